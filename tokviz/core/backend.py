@@ -1,0 +1,38 @@
+"""What tokviz needs from a tokenizer library."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from tokenizers import AddedToken
+
+Offsets = list[tuple[int, int]]
+
+
+class Backend(Protocol):
+    """Read-only and safe to share between threads. It never inserts, truncates or pads."""
+
+    algorithm: str
+    base_size: int
+    """The number of tokens without the added ones."""
+    added: Mapping[int, AddedToken]
+    unknown_id: int | None
+    byte_level: bool
+    """Whether tokens spell the bytes of the text, white space included."""
+    missing_bytes: bytes
+    """The byte values that a byte-level vocabulary has no token for."""
+
+    def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]: ...
+
+    def encode_with_offsets(
+        self, text: str, *, split_special: bool = False
+    ) -> tuple[list[int], Offsets]: ...
+
+    def decode(self, ids: Sequence[int]) -> str: ...
+
+    def normalize(self, text: str) -> str: ...
+
+    def piece(self, token_id: int) -> str | None:
+        """The token as the vocabulary writes it, or None if there is no such ID."""
+
+    def piece_bytes(self, piece: str) -> bytes:
+        """What a piece of the base vocabulary stands for: `Ġa` and `▁a` are `b" a"`."""

@@ -1,0 +1,97 @@
+"""Facts about every character of a text at once, as NumPy columns."""
+
+import sys
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from tokviz.errors import TokvizError
+from tokviz.wording import place
+
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+_CLUSTER = regex.compile(r"\X")
+_FLAG = regex.compile(r"\p{Regional_Indicator}{2}")
+_SPACES = regex.compile(r"\p{White_Space}+")
+
+
+def utf8(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise TokvizError(
+            f"The text holds half of a character (the lone surrogate "
+            f"U+{ord(text[error.start]):04X}) at {place(text, error.start)}. "
+            "Remove it, or read the text again with the right encoding."
+        ) from None
+
+
+def code_points(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
+def without_spaces(text: str) -> str:
+    return _SPACES.sub("", text)
+
+
+def bounds_of(lengths: Iterable[int]) -> Ints:
+    """The edges of stretches laid end to end: lengths 2, 3 give 0, 2, 5."""
+    return np.concatenate([[0], np.cumsum(np.fromiter(lengths, np.int64))])
+
+
+def covered(length: int, starts: Ints, ends: Ints) -> Flags:
+    """Which of `length` places lie in any of the spans."""
+    opened = np.bincount(starts, minlength=length + 1) - np.bincount(ends, minlength=length + 1)
+    return np.cumsum(opened)[:length] > 0
+
+
+def runs(flags: Flags) -> list[tuple[int, int]]:
+    """The span of each run of true values."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def cluster_bounds(text: str) -> Ints:
+    """The edges of the grapheme clusters, from 0 to `len(text)`."""
+    if text.isascii() and "\r\n" not in text:
+        return np.arange(len(text) + 1)
+    # \X is quadratic on a run of flags. A letter with an accent clusters as a flag does.
+    return bounds_of(map(len, _CLUSTER.findall(_FLAG.sub("x\u0301", text))))
+
+
+class CharacterTable:
+    """A yes-or-no question, asked once of each distinct character and remembered."""
+
+    def __init__(self, ask: Callable[[list[str]], Iterable[object]]) -> None:
+        self._ask = ask
+        self._answers = np.zeros(sys.maxunicode + 1, np.int8)  # 0 is not asked, 1 yes, -1 no
+
+    @classmethod
+    def matching(cls, pattern: str) -> "CharacterTable":
+        match = regex.compile(pattern).match
+        return cls(lambda characters: map(match, characters))
+
+    def __call__(self, text: str) -> Flags:
+        points = code_points(text)
+        new = np.unique(points[self._answers[points] == 0])
+        if len(new):
+            answers = self._ask([chr(point) for point in new.tolist()])
+            self._answers[new] = [1 if answer else -1 for answer in answers]
+        return self._answers[points] > 0
+
+
+# str.isspace would also take the control characters U+001C to U+001F.
+is_space = CharacterTable.matching(r"\p{White_Space}")
+is_word_character = CharacterTable.matching(r"[\p{L}\p{M}\p{N}]")
+is_unspaced_script = CharacterTable.matching(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+)
+
+
+def word_starts(text: str) -> Ints:
+    """Where each word begins. Words are what white space separates."""
+    ink = ~is_space(text)
+    return np.flatnonzero(ink & np.diff(ink, prepend=False))

@@ -1,0 +1,118 @@
+"""The one result type, and `tokenize`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tokviz import settings
+from tokviz.core.align import encode_and_align
+from tokviz.core.characters import Flags, Ints, covered, is_space, utf8
+from tokviz.core.checks import check_text
+from tokviz.core.kinds import Kind, Kinds, kinds_of
+from tokviz.core.round_trip import Change, find_changes
+from tokviz.core.segments import Segments
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.findings import Finding
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tokenization:
+    """A text and its tokens, as columns. Everything else is worked out on first use."""
+
+    tokenizer: Tokenizer
+    text: str
+    id_array: Ints
+    starts: Ints
+    ends: Ints
+    kinds: Kinds
+    add_special_tokens: bool = False
+    split_special_tokens: bool = False
+
+    def __len__(self) -> int:
+        return len(self.id_array)
+
+    def __repr__(self) -> str:
+        return f"<Tokenization of {len(self.text):,} characters into {len(self):,} tokens>"
+
+    @cached_property
+    def ids(self) -> list[int]:
+        return list(self.id_array.tolist())
+
+    @cached_property
+    def segments(self) -> Segments:
+        return Segments(self.text, self.starts, self.ends)
+
+    def characters_in(self, *kinds: Kind) -> Flags:
+        """Which characters belong to a token of one of these kinds."""
+        chosen = np.isin(self.kinds, kinds)
+        return covered(len(self.text), self.starts[chosen], self.ends[chosen])
+
+    @cached_property
+    def lost(self) -> Flags:
+        """Which characters, white space aside, became the unknown token or were dropped."""
+        dropped = self.tokenizer.drops(self.text)
+        if dropped.any():  # an added token may hold a character that the vocabulary lacks
+            for index in np.flatnonzero(np.isin(self.kinds, [Kind.ADDED, Kind.SPECIAL])):
+                span = slice(self.starts[index], self.ends[index])
+                piece = self.tokenizer.piece(self.ids[index])
+                dropped[span] &= np.array([each not in piece for each in self.text[span]], bool)
+        return dropped | (self.characters_in(Kind.UNKNOWN) & ~is_space(self.text))
+
+    @cached_property
+    def lost_chars(self) -> int:
+        return int(self.lost.sum())
+
+    @cached_property
+    def decoded(self) -> str:
+        """What the IDs decode to, without the tokens that the tokenizer inserted."""
+        return self.tokenizer.backend.decode(self.id_array[self.kinds != Kind.INSERTED].tolist())
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """Where `decoded` differs from the text."""
+        return find_changes(self)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return check_text(self)
+
+
+def check_size(text: str) -> None:
+    fix = "Use a shorter text"
+    settings.TEXT_BYTES.check(len(text), "The text", fix)  # before a huge text is copied
+    settings.TEXT_BYTES.check(len(utf8(text)), "The text", fix)
+
+
+def tokenize(
+    tok: Tokenizer,
+    text: str,
+    *,
+    add_special_tokens: bool = True,
+    split_special_tokens: bool = False,
+) -> Tokenization:
+    """The IDs that transformers gives for `text`, with the place of each token in it.
+
+    >>> tokenize(load("openai-community/gpt2"), "Hello").ids
+    [15496]
+    """
+    check_size(text)
+    ids, (starts, ends) = encode_and_align(tok, text, split_special=split_special_tokens)
+    id_array = np.array(ids, np.int64)
+    kinds = kinds_of(tok, id_array)
+    for index in np.flatnonzero(id_array == tok.backend.unknown_id).tolist():
+        was_typed = text[starts[index] : ends[index]].strip() == tok.piece(ids[index])
+        kinds[index] = Kind.SPECIAL if was_typed else Kind.UNKNOWN
+
+    prefix, suffix = (tok.prefix_ids, tok.suffix_ids) if add_special_tokens else ((), ())
+    around = len(prefix), len(suffix)
+    return Tokenization(
+        tok,
+        text,
+        np.concatenate([np.array(prefix, np.int64), id_array, np.array(suffix, np.int64)]),
+        np.pad(starts, around, constant_values=(0, len(text))),
+        np.pad(ends, around, constant_values=(0, len(text))),
+        np.pad(kinds, around, constant_values=Kind.INSERTED),
+        add_special_tokens,
+        split_special_tokens,
+    )

@@ -1,0 +1,102 @@
+"""A loaded tokenizer: a back end, and the facts that its configuration adds."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tokviz.core.backend import Backend
+from tokviz.core.characters import CharacterTable, without_spaces
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a tokenizer came from, which is what a snippet needs to load it again."""
+
+    source: str
+    revision: str | None = None
+
+
+class _Memo(dict[int, bytes]):
+    def __init__(self, compute: Callable[[int], bytes]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: int) -> bytes:
+        self[key] = value = self._compute(key)
+        return value
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tokenizer:
+    """Read-only, and safe to share between threads. Get one from `tokviz.load`."""
+
+    origin: Origin
+    backend: Backend
+    class_name: str
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The special tokens that have a job, such as `{"eos_token": "</s>"}`."""
+    role_ids: Mapping[str, int] = field(default_factory=dict)
+    prefix_ids: tuple[int, ...] = ()
+    """What `add_special_tokens` puts before a text; `suffix_ids` is what it puts after."""
+    suffix_ids: tuple[int, ...] = ()
+    max_length: int | None = None
+    chat_templates: Mapping[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer {self.name}>"
+
+    @property
+    def name(self) -> str:
+        revision = self.origin.revision
+        return self.origin.source + (f"@{revision}" if revision else "")
+
+    @cached_property
+    def vocab_size(self) -> int:
+        """The number of tokens, added ones included."""
+        base = self.backend.base_size
+        return base + sum(token_id >= base for token_id in self.backend.added)
+
+    @cached_property
+    def special_ids(self) -> frozenset[int]:
+        marked = (token_id for token_id, token in self.backend.added.items() if token.special)
+        return frozenset([*marked, *self.role_ids.values()])
+
+    def piece(self, token_id: int) -> str:
+        """The token as the vocabulary writes it. An ID that it lacks has an empty piece."""
+        return self.backend.piece(token_id) or ""
+
+    def token_bytes(self, ids: Iterable[int]) -> list[bytes]:
+        return list(map(self._bytes.__getitem__, ids))
+
+    @cached_property
+    def _bytes(self) -> _Memo:
+        # A closure over the back end, not a method: no cycle keeps an evicted tokenizer alive.
+        backend = self.backend
+
+        def compute(token_id: int) -> bytes:
+            piece = backend.piece(token_id) or ""
+            return piece.encode() if token_id in backend.added else backend.piece_bytes(piece)
+
+        return _Memo(compute)
+
+    @cached_property
+    def drops(self) -> CharacterTable:
+        """Which characters this tokenizer throws away, wholly or in part, with no unknown token."""
+        backend, token_bytes = self.backend, self._bytes
+
+        def is_dropped(character: str, ids: list[int]) -> bool:
+            if not without_spaces(character):
+                return False
+            normalized = backend.normalize(character)
+            if not without_spaces(normalized):
+                return not _is_accent(character)
+            if any(byte in backend.missing_bytes for byte in normalized.encode()):
+                return backend.unknown_id not in ids
+            return not any(token_bytes[token_id].strip() for token_id in ids)
+
+        return CharacterTable(lambda asked: map(is_dropped, asked, backend.encode(asked)))
+
+
+def _is_accent(character: str) -> bool:
+    parts = without_spaces(unicodedata.normalize("NFKD", character))
+    return all(unicodedata.category(part).startswith("M") for part in parts)

@@ -1,0 +1,1 @@
+"""From what people paste and upload to values."""

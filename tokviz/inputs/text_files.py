@@ -1,0 +1,72 @@
+"""From the bytes of a file to its text, with line ends and white space as they are."""
+
+import codecs
+import re
+from typing import BinaryIO, NamedTuple
+
+from tokviz.errors import TokvizError
+from tokviz.settings import Limit
+
+# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_WINDOWS = "cp1252"
+# Binary data, a run that is another script's encoding, or a character in UTF-8 among the rest.
+_NOT_WINDOWS = re.compile(rb"[\x00-\x08\x0e-\x19]|[\x80-\xff]{5}|[\xc2-\xc5][\x80-\xbf]|\xe2\x80")
+
+
+class TextFile(NamedTuple):
+    text: str
+    notice: str | None
+    """What the user should know, if the encoding was a guess."""
+
+
+def encoding_of(data: bytes, *, complete: bool = True) -> str:
+    """The encoding of a file that is `data`, or only begins with it."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    even, odd = data[0:4096:2], data[1:4096:2]
+    for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
+        if len(data) % 2 == 0 and high.count(0) > max(len(high) / 2, 1) and 0 not in low:
+            return encoding
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(data, final=complete)
+    except UnicodeDecodeError:
+        if not _NOT_WINDOWS.search(data):
+            return _WINDOWS
+    return "utf-8"
+
+
+def notice_for(name: str, encoding: str) -> str | None:
+    if encoding != _WINDOWS:
+        return None
+    return f"{name} is not UTF-8, so it was read as Windows-1252. If it looks wrong, save it as UTF-8."
+
+
+def decode(data: bytes, name: str) -> TextFile:
+    encoding = encoding_of(data)
+    try:
+        return TextFile(data.decode(encoding), notice_for(name, encoding))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise TokvizError(
+            f"{name} is not text in UTF-8, UTF-16 or Windows-1252 (see line {line:,}). "
+            "Save it as plain text in UTF-8."
+        ) from None
+
+
+def read(file: BinaryIO, name: str, limit: Limit) -> TextFile:
+    """The limit is on the text as UTF-8, which takes a quarter of the bytes of UTF-32 at least."""
+    most = 4 * (limit.value + 1)
+    data = file.read(most + 1)
+    if len(data) > most:
+        limit.check(len(data), name, "Use a part of it")
+    content = decode(data, name)
+    limit.check(len(content.text.encode()), name, "Use a part of it")
+    return content

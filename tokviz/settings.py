@@ -1,0 +1,42 @@
+"""What the environment may change. Values are read on use, so Streamlit's secrets count too."""
+
+import os
+from dataclasses import dataclass
+
+from tokviz.errors import TokvizError
+
+
+@dataclass(frozen=True)
+class Limit:
+    variable: str
+    default: int
+    unit: str
+
+    @property
+    def value(self) -> int:
+        setting = os.environ.get(self.variable, "").strip() or str(self.default)
+        if not setting.isdecimal() or int(setting) == 0:
+            raise TokvizError(
+                f"{self.variable} is {setting!r}. Set it to a whole number of {self.unit} above 0."
+            )
+        return int(setting)
+
+    def check(self, amount: int, subject: str, fix: str) -> None:
+        if amount > self.value:
+            raise TokvizError(
+                f"{subject} is over the limit of {self}. {fix}, or raise {self.variable}."
+            )
+
+    def __str__(self) -> str:
+        if self.unit == "bytes" and self.value % 100_000 == 0:
+            return f"{self.value / 1e6:g} MB"
+        return f"{self.value:,} {self.unit}"
+
+
+TEXT_BYTES = Limit("TOKVIZ_MAX_TEXT_BYTES", 2_000_000, "bytes")
+TOKENIZER_BYTES = Limit("TOKVIZ_MAX_TOKENIZER_BYTES", 100_000_000, "bytes")
+
+
+def default_tokenizer() -> str:
+    name = os.environ.get("DEFAULT_TOKENIZER_NAME", "").strip()
+    return name or "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -1,0 +1,53 @@
+"""The files that a saved tokenizer is made of."""
+
+import re
+
+Files = dict[str, bytes]
+
+CONFIGS = (
+    "config.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.jinja",
+)
+_COMPANIONS = (
+    "merges.txt",
+    "bpe.codes",
+    "entity_vocab.json",
+    "emoji.json",
+    "normalizer.json",
+    "source.spm",
+    "target.spm",
+    "target_vocab.json",
+    "vocab-tgt.json",
+    "word_pronunciation.json",
+    "word_shape.json",
+)
+VOCABULARIES = (
+    "tokenizer.json",
+    "vocab.json",
+    "vocab.txt",
+    "tokenizer.model",
+    "spiece.model",
+    "sentencepiece.bpe.model",
+    "sentencepiece.model",
+    "spm.model",
+    "spm_char.model",
+    "tiktoken.model",
+    "tekken.json",
+    "vocab-src.json",
+    "prophetnet.tokenizer",
+    "byte_maps.json",
+    "dict.txt",
+)
+KNOWN = CONFIGS + _COMPANIONS + VOCABULARIES
+"""In the order of download: a cache that holds a vocabulary then holds what goes with it."""
+
+_NAMED_TEMPLATE = re.compile(r"additional_chat_templates/\w[\w.-]{0,80}\.jinja")
+
+
+def tokenizer_files(names: list[str]) -> list[str]:
+    """Those of `names` that belong to a tokenizer. No other file is ever read."""
+    templates = sorted(filter(_NAMED_TEMPLATE.fullmatch, names))
+    return templates + [name for name in KNOWN if name in names]

@@ -1,0 +1,32 @@
+"""The tokenizers that the picker offers."""
+
+from typing import NamedTuple
+
+
+class Preset(NamedTuple):
+    source: str
+    gated: bool = False
+
+
+PRESETS = (
+    Preset("HuggingFaceTB/SmolLM2-135M-Instruct"),
+    Preset("openai-community/gpt2"),
+    Preset("google-bert/bert-base-uncased"),
+    Preset("google-bert/bert-base-multilingual-cased"),
+    Preset("FacebookAI/roberta-base"),
+    Preset("FacebookAI/xlm-roberta-base"),
+    Preset("google-t5/t5-small"),
+    Preset("albert/albert-base-v2"),
+    Preset("Qwen/Qwen3.5-2B"),
+    Preset("Qwen/Qwen2.5-Coder-7B-Instruct"),
+    Preset("Qwen/Qwen2.5-14B-Instruct"),
+    Preset("openai/gpt-oss-20b"),
+    Preset("google/gemma-3-12b-it", gated=True),
+    Preset("mistralai/Mistral-7B-Instruct-v0.2"),
+    Preset("mistralai/Mistral-Small-3.2-24B-Instruct-2506"),
+    Preset("speakleash/Bielik-11B-v3.0-Instruct", gated=True),
+    Preset("utter-project/EuroLLM-9B-Instruct", gated=True),
+    Preset("swiss-ai/Apertus-8B-Instruct-2509"),
+    Preset("tohoku-nlp/bert-base-japanese-v3"),
+    Preset("demo"),
+)
