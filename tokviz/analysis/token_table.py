@@ -34,7 +34,9 @@ def token_table(result: Tokenization) -> pd.DataFrame:
             "id": result.id_array,
             "piece": pd.array(pieces[inverse], "str"),
             "text": pd.array(texts, "str"),
-            "bytes": pd.array(np.array([each.hex(" ") for each in spellings], object)[inverse], "str"),
+            "bytes": pd.array(
+                np.array([each.hex(" ") for each in spellings], object)[inverse], "str"
+            ),
             "start": starts,
             "end": ends,
             "kind": np.array(KIND_NAMES)[result.kinds],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tokviz.core.backend import Offsets
-from tokviz.core.characters import Ints, bounds_of, is_space
+from tokviz.core.characters import Ints, bounds_of, is_space, without_spaces
 from tokviz.core.tokenizer import Tokenizer
 
 
@@ -51,11 +51,16 @@ def _spans_without_deleted(
 ) -> Spans | None:
     """Offsets slip after a deleted character: XLM-R gives `ab` in `\\x01ab` the span 0 to 2.
 
-    So take them from the text without such characters, if that has the same IDs.
+    So take them from the text without what the normalizer deletes or the model skips, if that
+    text has the same IDs.
     """
     backend = tokenizer.backend
-    dropped = set(compress(text, tokenizer.drops(text).tolist()))
-    deleted = {each for each in dropped if not backend.normalize(each).isspace()}
+    deleted = {
+        character
+        for character in set(compress(text, (tokenizer.drops(text) | is_space(text)).tolist()))
+        if backend.normalize(f"a{character}a") == backend.normalize("aa")
+        or without_spaces(backend.normalize(character)) == character
+    }
     if not deleted:
         return None
     keep = [character not in deleted for character in text]

@@ -54,6 +54,18 @@ def runs(flags: Flags) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
+def shared_start(a: NDArray[np.integer], b: NDArray[np.integer]) -> int:
+    """How many values two columns have in common before they first differ."""
+    length = min(len(a), len(b))
+    return int(np.append(a[:length] != b[:length], True).argmax())
+
+
+def shared_ends(a: NDArray[np.integer], b: NDArray[np.integer]) -> tuple[int, int]:
+    """The length of the shared start, and of the shared end of the rest."""
+    head = shared_start(a, b)
+    return head, shared_start(a[head:][::-1], b[head:][::-1])
+
+
 def cluster_bounds(text: str) -> Ints:
     """The edges of the grapheme clusters, from 0 to `len(text)`."""
     if text.isascii() and "\r\n" not in text:

@@ -59,7 +59,7 @@ def text_changed(result: "Tokenization") -> Iterator[Finding]:
         "note",
         f"Decoding changes {listing(reason for reason in REASONS if reason in found)} in "
         f"{plural(len(changes), 'place')}: {quote(first.before)} comes back as "
-        f"{quote(first.after)}. If you need the exact text, keep it, or use a byte-level tokenizer.",
+        f"{quote(first.after)}. For the exact text, keep it, or use a byte-level tokenizer.",
     )
 
 

@@ -3,13 +3,12 @@
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from os.path import commonprefix
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import regex
 
-from tokviz.core.characters import bounds_of, is_space, without_spaces
+from tokviz.core.characters import bounds_of, code_points, is_space, shared_ends, without_spaces
 from tokviz.core.kinds import Kind
 
 if TYPE_CHECKING:
@@ -65,7 +64,9 @@ def _matching_places(result: "Tokenization") -> Iterator[tuple[int, int]]:
         tokens[index] = b""
     segments = list(result.segments)
     inks = [
-        without_spaces(b"".join(tokens[each.tokens.start : each.tokens.stop]).decode(errors="replace"))
+        without_spaces(
+            b"".join(tokens[each.tokens.start : each.tokens.stop]).decode(errors="replace")
+        )
         for each in segments
     ]
     if "".join(inks) != without_spaces(decoded):
@@ -82,8 +83,7 @@ def _matching_places(result: "Tokenization") -> Iterator[tuple[int, int]]:
 
 
 def _common_ends(text: str, decoded: str) -> list[tuple[int, int]]:
-    head = len(commonprefix([text, decoded]))
-    tail = len(commonprefix([text[head:][::-1], decoded[head:][::-1]]))
+    head, tail = shared_ends(code_points(text), code_points(decoded))
     return [(head, head), (len(text) - tail, len(decoded) - tail)]
 
 

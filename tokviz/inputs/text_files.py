@@ -46,7 +46,9 @@ def encoding_of(data: bytes, *, complete: bool = True) -> str:
 def notice_for(name: str, encoding: str) -> str | None:
     if encoding != _WINDOWS:
         return None
-    return f"{name} is not UTF-8, so it was read as Windows-1252. If it looks wrong, save it as UTF-8."
+    return (
+        f"{name} is not UTF-8, so it was read as Windows-1252. If it looks wrong, save it as UTF-8."
+    )
 
 
 def decode(data: bytes, name: str) -> TextFile:

@@ -154,7 +154,9 @@ def _explain(origin: Origin, error: Exception) -> str:
             "token of that account."
         )
     if isinstance(error, errors.RevisionNotFoundError):
-        return f"{repo} has no revision {origin.revision}. Give a branch, tag or commit that it has."
+        return (
+            f"{repo} has no revision {origin.revision}. Give a branch, tag or commit that it has."
+        )
     if status in (401, 404):
         return (
             f"{repo} was not found on the Hub. Check the spelling. If the model is private, set "

@@ -31,9 +31,12 @@ def from_files(files: Files, origin: Origin) -> Tokenizer:
     configs.read_pipeline(files)
     safe_files = configs.confined(files)
     try:
-        with _loading, library_errors(
-            f"The tokenizer files of {name} could not be loaded",
-            "They may be damaged: save or fetch them again, or choose another revision.",
+        with (
+            _loading,
+            library_errors(
+                f"The tokenizer files of {name} could not be loaded",
+                "They may be damaged: save or fetch them again, or choose another revision.",
+            ),
         ):
             return _describe(_auto_tokenizer(safe_files, name), origin)
     except TokvizError:
@@ -77,7 +80,9 @@ def _describe(loaded: Any, origin: Origin) -> Tokenizer:
             "tokviz cannot show. Choose a model that has a tokenizer.json."
         )
     prefix, suffix = _inserted_ids(loaded)
-    roles = {role: token for role, token in loaded.special_tokens_map.items() if isinstance(token, str)}
+    roles = {
+        role: token for role, token in loaded.special_tokens_map.items() if isinstance(token, str)
+    }
     role_ids = {role: loaded.convert_tokens_to_ids(token) for role, token in roles.items()}
     templates = loaded.chat_template or {}
     limit = loaded.model_max_length

@@ -1,0 +1,5 @@
+"""Run with `streamlit run Home.py`."""
+
+from tokviz.ui import shell
+
+shell.run()

@@ -1,0 +1,28 @@
+import pytest
+import streamlit as st
+from streamlit.testing.v1 import AppTest
+
+from tests.support import ROOT
+
+
+@pytest.fixture
+def open_app():
+    def open_app(page=None, secrets=None, **query):
+        app = AppTest.from_file(ROOT / "Home.py", default_timeout=60)
+        app.query_params.update(query)
+        app.secrets.update(secrets or {})
+        app.run()
+        if page:
+            (file,) = (ROOT / "pages").glob(f"?_{page}.py")
+            app.switch_page(f"pages/{file.name}").run()
+        assert not app.exception
+        return app
+
+    return open_app
+
+
+@pytest.fixture
+def hub(hub):
+    st.cache_resource.clear()
+    yield hub
+    st.cache_resource.clear()

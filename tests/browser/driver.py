@@ -1,0 +1,70 @@
+"""A real server on loopback, and Chromium to look at it. Benchmarks use these too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import ROOT
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+STREAMLIT = [sys.executable, "-m", "streamlit", "run"]
+
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def serve(command=(*STREAMLIT, "Home.py"), cwd=ROOT, **environment):
+    """Yields the process, with its address as `url`."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    flags = ["--server.address=127.0.0.1", f"--server.port={port}", "--server.headless=true"]
+    process = subprocess.Popen(
+        [*command, *flags], cwd=cwd, env=os.environ | environment, stdout=subprocess.DEVNULL
+    )
+    process.url = f"http://127.0.0.1:{port}"
+    try:
+        for _ in range(600):
+            assert process.poll() is None, "the server stopped"
+            with suppress(OSError), urllib.request.urlopen(f"{process.url}/_stcore/health"):
+                break
+            time.sleep(0.1)
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
+
+
+def settle(page):
+    page.wait_for_timeout(250)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def expect_count(page, count, view=0):
+    expect(page.locator(".tokviz-view").nth(view)).to_have_attribute("data-token-count", str(count))
+
+
+def upload(page, name, content, index=0):
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    page.locator("input[type=file]").nth(index).set_input_files(file)
+
+
+def downloaded(page, label):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=label, exact=True).click()
+    return download.value.path().read_bytes()

@@ -1,0 +1,94 @@
+"""As much of the Hugging Face Hub as loading a tokenizer meets."""
+
+import hashlib
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import tokviz
+
+DEMO_FOLDER = Path(tokviz.__file__).parent / "demo"
+DEMO_FILES = {
+    name: (DEMO_FOLDER / name).read_bytes()
+    for name in ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
+}
+TOKEN = "hf_test_token"
+
+_INFO = re.compile(r"/api/models/(?P<repo>[^/]+/[^/]+)(/revision/(?P<revision>[^/]+))?")
+_FILE = re.compile(r"/(?P<repo>[^/]+/[^/]+)/resolve/(?P<revision>[^/]+)/(?P<name>.+)")
+
+
+class MockHub(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.repos = {("acme/plain", "main"): DEMO_FILES, ("acme/gated", "main"): DEMO_FILES}
+        self.api_status = None
+        self.file_status = None
+        self.is_silent = False
+        self.stopped = threading.Event()
+        self.requests = []
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def stop(self):
+        self.stopped.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        hub, path = self.server, urlsplit(self.path).path
+        hub.requests.append(path)
+        if hub.is_silent:
+            hub.stopped.wait()
+            return
+        status, headers, body = self.answer(hub, path)
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def answer(self, hub, path):
+        info, file = _INFO.fullmatch(path), _FILE.fullmatch(path)
+        if forced := hub.api_status if info else hub.file_status:
+            return forced, {"Retry-After": 300}, b""
+        match = info or file
+        if not match or match["repo"] not in {repo for repo, _ in hub.repos}:
+            return 401, {"X-Error-Code": "RepoNotFound"}, b""
+        files = hub.repos.get((match["repo"], unquote(match["revision"] or "main")))
+        if files is None:
+            return 404, {"X-Error-Code": "RevisionNotFound"}, b""
+        commit = hashlib.sha1(repr(files).encode()).hexdigest()
+        if info:
+            siblings = [{"rfilename": name, "size": len(data)} for name, data in files.items()]
+            return (
+                200,
+                {},
+                json.dumps({"id": info["repo"], "sha": commit, "siblings": siblings}).encode(),
+            )
+        if "gated" in file["repo"] and self.headers["Authorization"] != f"Bearer {TOKEN}":
+            return 401, {"X-Error-Code": "GatedRepo"}, b""
+        if file["name"] not in files:
+            return 404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": commit}, b""
+        data = files[file["name"]]
+        return 200, {"X-Repo-Commit": commit, "ETag": f'"{hashlib.sha1(data).hexdigest()}"'}, data
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,90 @@
+"""Real tokenizers, outside data, and the rules that every tokenization must keep."""
+
+import os
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+
+import pytest
+import regex
+from hypothesis import strategies as st
+
+import tokviz
+
+ROOT = Path(__file__).parent.parent
+
+GPT2 = "openai-community/gpt2"
+BERT = "google-bert/bert-base-uncased"
+MBERT = "google-bert/bert-base-multilingual-cased"
+ROBERTA = "FacebookAI/roberta-base"
+XLMR = "FacebookAI/xlm-roberta-base"
+T5 = "google-t5/t5-small"
+ALBERT = "albert/albert-base-v2"
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+RUST_BACKED = [GPT2, BERT, MBERT, ROBERTA, XLMR, T5, ALBERT, SMOL, MINILM]
+
+load = cache(tokviz.load)
+
+
+@cache
+def reference(name):
+    from transformers import AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(name)
+
+
+def data_file(relative_path):
+    folder = os.environ.get("TOKVIZ_TEST_DATA")
+    if not folder:
+        pytest.skip("TOKVIZ_TEST_DATA is not set")
+    return Path(folder, relative_path)
+
+
+def codes(result, level=None):
+    return [finding.code for finding in result.findings if level in (None, finding.level)]
+
+
+def finding(result, code):
+    (found,) = (each for each in result.findings if each.code == code)
+    return found
+
+
+def shape(result):
+    return [(segment.text, len(segment.tokens)) for segment in result.segments]
+
+
+def assert_segment_rules(result):
+    segments = list(result.segments)
+    assert "".join(segment.text for segment in segments) == result.text
+    assert [index for each in segments for index in each.tokens] == list(range(len(result.ids)))
+    assert all(segment.text or segment.tokens for segment in segments)
+    cluster_edges = {0, *accumulate(map(len, regex.findall(r"\X", result.text)))}
+    assert {segment.start for segment in segments} <= cluster_edges
+
+
+_AWKWARD = [
+    *" \n\t\r\0\x01\x04\x1d\x7f\x85\xa0\xad\u200b\u200c\u200d\u2028\u202e\u3000\ufe0f\ufeff\ufffd",
+    *"▁Ġ#`'.,!?ßİﬁ½㈱ﷺｶﾞ¨\u0301\u0323ǅ語한ᄒ🦀\U00040000",
+    *[
+        "  ",
+        "\r\n",
+        "##",
+        "``",
+        "e\u0301",
+        "क्षि",
+        "🇳🇴",
+        "👩‍👩‍👧",
+        "👍🏽",
+        " the",
+        "Hello",
+        "1234567",
+    ],
+    *["<s>", "</s>", "<unk>", "<mask>", "[CLS]", "[UNK]", "[MASK]", "<|endoftext|>", "<|im_end|>"],
+]
+
+texts = st.lists(
+    st.sampled_from(_AWKWARD) | st.text(st.characters(exclude_categories=["Cs"]), max_size=4),
+    max_size=14,
+).map("".join)
+"""All of Unicode, mixed with what tokenizers are known to trip on."""

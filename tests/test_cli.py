@@ -1,0 +1,64 @@
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import BERT, GPT2, ROOT
+from tokviz import cli
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["tokviz", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_encode(run, tmp_path, monkeypatch):
+    assert run("encode", "-t", GPT2, "Hello world") == (0, "15496 995\n", "")
+    assert run("encode", "-t", GPT2, "") == (0, "\n", "")
+    assert run("encode", "-t", GPT2, "--count", stdin=b"    return x  \n") == (0, "8\n", "")
+    (tmp_path / "a.txt").write_bytes("Hello\r\n".encode("utf-16"))
+    monkeypatch.setenv("DEFAULT_TOKENIZER_NAME", GPT2)
+    assert run("encode", "-f", tmp_path / "a.txt") == (0, "15496 201 198\n", "")
+
+
+def test_encode_json_has_the_fields_of_the_api(run):
+    _, out, err = run("encode", "-t", BERT, "--json", "--no-add-special-tokens", "a 🙂")
+    document = json.loads(out)
+    assert (document["ids"], document["lost_chars"], document["decoded"]) == (
+        [1037, 100],
+        1,
+        "a [UNK]",
+    )
+    assert document["segments"][1:] == [{"text": " ", "tokens": []}, {"text": "🙂", "tokens": [1]}]
+    assert document["findings"][0]["code"] == "text-lost"
+    assert err.startswith("warning: text-lost (line 1, column 3)")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["encode", "-t", "no such", "a"], "not a Hub ID"),
+        (["encode", "-f", "missing.txt"], "No such file"),
+        (["encode", "a", "-f", __file__], "not both"),
+        (["encode", "-t", "demo", "\udcff"], "half of a character"),
+        (["encodes"], "No such command"),
+    ],
+)
+def test_bad_input_exits_2(run, arguments, message):
+    status, out, err = run(*arguments)
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+def test_importing_tokviz_loads_neither_streamlit_nor_transformers():
+    script = "import sys, tokviz.cli; print({'streamlit', 'transformers'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) == "set()\n"

@@ -1,0 +1,73 @@
+// Reads what tokviz/ui/payload.py packs.
+
+/** The first index at which a sorted column holds `value` or more. */
+function lowerBound(column, value) {
+  let [low, high] = [0, column.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (column[middle] < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+class Tokens {
+  constructor(bytes) {
+    let offset = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+    Object.assign(this, JSON.parse(new TextDecoder().decode(bytes.subarray(4, offset))));
+    for (const [name, length] of Object.entries(this.columns)) {
+      // Copied, because the bytes arrive unaligned.
+      this[name] = new Int32Array(new Uint8Array(bytes.subarray(offset, offset + 4 * length)).buffer);
+      offset += 4 * length;
+    }
+    this.count = this.entries.length;
+    this.segmentCount = this.textBounds.length - 1;
+  }
+
+  id(token) {
+    return this.ids[this.entries[token]];
+  }
+
+  piece(token) {
+    return this.pieces[this.entries[token]];
+  }
+
+  hex(token) {
+    return this.bytes[this.entries[token]];
+  }
+
+  kind(token) {
+    return this.kindNames[this.kinds[token]];
+  }
+
+  group(token) {
+    return this.legend?.[this.groups[token]][0];
+  }
+
+  tone(token) {
+    return this.legend ? this.legend[this.groups[token]][1] : this.groups[token];
+  }
+
+  segmentOf(token) {
+    return lowerBound(this.tokenBounds, token + 1) - 1;
+  }
+
+  tokensOf(segment) {
+    return [this.tokenBounds[segment], this.tokenBounds[segment + 1]];
+  }
+
+  textOf(segment) {
+    return this.text.slice(this.textBounds[segment], this.textBounds[segment + 1]);
+  }
+
+  /** Where the lost characters of a segment are, counted from its start. */
+  lostIn(segment) {
+    const [start, end] = [this.textBounds[segment], this.textBounds[segment + 1]];
+    const inside = this.lost.subarray(lowerBound(this.lost, start), lowerBound(this.lost, end));
+    return new Set(inside.map((place) => place - start));
+  }
+
+  allIds() {
+    return `[${Array.from(this.entries, (entry) => this.ids[entry]).join(", ")}]`;
+  }
+}

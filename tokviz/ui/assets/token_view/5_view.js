@@ -1,0 +1,139 @@
+// The view: two panes that are linked on hover, a selection, and the copy buttons.
+
+const HINT = "Click a token, or use the arrow keys, for a closer look.";
+const views = new WeakMap();
+
+async function copy(button, text) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // Plain HTTP and some frames have no clipboard API.
+    const area = Object.assign(document.createElement("textarea"), { value: text });
+    document.body.append(area);
+    area.select();
+    document.execCommand("copy");
+    area.remove();
+    button.focus();
+  }
+  button.classList.add("done");
+  setTimeout(() => button.classList.remove("done"), 1200);
+}
+
+class View {
+  constructor(parent) {
+    const pane = (name, label) => {
+      const node = Object.assign(element("div", `pane ${name}`), { tabIndex: 0, role: "group" });
+      node.ariaLabel = `${label}. The arrow keys select a token.`;
+      node.addEventListener("keydown", (event) => this.onKey(event));
+      node.addEventListener("scroll", () => this.hover(null), { passive: true });
+      return new Pane(node, () => this.mark("selected", this.selected));
+    };
+    const copyButton = (label, content) => {
+      const button = element("button", "", label);
+      button.addEventListener("click", () => copy(button, content()));
+      return button;
+    };
+    this.text = pane("text", "Tokens");
+    this.ids = pane("ids", "Token IDs");
+    this.legend = element("div", "legend");
+    this.status = Object.assign(element("div", "status"), { role: "status" });
+    this.tooltip = Object.assign(element("div", "tooltip"), { role: "tooltip", hidden: true });
+    const footer = element(
+      "div",
+      "footer",
+      this.status,
+      copyButton("Copy text", () => this.tokens.text),
+      copyButton("Copy IDs", () => this.tokens.allIds()),
+    );
+    const parts = [this.legend, this.text.node, this.ids.node, footer, this.tooltip];
+    this.root = element("div", "tokviz-view", ...parts);
+    this.root.addEventListener("pointerover", (event) => this.hover(event.target.closest("[data-token]")));
+    this.root.addEventListener("pointerleave", () => this.hover(null));
+    this.root.addEventListener("click", (event) => this.onClick(event.target.closest("[data-token]")));
+    parent.append(this.root);
+  }
+
+  show(bytes) {
+    // A rerun or a change of theme sends the same bytes again.
+    if (bytes.length === this.bytes?.length && bytes.every((byte, i) => byte === this.bytes[i])) return;
+    const tokens = new Tokens(bytes);
+    const { height, raw_pieces, show_ids, white_space } = tokens.look;
+    const selected = tokens.identity === this.tokens?.identity ? this.selected : null;
+    Object.assign(this, { bytes, tokens, selected });
+    this.hover(null);
+    this.root.style.height = `${height}px`;
+    this.root.classList.toggle("marks", white_space);
+    this.text.node.classList.toggle("raw", raw_pieces);
+    this.ids.node.hidden = !show_ids;
+    this.legend.replaceChildren(...drawLegend(tokens));
+    if (raw_pieces) this.text.show(tokens.count, (i) => drawPiece(tokens, i), (i) => ` ${tokens.piece(i)}`);
+    else this.text.show(tokens.segmentCount, (i) => drawSegment(tokens, i), (i) => tokens.textOf(i));
+    this.ids.show(show_ids ? tokens.count : 0, (i) => drawId(tokens, i), (i) => ` ${tokens.id(i)} `);
+    this.describeSelection();
+    this.root.dataset.tokenCount = tokens.count;
+  }
+
+  /** Marks a token in both panes. In the text, that is its whole segment. */
+  mark(className, token, wholeSegment = false) {
+    for (const marked of this.root.querySelectorAll(`.${className}`)) marked.classList.remove(className);
+    if (token === null) return;
+    const segment = `[data-segment="${this.tokens.segmentOf(token)}"]`;
+    const selector = wholeSegment ? segment : `[data-token="${token}"], .text:not(.raw) ${segment}`;
+    for (const found of this.root.querySelectorAll(selector)) found.classList.add(className);
+  }
+
+  hover(target) {
+    this.tooltip.hidden = !target;
+    const token = target && Number(target.dataset.token);
+    this.mark("linked", token, Boolean(target?.dataset.count));
+    if (!target) return;
+    this.tooltip.replaceChildren(...drawTooltip(this.tokens, token, token + Number(target.dataset.count ?? 1)));
+    const { left, top, bottom } = target.getClientRects()[0];
+    const { offsetWidth, offsetHeight } = this.tooltip;
+    const fitsBelow = bottom + offsetHeight + 12 < innerHeight;
+    this.tooltip.style.left = `${Math.max(4, Math.min(left, innerWidth - offsetWidth - 20))}px`;
+    this.tooltip.style.top = `${fitsBelow ? bottom + 6 : top - offsetHeight - 6}px`;
+  }
+
+  onClick(target) {
+    if (!target) return;
+    // Further clicks on a segment step through its tokens, and then let go.
+    const first = Number(target.dataset.token);
+    const step = this.selected === null ? -1 : this.selected - first;
+    const count = Number(target.dataset.count ?? 1);
+    if (step < 0 || step >= count) this.select(first);
+    else this.select(step + 1 < count ? this.selected + 1 : null);
+  }
+
+  onKey(event) {
+    const [now, last] = [this.selected, this.tokens.count - 1];
+    const moves = { ArrowRight: now === null ? 0 : now + 1, ArrowLeft: (now ?? 1) - 1, Home: 0, End: last };
+    if (event.key === "Escape") this.select(null);
+    if (!(event.key in moves) || last < 0) return;
+    event.preventDefault();
+    this.select(Math.max(0, Math.min(last, moves[event.key])));
+  }
+
+  select(token) {
+    this.selected = token;
+    if (token !== null) {
+      const segment = this.tokens.segmentOf(token);
+      const selector = `[data-segment="${segment}"]`;
+      this.text.reveal(this.tokens.look.raw_pieces ? token : segment, selector);
+      if (this.tokens.look.show_ids) this.ids.reveal(token, selector);
+    }
+    this.describeSelection();
+  }
+
+  describeSelection() {
+    const { tokens, selected } = this;
+    this.mark("selected", selected);
+    const idle = tokens.count ? HINT : "No tokens.";
+    this.status.replaceChildren(...(selected === null ? [idle] : drawCloserLook(tokens, selected)));
+  }
+}
+
+export default function ({ data, parentElement }) {
+  if (!views.has(parentElement)) views.set(parentElement, new View(parentElement));
+  views.get(parentElement).show(data);
+}

@@ -1,0 +1,87 @@
+"""Errors and findings on the page. Streamlit reads them as Markdown, so they are escaped here."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from tokviz import Finding, TokvizError
+
+_QUOTED = re.compile(r"“([^\n\r]+?)”(?![^\s.,:;)])")
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit swaps these for emoji, icons, arrows and links even when they are escaped.
+_REWRITTEN = re.compile(
+    r":(?=[\w+/-]+:|//)|(?<!\S)[-<>~](?=[-=>]{1,2}(?!\S))|(?<=www)(?=\.)|(?<=\w)(?=@[\w-]+\.)"
+)
+_WORD_JOINER = "\u2060"
+
+
+class Retryable(TokvizError):
+    """An error that may pass, such as a failed download."""
+
+
+def escape(text: str) -> str:
+    """Markdown that reads as `text`."""
+    unmatched = _REWRITTEN.sub(lambda match: match[0] + _WORD_JOINER, " ".join(text.split()))
+    return _PUNCTUATION.sub(lambda match: f"\\{match[0]}", unmatched)
+
+
+def code(text: str) -> str:
+    """Markdown that shows one line of text as code."""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " if text.strip(" ") else ""
+    text = text.replace(":material/", f":{_WORD_JOINER}material/")
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def sentence(message: str) -> str:
+    """A message as Markdown, with its quoted excerpts as code."""
+    parts = _QUOTED.split(message)
+    return "".join(
+        f"“{code(part)}”"
+        if index % 2
+        else " " * part.startswith(" ") + escape(part) + " " * part.endswith(" ")
+        for index, part in enumerate(parts)
+    )
+
+
+def error(problem: TokvizError) -> None:
+    st.error(sentence(str(problem)), icon=":material/error:")
+
+
+def note(message: str) -> None:
+    st.info(sentence(message), icon=":material/info:")
+
+
+@contextmanager
+def errors() -> Iterator[None]:
+    """Show a user's error here, and end the run. What is drawn already stays."""
+    try:
+        yield
+    except TokvizError as problem:
+        error(problem)
+        if isinstance(problem, Retryable):
+            st.button("Try again", icon=":material/refresh:", on_click=forget_failures)
+        st.stop()
+
+
+def failures() -> dict[object, str]:
+    """This visitor's failed loads, kept so that each keystroke does not wait for them again."""
+    remembered: dict[object, str] = st.session_state.setdefault("failures", {})
+    return remembered
+
+
+def forget_failures() -> None:
+    failures().clear()
+
+
+def findings(found: Iterable[Finding]) -> None:
+    """Warnings first. The container keeps what follows in its place as findings come and go."""
+    with st.container(gap="xsmall"):
+        for finding in sorted(found, key=lambda each: each.level != "warning"):
+            body = f"**{finding.code}** · {sentence(finding.where)} · {sentence(finding.message)}"
+            if finding.level == "warning":
+                st.warning(body, icon=":material/warning:")
+            else:
+                st.info(body, icon=":material/info:")

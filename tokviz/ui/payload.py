@@ -1,0 +1,94 @@
+"""A `Tokenization` as the one `bytes` value that the token view is fed.
+
+It is the length of a JSON header as 4 bytes, the header, and the columns that the header names,
+as little-endian 32-bit integers. Columns paint 250,000 tokens several times sooner than JSON.
+"""
+
+import json
+import unicodedata
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from tokviz import Tokenization
+from tokviz.core.characters import (
+    Flags,
+    Ints,
+    code_points,
+    is_unspaced_script,
+    is_word_character,
+)
+from tokviz.core.kinds import KIND_NAMES
+
+COLOURINGS = ("Position", "ID", "Word")
+PLAIN = -1
+"""The tone of tokens that are not coloured."""
+
+_TONES = 6
+_MOST_NAMES = 4_000
+
+
+class Look(NamedTuple):
+    colour_by: str
+    white_space: bool
+    raw_pieces: bool
+    height: int
+    show_ids: bool
+
+
+class Shading(NamedTuple):
+    """Colours with a meaning. Token `i` is of the group `legend[groups[i]]`: a name and a tone."""
+
+    legend: list[tuple[str, int]]
+    groups: Ints
+
+
+def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> bytes:
+    text, segments = result.text, result.segments
+    points = code_points(text)
+    utf16 = np.append(0, np.cumsum(1 + (points > 0xFFFF)))  # JavaScript counts in these units
+    unique, entries = np.unique(result.id_array, return_inverse=True)
+    ids = unique.tolist()
+    columns = {
+        "textBounds": utf16[segments.text_bounds],
+        "tokenBounds": segments.token_bounds,
+        "lost": utf16[:-1][result.lost],
+        "entries": entries,
+        "starts": result.starts,
+        "ends": result.ends,
+        "kinds": result.kinds,
+        "groups": shading.groups if shading else _tones(result, look.colour_by),
+    }
+    named = map(chr, np.unique(points)[:_MOST_NAMES].tolist())
+    header = {
+        "identity": zlib.crc32(result.id_array.tobytes(), zlib.crc32(points.tobytes())),
+        "text": text,
+        "look": look._asdict(),
+        "legend": shading.legend if shading else None,
+        "kindNames": KIND_NAMES,
+        "ids": list(map(str, ids)),  # a pasted ID may be too large for a JavaScript number
+        "pieces": list(map(result.tokenizer.piece, ids)),
+        "bytes": [each.hex(" ") for each in result.tokenizer.token_bytes(ids)],
+        "names": {character: unicodedata.name(character, "") for character in named},
+        "columns": {name: len(column) for name, column in columns.items()},
+    }
+    head = json.dumps(header, ensure_ascii=False).encode()
+    body = (np.asarray(column, "<i4").tobytes() for column in columns.values())
+    return b"".join([len(head).to_bytes(4, "little"), head, *body])
+
+
+def _tones(result: Tokenization, colour_by: str) -> Ints:
+    if colour_by == "ID":
+        return result.id_array % _TONES
+    segments = result.segments
+    begins = np.diff(segments.token_bounds) > 0
+    if colour_by == "Word":
+        begins &= ~_continues_word(result.text)[segments.text_bounds[:-1]]
+    return (np.cumsum(begins) - 1)[segments.of_each_token()] % _TONES
+
+
+def _continues_word(text: str) -> Flags:
+    """Whether each place, the end too, lies between two letters of a script that has spaces."""
+    inside = is_word_character(text) & ~is_unspaced_script(text)
+    return np.pad(inside[:-1] & inside[1:], 1)

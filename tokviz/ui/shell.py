@@ -1,0 +1,44 @@
+"""What every page shares: the navigation, the sidebar and the live inputs."""
+
+from contextvars import ContextVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from tokviz.launcher import home_script
+from tokviz.ui import components, messages, picker, token_view
+
+_PAGES = (("1_tokenize.py", "Tokenize", ":material/match_word:"),)
+
+_options: ContextVar[DeltaGenerator | None] = ContextVar("page_options", default=None)
+
+
+def run() -> None:
+    folder = home_script().parent / "pages"
+    pages = [st.Page(folder / file, title=title, icon=icon) for file, title, icon in _PAGES]
+    page = st.navigation(pages, position="top")
+    logo, icon = (str(components.ASSETS / name) for name in ("logo.svg", "icon.svg"))
+    st.set_page_config(f"{page.title} · tokviz", icon, layout="wide")
+    st.logo(logo, icon_image=icon, size="large")
+    with st.sidebar:
+        picker.draw()
+        entered = _options.set(st.container())
+        token_view.switches()
+        components.mount("live_input", key="live_input", height=0)
+    try:
+        with messages.errors():
+            page.run()
+    finally:
+        _options.reset(entered)
+
+
+def enter() -> DeltaGenerator:
+    """Every page calls this first, and gets the place in the sidebar for its own options.
+
+    On a cold server, a deep link runs a page without Home.py. Then this runs the shell.
+    """
+    options = _options.get()
+    if options is None:
+        run()
+        st.stop()
+    return options

@@ -1,0 +1,81 @@
+"""Streamlit's widgets, as every page uses them. Their values outlast a change of page."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from tokviz.analysis.spreadsheet import to_csv
+
+_OWN = "Back to your own input"
+
+
+def live_area(
+    label: str, key: str, default: str, height: int | Literal["stretch"], placeholder: str = ""
+) -> str:
+    """A text area that reruns the page on each keystroke and keeps its text between pages."""
+    st.session_state.setdefault(key, default)
+    return st.text_area(
+        label,
+        key=key,
+        height=height,
+        placeholder=placeholder,
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+
+
+def switch(label: str, key: str, default: bool = False, help: str | None = None) -> bool:
+    st.session_state.setdefault(key, default)
+    return st.toggle(label, key=key, help=help, persist_state="session")
+
+
+def heading(label: str) -> DeltaGenerator:
+    """A title, and beside it a row for the input's buttons."""
+    row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+    row.markdown(f"**{label}**", width="stretch")
+    return row
+
+
+def example_menu(key: str, choices: Mapping[str, Mapping[str, object]]) -> None:
+    """Each choice sets some inputs. What the user typed there is kept, and can be had back."""
+    state = st.session_state
+    own = f"{key}_own"
+
+    def choose() -> None:
+        chosen = state[own] if state[key] == _OWN else choices[state[key]]
+        current = {name: state.get(name) for name in chosen}
+        if current not in choices.values() and any(current.values()):
+            state[own] = current
+        state.update(chosen)
+
+    options = [*choices, _OWN] if own in state else list(choices)
+    st.menu_button("Examples", options, key=key, on_click=choose, size="small")
+
+
+def choice(label: str, key: str, options: Sequence[str], *, hide_label: bool = False) -> str:
+    if st.session_state.get(key) not in options:
+        st.session_state[key] = options[0]
+    chosen = st.segmented_control(
+        label,
+        options,
+        key=key,
+        required=True,
+        size="small",
+        label_visibility="collapsed" if hide_label else "visible",
+        persist_state="session",
+    )
+    return chosen or options[0]
+
+
+def download(label: str, make: Callable[[], bytes | str], file_name: str) -> None:
+    """The file is made on the click, not on every keystroke."""
+    st.download_button(
+        label, make, file_name, on_click="ignore", icon=":material/download:", size="small"
+    )
+
+
+def download_table(table: pd.DataFrame, file_name: str) -> None:
+    download("CSV", lambda: to_csv(table), file_name)
