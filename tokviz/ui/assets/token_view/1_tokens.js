@@ -67,6 +67,15 @@ class Tokens {
     return new Set(inside.map((place) => place - start));
   }
 
+  /** Equal for two stretches of tokens that are drawn alike. */
+  signature(first, last) {
+    const parts = [first, this.look.white_space, this.look.raw_pieces];
+    for (let token = first; token < last; token++) {
+      parts.push(this.id(token), this.piece(token), this.kinds[token], this.tone(token), this.segmentOf(token));
+    }
+    return parts.join();
+  }
+
   allIds() {
     return `[${Array.from(this.entries, (entry) => this.ids[entry]).join(", ")}]`;
   }

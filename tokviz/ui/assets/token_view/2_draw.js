@@ -8,6 +8,7 @@ const NAMED = {
   "\u200d": "ZWJ", "\u200e": "LRM", "\u200f": "RLM", "\u202f": "NNBSP", "\ufeff": "BOM",
 };
 const BLANKS = { " ": "space", "\t": "tab", "\n": "newline" };
+const JOINED = /[\u0590-\u08ff\u1800-\u18af\ufb1d-\ufdff\ufe70-\ufefc\u{1e900}-\u{1e95f}]/u;
 const LONGEST_MARKED = 2000;
 
 function element(tag, className, ...children) {
@@ -83,6 +84,7 @@ function drawSegment(tokens, segment) {
       made.dataset.count = last - first;
       made.style.setProperty("--badge", countBadge(last - first));
     }
+    if (JOINED.test(text)) made.classList.add("joined");
     if (!text) made.dataset.label = tokens.piece(first);
     else if (/^[\p{Cc}\p{Default_Ignorable_Code_Point}]+$/u.test(text)) made.classList.add("thin");
   }
@@ -99,9 +101,7 @@ function drawPiece(tokens, token) {
 function drawId(tokens, token) {
   const made = tokenElement(tokens, token, tokens.segmentOf(token));
   made.append(tokens.id(token));
-  const spaced = new DocumentFragment();
-  spaced.append(made, " ");
-  return spaced;
+  return made;
 }
 
 function drawLegend(tokens) {

@@ -1,48 +1,60 @@
 // A scrolling pane that holds elements only for the blocks of items that are in sight.
 
-const BLOCK_ITEMS = 300;
+const BLOCK_ITEMS = 40;
+const LONGEST_BLOCK = 600;
+const SHORT_TEXT = 1000; // drawn whole, so that the browser's search finds all of it
 const CHARACTER_EMS = 0.62;
 
 class Pane {
   constructor(node, onDraw) {
-    this.node = node;
-    this.onDraw = onDraw;
+    Object.assign(this, { node, onDraw, blocks: [], scrollTop: 0 });
+    node.addEventListener("scroll", () => (this.scrollTop = node.scrollTop), { passive: true });
     this.observer = new IntersectionObserver(
-      (changes) => changes.forEach((change) => this.setDrawn(change.target, change.isIntersecting)),
-      { root: node, rootMargin: "400px 0px" },
+      (changes) => changes.forEach((change) => this.setDrawn(change.target, change.isIntersecting || this.isWhole)),
+      { root: node, rootMargin: "120px 0px" },
     );
   }
 
-  /** `textOf(item)` sizes a block that is not drawn yet, and lets it end with a line or a word. */
-  show(count, draw, textOf) {
-    const { scrollTop, clientWidth, clientHeight } = this.node;
+  /** Reading sizes forces a layout, so it is done on a resize and not on each keystroke. */
+  measure() {
     const style = getComputedStyle(this.node);
-    const columns = Math.max(20, clientWidth / (CHARACTER_EMS * parseFloat(style.fontSize)) || 60);
-    const lineHeight = parseFloat(style.lineHeight) || 26;
-    this.observer.disconnect();
-    this.draw = draw;
-    this.blocks = [];
-    const inSight = [];
-    for (let first = 0, top = 0; first < count; ) {
-      const { last, lines } = nextBlock(first, count, textOf, columns);
-      const block = Object.assign(element("div", "block"), { first, last });
-      block.style.height = `${lines * lineHeight}px`;
-      if (top <= scrollTop + clientHeight && top + lines * lineHeight >= scrollTop) inSight.push(block);
-      this.blocks.push(block);
-      [first, top] = [last, top + lines * lineHeight];
+    const width = this.node.clientWidth - 2 * parseFloat(style.paddingLeft);
+    this.columns = Math.max(12, Math.floor(width / (CHARACTER_EMS * parseFloat(style.fontSize))) || 60);
+    this.lineHeight = parseFloat(style.lineHeight) || 26;
+    this.height = this.node.clientHeight;
+  }
+
+  /**
+   * `cut(first)` gives the end of the block that starts there, and its lines. A block that is
+   * drawn stays as it is if its `signature(first, last)` has not changed.
+   */
+  show({ count, draw, cut, signature, isWhole = false }) {
+    Object.assign(this, { draw, signature, isWhole });
+    let [index, top] = [0, 0];
+    for (let first = 0; first < count; index++) {
+      const { last, lines } = cut(first, this.columns);
+      const block = (this.blocks[index] ??= this.node.appendChild(element("div", "block")));
+      const bottom = top + lines * this.lineHeight;
+      Object.assign(block, { first, last });
+      if (!block.drawn) block.style.height = `${bottom - top}px`;
+      const isInSight = top <= this.scrollTop + this.height && bottom >= this.scrollTop;
+      if (block.drawn || isInSight || isWhole) this.setDrawn(block, true);
+      this.observer.observe(block);
+      [first, top] = [last, bottom];
     }
-    this.node.replaceChildren(...this.blocks);
-    for (const block of inSight) this.setDrawn(block, true);
-    for (const block of this.blocks) this.observer.observe(block);
-    if (scrollTop) this.node.scrollTop = scrollTop;
+    for (const block of this.blocks.splice(index)) {
+      this.observer.unobserve(block);
+      block.remove();
+    }
   }
 
   setDrawn(block, wanted) {
-    if (wanted === Boolean(block.drawn)) return;
-    block.drawn = wanted;
-    block.style.height = wanted ? "" : `${block.offsetHeight}px`;
+    const drawn = wanted && block.isConnected && this.signature(block.first, block.last);
+    if (drawn === (block.drawn ?? false)) return;
+    block.drawn = drawn;
+    block.style.height = drawn ? "" : `${block.offsetHeight}px`;
     block.replaceChildren();
-    if (!wanted) return;
+    if (!drawn) return;
     for (let item = block.first; item < block.last; item++) block.append(this.draw(item));
     this.onDraw();
   }
@@ -59,19 +71,68 @@ class Pane {
   }
 }
 
-function nextBlock(first, count, textOf, columns) {
-  let [last, lines, column] = [first, 0, 0];
-  while (last < count) {
-    const text = textOf(last++);
-    const rows = text.includes("\n") ? text.split("\n") : [text];
-    for (const row of rows.slice(0, -1)) {
-      lines += Math.max(1, Math.ceil((column + row.length) / columns));
-      column = 0;
+/** Blocks of running text. Each ends with a line, or in a very long line with a word. */
+function cutAtLines(count, textOf) {
+  return (first, columns) => {
+    let [last, lines, column] = [first, 0, 0];
+    while (last < count) {
+      const text = textOf(last++);
+      const rows = text.includes("\n") ? text.split("\n") : [text];
+      for (const row of rows.slice(0, -1)) {
+        lines += Math.max(1, Math.ceil((column + row.length) / columns));
+        column = 0;
+      }
+      column += rows.at(-1).length;
+      const size = last - first;
+      if (size >= BLOCK_ITEMS && text.endsWith("\n")) break;
+      if (size >= LONGEST_BLOCK && (size >= 1.5 * LONGEST_BLOCK || text.includes(" "))) break;
     }
-    column += rows.at(-1).length;
-    const size = (last - first) / BLOCK_ITEMS;
-    const atWord = () => last < count && textOf(last).startsWith(" ");
-    if ((size >= 1 && text.endsWith("\n")) || (size >= 3 && atWord()) || size >= 4) break;
-  }
-  return { last, lines: lines + Math.ceil(column / columns) };
+    return { last, lines: lines + Math.ceil(column / columns) };
+  };
+}
+
+function segmentItems(tokens) {
+  const { segmentCount: count, textBounds, tokenBounds, lost } = tokens;
+  return {
+    count,
+    isWhole: count <= SHORT_TEXT,
+    draw: (segment) => drawSegment(tokens, segment),
+    cut: cutAtLines(count, (segment) => tokens.textOf(segment)),
+    signature: (first, last) => {
+      const [start, end] = [textBounds[first], textBounds[last]];
+      return [
+        tokens.signature(tokenBounds[first], tokenBounds[last]),
+        tokens.text.slice(start, end),
+        first,
+        textBounds.subarray(first, last),
+        tokenBounds.subarray(first, last),
+        lost.subarray(lowerBound(lost, start), lowerBound(lost, end)),
+      ].join();
+    },
+  };
+}
+
+function pieceItems(tokens) {
+  return {
+    count: tokens.count,
+    draw: (token) => drawPiece(tokens, token),
+    cut: cutAtLines(tokens.count, (token) => ` ${tokens.piece(token)}`),
+    signature: (first, last) => tokens.signature(first, last),
+  };
+}
+
+/** IDs stand in a grid, so that its blocks can be small and still end with a row. */
+function idItems(tokens, pane) {
+  const widest = tokens.ids.reduce((most, id) => Math.max(most, id.length), 3);
+  const perRow = Math.max(1, Math.floor(pane.columns / (widest + 1.5)));
+  pane.node.style.setProperty("--per-row", perRow);
+  return {
+    count: tokens.look.show_ids ? tokens.count : 0,
+    draw: (token) => drawId(tokens, token),
+    cut: (first) => {
+      const last = Math.min(tokens.count, first + perRow * (tokens.count > 10000 ? 16 : 4));
+      return { last, lines: Math.ceil((last - first) / perRow) };
+    },
+    signature: (first, last) => tokens.signature(first, last),
+  };
 }

@@ -51,6 +51,7 @@ class View {
     this.root.addEventListener("pointerleave", () => this.hover(null));
     this.root.addEventListener("click", (event) => this.onClick(event.target.closest("[data-token]")));
     parent.append(this.root);
+    new ResizeObserver(() => this.fit()).observe(this.root);
   }
 
   show(bytes) {
@@ -66,11 +67,22 @@ class View {
     this.text.node.classList.toggle("raw", raw_pieces);
     this.ids.node.hidden = !show_ids;
     this.legend.replaceChildren(...drawLegend(tokens));
-    if (raw_pieces) this.text.show(tokens.count, (i) => drawPiece(tokens, i), (i) => ` ${tokens.piece(i)}`);
-    else this.text.show(tokens.segmentCount, (i) => drawSegment(tokens, i), (i) => tokens.textOf(i));
-    this.ids.show(show_ids ? tokens.count : 0, (i) => drawId(tokens, i), (i) => ` ${tokens.id(i)} `);
+    if (this.text.columns) this.fill();
+    else this.fit();
     this.describeSelection();
     this.root.dataset.tokenCount = tokens.count;
+  }
+
+  fit() {
+    this.text.measure();
+    this.ids.measure();
+    this.fill();
+  }
+
+  fill() {
+    const { tokens } = this;
+    this.text.show(tokens.look.raw_pieces ? pieceItems(tokens) : segmentItems(tokens));
+    this.ids.show(idItems(tokens, this.ids));
   }
 
   /** Marks a token in both panes. In the text, that is its whole segment. */

@@ -1,0 +1,8 @@
+"""The least that a live page can do: show what is typed."""
+
+import streamlit as st
+
+from tokviz.ui import components
+
+components.mount("live_input", key="live_input", height=0)
+st.text(st.text_area("Text"))
