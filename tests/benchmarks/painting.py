@@ -10,7 +10,8 @@ from tests.support import GPT2, ROOT
 TIME_KEYSTROKE = """result => {
   const area = document.querySelector('textarea');
   const frame = () => new Promise(requestAnimationFrame);
-  window.painted = new Promise((done, fail) => setTimeout(fail, 10000) && area.addEventListener('input', async event => {
+  window.painted = new Promise((done, fail) => area.addEventListener('input', async event => {
+    setTimeout(fail, 10000);
     while (result.textContent !== area.value) await frame();
     await frame();
     done(performance.now() - event.timeStamp);
@@ -50,7 +51,10 @@ def open_page(browser, url):
 if __name__ == "__main__":
     echo_command = (*STREAMLIT, "tests/benchmarks/echo_app.py")
     with serve() as app, serve(echo_command, PYTHONPATH=str(ROOT)) as echo, chromium() as browser:
-        ours, bare = open_page(browser, f"{app.url}/?tokenizer={GPT2}"), open_page(browser, echo.url)
+        ours, bare = (
+            open_page(browser, f"{app.url}/?tokenizer={GPT2}"),
+            open_page(browser, echo.url),
+        )
         pairs = [
             (keystroke(ours, ".pane.text"), keystroke(bare, "[data-testid=stText]"))
             for _ in range(40)

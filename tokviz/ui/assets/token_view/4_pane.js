@@ -1,6 +1,7 @@
 // A scrolling pane that holds elements only for the blocks of items that are in sight.
 
 const BLOCK_ITEMS = 40;
+const MOST_BLOCKS = 400; // each one that is watched costs time in every frame
 const LONGEST_BLOCK = 600;
 const SHORT_TEXT = 1000; // drawn whole, so that the browser's search finds all of it
 const CHARACTER_EMS = 0.62;
@@ -73,6 +74,7 @@ class Pane {
 
 /** Blocks of running text. Each ends with a line, or in a very long line with a word. */
 function cutAtLines(count, textOf) {
+  const least = Math.max(BLOCK_ITEMS, count / MOST_BLOCKS);
   return (first, columns) => {
     let [last, lines, column] = [first, 0, 0];
     while (last < count) {
@@ -84,8 +86,8 @@ function cutAtLines(count, textOf) {
       }
       column += rows.at(-1).length;
       const size = last - first;
-      if (size >= BLOCK_ITEMS && text.endsWith("\n")) break;
-      if (size >= LONGEST_BLOCK && (size >= 1.5 * LONGEST_BLOCK || text.includes(" "))) break;
+      if (size >= least && text.endsWith("\n")) break;
+      if (size >= least + LONGEST_BLOCK && (size >= least + 2 * LONGEST_BLOCK || text.includes(" "))) break;
     }
     return { last, lines: lines + Math.ceil(column / columns) };
   };
@@ -130,7 +132,7 @@ function idItems(tokens, pane) {
     count: tokens.look.show_ids ? tokens.count : 0,
     draw: (token) => drawId(tokens, token),
     cut: (first) => {
-      const last = Math.min(tokens.count, first + perRow * (tokens.count > 10000 ? 16 : 4));
+      const last = Math.min(tokens.count, first + perRow * Math.max(4, Math.ceil(tokens.count / perRow / MOST_BLOCKS)));
       return { last, lines: Math.ceil((last - first) / perRow) };
     },
     signature: (first, last) => tokens.signature(first, last),
