@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tokviz.ui import cache, messages, panels, picker, shell, text_input, token_view
+from tokviz.ui import cache, messages, panels, picker, shell, text_input, token_view, widgets
 
 with shell.enter():
     options = text_input.special_token_options()
@@ -17,18 +17,12 @@ with right, messages.errors():
 
 messages.findings(result.findings)
 
-table, round_trip, details, python = st.tabs(
-    ["Table", "Round trip", "Tokenizer details", "Python"], key="tokenize_tab", on_change="rerun"
+widgets.tabs(
+    "tokenize_tab",
+    {
+        "Table": lambda: panels.token_table(result),
+        "Round trip": lambda: panels.round_trip(result),
+        "Tokenizer details": lambda: panels.tokenizer_details(result.tokenizer),
+        "Python": lambda: panels.python_for(result),
+    },
 )
-if table.open:
-    with table:
-        panels.token_table(result)
-if round_trip.open:
-    with round_trip:
-        panels.round_trip(result)
-if details.open:
-    with details:
-        panels.tokenizer_details(result.tokenizer)
-if python.open:
-    with python:
-        panels.python_for(result)

@@ -30,6 +30,15 @@ def test_encode(run, tmp_path, monkeypatch):
     assert run("encode", "-f", tmp_path / "a.txt") == (0, "15496 201 198\n", "")
 
 
+def test_decode(run):
+    assert run("decode", "-t", GPT2, "-100", "15496", "995") == (0, "Hello world\n", "")
+    batch = b"{'input_ids': tensor([[8583], [60000]]), 'attention_mask': tensor([[1], [1]])}"
+    status, out, err = run("decode", "-t", GPT2, stdin=batch)
+    assert (status, out) == (0, "sea\n⟨unknown ID 60000⟩\n")
+    assert "unknown-id" in err
+    assert json.loads(run("decode", "-t", GPT2, "--json", "8583")[1])["text"] == "sea"
+
+
 def test_encode_json_has_the_fields_of_the_api(run):
     _, out, err = run("encode", "-t", BERT, "--json", "--no-add-special-tokens", "a 🙂")
     document = json.loads(out)
@@ -50,6 +59,7 @@ def test_encode_json_has_the_fields_of_the_api(run):
         (["encode", "-f", "missing.txt"], "No such file"),
         (["encode", "a", "-f", __file__], "not both"),
         (["encode", "-t", "demo", "\udcff"], "half of a character"),
+        (["decode", "[1, ..., 3]"], "cut short"),
         (["encodes"], "No such command"),
     ],
 )

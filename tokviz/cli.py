@@ -1,6 +1,7 @@
 """The `tokviz` command: a thin layer over the library."""
 
 import dataclasses
+import io
 import json
 import sys
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ import tokviz
 from tokviz import launcher, settings
 from tokviz.findings import Finding
 from tokviz.inputs import text_files
+from tokviz.inputs.batches import line_up
 
 source_option = click.option(
     "-t",
@@ -68,7 +70,7 @@ def encode(
       tokviz encode -t openai-community/gpt2 "Hello world"
       tokviz encode --count -f prompt.txt
     """
-    text = _input(text, file)
+    text = _input(text, file, settings.TEXT_BYTES)
     result = tokviz.tokenize(tokviz.load(source, revision=revision), text, **options)
     if count:
         click.echo(len(result))
@@ -80,7 +82,41 @@ def encode(
     _report(result.findings)
 
 
-def _input(argument: str | None, file: BinaryIO | None) -> str:
+@commands.command(context_settings={"ignore_unknown_options": True})  # -100 is no option
+@click.argument("ids", nargs=-1)
+@source_option
+@revision_option
+@file_option
+@click.option("--skip-special-tokens", is_flag=True, help="Leave special tokens out of the text.")
+@json_option
+def decode(
+    ids: tuple[str, ...],
+    source: str,
+    revision: str | None,
+    file: BinaryIO | None,
+    skip_special_tokens: bool,
+    as_json: bool,
+) -> None:
+    """Print the text of IDs, written in any form that a log prints. Each row gets a line.
+
+    \b
+      tokviz decode -t openai-community/gpt2 15496 995
+      tokviz decode "tensor([[19556, 905]], device='cuda:0')"
+    """
+    samples = line_up(
+        tokviz.parse_ids(_input(" ".join(ids) if ids else None, file, settings.ID_TEXT))
+    )
+    tokenizer = tokviz.load(source, revision=revision)
+    for sample in samples:
+        result = tokviz.detokenize(tokenizer, sample.ids, skip_special_tokens=skip_special_tokens)
+        if as_json:
+            _print_json(result, "text", "findings", name=sample.name, ids=sample.ids)
+        else:
+            click.echo(result.text, color=True)  # or click would strip escape codes from it
+        _report(result.findings)
+
+
+def _input(argument: str | None, file: BinaryIO | None, limit: settings.Limit) -> str:
     if argument is not None and file is not None:
         raise click.UsageError("Give the input as an argument or with -f, not both.")
     if argument is not None:
@@ -88,7 +124,7 @@ def _input(argument: str | None, file: BinaryIO | None) -> str:
     if file is None and sys.stdin.isatty():
         raise click.UsageError("Give the input as an argument, with -f, or on standard input.")
     name = "The input" if file is None else file.name
-    text, notice = text_files.read(file or sys.stdin.buffer, name, settings.TEXT_BYTES)
+    text, notice = text_files.read(file or sys.stdin.buffer, name, limit)
     if notice:
         click.echo(f"note: {notice}", err=True)
     return text
@@ -109,6 +145,8 @@ def main() -> None:
     if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
         launcher.start(arguments)
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # exact, whatever the system's default
     try:
         commands(arguments, prog_name="tokviz")
     except tokviz.TokvizError as error:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import regex
 
-_INVISIBLE = regex.compile(r"(?! )[\p{White_Space}\p{C}\p{Default_Ignorable_Code_Point}]")
+INVISIBLE = regex.compile(r"(?! )[\p{White_Space}\p{C}\p{Default_Ignorable_Code_Point}]")
 
 
 def visible(text: str) -> str:
     """Spell out what the eye would miss: a tab becomes `\\t`, a no-break space `\\xa0`."""
-    return _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def quote(text: str, longest: int = 40) -> str:

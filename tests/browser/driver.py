@@ -1,6 +1,7 @@
 """A real server on loopback, and Chromium to look at it. Benchmarks use these too."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -18,7 +19,7 @@ CHROMIUM = next(
 )
 STREAMLIT = [sys.executable, "-m", "streamlit", "run"]
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
 
 @contextmanager
@@ -68,3 +69,15 @@ def downloaded(page, label):
     with page.expect_download() as download:
         page.get_by_role("button", name=label, exact=True).click()
     return download.value.path().read_bytes()
+
+
+def go_to(page, title):
+    page.get_by_role("link", name=title, exact=True).click()
+    settle(page)
+
+
+def expect_figure(page, label, value):
+    figure = page.get_by_test_id("stMetric").filter(has=page.get_by_text(label, exact=True))
+    expect(figure.get_by_test_id("stMetricValue")).to_have_text(
+        re.compile(rf"(^|\s){re.escape(value)}$")
+    )

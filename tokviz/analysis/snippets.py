@@ -1,11 +1,13 @@
 """The Python that gives the IDs on screen. Values are written with `repr`, so text stays text."""
 
+from tokviz.core.kinds import Kind
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.sources import DEMO
 
 LONGEST_LITERAL = 2_000
 TEXT_FILE = "text.txt"
+IDS_FILE = "ids.json"
 
 
 def loading(tokenizer: Tokenizer) -> str:
@@ -37,4 +39,20 @@ def tokenizing(result: Tokenization) -> str:
         f"{loading(result.tokenizer)}\n"
         f"text = {text_value(result.text)}\n"
         f"ids = tokenizer(text{options})['input_ids']"
+    )
+
+
+def decoding(tokens: Tokenization, skip_special_tokens: bool) -> str:
+    is_long = len(tokens) > LONGEST_LITERAL
+    ids = f"json.load(open({IDS_FILE!r}))" if is_long else str(tokens.ids)
+    kept = (
+        "[i for i in ids if 0 <= i < len(tokenizer)]"
+        if tokens.kinds.max(initial=0) >= Kind.IGNORED
+        else "ids"
+    )
+    skip = ", skip_special_tokens=True" * skip_special_tokens
+    return (
+        "import json\n" * is_long
+        + f"{loading(tokens.tokenizer)}\nids = {ids}\n"
+        + f"text = tokenizer.decode({kept}{skip}, clean_up_tokenization_spaces=False)"
     )

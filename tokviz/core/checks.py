@@ -28,6 +28,12 @@ def token_span(result: "Tokenization", index: int) -> tuple[int, int]:
     return int(result.starts[index]), int(result.ends[index])
 
 
+def finding_on_token(
+    result: "Tokenization", position: int, code: str, level: Level, message: str
+) -> Finding:
+    return Finding(code, level, message, f"position {position:,}", token_span(result, position))
+
+
 def text_lost(result: "Tokenization") -> Iterator[Finding]:
     if not result.lost_chars:
         return
@@ -76,7 +82,8 @@ def _doubles(result: "Tokenization") -> dict[str, int]:
             # The twin is the token inserted outside it, or else the one typed inside it.
             twin = position + outward if 0 <= position + outward < len(ids) else position - outward
             is_marker = ids[position] in map(roles.get, role_names)
-            if is_marker and 0 <= twin < len(ids) and ids[twin] == ids[position]:
+            is_padding = not result.is_encoded and ids[position] == result.tokenizer.padding_id
+            if is_marker and not is_padding and 0 <= twin < len(ids) and ids[twin] == ids[position]:
                 doubles[end] = position
     return doubles
 

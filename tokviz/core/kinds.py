@@ -18,6 +18,10 @@ class Kind(IntEnum):
     INSERTED = 3
     """A special token that the tokenizer put in by itself."""
     UNKNOWN = 4
+    IGNORED = 5
+    """-100, which labels use for a position that is not trained on."""
+    INVALID = 6
+    """An ID that the vocabulary lacks."""
 
 
 KIND_NAMES = [kind.name.lower() for kind in Kind]

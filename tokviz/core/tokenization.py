@@ -28,12 +28,19 @@ class Tokenization:
     kinds: Kinds
     add_special_tokens: bool = False
     split_special_tokens: bool = False
+    is_encoded: bool = True
+    """False if the text was made from the IDs, and so has lost nothing."""
 
     def __len__(self) -> int:
         return len(self.id_array)
 
     def __repr__(self) -> str:
         return f"<Tokenization of {len(self.text):,} characters into {len(self):,} tokens>"
+
+    @property
+    def size(self) -> int:
+        """A measure of how much work there is in it."""
+        return max(len(self.text), len(self))
 
     @cached_property
     def ids(self) -> list[int]:
@@ -51,6 +58,8 @@ class Tokenization:
     @cached_property
     def lost(self) -> Flags:
         """Which characters, white space aside, became the unknown token or were dropped."""
+        if not self.is_encoded:
+            return np.zeros(len(self.text), bool)
         dropped = self.tokenizer.drops(self.text)
         if dropped.any():  # an added token may hold a character that the vocabulary lacks
             for index in np.flatnonzero(np.isin(self.kinds, [Kind.ADDED, Kind.SPECIAL])):

@@ -61,6 +61,11 @@ class Tokenizer:
         marked = (token_id for token_id, token in self.backend.added.items() if token.special)
         return frozenset([*marked, *self.role_ids.values()])
 
+    @property
+    def padding_id(self) -> int | None:
+        """People pad with EOS where a tokenizer has no pad token."""
+        return self.role_ids.get("pad_token", self.role_ids.get("eos_token"))
+
     def piece(self, token_id: int) -> str:
         """The token as the vocabulary writes it. An ID that it lacks has an empty piece."""
         return self.backend.piece(token_id) or ""

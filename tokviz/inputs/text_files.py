@@ -1,8 +1,10 @@
 """From the bytes of a file to its text, with line ends and white space as they are."""
 
 import codecs
+import io
 import re
-from typing import BinaryIO, NamedTuple
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple, cast
 
 from tokviz.errors import TokvizError
 from tokviz.settings import Limit
@@ -15,6 +17,8 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_BINARY_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+_HEAD_BYTES = 2**20
 _WINDOWS = "cp1252"
 # Binary data, a run that is another script's encoding, or a character in UTF-8 among the rest.
 _NOT_WINDOWS = re.compile(rb"[\x00-\x08\x0e-\x19]|[\x80-\xff]{5}|[\xc2-\xc5][\x80-\xbf]|\xe2\x80")
@@ -56,11 +60,38 @@ def decode(data: bytes, name: str) -> TextFile:
     try:
         return TextFile(data.decode(encoding), notice_for(name, encoding))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        raise _not_text(name, data.count(b"\n", 0, error.start) + 1) from None
+
+
+def _not_text(name: str, line: int) -> TokvizError:
+    return TokvizError(
+        f"{name} is not text in UTF-8, UTF-16 or Windows-1252, at or after line {line:,}. "
+        "Save it as plain text in UTF-8."
+    )
+
+
+def read_lines(
+    file: BinaryIO, name: str, *, newline: str | None = None
+) -> tuple[Iterator[str], str | None]:
+    """The lines of a file of any size, with their ends, and the notice on its encoding."""
+    buffered = io.BufferedReader(cast(io.RawIOBase, file), _HEAD_BYTES)
+    head = buffered.peek()
+    if head.startswith(_BINARY_FORMATS):
         raise TokvizError(
-            f"{name} is not text in UTF-8, UTF-16 or Windows-1252 (see line {line:,}). "
-            "Save it as plain text in UTF-8."
-        ) from None
+            f"{name} is a workbook or an archive, not text. Save its content as UTF-8 text or CSV."
+        )
+    encoding = encoding_of(head, complete=len(head) < _HEAD_BYTES)
+
+    def lines() -> Iterator[str]:
+        count = 0
+        try:
+            for line in io.TextIOWrapper(buffered, encoding, newline=newline):
+                count += 1
+                yield line
+        except UnicodeError:
+            raise _not_text(name, count + 1) from None
+
+    return lines(), notice_for(name, encoding)
 
 
 def read(file: BinaryIO, name: str, limit: Limit) -> TextFile:

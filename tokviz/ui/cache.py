@@ -1,6 +1,10 @@
 """Every Streamlit cache. All are bounded, and shared by all visitors."""
 
+import hashlib
+import io
+import pickle
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
 import streamlit as st
@@ -29,19 +33,33 @@ def _secret(name: str) -> str | None:
         return None
 
 
-@st.cache_resource(
-    max_entries=6, ttl=300, show_spinner="Working…", hash_funcs={Tokenizer: id, Tokenization: id}
-)
-def _large_result(name: str, _work: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Any]:
-    # The arguments are kept too, so that no other object can get the id of one.
-    return _work(*args, **kwargs), (args, kwargs)
+@st.cache_resource(max_entries=12, ttl=300, show_spinner="Working…")
+def _large_result(key: str, _call: Callable[[], Any]) -> tuple[Any, Any]:
+    # The call is kept too, so that no other object can get the id of one of its arguments.
+    return _call(), _call
+
+
+class _Fingerprint(pickle.Pickler):
+    """Streamlit's own hash samples large arrays, and is slow on long lists."""
+
+    def persistent_id(self, value: object) -> int | None:
+        return id(value) if isinstance(value, Tokenizer | Tokenization) else None
+
+
+def _fingerprint(value: object) -> str:
+    buffer = io.BytesIO()
+    pickler = _Fingerprint(buffer)
+    pickler.fast = True  # with no memo, equal values give equal bytes
+    pickler.dump(value)
+    return hashlib.sha256(buffer.getbuffer()).hexdigest()
 
 
 def remember(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call `work`. If its input is large, keep the result, so that a click does not redo it."""
     if size < _LARGE:
         return work(*args, **kwargs)
-    result: T = _large_result(f"{work.__module__}.{work.__qualname__}", work, args, kwargs)[0]
+    call = partial(work, *args, **kwargs)
+    result: T = _large_result(_fingerprint(call), call)[0]
     return result
 
 

@@ -1,5 +1,7 @@
 """Texts that each show something about tokenizers."""
 
+from tokviz import Tokenizer, tokenize
+
 TEXTS = {
     "A first look": (
         "Tokenizers don't read words. They read pieces: unbelievably small ones.\n"
@@ -35,3 +37,37 @@ TEXTS = {
     ),
     "Look-alikes": "café cafe\u0301\n10 km 10\u00a0km\nfile \ufb01le\npassword pass\u200bword",
 }
+
+PAIRS = {
+    "Same count, other positions": ("The waitresses annoy him.", "The waitress annoys him."),
+    "Single words": ("nurse", "doctor"),
+    "A prompt cache": (
+        "Today is Monday. You answer questions about tides.\nWhen is low tide?",
+        "Today is Friday. You answer questions about tides.\nWhen is low tide?",
+    ),
+    "Look-alikes": ("The café is 10 km away.", "The cafe\u0301 is 10\u00a0km away."),
+    "Emoji": ("I like 🙂", "I like 😡"),
+}
+
+
+def printed_ids(tokenizer: Tokenizer) -> dict[str, str]:
+    """IDs as logs print them, made with this tokenizer."""
+    question, answer, letters = (
+        tokenize(tokenizer, text, add_special_tokens=False).ids
+        for text in ("When is low tide?", " At six.", "t")
+    )
+    stop = tokenizer.role_ids.get("eos_token", tokenizer.role_ids.get("sep_token", 0))
+    padding = [tokenizer.role_ids.get("pad_token", stop)] * 12
+    reply = [*answer, stop]
+    sample = {
+        "input_ids": question + reply + padding,
+        "attention_mask": [1] * len(question + reply) + [0] * len(padding),
+        "labels": [-100] * len(question) + reply + [-100] * len(padding),
+    }
+    batch = [question + padding[:3], (answer + padding)[: len(question) + 3]]
+    return {
+        "A training sample": str(sample).replace("], ", "],\n "),
+        "A PyTorch batch": f"tensor([{batch[0]},\n        {batch[1]}], device='cuda:0')",
+        "An ID from another vocabulary": str([*question, tokenizer.vocab_size + 1000, *answer]),
+        "Not how it would be tokenized": str(letters * 4),
+    }

@@ -1,5 +1,7 @@
 """Panels that say more about a tokenization, or about its tokenizer."""
 
+from collections.abc import Callable, Mapping
+
 import pandas as pd
 import streamlit as st
 
@@ -17,17 +19,55 @@ def table(rows: pd.DataFrame, description: str) -> None:
     st.dataframe(rows, hide_index=True, alt=description, placeholder="")
 
 
+def selectable_table(
+    rows: pd.DataFrame, description: str, key: str, on_select: Callable[[int], None]
+) -> None:
+    def report() -> None:
+        for index in st.session_state[key].selection.rows:
+            on_select(index)
+
+    st.dataframe(
+        rows,
+        hide_index=True,
+        alt=description,
+        key=key,
+        on_select=report,
+        selection_mode="single-row",
+    )
+
+
+def plain_text(text: str, file_name: str) -> None:
+    """To read and to copy; a long one to download."""
+    if len(text) > _LONGEST_SHOWN:
+        widgets.download(f"{file_name} ({plural(len(text), 'character')})", lambda: text, file_name)
+    else:
+        st.code(f"\n{text}\n", language=None, wrap_lines=True)  # it takes a newline off each end
+
+
+def figures(values: Mapping[str, int | str | None], helps: Mapping[str, str] | None = None) -> None:
+    """A row of large figures."""
+    with st.container(horizontal=True, gap="medium"):
+        for label, value in values.items():
+            st.metric(
+                label,
+                f"{value:,}" if isinstance(value, int) else value,
+                width="content",
+                help=(helps or {}).get(label),
+            )
+
+
 def counts(result: Tokenization) -> None:
-    sizes = cache.remember(len(result.text), count, result)
+    sizes = cache.remember(result.size, count, result)
     per_token = sizes.characters_per_token
     with st.container(gap=None):
-        with st.container(horizontal=True, gap="medium"):
-            st.metric("Tokens", f"{sizes.tokens:,}", width="content")
-            st.metric("Characters", f"{sizes.characters:,}", width="content")
-            st.metric(
-                "Characters per token", f"{per_token:.2f}" if per_token else None, width="content"
-            )
-            st.metric("Lost characters", f"{sizes.lost_chars:,}", width="content")
+        figures(
+            {
+                "Tokens": sizes.tokens,
+                "Characters": sizes.characters,
+                "Characters per token": f"{per_token:.2f}" if per_token else None,
+                "Lost characters": sizes.lost_chars,
+            }
+        )
         facts = [
             f"{sizes.inserted:,} added by the tokenizer",
             plural(sizes.bytes, "byte"),
@@ -43,7 +83,7 @@ def counts(result: Tokenization) -> None:
 
 
 def token_table(result: Tokenization) -> None:
-    rows = cache.remember(len(result.text), tables.token_table, result)
+    rows = cache.remember(result.size, tables.token_table, result)
     with st.container(horizontal=True, gap="xsmall"):
         widgets.download_table(rows, "tokens.csv")
         widgets.download("JSON", lambda: tables.tokens_json(result), "tokens.json")
@@ -55,9 +95,8 @@ def round_trip(result: Tokenization) -> None:
         st.success("The IDs decode to exactly this text.", icon=":material/check:")
         return
     st.caption("What the IDs decode to, without the tokens that the tokenizer added")
-    st.code(result.decoded[:_LONGEST_SHOWN], language=None, wrap_lines=True, height=120)
-    widgets.download("The decoded text", lambda: result.decoded, "decoded.txt")
-    rows = cache.remember(len(result.text), details.changes_table, result)
+    plain_text(result.decoded, "decoded.txt")
+    rows = cache.remember(result.size, details.changes_table, result)
     table(rows, "What decoding changes")
 
 
@@ -73,3 +112,9 @@ def python_for(result: Tokenization) -> None:
     st.code(snippets.tokenizing(result), wrap_lines=True)
     if len(result.text) > snippets.LONGEST_LITERAL:
         widgets.download(snippets.TEXT_FILE, lambda: result.text, snippets.TEXT_FILE)
+
+
+def python_for_ids(tokens: Tokenization, skip_special_tokens: bool) -> None:
+    st.code(snippets.decoding(tokens, skip_special_tokens), wrap_lines=True)
+    if len(tokens) > snippets.LONGEST_LITERAL:
+        widgets.download(snippets.IDS_FILE, lambda: str(tokens.ids), snippets.IDS_FILE)

@@ -18,14 +18,16 @@ from tokviz.core.characters import (
     code_points,
     is_unspaced_script,
     is_word_character,
+    runs,
 )
-from tokviz.core.kinds import KIND_NAMES
+from tokviz.core.kinds import KIND_NAMES, Kind
 
 COLOURINGS = ("Position", "ID", "Word")
 PLAIN = -1
 """The tone of tokens that are not coloured."""
 
 _TONES = 6
+_SHORTEST_FOLD = 3
 _MOST_NAMES = 4_000
 
 
@@ -35,6 +37,8 @@ class Look(NamedTuple):
     raw_pieces: bool
     height: int
     show_ids: bool
+    fold: bool
+    text_to_copy: str | None
 
 
 class Shading(NamedTuple):
@@ -50,6 +54,7 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
     utf16 = np.append(0, np.cumsum(1 + (points > 0xFFFF)))  # JavaScript counts in these units
     unique, entries = np.unique(result.id_array, return_inverse=True)
     ids = unique.tolist()
+    groups = shading.groups if shading else _tones(result, look.colour_by)
     columns = {
         "textBounds": utf16[segments.text_bounds],
         "tokenBounds": segments.token_bounds,
@@ -58,7 +63,8 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
         "starts": result.starts,
         "ends": result.ends,
         "kinds": result.kinds,
-        "groups": shading.groups if shading else _tones(result, look.colour_by),
+        "repeats": _repeats(result, shading) if look.fold else np.ones(len(result)),
+        "groups": groups,
     }
     named = map(chr, np.unique(points)[:_MOST_NAMES].tolist())
     header = {
@@ -76,6 +82,20 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
     head = json.dumps(header, ensure_ascii=False).encode()
     body = (np.asarray(column, "<i4").tobytes() for column in columns.values())
     return b"".join([len(head).to_bytes(4, "little"), head, *body])
+
+
+def _repeats(result: Tokenization, shading: Shading | None) -> Ints:
+    """How many tokens each one is drawn for: a run of padding or -100 is folded into its first."""
+    ids, pad = result.id_array, result.tokenizer.padding_id
+    repeated = (np.diff(ids) == 0) & ((ids == pad) | (result.kinds == Kind.IGNORED))[1:]
+    if shading:
+        repeated &= np.diff(shading.groups) == 0
+    repeats = np.ones(len(ids), np.int64)
+    for first, last in runs(repeated):
+        if last - first + 1 >= _SHORTEST_FOLD:
+            repeats[first : last + 1] = 0
+            repeats[first] = last - first + 1
+    return repeats
 
 
 def _tones(result: Tokenization, colour_by: str) -> Ints:

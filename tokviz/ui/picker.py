@@ -12,7 +12,7 @@ from tokviz.ui import cache, messages
 
 _GATED = " (gated)"
 
-_summary: ContextVar[DeltaGenerator] = ContextVar("tokenizer_summary")
+_summary: ContextVar[DeltaGenerator | None] = ContextVar("tokenizer_summary")
 
 
 def draw() -> None:
@@ -44,6 +44,15 @@ def draw() -> None:
             placeholder="main",
             on_change=_on_revision,
             bind="query-params",
+        )
+
+
+def explain_stand_in() -> None:
+    state = st.session_state
+    if "default_failure" in state and not state["has_chosen"]:
+        messages.note(
+            "This is demo, a small built-in tokenizer, because the default did not load. "
+            + state["default_failure"]
         )
 
 
@@ -80,11 +89,7 @@ def tokenizer() -> Tokenizer:
             raise
         state["default_failure"] = str(error)
         st.rerun()
-    with _summary.get():
-        st.caption(f"{loaded.backend.algorithm} · {loaded.vocab_size:,} tokens")
-    if "default_failure" in state and not state["has_chosen"]:
-        messages.note(
-            "This is demo, a small built-in tokenizer, because the default did not load. "
-            + state["default_failure"]
-        )
+    if summary := _summary.get():
+        summary.caption(f"{loaded.backend.algorithm} · {loaded.vocab_size:,} tokens")
+        _summary.set(None)
     return loaded

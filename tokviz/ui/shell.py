@@ -8,14 +8,18 @@ from streamlit.delta_generator import DeltaGenerator
 from tokviz.launcher import home_script
 from tokviz.ui import components, messages, picker, token_view
 
-_PAGES = (("1_tokenize.py", "Tokenize", ":material/match_word:"),)
+_PAGES = (
+    ("1_tokenize.py", "Tokenize"),
+    ("2_compare.py", "Compare"),
+    ("3_detokenize.py", "Detokenize"),
+)
 
 _options: ContextVar[DeltaGenerator | None] = ContextVar("page_options", default=None)
 
 
 def run() -> None:
     folder = home_script().parent / "pages"
-    pages = [st.Page(folder / file, title=title, icon=icon) for file, title, icon in _PAGES]
+    pages = [st.Page(folder / file, title=title) for file, title in _PAGES]
     page = st.navigation(pages, position="top")
     logo, icon = (str(components.ASSETS / name) for name in ("logo.svg", "icon.svg"))
     st.set_page_config(f"{page.title} · tokviz", icon, layout="wide")
@@ -25,6 +29,7 @@ def run() -> None:
         entered = _options.set(st.container())
         token_view.switches()
         components.mount("live_input", key="live_input", height=0)
+    picker.explain_stand_in()
     try:
         with messages.errors():
             page.run()

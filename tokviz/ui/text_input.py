@@ -31,14 +31,14 @@ def main_text() -> str:
             with st.popover("File", icon=":material/upload_file:", size="small"):
                 st.file_uploader("A text file", key="text_upload", on_change=_open_file)
     if not file:
-        text = widgets.live_area("Text", "text", _FIRST_EXAMPLE, 396, "Type or paste a text")
+        text = widgets.live_area("Text", "text", _FIRST_EXAMPLE, 425, "Type or paste a text")
         if problem := state.pop("text_file_error", None):
             messages.error(problem)
         return text
     name, (text, notice) = file
     shown = f", the first {_PREVIEW:,} shown" if len(text) > _PREVIEW else ""
     label = messages.sentence(f"{quote(name)}: {plural(len(text), 'character')}{shown}")
-    st.text_area(label, text[:_PREVIEW], height=396, disabled=True)
+    st.text_area(label, text[:_PREVIEW], height=425, disabled=True)
     if notice:
         messages.note(notice)
     return str(text)
@@ -60,17 +60,25 @@ def _close_file() -> None:
     del st.session_state["text_file"]
 
 
+def current_options() -> dict[str, bool]:
+    defaults = {"add_special_tokens": True, "split_special_tokens": False}
+    return {name: st.session_state.get(name, default) for name, default in defaults.items()}
+
+
+def add_special_tokens_switch() -> bool:
+    return widgets.switch(
+        "Add special tokens",
+        "add_special_tokens",
+        default=True,
+        help="Let the tokenizer add its BOS, EOS and the like, as it does by default.",
+    )
+
+
 def special_token_options() -> dict[str, bool]:
-    return {
-        "add_special_tokens": widgets.switch(
-            "Add special tokens",
-            "add_special_tokens",
-            default=True,
-            help="Let the tokenizer add its BOS, EOS and the like, as it does by default.",
-        ),
-        "split_special_tokens": widgets.switch(
-            "Typed special tokens are text",
-            "split_special_tokens",
-            help="Treat a special token in the text as plain text: `split_special_tokens=True`.",
-        ),
-    }
+    add_special_tokens_switch()
+    widgets.switch(
+        "Typed special tokens are text",
+        "split_special_tokens",
+        help="Treat a special token in the text as plain text: `split_special_tokens=True`.",
+    )
+    return current_options()

@@ -20,11 +20,19 @@ def draw(
     height: int,
     shading: Shading | None = None,
     show_ids: bool = True,
+    fold: bool = False,
+    text_to_copy: str | None = None,
 ) -> None:
     """A `shading` takes the place of the colours that the sidebar chooses."""
     state = st.session_state
     look = Look(
-        state["colour_by"], state["show_white_space"], state["raw_pieces"], height, show_ids
+        state["colour_by"],
+        state["show_white_space"],
+        state["raw_pieces"],
+        height,
+        show_ids,
+        fold,
+        text_to_copy,
     )
-    data = cache.remember(len(result.text), pack, result, look, shading)
+    data = cache.remember(result.size, pack, result, look, shading)
     components.mount("token_view", key=key, data=data)

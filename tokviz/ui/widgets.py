@@ -8,6 +8,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz.analysis.spreadsheet import to_csv
+from tokviz.ui import messages
+
+Inputs = Mapping[str, object]
 
 _OWN = "Back to your own input"
 
@@ -39,20 +42,27 @@ def heading(label: str) -> DeltaGenerator:
     return row
 
 
-def example_menu(key: str, choices: Mapping[str, Mapping[str, object]]) -> None:
-    """Each choice sets some inputs. What the user typed there is kept, and can be had back."""
-    state = st.session_state
-    own = f"{key}_own"
+def example_menu(key: str, choices: Mapping[str, Inputs]) -> None:
+    """Each choice sets some inputs, by their keys."""
+    state, own = st.session_state, f"{key}_own"
 
     def choose() -> None:
-        chosen = state[own] if state[key] == _OWN else choices[state[key]]
-        current = {name: state.get(name) for name in chosen}
-        if current not in choices.values() and any(current.values()):
-            state[own] = current
-        state.update(chosen)
+        replace_inputs(key, state[own] if state[key] == _OWN else choices[state[key]], choices)
 
     options = [*choices, _OWN] if own in state else list(choices)
     st.menu_button("Examples", options, key=key, on_click=choose, size="small")
+
+
+def replace_inputs(menu_key: str, inputs: Inputs, examples: Mapping[str, Inputs]) -> None:
+    """What the user typed there is kept, and the example menu offers it back."""
+    state = st.session_state
+    current = {name: state.get(name) for name in inputs}
+    if current not in [*examples.values(), state.get(f"{menu_key}_given")] and any(
+        current.values()
+    ):
+        state[f"{menu_key}_own"] = current
+    state[f"{menu_key}_given"] = inputs
+    state.update(inputs)
 
 
 def choice(label: str, key: str, options: Sequence[str], *, hide_label: bool = False) -> str:
@@ -79,3 +89,24 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str) -> Non
 
 def download_table(table: pd.DataFrame, file_name: str) -> None:
     download("CSV", lambda: to_csv(table), file_name)
+
+
+def select(
+    label: str, key: str, options: Sequence[str], default: int = 0, *, hide_label: bool = False
+) -> str:
+    if st.session_state.get(key) not in options:
+        st.session_state[key] = options[min(default, len(options) - 1)]
+    visibility: Literal["collapsed", "visible"] = "collapsed" if hide_label else "visible"
+    return st.selectbox(
+        label, options, key=key, label_visibility=visibility, persist_state="session"
+    )
+
+
+def tabs(key: str, panels: Mapping[str, Callable[[], object]]) -> None:
+    """Only the open tab is worked out."""
+    for tab, draw in zip(
+        st.tabs(list(panels), key=key, on_change="rerun"), panels.values(), strict=True
+    ):
+        if tab.open:
+            with tab, messages.errors():
+                draw()

@@ -21,7 +21,13 @@ class Tokens {
       offset += 4 * length;
     }
     this.count = this.entries.length;
-    this.segmentCount = this.textBounds.length - 1;
+    // What is drawn: all but the tokens that are folded into an earlier one.
+    const upTo = (length) => new Int32Array(length).map((_, index) => index);
+    this.shownTokens = upTo(this.count).filter((token) => this.repeats[token]);
+    this.shownSegments = upTo(this.textBounds.length - 1).filter((segment) => {
+      const [first, last] = [this.tokenBounds[segment], this.tokenBounds[segment + 1]];
+      return last - first !== 1 || this.repeats[first];
+    });
   }
 
   id(token) {
@@ -30,6 +36,11 @@ class Tokens {
 
   piece(token) {
     return this.pieces[this.entries[token]];
+  }
+
+  /** For a token with no text of its own. */
+  label(token, name = this.piece(token) || this.id(token)) {
+    return this.repeats[token] > 1 ? `${name} ×${this.repeats[token]}` : name;
   }
 
   hex(token) {
@@ -70,8 +81,9 @@ class Tokens {
   /** Equal for two stretches of tokens that are drawn alike. */
   signature(first, last) {
     const parts = [first, this.look.white_space, this.look.raw_pieces];
-    for (let token = first; token < last; token++) {
-      parts.push(this.id(token), this.piece(token), this.kinds[token], this.tone(token), this.segmentOf(token));
+    for (let token = first; token < last; token += this.repeats[token] || 1) {
+      parts.push(this.id(token), this.piece(token), this.kinds[token], this.tone(token));
+      parts.push(this.segmentOf(token), this.repeats[token]);
     }
     return parts.join();
   }

@@ -74,7 +74,7 @@ function tokenElement(tokens, token, segment, kind = tokens.kind(token)) {
 
 function drawSegment(tokens, segment) {
   const [first, last] = tokens.tokensOf(segment);
-  const text = tokens.textOf(segment);
+  const text = last - first === 1 && tokens.repeats[first] > 1 ? "" : tokens.textOf(segment);
   let [made, lost] = [element("span", "uncovered"), tokens.lostIn(segment)];
   if (first < last) {
     const oddest = tokens.kinds.subarray(first, last).reduce((a, b) => Math.max(a, b));
@@ -85,7 +85,7 @@ function drawSegment(tokens, segment) {
       made.style.setProperty("--badge", countBadge(last - first));
     }
     if (JOINED.test(text)) made.classList.add("joined");
-    if (!text) made.dataset.label = tokens.piece(first);
+    if (!text) made.dataset.label = tokens.label(first);
     else if (/^[\p{Cc}\p{Default_Ignorable_Code_Point}]+$/u.test(text)) made.classList.add("thin");
   }
   drawText(made, text, lost, tokens.look.white_space);
@@ -94,18 +94,19 @@ function drawSegment(tokens, segment) {
 
 function drawPiece(tokens, token) {
   const made = tokenElement(tokens, token, tokens.segmentOf(token));
-  made.append(spelledOut(tokens.piece(token)));
+  made.append(spelledOut(tokens.label(token)));
   return made;
 }
 
 function drawId(tokens, token) {
   const made = tokenElement(tokens, token, tokens.segmentOf(token));
-  made.append(tokens.id(token));
+  made.append(tokens.label(token, tokens.id(token)));
   return made;
 }
 
 function drawLegend(tokens) {
   const swatch = ([name, tone]) => element("span", `token tone${tone}`, name);
-  const distinct = new Map((tokens.legend ?? []).map((entry) => [entry[0], entry]));
+  const used = tokens.legend ? [...new Set(tokens.groups)].map((group) => tokens.legend[group]) : [];
+  const distinct = new Map(used.map((entry) => [entry[0], entry]));
   return [...distinct.values()].slice(0, 12).map(swatch);
 }

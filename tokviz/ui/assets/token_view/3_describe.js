@@ -2,7 +2,11 @@
 
 const MOST_ROWS = 8;
 const MOST_CHARACTERS = 4;
-const KIND_WORDS = { inserted: "added by the tokenizer", unknown: "unknown: its text is lost" };
+const KIND_WORDS = {
+  inserted: "added by the tokenizer",
+  unknown: "unknown: its text is lost",
+  invalid: "not in the vocabulary",
+};
 
 function clipped(text, longest) {
   return text.length > longest ? `${text.slice(0, longest)}…` : text;

@@ -1,9 +1,5 @@
 // A scrolling pane that holds elements only for the blocks of items that are in sight.
 
-const BLOCK_ITEMS = 40;
-const MOST_BLOCKS = 400; // each one that is watched costs time in every frame
-const LONGEST_BLOCK = 600;
-const SHORT_TEXT = 1000; // drawn whole, so that the browser's search finds all of it
 const CHARACTER_EMS = 0.62;
 
 class Pane {
@@ -27,16 +23,16 @@ class Pane {
 
   /**
    * `cut(first)` gives the end of the block that starts there, and its lines. A block that is
-   * drawn stays as it is if its `signature(first, last)` has not changed.
+   * drawn stays as it is if its `signature(from, to)` has not changed.
    */
-  show({ count, draw, cut, signature, isWhole = false }) {
+  show({ items, draw, cut, signature, isWhole = false }) {
     Object.assign(this, { draw, signature, isWhole });
     let [index, top] = [0, 0];
-    for (let first = 0; first < count; index++) {
+    for (let first = 0; first < items.length; index++) {
       const { last, lines } = cut(first, this.columns);
       const block = (this.blocks[index] ??= this.node.appendChild(element("div", "block")));
       const bottom = top + lines * this.lineHeight;
-      Object.assign(block, { first, last });
+      block.items = items.subarray(first, last);
       if (!block.drawn) block.style.height = `${bottom - top}px`;
       const isInSight = top <= this.scrollTop + this.height && bottom >= this.scrollTop;
       if (block.drawn || isInSight || isWhole) this.setDrawn(block, true);
@@ -50,19 +46,19 @@ class Pane {
   }
 
   setDrawn(block, wanted) {
-    const drawn = wanted && block.isConnected && this.signature(block.first, block.last);
+    const drawn = wanted && block.isConnected && this.signature(block.items[0], block.items.at(-1) + 1);
     if (drawn === (block.drawn ?? false)) return;
     block.drawn = drawn;
     block.style.height = drawn ? "" : `${block.offsetHeight}px`;
     block.replaceChildren();
     if (!drawn) return;
-    for (let item = block.first; item < block.last; item++) block.append(this.draw(item));
+    for (const item of block.items) block.append(this.draw(item));
     this.onDraw();
   }
 
   /** Scrolls this pane alone, where scrollIntoView would move the page too. */
   reveal(item, selector) {
-    const block = this.blocks.find(({ last }) => item < last);
+    const block = this.blocks.find(({ items }) => item <= items.at(-1));
     this.setDrawn(block, true);
     const target = block.querySelector(selector)?.getBoundingClientRect();
     const frame = this.node.getBoundingClientRect();
@@ -70,71 +66,4 @@ class Pane {
       this.node.scrollTop += target.top - frame.top - frame.height / 3;
     }
   }
-}
-
-/** Blocks of running text. Each ends with a line, or in a very long line with a word. */
-function cutAtLines(count, textOf) {
-  const least = Math.max(BLOCK_ITEMS, count / MOST_BLOCKS);
-  return (first, columns) => {
-    let [last, lines, column] = [first, 0, 0];
-    while (last < count) {
-      const text = textOf(last++);
-      const rows = text.includes("\n") ? text.split("\n") : [text];
-      for (const row of rows.slice(0, -1)) {
-        lines += Math.max(1, Math.ceil((column + row.length) / columns));
-        column = 0;
-      }
-      column += rows.at(-1).length;
-      const size = last - first;
-      if (size >= least && text.endsWith("\n")) break;
-      if (size >= least + LONGEST_BLOCK && (size >= least + 2 * LONGEST_BLOCK || text.includes(" "))) break;
-    }
-    return { last, lines: lines + Math.ceil(column / columns) };
-  };
-}
-
-function segmentItems(tokens) {
-  const { segmentCount: count, textBounds, tokenBounds, lost } = tokens;
-  return {
-    count,
-    isWhole: count <= SHORT_TEXT,
-    draw: (segment) => drawSegment(tokens, segment),
-    cut: cutAtLines(count, (segment) => tokens.textOf(segment)),
-    signature: (first, last) => {
-      const [start, end] = [textBounds[first], textBounds[last]];
-      return [
-        tokens.signature(tokenBounds[first], tokenBounds[last]),
-        tokens.text.slice(start, end),
-        first,
-        textBounds.subarray(first, last),
-        tokenBounds.subarray(first, last),
-        lost.subarray(lowerBound(lost, start), lowerBound(lost, end)),
-      ].join();
-    },
-  };
-}
-
-function pieceItems(tokens) {
-  return {
-    count: tokens.count,
-    draw: (token) => drawPiece(tokens, token),
-    cut: cutAtLines(tokens.count, (token) => ` ${tokens.piece(token)}`),
-    signature: (first, last) => tokens.signature(first, last),
-  };
-}
-
-/** IDs stand in a grid, so that its blocks can be small and still end with a row. */
-function idItems(tokens, pane) {
-  const widest = tokens.ids.reduce((most, id) => Math.max(most, id.length), 3);
-  const perRow = Math.max(1, Math.floor(pane.columns / (widest + 1.5)));
-  pane.node.style.setProperty("--per-row", perRow);
-  return {
-    count: tokens.look.show_ids ? tokens.count : 0,
-    draw: (token) => drawId(tokens, token),
-    cut: (first) => {
-      const last = Math.min(tokens.count, first + perRow * Math.max(4, Math.ceil(tokens.count / perRow / MOST_BLOCKS)));
-      return { last, lines: Math.ceil((last - first) / perRow) };
-    },
-    signature: (first, last) => tokens.signature(first, last),
-  };
 }

@@ -42,7 +42,7 @@ class View {
       "div",
       "footer",
       this.status,
-      copyButton("Copy text", () => this.tokens.text),
+      copyButton("Copy text", () => this.tokens.look.text_to_copy ?? this.tokens.text),
       copyButton("Copy IDs", () => this.tokens.allIds()),
     );
     const parts = [this.legend, this.text.node, this.ids.node, footer, this.tooltip];
@@ -118,12 +118,13 @@ class View {
   }
 
   onKey(event) {
-    const [now, last] = [this.selected, this.tokens.count - 1];
+    const shown = this.tokens.shownTokens;
+    const [now, last] = [this.selected === null ? null : lowerBound(shown, this.selected), shown.length - 1];
     const moves = { ArrowRight: now === null ? 0 : now + 1, ArrowLeft: (now ?? 1) - 1, Home: 0, End: last };
     if (event.key === "Escape") this.select(null);
     if (!(event.key in moves) || last < 0) return;
     event.preventDefault();
-    this.select(Math.max(0, Math.min(last, moves[event.key])));
+    this.select(shown[Math.max(0, Math.min(last, moves[event.key]))]);
   }
 
   select(token) {

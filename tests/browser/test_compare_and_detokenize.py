@@ -1,0 +1,77 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.driver import (
+    downloaded,
+    expect_count,
+    expect_figure,
+    go_to,
+    serve,
+    settle,
+    upload,
+)
+
+
+def test_the_text_and_the_tokenizer_go_along_to_detokenize_and_back(visit):
+    page = visit()
+    page.locator("textarea").fill("Hello world")
+    expect_count(page, 2)
+    go_to(page, "Detokenize")
+    expect(page.locator("textarea")).to_have_value("[15496, 995]")
+    expect(page).to_have_url(re.compile(r"/detokenize\?tokenizer=openai-community%2Fgpt2"))
+    page.locator("textarea").fill("8583 ...")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("cut short")
+    go_to(page, "Tokenize")
+    expect(page.locator("textarea")).to_have_value("Hello world")
+    go_to(page, "Detokenize")
+    expect(page.locator("textarea")).to_have_value("8583 ...")
+
+
+def test_a_deep_link_on_a_cold_server_has_the_shell(visit):
+    with serve() as cold:
+        page = visit("detokenize", "demo", url=cold.url)
+        expect(page.get_by_role("combobox", name="Tokenizer")).to_have_value("demo")
+        go_to(page, "Compare")
+        expect(page.locator(".tokviz-view")).to_have_count(2)
+
+
+def test_a_batch_with_labels_is_shaded_and_folded(visit):
+    page = visit("detokenize")
+    ids, labels = [8583, 6512, 60000] + [50256] * 5, [-100, 6512] + [-100] * 6
+    page.locator("textarea").fill(f"input_ids=[{ids}, {ids[::-1]}] labels=[{labels}, {labels}]")
+    expect_count(page, 8)
+    expect(page.locator(".text .tone2")).to_have_text(" bird")
+    expect(page.locator(".text .invalid")).to_have_text("⟨unknown ID 60000⟩")
+    expect(page.locator(".ids .token")).to_have_text(["8583", "6512", "60000", "50256 ×5"])
+    expect(page.get_by_test_id("stAlert")).to_contain_text("unknown-id")
+    page.get_by_role("button", name="Copy text").click()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == "sea bird⟨unknown ID 60000⟩" + "<|endoftext|>" * 5
+    page.get_by_role("combobox", name="Row").click()
+    page.get_by_role("option", name="labels[0]").click()
+    expect(page.locator(".ids .token")).to_have_text(["-100", "6512", "-100 ×6"])
+
+
+def test_compare_text_with_ids(visit):
+    page = visit("compare")
+    expect_figure(page, "Same count", "Yes")
+    expect_figure(page, "Same positions", "No")
+    expect(page.locator(".text .tone1")).to_have_text([" wait", "resses"])
+    page.get_by_role("radio", name="IDs").nth(1).click()
+    expect(page.get_by_test_id("stAlert")).to_contain_text("is not an ID")
+    page.locator("textarea").nth(1).fill("tensor([ 464, 4043, 16746, 10072, 683, 13])")
+    expect_figure(page, "Same IDs", "Yes")
+
+
+def test_many_pairs(visit):
+    page = visit("compare", viewport={"width": 1366, "height": 1200})
+    page.get_by_role("tab", name="Many pairs").click()
+    upload(page, "pairs.csv", "Title\r\nn;a;b\r\n1;nurse;doctor\r\n2;=1;NA\r\n".encode("utf-16"))
+    expect(page.get_by_text("2 pairs: 0 match in count")).to_be_visible()
+    page.get_by_text("As if in mid-sentence").click()
+    expect(page.get_by_text("2 pairs: 1 match in count")).to_be_visible()
+    settle(page)
+    assert '"\'=1","NA",2,1,False' in downloaded(page, "CSV").decode()
+    page.get_by_test_id("stDataFrame").click(position={"x": 15, "y": 50})
+    expect(page.locator("textarea").nth(1)).to_have_value("doctor")

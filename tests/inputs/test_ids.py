@@ -1,0 +1,125 @@
+import json
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tokviz import TokvizError, parse_ids
+from tokviz.inputs.batches import Sample, line_up, one_row
+
+ids = st.just(-100) | st.integers(0, 300_000)
+
+
+def rows(text):
+    return [(row.name, row.ids) for row in parse_ids(text)]
+
+
+def body(values):
+    return np.array2string(np.array(values), separator=", ")
+
+
+ROW_FORMS = [
+    *(
+        lambda v, gap=gap: gap.join(map(str, v))
+        for gap in [" ", ",", "，", "; ", "\r\n", "\t", "\xa0"]
+    ),
+    lambda v: str(tuple(v)),
+    lambda v: str(list(np.array(v))),
+    lambda v: "[" + ", ".join(f"tensor({each}, device='cuda:0')" for each in v) + "]",
+    lambda v: " ".join(f"Array({each}, dtype=int32, weak_type=True)" for each in v),
+    lambda v: " ".join(f"<tf.Tensor: shape=(), dtype=int32, numpy={each}>" for each in v),
+]
+ARRAY_FORMS = [
+    str,
+    lambda v: json.dumps(v, indent=2),
+    lambda v: str(np.array(v)),
+    lambda v: repr(np.array(v, np.int32)),
+    lambda v: f"tensor({body(v)}, device='cuda:0',\n       dtype=torch.int32)",
+    lambda v: f"Array({body(v)}, dtype=int32)",
+    lambda v: f"<tf.Tensor: shape={np.shape(v)}, dtype=int64, numpy=\n{np.array(v)!r}>",
+    lambda v: f"tf.Tensor(\n{np.array(v)}, shape={np.shape(v)}, dtype=int32)",
+    lambda v: f"```python3\n{v}\n```",
+    lambda v: f"Out[12]: {v}\ntorch.Size({list(np.shape(v))})",
+]
+
+
+@given(st.lists(ids, min_size=1, max_size=40), st.sampled_from(ROW_FORMS + ARRAY_FORMS))
+def test_a_printed_row_parses_back(values, form):
+    assert rows(form(values)) == [(None, values)]
+    assert rows(f"input_ids = {form(values)}") == [("input_ids", values)]
+
+
+@given(st.lists(st.lists(ids, min_size=3, max_size=3), min_size=1), st.sampled_from(ARRAY_FORMS))
+def test_a_printed_batch_parses_back(batch, form):
+    assert rows(form(batch)) == [(None, values) for values in batch]
+    named = rows(f"{{'input_ids': {form(batch)}, \"labels\": {form(batch)}}}")
+    assert named == [(name, values) for name in ("input_ids", "labels") for values in batch]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (" \n", []),
+        ("[]", [(None, [])]),
+        ("tensor([], size=(0,), dtype=torch.int64)", [(None, [])]),
+        ("tensor([1., 0.])", [(None, [1, 0])]),
+        ("−100 １２", [(None, [-100, 12])]),
+        ("[1]\n[2, 3]", [(None, [1]), (None, [2, 3])]),
+        ("Token IDs: 1 2\nlabels: 3", [("Token IDs", [1, 2]), ("labels", [3])]),
+        ("array([list([1, 2]), list([3])], dtype=object)", [(None, [1, 2]), (None, [3])]),
+        ('{"text": "a 5", "tokens": ["7"], "x": null, "ids": [9]}', [("ids", [9])]),
+        ("BatchEncoding(data={'input_ids': [4]})", [("input_ids", [4])]),
+        ("ids=[1] shape=(1, 2) device=cuda:0 dtype=dtype('int64')", [("ids", [1])]),
+    ],
+)
+def test_forms(text, expected):
+    assert rows(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (repr(np.arange(2000)), r"“...” at line 1, column 26 .*cut short.*tolist"),
+        ("1 2\n 3.5", "“3.5” at line 2, column 2 is not a whole number"),
+        ("1.000", "not a whole number"),
+        ("1e3", "not a whole number"),
+        ("1 two 3", "“two” at line 1, column 3 is not an ID"),
+        ("12ab", "“12ab”"),
+        ("1-2", "is not an ID"),
+        ("['1', '2']", "is not an ID"),
+        ("__import__('os').getpid()", "is not an ID"),
+        ("[1, 2", "column 1 is never closed"),
+        ("[1, 2)", "closes no bracket"),
+        ("9" * 5000, "too long for an ID"),
+        ("[" * 17, "nested over 16 deep"),
+        ("1 " * 1_000_001, "limit of 1,000,000 IDs"),
+        (" " * 8_000_001, "limit of 8,000,000 characters"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_refusals(text, message):
+    with pytest.raises(TokvizError, match=message):
+        parse_ids(text)
+
+
+@given(st.lists(st.sampled_from([*"[](){}<>=:,.'\"-1 ", "tensor(", "shape=", "a"]) | st.text()))
+def test_any_input_gives_rows_or_a_message(parts):
+    with suppress(TokvizError):
+        assert all(isinstance(each, int) for row in parse_ids("".join(parts)) for each in row.ids)
+
+
+def test_labels_and_masks_line_up_with_their_inputs():
+    text = "labels=[[5, 6], [7]] attention_mask=[[1, 0], [1, 1]] input_ids=[[1, 2], [3, 4]]"
+    assert line_up(parse_ids(text)) == [
+        Sample("input_ids[0]", [1, 2], [5, 6], [1, 0]),
+        Sample("input_ids[1]", [3, 4], None, [1, 1]),
+        Sample("labels[0]", [5, 6]),
+        Sample("labels[1]", [7]),
+    ]
+    assert one_row("input_ids=[1] labels=[2]") == [1]
+    with pytest.raises(TokvizError, match="several rows"):
+        one_row(text)
+    with pytest.raises(TokvizError, match="not token IDs"):
+        one_row("attention_mask=[1]")

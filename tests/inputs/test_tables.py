@@ -1,0 +1,80 @@
+import csv
+import io
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tokviz import TokvizError
+from tokviz.inputs.tables import read_table
+
+ROWS = [["NA", "007"], [" x", "Café, “hot”; 5 €"], ['say "hi"\nthen go', ""], ["a", "b "]]
+
+
+def saved(rows, encoding="utf-8", before="", **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return (before + text.getvalue()).encode(encoding)
+
+
+def read(data, **options):
+    table = read_table(io.BytesIO(data), "t.csv", **options)
+    return table.columns, list(table.rows)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize(
+    "before", ["", "\r\n", "My pairs\r\n\r\n", "My pairs{0}\r\n{0}\r\n", "sep={0}\r\n"]
+)
+def test_every_way_of_saving_gives_the_same_cells(encoding, delimiter, before):
+    rows = [["a", "b"], *ROWS[:2], [], ["", ""], *ROWS[2:]]
+    data = saved(rows, encoding, before.format(delimiter), delimiter=delimiter)
+    assert read(data) == (["a", "b"], ROWS)
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        (b'a\tb\n"Hi," she said\tx\n', (["a", "b"], [['"Hi," she said', "x"]])),
+        (
+            b"a;b\nwell, yes;no\nso, no;yes\n",
+            (["a", "b"], [["well, yes", "no"], ["so, no", "yes"]]),
+        ),
+        (b",a,a\n0,x,y\n", (["column 1", "a", "a (column 3)"], [["0", "x", "y"]])),
+        (
+            b"text\nwell, yes\nno\nmaybe\nso\n",
+            (["text"], [["well, yes"], ["no"], ["maybe"], ["so"]]),
+        ),
+        (b"a,b,\rx,y,\r", (["a", "b"], [["x", "y"]])),
+    ],
+)
+def test_layouts(data, expected):
+    assert read(data) == expected
+
+
+def test_no_header():
+    assert read(b"x,y\n", has_header=False) == (["column 1", "column 2"], [["x", "y"]])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "is empty"),
+        (b"a,b;c\nd,e;f\n", "ambiguous: commas and semicolons.*sep=;"),
+        (b"a,b\nx,y\nwell, yes,no\n", "Line 3 .* has 3 cells"),
+        (b'a,b\nx,y\n"open,z\nq,r\n', "line 3 .* quote that is not closed"),
+        (b"PK\x03\x04....", "workbook"),
+    ],
+)
+def test_refusals(data, message):
+    with pytest.raises(TokvizError, match=message):
+        read(data)
+
+
+@given(st.binary() | st.text('ab,;\t"\r\n |').map(str.encode))
+def test_any_file_gives_even_rows_or_a_message(data):
+    with suppress(TokvizError):
+        columns, rows = read(data)
+        assert all(len(row) == len(columns) for row in rows)

@@ -1,0 +1,117 @@
+"""Token IDs from whatever a terminal printed. The text is parsed, never evaluated."""
+
+import re
+from dataclasses import dataclass, field
+
+from tokviz import settings
+from tokviz.errors import TokvizError
+from tokviz.wording import place, quote
+
+_DEEPEST = 16
+_CLOSERS = {"[": "]", "(": ")", "{": "}", "<": ">"}
+_WRAPPED_VALUE = ("numpy", "data")
+
+_GAP = r"[\s,;，；、\ufeff]"
+_NUMBER = r"[-−]?\d{1,18}+(?:\.0?+)?+(?![\w.])"
+_STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
+_GROUP = r"[(\[<](?:[^()\[\]<>]|[(\[][^()\[\]]*+[)\]])*+[)\]>]"
+_METADATA = "device|dtype|shape|size|requires_grad|grad_fn|layout|weak_type"
+_WRAPPER = r"tensor|[A-Za-z]*Tensor|(?:nd|as|Device)?[aA]rray|u?int\d\d?|list|dict|Batch\w+"
+_WORD = re.compile(
+    "|".join(
+        f"(?P<{kind}>{pattern})"
+        for kind, pattern in {
+            "gap": rf"{_GAP}+|```(?:[A-Za-z]+[\w-]*(?=\r?\n))?|`|Out ?\[\d+\]:|torch\.Size{_GROUP}",
+            "numbers": rf"{_NUMBER}(?:{_GAP}++{_NUMBER})*+",
+            "metadata": rf"(?:{_METADATA}) ?[=:] ?(?:[\w.:]++|{_STRING}|{_GROUP})++",
+            "wrapper": rf"(?:\w++\.)*+(?:{_WRAPPER})\(|<tf\.\w+:?",
+            "name": rf"(?:{_STRING}|[^\W\d][\w.]*+(?: [^\W\d]\w*+)??) *+[=:]",
+            "other_value": rf"{_STRING}|(?:None|null|[Tt]rue|[Ff]alse)\b",
+            "open": r"[\[({]",
+            "close": r"[\])}>]",
+            "stray": r"[^\s,;\[\](){}]+",
+        }.items()
+    )
+)
+_EACH_NUMBER = re.compile(r"(?<![.\d])-?\d+")
+
+
+@dataclass
+class Row:
+    name: str | None
+    ids: list[int] = field(default_factory=list)
+
+
+@dataclass
+class _Bracket:
+    opening: re.Match[str] | None
+    name: str | None
+
+
+def parse_ids(text: str) -> list[Row]:
+    """Every row of IDs in the text, with the name that it was printed under.
+
+    >>> parse_ids("labels=tensor([[-100, 7]], device='cuda:0')")
+    [Row(name='labels', ids=[-100, 7])]
+    """
+    settings.ID_TEXT.check(len(text), "The input", "Paste fewer IDs")
+    rows: list[Row] = []
+    brackets = [_Bracket(None, None)]
+    name: str | None = None
+    row: Row | None = None  # the one that the next number joins
+    previous = None
+    for word in _WORD.finditer(text):
+        kind = word.lastgroup
+        if kind in ("gap", "metadata"):
+            continue
+        if kind == "numbers":
+            if row is None:
+                rows.append(row := Row(name))
+            row.ids += map(int, _EACH_NUMBER.findall(word[0].replace("−", "-")))
+        elif kind == "name":
+            label = word[0][:-1].strip().strip("'\"")
+            if label not in _WRAPPED_VALUE or len(brackets) == 1:
+                name, row = label, None
+        elif kind in ("open", "wrapper"):
+            if len(brackets) > _DEEPEST:
+                raise _refusal(word, f"is nested over {_DEEPEST} deep", "Paste a list or a batch.")
+            brackets.append(_Bracket(word, name))
+            # A wrapper leaves the row open, so that [tensor(1), tensor(2)] is one row.
+            row = row if kind == "wrapper" else None
+        elif kind == "close":
+            opening = _closed_by(word, brackets.pop())
+            if opening is previous and word[0] == "]":
+                rows.append(Row(name))
+            row = row if opening.lastgroup == "wrapper" else None
+            name = brackets[-1].name
+        elif kind == "stray" or name is None:
+            raise _stray(word)
+        previous = word
+    if unclosed := brackets[-1].opening:
+        raise _refusal(unclosed, "is never closed", "The paste may be cut short: copy all of it.")
+    settings.IDS.check(sum(len(each.ids) for each in rows), "The input", "Paste fewer IDs")
+    return rows
+
+
+def _closed_by(closing: re.Match[str], bracket: _Bracket) -> re.Match[str]:
+    opening = bracket.opening
+    if opening is None or _CLOSERS["<" if opening[0][0] == "<" else opening[0][-1]] != closing[0]:
+        raise _refusal(closing, "closes no bracket", "Remove it, or copy from the start.")
+    return opening
+
+
+def _stray(word: re.Match[str]) -> TokvizError:
+    if "..." in word[0] or "…" in word[0]:
+        fix = "Print it whole, with print(ids.tolist())."
+        return _refusal(word, "shows that the array was cut short", fix)
+    if re.fullmatch(r"[-−]?\d+", word[0]):
+        return _refusal(word, "is too long for an ID", "Put spaces or commas between the IDs.")
+    if re.fullmatch(r"[-−]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", word[0]):
+        return _refusal(word, "is not a whole number", "Paste token IDs, not scores or weights.")
+    return _refusal(
+        word, "is not an ID", "Remove it, so that only whole numbers and brackets stay."
+    )
+
+
+def _refusal(word: re.Match[str], fault: str, fix: str) -> TokvizError:
+    return TokvizError(f"{quote(word[0])} at {place(word.string, word.start())} {fault}. {fix}")

@@ -1,0 +1,167 @@
+"""CSV and TSV as people save them. Every cell stays the text that it is: `NA`, `007`, ` x`."""
+
+import _csv
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import BinaryIO, NamedTuple
+
+from tokviz.errors import TokvizError
+from tokviz.inputs import text_files
+from tokviz.wording import listing, plural, quote
+
+_DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
+_NO_DELIMITER = "\x1f"
+_DECLARATION = re.compile(r'"?sep=(.)"?\s*')
+_SAMPLE_LINES = 500
+_MOSTLY = 0.8
+
+csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[str]
+    rows: Iterator[list[str]]
+    """Read as they are asked for, so a file of any size can stream."""
+    notices: list[str]
+
+    def index_of(self, column: str) -> int:
+        if column not in self.columns:
+            raise missing_column(self.name, column, self.columns)
+        return self.columns.index(column)
+
+
+def missing_column(name: str, column: str | None, columns: list[str]) -> TokvizError:
+    fault = f"has no column {quote(column)}" if column else "has several columns"
+    return TokvizError(f"{name} {fault}. Choose one of {listing(map(quote, columns), 12)}.")
+
+
+class _Layout(NamedTuple):
+    fit: float
+    delimiter: str
+    quoted: bool
+    titles: int
+    width: int
+
+
+def read_table(file: BinaryIO, name: str, *, has_header: bool = True) -> Table:
+    lines, notice = text_files.read_lines(file, name, newline="")
+    sample = list(islice(lines, _SAMPLE_LINES))
+    declared = _DECLARATION.fullmatch(sample[0]) if sample else None
+    if declared:
+        sample[0] = "\n"
+    layout = _layout(sample, name, declared[1] if declared else None)
+    records = _records(chain(sample, lines), name, layout)
+    titles = list(islice(records, layout.titles))
+    header = next(records, (0, []))[1] if has_header else []
+    if not any(line.strip() for line in sample):
+        raise TokvizError(f"{name} is empty. Choose a file that has rows.")
+    notices = [notice] if notice else []
+    if titles:
+        skipped = f"{plural(len(titles), 'line')} above the table"
+        notices.append(f"Left out as a title: {skipped}, from {quote(titles[0][1][0])}.")
+    width = max(len(header), layout.width)
+    return Table(name, _column_names(header, width), _rows(records, name, width), notices)
+
+
+def _reader(lines: Iterable[str], delimiter: str, quoted: bool) -> "_csv.Reader":
+    return csv.reader(
+        lines,
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+    )
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    """Without the empty cells that a spreadsheet pads a row with."""
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _is_blank(cells: list[str]) -> bool:
+    return not any(cells) or (len(cells) == 1 and cells[0].isspace())
+
+
+def _try_layout(sample: list[str], delimiter: str, quoted: bool) -> _Layout | None:
+    rows: list[list[str]] = []
+    is_well_quoted = False
+    reader = _reader(sample, delimiter, quoted)
+    with suppress(csv.Error):
+        rows.extend(cells for cells in reader if not _is_blank(cells))
+        is_well_quoted = True
+    if not is_well_quoted and delimiter == "\t" and quoted and reader.line_num < _SAMPLE_LINES:
+        return _try_layout(sample, delimiter, quoted=False)  # many programs write TSV unquoted
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths:
+        return None
+    usual = widths.most_common(1)[0][0]
+    filled = [sum(map(bool, cells)) for cells in rows]
+    # A title is narrower than the table, or has one cell filled where the table has more.
+    is_title = [
+        len(cells) < min(usual, 3) or count < min(2, max(filled))
+        for cells, count in zip(rows, filled, strict=True)
+    ]
+    titles = is_title.index(False) if False in is_title else 0
+    width = len(rows[titles])
+    fit = sum(len(cells) == width for cells in rows[titles:]) / len(rows[titles:])
+    if titles and (fit < _MOSTLY or 2 * titles > len(rows) + 2):
+        return None
+    share = fit * (len(rows) - titles) / len(rows)
+    return _Layout(share, delimiter, quoted, titles, len(_trimmed(rows[titles])))
+
+
+def _layout(sample: list[str], name: str, declared: str | None) -> _Layout:
+    tried = (_try_layout(sample, each, quoted=True) for each in declared or _DELIMITERS)
+    layouts = sorted(filter(None, tried), key=lambda layout: -layout.fit)
+    best = [layout for layout in layouts if layout.fit == layouts[0].fit]
+    if not best:
+        return _Layout(1, declared or _NO_DELIMITER, True, 0, 1)
+    if len(best) > 1 and best[0].delimiter != "\t":
+        names = listing(_DELIMITERS[layout.delimiter] for layout in best)
+        raise TokvizError(
+            f"{name} is ambiguous: {names} each split every row evenly. "
+            f"Say which is meant in a first line, such as sep={best[1].delimiter}"
+        )
+    return best[0]
+
+
+def _records(lines: Iterable[str], name: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank, each with the number of its first line."""
+    reader = _reader(lines, layout.delimiter, layout.quoted)
+    line = 1
+    try:
+        for cells in reader:
+            if not _is_blank(cells):
+                yield line, _trimmed(cells)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise TokvizError(
+            f"The row at line {line:,} of {name} has a quote that is not closed where its cell "
+            'ends. Put quotes around the whole cell, and write a quote inside it as "".'
+        ) from error
+
+
+def _rows(records: Iterator[tuple[int, list[str]]], name: str, width: int) -> Iterator[list[str]]:
+    for line, cells in records:
+        if len(cells) > width:
+            raise TokvizError(
+                f"Line {line:,} of {name} has {len(cells)} cells, but the first row has {width}. "
+                "Put quotes around a cell that holds the separator."
+            )
+        yield cells + [""] * (width - len(cells))
+
+
+def _column_names(header: list[str], width: int) -> list[str]:
+    names: list[str] = []
+    for number, cell in enumerate(header + [""] * (width - len(header)), 1):
+        name = cell.strip() or f"column {number}"
+        names.append(f"{name} (column {number})" if name in names else name)
+    return names
