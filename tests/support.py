@@ -1,6 +1,10 @@
 """Real tokenizers, outside data, and the rules that every tokenization must keep."""
 
 import os
+import subprocess
+import sys
+import tempfile
+import zipfile
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
@@ -88,3 +92,25 @@ texts = st.lists(
     max_size=14,
 ).map("".join)
 """All of Unicode, mixed with what tokenizers are known to trip on."""
+
+
+@cache
+def wheel(requirement):
+    """A package's files, without installing it or what it depends on."""
+    folder = Path(tempfile.gettempdir(), "tokviz-test-wheels", requirement)
+    if not list(folder.glob("*.whl")):
+        with tempfile.TemporaryDirectory() as fresh:
+            download = ["pip", "download", "-q", "--no-deps", "--only-binary=:all:", "-d", fresh]
+            subprocess.run([sys.executable, "-m", *download, requirement], check=True)
+            folder.mkdir(parents=True, exist_ok=True)
+            for file in Path(fresh).iterdir():
+                file.replace(folder / file.name)
+    return zipfile.Path(next(folder.glob("*.whl")))
+
+
+@cache
+def trl_templates():
+    files = (wheel("trl==1.20.0") / "trl/chat_templates").iterdir()
+    return {
+        file.stem: file.read_text(encoding="utf-8") for file in files if file.suffix == ".jinja"
+    }

@@ -39,6 +39,27 @@ def test_decode(run):
     assert json.loads(run("decode", "-t", GPT2, "--json", "8583")[1])["text"] == "sea"
 
 
+def test_chat_prints_one_conversation(run, tmp_path):
+    hello = b'[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]'
+    prompt = "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\nYes<|im_end|>\n"
+    assert run("chat", "-t", "demo", stdin=hello) == (0, prompt, "")
+    assert (
+        json.loads(run("chat", "-t", "demo", "--json", stdin=hello)[1])["mask_source"] == "template"
+    )
+    (tmp_path / "t.jinja").write_text("{{ messages[0].content }}")
+    status, out, err = run("chat", "-t", "demo", "--template", tmp_path / "t.jinja", stdin=hello)
+    assert (status, out, "message-dropped" in err) == (1, "Hi", True)
+
+
+def test_chat_gates_a_data_set(run):
+    good = b'{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]}\n'
+    assert run("chat", "-t", "demo", stdin=good * 2)[0] == 0
+    assert run("chat", "-t", "demo", "--max-length", 5, stdin=good * 2)[0] == 1
+    status, out, err = run("chat", "-t", "demo", "--json", stdin=good + b"{oops\n" + good)
+    assert (status, json.loads(out)["conversations"], json.loads(out)["bad_lines"]) == (1, 2, 1)
+    assert err.startswith("line 2: The conversation is not valid JSON at column 2")
+
+
 def test_encode_json_has_the_fields_of_the_api(run):
     _, out, err = run("encode", "-t", BERT, "--json", "--no-add-special-tokens", "a 🙂")
     document = json.loads(out)

@@ -2,6 +2,7 @@
 
 from tokviz.analysis.compare import compare_texts
 from tokviz.analysis.detokenize import detokenize
+from tokviz.chat.render import render_chat
 from tokviz.core.tokenization import Tokenization, tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
@@ -18,5 +19,6 @@ __all__ = [
     "detokenize",
     "load",
     "parse_ids",
+    "render_chat",
     "tokenize",
 ]

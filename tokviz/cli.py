@@ -5,15 +5,19 @@ import io
 import json
 import sys
 from collections.abc import Iterable
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 import click
 
 import tokviz
 from tokviz import launcher, settings
+from tokviz.chat.dataset import Audit, Row, audit_rows
+from tokviz.chat.render import Request, render
 from tokviz.findings import Finding
 from tokviz.inputs import text_files
 from tokviz.inputs.batches import line_up
+from tokviz.inputs.conversations import parse_conversation, read_conversations
 
 source_option = click.option(
     "-t",
@@ -116,17 +120,102 @@ def decode(
         _report(result.findings)
 
 
+@commands.command()
+@source_option
+@revision_option
+@file_option
+@click.option(
+    "--template", metavar="FILE|NAME", help="A template file, or a named one of the model."
+)
+@click.option("--add-generation-prompt", is_flag=True, help="For one conversation: begin a reply.")
+@click.option(
+    "--max-length", type=click.IntRange(1), help="Where training cuts.  [default: the model's]"
+)
+@json_option
+def chat(
+    source: str,
+    revision: str | None,
+    file: BinaryIO | None,
+    template: str | None,
+    add_generation_prompt: bool,
+    max_length: int | None,
+    as_json: bool,
+) -> None:
+    """Print the prompt of one conversation, or audit a data set. Exits 1 on any warning.
+
+    \b
+      tokviz chat -f conversation.json
+      tokviz chat -f train.jsonl --max-length 2048
+    """
+    tokenizer = tokviz.load(source, revision=revision).with_max_length(max_length)
+    if template and template not in tokenizer.chat_templates:
+        template = _input(
+            None, click.File("rb").convert(template, None, None), settings.TEMPLATE_SIZE
+        )
+    records, notice = read_conversations(*_opened(file))
+    _notify(notice)
+    first = list(islice(records, 2))
+    if not first:
+        raise tokviz.TokvizError("The input is empty. Give a conversation, or a data set of them.")
+    if len(first) > 1:
+        has_warnings = _audit(
+            audit_rows(tokenizer, chain(first, records), template=template), as_json
+        )
+    else:
+        result = render(
+            tokenizer, Request(parse_conversation(first[0].text), template, add_generation_prompt)
+        )
+        if as_json:
+            _print_json(result, "text", "ids", "assistant_mask", "mask_source", "findings")
+        else:
+            click.echo(result.text, nl=False, color=True)
+        _report(result.findings)
+        has_warnings = any(finding.level == "warning" for finding in result.findings)
+    sys.exit(int(has_warnings))
+
+
+def _audit(rows: Iterable[Row], as_json: bool) -> bool:
+    """Every bad line is reported, and the first few of each finding."""
+    audit = Audit()
+    for row in rows:
+        audit.add(row)
+        shown = [each for each in row.findings if audit.findings[each.level, each.code] <= 3]
+        for problem in [row.error] if row.error else shown:
+            click.echo(f"line {row.record.line}: {problem}", err=True)
+    totals = audit.totals()
+    findings = [
+        {"level": level, "code": code, "conversations": count}
+        for (level, code), count in audit.findings.most_common()
+    ]
+    if as_json:
+        click.echo(json.dumps(totals | {"findings": findings}))
+    else:
+        click.echo(
+            "\n".join(f"{name.replace('_', ' ')}: {count}" for name, count in totals.items())
+        )
+        for finding in findings:
+            click.echo("{level} {code}: {conversations}".format(**finding))
+    return audit.has_warnings
+
+
+def _opened(file: BinaryIO | None) -> tuple[BinaryIO, str]:
+    if file is None and sys.stdin.isatty():
+        raise click.UsageError("There is no input. Give it with -f, or on standard input.")
+    return (sys.stdin.buffer, "The input") if file is None else (file, file.name)
+
+
+def _notify(notice: str | None) -> None:
+    if notice:
+        click.echo(f"note: {notice}", err=True)
+
+
 def _input(argument: str | None, file: BinaryIO | None, limit: settings.Limit) -> str:
     if argument is not None and file is not None:
         raise click.UsageError("Give the input as an argument or with -f, not both.")
     if argument is not None:
         return argument
-    if file is None and sys.stdin.isatty():
-        raise click.UsageError("Give the input as an argument, with -f, or on standard input.")
-    name = "The input" if file is None else file.name
-    text, notice = text_files.read(file or sys.stdin.buffer, name, limit)
-    if notice:
-        click.echo(f"note: {notice}", err=True)
+    text, notice = text_files.read(*_opened(file), limit)
+    _notify(notice)
     return text
 
 

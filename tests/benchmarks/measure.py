@@ -2,6 +2,7 @@
 
 import gc
 import os
+import subprocess
 import sys
 import time
 from itertools import chain, cycle
@@ -42,3 +43,22 @@ def report(name, ours, baseline, target, unit="s"):
     ratio = ours / baseline
     verdict = "ok" if ratio <= target else "MISSED"
     print(f"{name}: {ours:.4g} / {baseline:.4g} {unit} = {ratio:.3g} (at most {target}: {verdict})")
+
+
+def peak_memory(*arguments):
+    """The peak megabytes of a `tokviz` command."""
+    script = "from tokviz.cli import main; main()"
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)], **quiet)
+    peak = 0
+    while process.poll() is None:
+        # The high-water mark of rusage would start from that of this process.
+        peak = max(peak, megabytes(process.pid, "VmHWM"))
+        time.sleep(0.05)
+    assert process.returncode in (0, 1)
+    return peak
+
+
+def megabytes(pid="self", field="VmRSS"):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1000

@@ -152,6 +152,8 @@ def test_a_file_keeps_its_line_ends_and_the_typed_text_comes_back(visit):
     assert json.loads(downloaded(page, "JSON"))["ids"] == [15496, 201, 198]
     assert b"15496" in downloaded(page, "CSV")
     page.get_by_role("button", name="Close the file").click()
+    expect_count(page, 1)
+    settle(page)
     expect(page.locator("textarea")).to_have_value("mine")
 
 

@@ -90,13 +90,14 @@ def _as_decoded(tokens: list[bytes], decoded: bytes) -> list[bytes]:
     """
     if b"".join(tokens) == decoded:
         return tokens
-    parts, start = [], 0
+    parts: list[bytes] = []
+    start = 0
     for token in tokens:
         end = start + len(token)
         if not decoded.startswith(token, start):
             ink = token.strip()
             found = decoded.find(ink, start)
-            if found < 0 or decoded[start:found].strip():
+            if found < 0 or (parts and decoded[start:found].strip()):  # a first `##` is kept
                 return tokens
             end = found + len(ink)
         parts.append(decoded[start:end])

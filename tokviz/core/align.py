@@ -23,7 +23,7 @@ def encode_and_align(
         (ids,) = backend.encode([text], split_special=split_special)
         if spans := spans_from_bytes(text, tokenizer.token_bytes(ids), backend.missing_bytes):
             return ids, spans
-    ids, offsets = backend.encode_with_offsets(text, split_special=split_special)
+    [(ids, offsets)] = backend.encode_with_offsets([text], split_special=split_special)
     spans = _spans_without_deleted(tokenizer, text, ids, split_special) or _as_spans(offsets)
     return ids, _place_bare_spaces(text, tokenizer.token_bytes(ids), spans)
 
@@ -65,7 +65,7 @@ def _spans_without_deleted(
         return None
     keep = [character not in deleted for character in text]
     rest = "".join(compress(text, keep))
-    rest_ids, offsets = backend.encode_with_offsets(rest, split_special=split_special)
+    [(rest_ids, offsets)] = backend.encode_with_offsets([rest], split_special=split_special)
     if rest_ids != ids:
         return None
     starts, ends = _as_spans(offsets)

@@ -24,8 +24,9 @@ class Backend(Protocol):
     def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]: ...
 
     def encode_with_offsets(
-        self, text: str, *, split_special: bool = False
-    ) -> tuple[list[int], Offsets]: ...
+        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+    ) -> list[tuple[list[int], Offsets]]:
+        """`trimmed` offsets are the ones that transformers reports, which may leave out spaces."""
 
     def decode(self, ids: Sequence[int]) -> str: ...
 

@@ -69,11 +69,12 @@ class RustBackend:
             return [each.ids for each in self._views[split_special].encode_batch_fast(texts)]
 
     def encode_with_offsets(
-        self, text: str, *, split_special: bool = False
-    ) -> tuple[list[int], Offsets]:
+        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+    ) -> list[tuple[list[int], Offsets]]:
+        view = self.pipeline if trimmed else self._views[split_special]
         with _failures():
-            (encoding,) = self._views[split_special].encode_batch([text])
-        return encoding.ids, encoding.offsets
+            encodings = view.encode_batch(texts, add_special_tokens=False)
+        return [(each.ids, each.offsets) for each in encodings]
 
     def decode(self, ids: Sequence[int]) -> str:
         with _failures():

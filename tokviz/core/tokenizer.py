@@ -1,8 +1,9 @@
 """A loaded tokenizer: a back end, and the facts that its configuration adds."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tokviz.core.backend import Backend
@@ -66,9 +67,25 @@ class Tokenizer:
         """People pad with EOS where a tokenizer has no pad token."""
         return self.role_ids.get("pad_token", self.role_ids.get("eos_token"))
 
+    def with_max_length(self, max_length: int | None) -> "Tokenizer":
+        return replace(self, max_length=max_length) if max_length else self
+
     def piece(self, token_id: int) -> str:
         """The token as the vocabulary writes it. An ID that it lacks has an empty piece."""
         return self.backend.piece(token_id) or ""
+
+    @cached_property
+    def special_pattern(self) -> re.Pattern[str]:
+        """Matches the text of any special token."""
+        pieces = sorted(filter(None, map(self.piece, self.special_ids)), key=len, reverse=True)
+        return re.compile("|".join(map(re.escape, pieces)) or "(?!)")
+
+    def is_one_token(self, text: str) -> bool:
+        if self.special_pattern.fullmatch(text):
+            return True
+        (ids,) = self.backend.encode([text])
+        inked = [token for token in self.token_bytes(ids) if token.strip()]
+        return len(inked) == 1 and self.backend.unknown_id not in ids
 
     def token_bytes(self, ids: Iterable[int]) -> list[bytes]:
         return list(map(self._bytes.__getitem__, ids))

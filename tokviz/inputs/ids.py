@@ -12,7 +12,7 @@ _CLOSERS = {"[": "]", "(": ")", "{": "}", "<": ">"}
 _WRAPPED_VALUE = ("numpy", "data")
 
 _GAP = r"[\s,;，；、\ufeff]"
-_NUMBER = r"[-−]?\d{1,18}+(?:\.0?+)?+(?![\w.])"
+_NUMBER = r"[-−]?\d{1,18}+(?:\.0?+)?+(?![\w.-])"
 _STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
 _GROUP = r"[(\[<](?:[^()\[\]<>]|[(\[][^()\[\]]*+[)\]])*+[)\]>]"
 _METADATA = "device|dtype|shape|size|requires_grad|grad_fn|layout|weak_type"

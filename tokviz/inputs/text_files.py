@@ -4,10 +4,12 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple, cast
+from contextlib import contextmanager
+from typing import BinaryIO, NamedTuple, TextIO, cast
 
 from tokviz.errors import TokvizError
 from tokviz.settings import Limit
+from tokviz.wording import quote
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 _MARKS = (
@@ -57,23 +59,32 @@ def notice_for(name: str, encoding: str) -> str | None:
 
 def decode(data: bytes, name: str) -> TextFile:
     encoding = encoding_of(data)
-    try:
+    with decoding(name):
         return TextFile(data.decode(encoding), notice_for(name, encoding))
-    except UnicodeDecodeError as error:
-        raise _not_text(name, data.count(b"\n", 0, error.start) + 1) from None
 
 
-def _not_text(name: str, line: int) -> TokvizError:
+def _not_text(name: str, where: str = "") -> TokvizError:
     return TokvizError(
-        f"{name} is not text in UTF-8, UTF-16 or Windows-1252, at or after line {line:,}. "
-        "Save it as plain text in UTF-8."
+        f"{name} is not text in UTF-8, UTF-16 or Windows-1252{where}. Save it as plain UTF-8."
     )
 
 
-def read_lines(
+@contextmanager
+def decoding(name: str) -> Iterator[None]:
+    """Wrap the reading of what `open_text` gives."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        before = error.object[max(error.start - 30, 0) : error.start].decode(errors="ignore")
+        raise _not_text(name, f", after {quote(before)}") from None
+    except UnicodeError:
+        raise _not_text(name) from None
+
+
+def open_text(
     file: BinaryIO, name: str, *, newline: str | None = None
-) -> tuple[Iterator[str], str | None]:
-    """The lines of a file of any size, with their ends, and the notice on its encoding."""
+) -> tuple[TextIO, str | None]:
+    """A file of any size as a stream of text, and the notice on its encoding."""
     buffered = io.BufferedReader(cast(io.RawIOBase, file), _HEAD_BYTES)
     head = buffered.peek()
     if head.startswith(_BINARY_FORMATS):
@@ -81,17 +92,19 @@ def read_lines(
             f"{name} is a workbook or an archive, not text. Save its content as UTF-8 text or CSV."
         )
     encoding = encoding_of(head, complete=len(head) < _HEAD_BYTES)
+    return io.TextIOWrapper(buffered, encoding, newline=newline), notice_for(name, encoding)
+
+
+def read_lines(
+    file: BinaryIO, name: str, *, newline: str | None = None
+) -> tuple[Iterator[str], str | None]:
+    stream, notice = open_text(file, name, newline=newline)
 
     def lines() -> Iterator[str]:
-        count = 0
-        try:
-            for line in io.TextIOWrapper(buffered, encoding, newline=newline):
-                count += 1
-                yield line
-        except UnicodeError:
-            raise _not_text(name, count + 1) from None
+        with decoding(name):
+            yield from stream
 
-    return lines(), notice_for(name, encoding)
+    return lines(), notice
 
 
 def read(file: BinaryIO, name: str, limit: Limit) -> TextFile:

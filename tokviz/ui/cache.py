@@ -3,9 +3,11 @@
 import hashlib
 import io
 import pickle
+import uuid
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 import streamlit as st
 from streamlit.errors import StreamlitSecretNotFoundError
@@ -34,16 +36,20 @@ def _secret(name: str) -> str | None:
 
 
 @st.cache_resource(max_entries=12, ttl=300, show_spinner="Working…")
-def _large_result(key: str, _call: Callable[[], Any]) -> tuple[Any, Any]:
-    # The call is kept too, so that no other object can get the id of one of its arguments.
-    return _call(), _call
+def _large_result(key: str, _call: Callable[[], Any]) -> Any:
+    return _call()
+
+
+_identities: WeakKeyDictionary[object, str] = WeakKeyDictionary()  # an id() may be used again
 
 
 class _Fingerprint(pickle.Pickler):
     """Streamlit's own hash samples large arrays, and is slow on long lists."""
 
-    def persistent_id(self, value: object) -> int | None:
-        return id(value) if isinstance(value, Tokenizer | Tokenization) else None
+    def persistent_id(self, value: object) -> str | None:
+        if isinstance(value, Tokenizer | Tokenization):
+            return _identities.setdefault(value, uuid.uuid4().hex)
+        return None
 
 
 def _fingerprint(value: object) -> str:
@@ -59,10 +65,19 @@ def remember(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
     if size < _LARGE:
         return work(*args, **kwargs)
     call = partial(work, *args, **kwargs)
-    result: T = _large_result(_fingerprint(call), call)[0]
+    result: T = _large_result(_fingerprint(call), call)
     return result
 
 
 def tokenize(tok: Tokenizer, text: str, **options: bool) -> Tokenization:
     check_size(text)
     return remember(len(text), tokviz.tokenize, tok, text, **options)
+
+
+def for_visitor(slot: str, inputs: object, work: Callable[[], T]) -> T:
+    """This visitor's last result of a long job that draws its own progress bar."""
+    key, kept = _fingerprint(inputs), st.session_state.get(slot)
+    if kept is None or kept[0] != key:
+        kept = st.session_state[slot] = key, work()
+    result: T = kept[1]
+    return result

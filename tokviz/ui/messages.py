@@ -55,15 +55,16 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def errors() -> Iterator[None]:
-    """Show a user's error here, and end the run. What is drawn already stays."""
+def errors(*, stop: bool = True) -> Iterator[None]:
+    """Show a user's error here, and by default end the run. What is drawn already stays."""
     try:
         yield
     except TokvizError as problem:
         error(problem)
         if isinstance(problem, Retryable):
             st.button("Try again", icon=":material/refresh:", on_click=forget_failures)
-        st.stop()
+        if stop:
+            st.stop()
 
 
 def failures() -> dict[object, str]:

@@ -12,6 +12,7 @@ _PAGES = (
     ("1_tokenize.py", "Tokenize"),
     ("2_compare.py", "Compare"),
     ("3_detokenize.py", "Detokenize"),
+    ("5_chat_templates.py", "Chat templates"),
 )
 
 _options: ContextVar[DeltaGenerator | None] = ContextVar("page_options", default=None)

@@ -102,6 +102,13 @@ def select(
     )
 
 
+def number(label: str, key: str, default: int, most: int, help: str | None = None) -> int:
+    st.session_state.setdefault(key, default)
+    return int(
+        st.number_input(label, 1, most, key=key, help=help, width=200, persist_state="session")
+    )
+
+
 def tabs(key: str, panels: Mapping[str, Callable[[], object]]) -> None:
     """Only the open tab is worked out."""
     for tab, draw in zip(

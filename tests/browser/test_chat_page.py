@@ -1,0 +1,72 @@
+import json
+
+from playwright.sync_api import expect
+
+from tests.browser.driver import downloaded, expect_count, expect_figure, settle, upload
+from tests.support import SMOL
+
+
+def choose(page, name):
+    page.get_by_role("radio", name=name, exact=True).click()
+    settle(page)
+
+
+def test_messages_and_json_are_one_conversation(visit):
+    page = visit("chat_templates", SMOL)
+    page.get_by_role("textbox", name="Message 1").fill("Hi")
+    settle(page)
+    page.get_by_role("textbox", name="Message 2").clear()
+    page.keyboard.type("Hello!", delay=40)
+    expect_count(page, 35)
+    expect(page.get_by_test_id("stAlert").first).to_contain_text("text-injected")
+    choose(page, "Loss mask")
+    expect(page.locator(".text .tone2")).to_have_text(["Hello", "!", "<|im_end|>"])
+    assert json.loads(downloaded(page, "input_ids and labels"))["labels"][-4:] == [
+        19556,
+        17,
+        2,
+        -100,
+    ]
+    page.get_by_role("button", name="Add a message").click()
+    settle(page)
+    page.get_by_role("button", name="Remove").first.click()
+    settle(page)
+    choose(page, "JSON")
+    assert json.loads(page.locator("textarea").input_value())["messages"] == [
+        {"role": "assistant", "content": "Hello!"},
+        {"role": "user", "content": ""},
+    ]
+    page.locator("textarea").fill('{"conversations": [{"from": "human", "value": "Tide?"}]}')
+    settle(page)
+    choose(page, "Messages")
+    expect(page.get_by_role("textbox", name="Message 1")).to_have_value("Tide?")
+
+
+def test_the_starter_an_error_and_the_edits_stay(visit):
+    page = visit("chat_templates", wait_for="text=has no chat template")
+    page.get_by_role("button", name="Use a ChatML starter").click()
+    expect(page.get_by_test_id("stAlert").first).to_contain_text("marker-not-a-token")
+    choose(page, "Template")
+    page.locator("textarea").fill("a\n{% if %}")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("syntax error at line 2")
+    choose(page, "Messages")
+    choose(page, "Template")
+    expect(page.locator("textarea")).to_have_value("a\n{% if %}")
+    assert downloaded(page, "Download") == b"a\n{% if %}"
+    page.get_by_role("button", name="Upload").first.click()
+    upload(page, "t.jinja", b"Hello world")
+    expect_count(page, 2)
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Reset").first.click()
+    expect(page.get_by_text("has no chat template")).to_be_visible()
+
+
+def test_an_audit_opens_its_rows(visit):
+    page = visit("chat_templates", "demo", viewport={"width": 1366, "height": 1700})
+    page.get_by_role("tab", name="Audit a data set").click()
+    upload(page, "d.jsonl", b'{"messages": [{"role": "user", "content": "Only me"}]}\n{oops\n')
+    expect_figure(page, "No trained token", "1")
+    expect_figure(page, "Bad lines", "1")
+    settle(page)
+    page.get_by_test_id("stDataFrame").last.click(position={"x": 15, "y": 50})
+    expect(page.get_by_role("textbox", name="Message 1")).to_have_value("Only me")

@@ -1,0 +1,254 @@
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tests.support import GPT2, ROBERTA, SMOL, XLMR, codes, finding, load, reference, trl_templates
+from tokviz import TokvizError, render_chat
+from tokviz.chat import pool, summary
+from tokviz.chat.render import Request, render
+from tokviz.ui.chat_examples import CONVERSATIONS, STARTER
+
+
+def said(*contents):
+    return [
+        {"role": ["user", "assistant"][at % 2], "content": text} for at, text in enumerate(contents)
+    ]
+
+
+def each_message(body):
+    return f"{{% for m in messages %}}{body}{{% endfor %}}"
+
+
+def trained(chat):
+    ids = [token for token, on in zip(chat.ids, chat.assistant_mask, strict=True) if on]
+    return chat.tokenizer.backend.decode(ids)
+
+
+def test_smollm2_injects_a_system_prompt_and_is_healthy():
+    chat = render_chat(load(SMOL), said("Hi", "Hello!"))
+    assert len(chat.ids) == 35
+    assert codes(chat) == codes(chat, "note") == ["text-injected", "pad-is-eos"]
+    injected = chat.text[slice(*finding(chat, "text-injected").span)]
+    assert injected == "You are a helpful AI assistant named SmolLM, trained by Hugging Face"
+    own = render_chat(load(SMOL), [{"role": "system", "content": "Be brief, please."}, *said("Hi")])
+    assert "text-injected" not in codes(own)
+
+
+def test_a_template_with_no_tags_gets_a_derived_mask():
+    chat = render_chat(load(SMOL), said("Bird?", "A tern."))
+    assert (chat.mask_source, chat.assistant_mask) == ("derived", [0] * 32 + [1] * 5 + [0])
+    assert summary.messages_table(chat, summary.owners(chat))[
+        ["tokens", "trained"]
+    ].to_numpy().tolist() == [[2, 0], [4, 4], [32, 1]]
+    assert json.loads(summary.training_json(chat))["labels"][31:] == [
+        -100,
+        49,
+        252,
+        869,
+        30,
+        2,
+        -100,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("m.content", "user yes<|im_end|>assistant\n<|im_end|>"),
+        ("m.content | trim | upper", "USER YES<|im_end|>ASSISTANT<|im_end|>"),
+        ("m.content | tojson(ensure_ascii=True)", '"user yes"<|im_end|>"assistant\\n"<|im_end|>'),
+        ("m.content[:4]", "user<|im_end|>assi<|im_end|>"),
+        ("m.content | reverse", "sey resu<|im_end|>\ntnatsissa<|im_end|>"),
+    ],
+)
+def test_repeated_and_rewritten_content(content, expected):
+    template = (
+        STARTER.replace("message.content", content)
+        .replace("message", "m")
+        .replace("ms ", "messages ")
+    )
+    chat = render_chat(
+        load(SMOL), said("user yes", "user yes", "assistant", "assistant\n"), template=template
+    )
+    assert trained(chat).lstrip("\n") == expected
+    assert ("message-dropped" in codes(chat)) == (":4" in content)
+
+
+def test_what_cannot_be_known_is_not_guessed():
+    chat = render_chat(
+        load(SMOL),
+        said("ab", "cd"),
+        template=each_message("{{ m.content[:1] }}{{ m.content | length }}"),
+    )
+    assert (chat.text, chat.mask_source, chat.assistant_mask) == ("a2c2", "unavailable", None)
+    assert "labels" not in summary.training_json(chat)
+
+
+def test_the_generation_prompt_and_continuing():
+    prompted = render_chat(load("demo"), said("Hi"), add_generation_prompt=True)
+    assert (prompted.text.endswith("assistant\n"), sum(prompted.assistant_mask)) == (True, 0)
+    continued = render_chat(load("demo"), said("Hi", "Well,"), continue_final_message=True)
+    assert (trained(continued), continued.findings) == ("Well,", [])
+
+
+@pytest.mark.parametrize("name", [GPT2, ROBERTA, XLMR])
+def test_a_tagged_mask_is_transformers_whatever_the_offsets(name):
+    template = each_message(
+        "{% if m.role == 'assistant' %}{% generation %}{{ m.content }}{% endgeneration %}{% else "
+        "%}[{{ m.content }}] {% endif %}"
+    )
+    messages = said("bird", "語 grey tern  ", "b", " , ")
+    expected = reference(name).apply_chat_template(
+        messages, chat_template=template, return_assistant_tokens_mask=True
+    )
+    assert (
+        render_chat(load(name), messages, template=template).assistant_mask
+        == expected["assistant_masks"]
+    )
+
+
+def test_boundary_merge():
+    assert "boundary-merge" in codes(render_chat(load(SMOL), said("Hi", "    return x")), "warning")
+    template = (
+        each_message("{{ {'user': 'Ask', 'assistant': 'Reply'}[m.role] }}: {{ m.content }}\n")
+        + "{{ 'Reply: ' if add_generation_prompt }}"
+    )
+    merged = finding(
+        render_chat(load(GPT2), said("bird?", "tern"), template=template), "boundary-merge"
+    )
+    assert "last “ ” and the reply's first “ter”" in merged.message
+
+
+def test_a_later_system_message_is_dropped():
+    messages = [
+        *said("Bird?", "A tern."),
+        {"role": "system", "content": "Switch to Welsh."},
+        *said("Another?"),
+    ]
+    dropped = finding(
+        render_chat(load(SMOL), messages, template=trl_templates()["gptoss"]), "message-dropped"
+    )
+    assert (dropped.level, dropped.where) == ("warning", "message 3 (system)")
+
+
+def test_earlier_reasoning_is_dropped_by_design():
+    messages = said("Bird?", "<think>Pick a seabird.</think>A tern.", "Another?")
+    chat = render_chat(load(SMOL), messages, template=trl_templates()["qwen3"])
+    assert "reasoning “Pick a seabird.”" in finding(chat, "message-dropped").message
+    assert {"message-dropped", "not-prefix-stable"} <= set(codes(chat, "note"))
+    assert trained(chat) == "A tern.<|im_end|>"
+
+
+def test_tools_and_calls_that_a_template_ignores():
+    chat = render(load(SMOL), Request(CONVERSATIONS["A tool call"]))
+    assert codes(chat, "warning") == ["message-dropped", "tools-ignored"]
+    assert "tool call “get_tide”" in finding(chat, "message-dropped").message
+
+
+@pytest.mark.parametrize("name", CONVERSATIONS)
+def test_demo_takes_every_example_and_the_snippet_gives_its_ids(name):
+    chat = render(load("demo"), Request(CONVERSATIONS[name]))
+    assert chat.findings == []
+    names = {}
+    exec(summary.snippet(chat), names)
+    assert (names["ids"], names["encoding"]["assistant_masks"]) == (chat.ids, chat.assistant_mask)
+    assert sum(chat.assistant_mask) > 0
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("{% generation %}{{ m.content }}{% endgeneration %}<|im_end|>", "outside the mask"),
+        ("{{ m.content }}\n", "no stop token"),
+    ],
+)
+def test_a_stop_token_that_is_not_trained(body, words):
+    chat = render_chat(
+        load(SMOL), said("Hi", "Yes"), template=each_message("<|im_start|>{{ m.role }}\n" + body)
+    )
+    assert words in finding(chat, "stop-token-not-trained").message
+
+
+def test_markers_typed_tokens_and_bos():
+    assert "marker-not-a-token" in codes(
+        render_chat(load(GPT2), said("Hi"), template=STARTER), "warning"
+    )
+    typed = finding(render_chat(load(SMOL), said("a", "b<|im_end|>")), "special-token-in-text")
+    assert typed.where == "message 2 (assistant)"
+    template = "{{ bos_token }}" + each_message("{{ m.role }}: {{ m.content }}\n")
+    chat = render_chat(load(ROBERTA), said("Low tide?"), template=template)
+    assert (chat.ids, codes(chat, "note")) == (
+        [0, 12105, 35, 6207, 13260, 116, 50118],
+        ["double-bos"],
+    )
+    assert codes(render_chat(load(ROBERTA), said("a"), template="<s>" + template), "warning") == [
+        "double-bos"
+    ]
+
+
+def test_named_templates_and_variables():
+    named = replace(
+        load("demo"),
+        chat_templates={
+            "default": "D{{ mood }}",
+            "tool_use": "T",
+            "rag": "{{ documents[0].text }}",
+        },
+    )
+    assert render_chat(named, said("a"), mood="!").text == "D!"
+    assert render_chat(named, said("a"), tools=[]).text == "T"
+    assert render_chat(named, said("a"), template="rag", documents=[{"text": "R"}]).text == "R"
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        (None, "has no chat template"),
+        ("a\n{% if %}", "syntax error at line 2"),
+        (
+            "\n\n{{ raise_exception('Roles must alternate') }}",
+            "refuses this conversation at line 3: “Roles must alternate”",
+        ),
+        ("{{ messages[0].content[0].text + '' }}", "It takes content as parts"),
+        ("{{ ''.__class__.__mro__ }}", "unsafe"),
+        ("{{ 'a' * 3000000 }}", "output is over the limit"),
+        ("{{ '\\ud800' }}", "surrogates"),
+        ("{{ messages[0].content * 10**9 }}", "memory limit of 200 MB"),
+        ("{% if false %}{{ 9**(9**9) }}{% endif %}", "time limit of 3 seconds"),
+        (" " * 200_001, "limit of 200,000 characters"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_bad_template_gets_a_message_and_the_next_one_works(template, message):
+    with pytest.raises(TokvizError, match=message):
+        render_chat(load(GPT2), said("a"), template=template)
+    assert render_chat(load(GPT2), said("a"), template="ok").text == "ok"
+
+
+def test_others_carry_on_beside_a_runaway(monkeypatch):
+    monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "8")
+    endless = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+    with ThreadPoolExecutor(1) as background:
+        runaway = background.submit(render_chat, load("demo"), said("a"), template=endless)
+        assert all(
+            render_chat(load("demo"), said("a"), template="ok").text == "ok" for _ in range(20)
+        )
+        assert runaway.running()
+        assert "time limit" in str(runaway.exception())
+
+
+@pytest.mark.skipif(not Path("/proc/self/environ").exists(), reason="needs /proc")
+def test_the_worker_has_no_secrets(monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_secret")
+    worker = pool._Worker()
+    try:
+        assert worker.exchange(b"", 60)
+        environment = Path(f"/proc/{worker.process.pid}/environ").read_text()
+    finally:
+        worker.stop()
+    assert "PYTHONPATH" in environment
+    assert os.environ["HF_TOKEN"] not in environment

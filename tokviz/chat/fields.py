@@ -1,0 +1,171 @@
+"""The texts inside messages, and where a template puts them.
+
+Searching for a text fails when it repeats or is rewritten. So the template is run again with a
+mark on each side of every text, and the marks tell.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from tokviz.core.wildcards import embed
+
+Message = dict[str, Any]
+Render = Callable[[list[Message]], str]
+
+CONTENT, REASONING, CALL_NAME, CALL_ARGUMENT = "content", "reasoning", "tool call", "tool argument"
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+
+# Templates look for these tags and trim white space, so marks go inside both.
+_TAG = re.compile(r"(</?(?:think|tool_response)>)")
+# Rare ideographs pass unchanged through upper, string and tojson.
+_MARKS = range(0x20000, 0x2A6E0)
+_ANY_MARK = re.compile(r"[\U00020000-\U0002a6df]|\\ud8[4-6][0-9a-f]\\ud[c-f][0-9a-f]{2}")
+
+
+class Field(NamedTuple):
+    message: int
+    kind: str
+    text: str
+
+
+class Place(NamedTuple):
+    start: int
+    end: int
+    field: int
+
+
+def rewrite(messages: list[Message], change: Callable[[Field], str]) -> list[Message]:
+    """A copy in which `change` has replaced each field, in order."""
+
+    def text(value: Any, index: int, kind: str) -> Any:
+        if isinstance(value, list):
+            return [text(item, index, kind) for item in value]
+        if isinstance(value, dict):
+            if kind == CALL_ARGUMENT or "type" not in value:
+                return {key: text(item, index, kind) for key, item in value.items()}
+            kinds = {"text": kind} | dict.fromkeys(REASONING_KEYS, REASONING)
+            return value | {k: text(value[k], index, kinds[k]) for k in kinds if k in value}
+        if not isinstance(value, str):
+            return value
+        parts = _TAG.split(value)
+        for at in range(0, len(parts), 2):
+            if ink := parts[at].strip():
+                is_thought = "</think>" in parts[at + 1 : at + 2] and kind == CONTENT
+                field = Field(index, REASONING if is_thought else kind, ink)
+                parts[at] = parts[at].replace(ink, change(field), 1)
+        return "".join(parts)
+
+    def call(value: Message, index: int) -> Message:
+        if isinstance(value.get("function"), dict):
+            return value | {"function": call(value["function"], index)}
+        kinds = {"name": CALL_NAME, "arguments": CALL_ARGUMENT}
+        return value | {k: text(value[k], index, kinds[k]) for k in kinds if k in value}
+
+    copies = []
+    for index, message in enumerate(messages):
+        copy = dict(message)
+        if keys := [key for key in REASONING_KEYS if key in message]:  # they are aliases
+            marked = text(message[keys[0]], index, REASONING)
+            copy |= {key: marked for key in keys if message[key] == message[keys[0]]}
+        if "content" in message:
+            copy["content"] = text(message["content"], index, CONTENT)
+        if "tool_calls" in message:
+            copy["tool_calls"] = [call(each, index) for each in message["tool_calls"]]
+        copies.append(copy)
+    return copies
+
+
+def locate(
+    messages: list[Message], text: str, render: Render
+) -> tuple[list[Field], list[Place] | None]:
+    """The fields, and each place in `text` that holds one; None if that cannot be known."""
+    taken = set(_ANY_MARK.findall(text))
+    free = (mark for mark in map(chr, _MARKS) if not taken or not taken & set(_spellings(mark)))
+    fields: list[Field] = []
+    marks: dict[str, tuple[int, bool]] = {}
+
+    def new_mark(opens: bool) -> str:
+        mark = next(free, "")
+        marks.update(dict.fromkeys(_spellings(mark), (len(fields) - 1, opens)))
+        return mark
+
+    def wrapped(field: Field) -> str:
+        fields.append(field)
+        return new_mark(True) + field.text + new_mark(False)
+
+    def replaced(field: Field) -> str:
+        fields.append(field)
+        return new_mark(True)
+
+    for change, read in ((wrapped, _between_marks), (replaced, _around_marks)):
+        fields.clear()
+        marked = rewrite(messages, change)
+        try:
+            pieces, found = _split(render(marked), marks)
+        except TimeoutError:
+            break
+        except Exception:  # the template may refuse anything
+            continue
+        if (places := read(text, pieces, found)) is not None:
+            return fields, _without_echoes(places, fields)
+    return fields, None
+
+
+def _spellings(mark: str) -> tuple[str, str]:
+    return mark, json.dumps(mark)[1:-1]
+
+
+def _split(
+    text: str, marks: dict[str, tuple[int, bool]]
+) -> tuple[list[str], list[tuple[int, bool]]]:
+    pieces, found, start = [], [], 0
+    for match in _ANY_MARK.finditer(text):
+        if match[0] in marks:
+            pieces.append(text[start : match.start()])
+            found.append(marks[match[0]])
+            start = match.end()
+    return [*pieces, text[start:]], found
+
+
+def _between_marks(
+    text: str, pieces: list[str], found: list[tuple[int, bool]]
+) -> list[Place] | None:
+    opened = [field for field, _ in found[::2]]
+    if "".join(pieces) != text or found != [(f, opens) for f in opened for opens in (True, False)]:
+        return None
+    places, end = [], 0
+    for field, before, inside in zip(opened, pieces[::2], pieces[1::2], strict=False):
+        start = end + len(before)
+        end = start + len(inside)
+        places.append(Place(start, end, field))
+    return places
+
+
+def _around_marks(
+    text: str, pieces: list[str], found: list[tuple[int, bool]]
+) -> list[Place] | None:
+    """For a template that cuts or tests its content: fit its own text around the unknown."""
+    fits = embed(text, pieces)
+    if fits is None or any(first != last for first, last in fits):
+        return None
+    return [
+        Place(before + len(piece), after, field)
+        for (before, _), (after, _), piece, (field, _) in zip(
+            fits, fits[1:], pieces, found, strict=False
+        )
+    ]
+
+
+def _without_echoes(places: list[Place], fields: list[Field]) -> list[Place]:
+    """A tool's name comes again in the header of its result, which is not the call."""
+
+    def firsts() -> Iterator[Place]:
+        seen = set()
+        for place in places:
+            if place.field not in seen or fields[place.field].kind != CALL_NAME:
+                yield place
+            seen.add(place.field)
+
+    return list(firsts())

@@ -1,0 +1,118 @@
+"""Warm workers, and the limits on them."""
+
+import json
+import os
+import queue
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tokviz import settings
+from tokviz.chat.layout import Layout
+from tokviz.errors import TokvizError
+
+_MOST_AT_ONCE = 3
+_MOST_IDLE = 2
+_START_SECONDS = 60
+_HARMLESS_VARIABLES = ("SYSTEMROOT", "TZ", "LD_LIBRARY_PATH")
+
+
+class RunawayError(TokvizError):
+    """The template passed a limit, and its worker was stopped."""
+
+
+class _Worker:
+    def __init__(self) -> None:
+        paths = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
+        environment = {name: os.environ[name] for name in _HARMLESS_VARIABLES if name in os.environ}
+        environment |= {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tokviz.chat.worker", str(settings.TEMPLATE_MEMORY.value)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+        )
+        self.is_ready = False
+
+    def exchange(self, request: bytes, seconds: float) -> bytes | None:
+        """The reply; empty if the worker died, and None if its time ran out."""
+        stdin, stdout = self.process.stdin, self.process.stdout
+        assert stdin is not None
+        assert stdout is not None
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            self.process.kill()
+
+        timer = threading.Timer(seconds, expire)
+        timer.start()
+        reply = b""
+        try:
+            with suppress(OSError):
+                stdin.write(request)
+                stdin.flush()
+                reply = stdout.readline()
+        finally:
+            timer.cancel()
+        return None if expired.is_set() else reply if reply.endswith(b"\n") else b""
+
+    def stop(self) -> None:
+        self.process.kill()
+        with suppress(OSError, ValueError):
+            self.process.communicate()
+
+
+_idle: queue.LifoQueue[_Worker] = queue.LifoQueue(_MOST_IDLE)
+_turns = threading.BoundedSemaphore(_MOST_AT_ONCE)
+
+
+def _take() -> _Worker:
+    with suppress(queue.Empty):
+        while (worker := _idle.get_nowait()).process.poll() is not None:
+            worker.stop()
+        return worker
+    return _Worker()
+
+
+def _put_back(worker: _Worker) -> None:
+    try:
+        _idle.put_nowait(worker)
+    except queue.Full:
+        worker.stop()
+
+
+def lay_out(jobs: list[dict[str, Any]]) -> list[Layout | str]:
+    """Each job's layout, or the message of its refusal. All of them share one time limit."""
+    seconds = settings.TEMPLATE_SECONDS.value
+    try:
+        request = json.dumps(
+            {"jobs": jobs, "seconds": seconds, "longest": settings.TEXT_BYTES.value}
+        )
+    except TypeError as error:
+        raise TokvizError(
+            f"{error}. Give the conversation as plain lists, dicts and strings."
+        ) from error
+    with _turns:
+        worker = _take()
+        worker.is_ready = worker.is_ready or bool(worker.exchange(b"", _START_SECONDS))
+        if not worker.is_ready:
+            worker.stop()
+            raise TokvizError(
+                "The process that runs templates did not start. Free some memory, and try again."
+            )
+        reply = worker.exchange(f"{request}\n".encode(), seconds)
+        if not reply:
+            worker.stop()
+            _put_back(_Worker())
+            limit = settings.TEMPLATE_SECONDS if reply is None else settings.TEMPLATE_MEMORY
+            raise RunawayError(
+                f"The template was stopped at the {'time' if reply is None else 'memory'} limit of "
+                f"{limit}. Look for a huge loop, power or repetition in it."
+            )
+        _put_back(worker)
+    return [each if isinstance(each, str) else Layout.from_json(each) for each in json.loads(reply)]

@@ -1,0 +1,78 @@
+"""The process that runs templates: it reads a line of JSON, and answers with one.
+
+Jinja's sandbox limits neither time nor memory, and `9**(9**7)` holds the GIL even while it is
+compiled. Only a process can be stopped.
+"""
+
+import json
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from tokviz.chat.layout import GENERATION_TAG, lay_out
+from tokviz.chat.refusals import explain
+from tokviz.chat.template import Template
+
+_MOST_KNOWN = 5_000
+
+
+@lru_cache(maxsize=8)
+def _template(source: str, settings: str) -> Template:
+    return Template(source, json.loads(settings))
+
+
+def _answer(job: dict[str, Any], seconds: float, longest: int) -> object:
+    """A `Layout`, or a message."""
+    template = _template(job["template"], json.dumps(job["settings"]))
+    messages, options = job["messages"], job["options"]
+    if len(template.known) > _MOST_KNOWN or time.monotonic() > template.deadline + seconds:
+        template.known.clear()  # some templates print the date
+    # Past this, the many further renderings give up, so that the first one is still answered.
+    template.deadline = time.monotonic() + seconds / 2
+    has_tags = (
+        bool(GENERATION_TAG.search(template.source)) and not options["continue_final_message"]
+    )
+    try:
+        text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
+        if len(text) > longest or len(text.encode()) > longest:
+            return f"The template's output is over the limit of {longest:,} bytes. Check its loops."
+    except MemoryError:
+        os._exit(1)
+    except Exception as error:
+        return explain(error, template, messages, **options)
+    layout = lay_out(template, messages, text, tagged if has_tags else None, **options)
+    if time.monotonic() > template.deadline:
+        template.known.clear()  # it may hold answers that were cut short
+        return layout._replace(turns=None)
+    return layout
+
+
+def _limit_memory(extra_bytes: int) -> None:
+    """Where the system has no such limit, the time limit still holds."""
+    with suppress(ImportError, OSError, ValueError):
+        import resource
+
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + extra_bytes, used + extra_bytes))
+
+
+def main() -> None:
+    Template("", {}).run([])  # warm up
+    _limit_memory(int(sys.argv[1]))
+    alarm = getattr(signal, "alarm", int)  # it ends a runaway even if our parent is gone
+    print(flush=True)
+    for line in sys.stdin.buffer:
+        request = json.loads(line)
+        alarm(request["seconds"] + 2)
+        answers = [_answer(job, request["seconds"], request["longest"]) for job in request["jobs"]]
+        print(json.dumps(answers), flush=True)
+        alarm(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""Conversations as people write them: a message list, an OpenAI request, or ShareGPT's form."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+from tokviz import settings
+from tokviz.errors import TokvizError
+from tokviz.inputs.json_files import Record, check_plain, parse_json, read_records
+from tokviz.wording import quote
+
+Message = dict[str, Any]
+
+_MESSAGE_KEYS = ("messages", "conversations", "conversation", "prompt", "completion")
+_VARIABLE_KEYS = ("enable_thinking", "reasoning_effort")
+_SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
+_EXAMPLE = '[{"role": "user", "content": "Hi"}]'
+
+
+@dataclass(frozen=True)
+class Conversation:
+    messages: list[Message]
+    tools: list[Any] | None = None
+    documents: list[Any] | None = None
+    variables: dict[str, Any] = field(default_factory=dict)
+    unused: dict[str, Any] = field(default_factory=dict)
+    """What came with it that no template gets, such as a request's temperature."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.messages, list) or not self.messages:
+            raise TokvizError(f"There are no messages. Give a list such as {_EXAMPLE}.")
+        settings.MESSAGES.check(len(self.messages), "The conversation", "Use fewer messages")
+        for number, message in enumerate(self.messages, 1):
+            _check_message(message, number)
+        for name, items in (("tools", self.tools), ("documents", self.documents)):
+            if items is not None and not _is_object_list(items):
+                raise TokvizError(f"The {name} are not a list of objects. Write them as [{{…}}].")
+
+    def to_json(self) -> str:
+        parts = {"tools": self.tools, "documents": self.documents}
+        document: dict[str, Any] = {"messages": self.messages} | {
+            k: v for k, v in parts.items() if v is not None
+        }
+        if self.variables:
+            document["chat_template_kwargs"] = self.variables
+        return json.dumps(document | self.unused, indent=2, ensure_ascii=False)
+
+
+def _is_object_list(items: object) -> bool:
+    return isinstance(items, list) and all(isinstance(item, dict) for item in items)
+
+
+def _check_message(message: object, number: int) -> None:
+    if not isinstance(message, dict) or not isinstance(message.get("role"), str):
+        raise TokvizError(f"Message {number} has no role. Write messages as {_EXAMPLE}.")
+    content, calls = message.get("content"), message.get("tool_calls")
+    if not isinstance(content, str | list | dict | None):
+        raise TokvizError(f"The content of message {number} is not text. Put quotes around it.")
+    if calls is not None and not _is_object_list(calls):
+        raise TokvizError(f"The tool_calls of message {number} are not a list. Write [{{…}}].")
+
+
+def parse_conversation(text: str) -> Conversation:
+    settings.TEXT_BYTES.check(len(text), "The conversation", "Use a shorter one")
+    return conversation_of(parse_json(text, "The conversation"))
+
+
+def read_conversations(file: BinaryIO, name: str) -> tuple[Iterator[Record], str | None]:
+    """A record for each conversation. A file that is a list of messages is one conversation."""
+    records, notice = read_records(file, name)
+    first = list(islice(records, 1))
+    if first and _is_message(first[0].text):
+        messages = [each.text for each in chain(first, islice(records, settings.MESSAGES.value))]
+        first = [Record(1, f"[{','.join(messages)}]")]
+    return chain(first, records), notice
+
+
+def _is_message(text: str) -> bool:
+    with suppress(TokvizError):
+        value = parse_json(text, "")
+        return isinstance(value, dict) and ("role" in value or {"from", "value"} <= set(value))
+    return False
+
+
+def conversation_of(document: object) -> Conversation:
+    check_plain(document, "The conversation")
+    rest: dict[str, Any] = dict(document) if isinstance(document, dict) else {"messages": document}
+    keys = [key for key in _MESSAGE_KEYS if isinstance(rest.get(key), list)]
+    keys = keys if keys == ["prompt", "completion"] else keys[:1]
+    messages = [_from_sharegpt(message) for key in keys for message in rest.pop(key)]
+    if isinstance(rest.get("system"), str) and (system := rest.pop("system")) and messages:
+        messages.insert(0, {"role": "system", "content": system})
+
+    tools = rest.pop("tools", None)
+    if isinstance(tools, str):  # data sets keep them as JSON in a string
+        tools = parse_json(tools, "The tools") if tools.strip() else None
+    variables = {key: rest.pop(key) for key in _VARIABLE_KEYS if key in rest}
+    given = rest.pop("chat_template_kwargs", None) or {}
+    if not isinstance(given, dict):
+        raise TokvizError('chat_template_kwargs is not an object. Write it as {"name": value}.')
+    return Conversation(messages, tools, rest.pop("documents", None), variables | given, rest)
+
+
+def _from_sharegpt(message: Any) -> Any:
+    if (
+        not isinstance(message, dict)
+        or "role" in message
+        or not isinstance(message.get("from"), str)
+    ):
+        return message
+    rest = dict(message)
+    speaker, value = rest.pop("from"), rest.pop("value", None)
+    if speaker != "function_call":
+        return {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": value} | rest
+    calls = (
+        parse_json(value, f"The function call {quote(value)}") if isinstance(value, str) else value
+    )
+    functions = calls if isinstance(calls, list) else [calls]
+    tool_calls = [{"type": "function", "function": function} for function in functions]
+    return {"role": "assistant", "content": "", "tool_calls": tool_calls} | rest
