@@ -2,7 +2,18 @@
 
 import streamlit as st
 
-from tokviz.ui import cache, messages, panels, picker, shell, text_input, token_view, widgets
+from tokviz.ui import (
+    cache,
+    engine_panel,
+    messages,
+    panels,
+    picker,
+    shell,
+    text_input,
+    token_view,
+    why,
+    widgets,
+)
 
 with shell.enter():
     options = text_input.special_token_options()
@@ -13,14 +24,16 @@ with left:
 with right, messages.errors():
     result = cache.tokenize(picker.tokenizer(), text, **options)
     panels.counts(result)
-    token_view.draw(result, key="tokens", height=370)
+    selected = token_view.draw(result, key="tokens", height=370, selectable=True)
 
 messages.findings(result.findings)
+engine_panel.draw(result)
 
 widgets.tabs(
     "tokenize_tab",
     {
         "Table": lambda: panels.token_table(result),
+        "Why these tokens": lambda: why.draw(result, selected),
         "Round trip": lambda: panels.round_trip(result),
         "Tokenizer details": lambda: panels.tokenizer_details(result.tokenizer),
         "Python": lambda: panels.python_for(result),

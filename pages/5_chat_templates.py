@@ -1,11 +1,22 @@
 """What the model sees of a conversation, what it is trained on, and what is wrong."""
 
+from functools import partial
+
 import streamlit as st
 
-from tokviz.chat import summary
 from tokviz.chat.render import Request, render
+from tokviz.core.checks import engines_disagree
 from tokviz.inputs.conversations import parse_conversation
-from tokviz.ui import chat_audit, chat_editor, chat_panels, messages, picker, shell, widgets
+from tokviz.ui import (
+    chat_audit,
+    chat_editor,
+    chat_panels,
+    engine_panel,
+    messages,
+    picker,
+    shell,
+    widgets,
+)
 
 with shell.enter():
     prompted = widgets.switch("Add the generation prompt", "add_generation_prompt")
@@ -26,13 +37,17 @@ with right, messages.errors(stop=False):
     chat_panels.view(chat)
     chat_panels.unused(conversation)
 
-messages.findings(chat.findings if chat else [])
+with st.container():
+    if chat:
+        messages.findings([*chat.findings, *engines_disagree(chat.tokens)])
+        engine_panel.draw(chat.tokens)
+results = {
+    "Prompt": chat_panels.prompt,
+    "Tokens per message": chat_panels.by_message,
+    "Python": chat_panels.python,
+}
 widgets.tabs(
     "chat_tab",
-    {
-        "Prompt": lambda: chat and chat_panels.prompt(chat),
-        "Tokens per message": lambda: chat and chat_panels.by_message(chat),
-        "Python": lambda: chat and st.code(summary.snippet(chat), wrap_lines=True),
-        "Audit a data set": lambda: chat_audit.draw(tokenizer, template),
-    },
+    {name: partial(draw, chat) if chat else st.empty for name, draw in results.items()}
+    | {"Audit a data set": lambda: chat_audit.draw(tokenizer, template)},
 )

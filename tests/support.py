@@ -26,6 +26,7 @@ T5 = "google-t5/t5-small"
 ALBERT = "albert/albert-base-v2"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+WAV2VEC2 = "facebook/wav2vec2-base-960h"
 RUST_BACKED = [GPT2, BERT, MBERT, ROBERTA, XLMR, T5, ALBERT, SMOL, MINILM]
 
 load = cache(tokviz.load)
@@ -114,3 +115,26 @@ def trl_templates():
     return {
         file.stem: file.read_text(encoding="utf-8") for file in files if file.suffix == ".jinja"
     }
+
+
+def mistral_file(name):
+    return (wheel("mistral-common==1.13.1") / "mistral_common/data" / name).read_bytes()
+
+
+def hub_file(repo, name):
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(repo, name)).read_bytes()
+
+
+def folder_with(folder, files):
+    folder.mkdir(exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def run_snippet(code):
+    names = {}
+    exec(code, names)
+    return names

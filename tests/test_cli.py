@@ -5,8 +5,10 @@ import sys
 
 import pytest
 
-from tests.support import BERT, GPT2, ROOT
-from tokviz import cli
+from tests.support import BERT, GPT2, ROOT, T5
+from tokviz import cli, launcher
+
+HELLO = b'[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]'
 
 
 @pytest.fixture
@@ -40,24 +42,38 @@ def test_decode(run):
 
 
 def test_chat_prints_one_conversation(run, tmp_path):
-    hello = b'[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]'
     prompt = "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\nYes<|im_end|>\n"
-    assert run("chat", "-t", "demo", stdin=hello) == (0, prompt, "")
+    assert run("chat", "-t", "demo", stdin=HELLO) == (0, prompt, "")
     assert (
-        json.loads(run("chat", "-t", "demo", "--json", stdin=hello)[1])["mask_source"] == "template"
+        json.loads(run("chat", "-t", "demo", "--json", stdin=HELLO)[1])["mask_source"] == "template"
     )
     (tmp_path / "t.jinja").write_text("{{ messages[0].content }}")
-    status, out, err = run("chat", "-t", "demo", "--template", tmp_path / "t.jinja", stdin=hello)
+    status, out, err = run("chat", "-t", "demo", "--template", tmp_path / "t.jinja", stdin=HELLO)
     assert (status, out, "message-dropped" in err) == (1, "Hi", True)
 
 
 def test_chat_gates_a_data_set(run):
-    good = b'{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]}\n'
+    good = b'{"messages": %s}\n' % HELLO
     assert run("chat", "-t", "demo", stdin=good * 2)[0] == 0
     assert run("chat", "-t", "demo", "--max-length", 5, stdin=good * 2)[0] == 1
     status, out, err = run("chat", "-t", "demo", "--json", stdin=good + b"{oops\n" + good)
     assert (status, json.loads(out)["conversations"], json.loads(out)["bad_lines"]) == (1, 2, 1)
     assert err.startswith("line 2: The conversation is not valid JSON at column 2")
+
+
+def test_corpus_ranks_by_loss_first(run, tmp_path):
+    (tmp_path / "ja.txt").write_text("船は朝に出ます\n\n海\n", encoding="utf-8")
+    _, out, _ = run("corpus", "--lines", "--json", "-t", T5, "-t", GPT2, tmp_path / "ja.txt")
+    rows = [(row["tokenizer"], row["documents"], row["lost_chars"]) for row in json.loads(out)]
+    assert rows == [(GPT2, 2, 0), (T5, 2, 8)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_local"),
+    [([], True), (["--server.address", "localhost"], True), (["--server.address=0.0.0.0"], False)],
+)
+def test_local_files_are_allowed_on_loopback_alone(flags, is_local):
+    assert ("TOKVIZ_LOCAL_FILES" in launcher.environment_for(flags)) == is_local
 
 
 def test_encode_json_has_the_fields_of_the_api(run):

@@ -12,12 +12,14 @@ import click
 
 import tokviz
 from tokviz import launcher, settings
+from tokviz.analysis.corpus import ranked
 from tokviz.chat.dataset import Audit, Row, audit_rows
 from tokviz.chat.render import Request, render
 from tokviz.findings import Finding
 from tokviz.inputs import text_files
 from tokviz.inputs.batches import line_up
 from tokviz.inputs.conversations import parse_conversation, read_conversations
+from tokviz.sources.engines import ENGINES
 
 source_option = click.option(
     "-t",
@@ -25,9 +27,10 @@ source_option = click.option(
     "source",
     metavar="SOURCE",
     default=settings.default_tokenizer,
-    help="A Hub ID or URL, a folder, or demo.  [default: DEFAULT_TOKENIZER_NAME, or SmolLM2]",
+    help="A Hub ID or URL, a folder, a file, an OpenAI encoding or demo.",
 )
 revision_option = click.option("--revision", help="A branch, tag or commit of a Hub model.")
+engine_option = click.option("--engine", type=click.Choice(ENGINES), help="[default: transformers]")
 file_option = click.option(
     "-f", "--file", type=click.File("rb"), help="Read this file instead of standard input."
 )
@@ -50,6 +53,7 @@ def commands() -> None:
 @click.argument("text", required=False)
 @source_option
 @revision_option
+@engine_option
 @file_option
 @click.option("--count", is_flag=True, help="Print the number of tokens alone.")
 @click.option(
@@ -63,6 +67,7 @@ def encode(
     text: str | None,
     source: str,
     revision: str | None,
+    engine: str | None,
     file: BinaryIO | None,
     count: bool,
     as_json: bool,
@@ -75,7 +80,7 @@ def encode(
       tokviz encode --count -f prompt.txt
     """
     text = _input(text, file, settings.TEXT_BYTES)
-    result = tokviz.tokenize(tokviz.load(source, revision=revision), text, **options)
+    result = tokviz.tokenize(tokviz.load(source, revision=revision, engine=engine), text, **options)
     if count:
         click.echo(len(result))
     elif as_json:
@@ -90,6 +95,7 @@ def encode(
 @click.argument("ids", nargs=-1)
 @source_option
 @revision_option
+@engine_option
 @file_option
 @click.option("--skip-special-tokens", is_flag=True, help="Leave special tokens out of the text.")
 @json_option
@@ -97,6 +103,7 @@ def decode(
     ids: tuple[str, ...],
     source: str,
     revision: str | None,
+    engine: str | None,
     file: BinaryIO | None,
     skip_special_tokens: bool,
     as_json: bool,
@@ -110,7 +117,7 @@ def decode(
     samples = line_up(
         tokviz.parse_ids(_input(" ".join(ids) if ids else None, file, settings.ID_TEXT))
     )
-    tokenizer = tokviz.load(source, revision=revision)
+    tokenizer = tokviz.load(source, revision=revision, engine=engine)
     for sample in samples:
         result = tokviz.detokenize(tokenizer, sample.ids, skip_special_tokens=skip_special_tokens)
         if as_json:
@@ -123,6 +130,7 @@ def decode(
 @commands.command()
 @source_option
 @revision_option
+@engine_option
 @file_option
 @click.option(
     "--template", metavar="FILE|NAME", help="A template file, or a named one of the model."
@@ -135,6 +143,7 @@ def decode(
 def chat(
     source: str,
     revision: str | None,
+    engine: str | None,
     file: BinaryIO | None,
     template: str | None,
     add_generation_prompt: bool,
@@ -147,11 +156,10 @@ def chat(
       tokviz chat -f conversation.json
       tokviz chat -f train.jsonl --max-length 2048
     """
-    tokenizer = tokviz.load(source, revision=revision).with_max_length(max_length)
+    tokenizer = tokviz.load(source, revision=revision, engine=engine).with_max_length(max_length)
     if template and template not in tokenizer.chat_templates:
-        template = _input(
-            None, click.File("rb").convert(template, None, None), settings.TEMPLATE_SIZE
-        )
+        opened: Any = click.File("rb").convert(template, None, None)
+        template = _input(None, opened, settings.TEMPLATE_SIZE)
     records, notice = read_conversations(*_opened(file))
     _notify(notice)
     first = list(islice(records, 2))
@@ -172,6 +180,40 @@ def chat(
         _report(result.findings)
         has_warnings = any(finding.level == "warning" for finding in result.findings)
     sys.exit(int(has_warnings))
+
+
+@commands.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
+@click.option(
+    "-t",
+    "--tokenizer",
+    "sources",
+    metavar="SOURCE",
+    multiple=True,
+    default=lambda: [settings.default_tokenizer()],
+    help="May be repeated.",
+)
+@click.option("--lines", is_flag=True, help="A text file has a document on each line.")
+@click.option("--column", help="The column or field of a CSV, TSV, JSONL or Parquet file.")
+@json_option
+def corpus(
+    files: tuple[str, ...], sources: tuple[str, ...], lines: bool, column: str | None, as_json: bool
+) -> None:
+    """Count the tokens and the loss of files, best tokenizer first. Lines and rows are streamed.
+
+    \b
+      tokviz corpus --lines -t openai-community/gpt2 -t google-t5/t5-small en.txt pl.txt
+      tokviz corpus --column text train.parquet
+    """
+    tokenizers = [tokviz.load(source) for source in sources]
+    table = ranked(
+        tokviz.measure_corpus(tokenizers, files, lines=lines, column=column, on_notice=_notify)
+    )
+    click.echo(
+        table.to_json(orient="records")
+        if as_json
+        else table.to_string(index=False, float_format="{:.3f}".format)
+    )
 
 
 def _audit(rows: Iterable[Row], as_json: bool) -> bool:

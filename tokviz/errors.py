@@ -1,7 +1,7 @@
 """The one error that users see."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 
 class TokvizError(Exception):
@@ -21,3 +21,9 @@ def library_errors(what: str, fix: str) -> Iterator[None]:
             raise
         cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
         raise TokvizError(f"{what} ({cause}). {fix}") from error
+
+
+def tokenizer_failures() -> AbstractContextManager[None]:
+    return library_errors(
+        "The tokenizer failed on this input", "Its files may be damaged: save or fetch them again."
+    )

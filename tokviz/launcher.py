@@ -1,6 +1,7 @@
 """Start the app from an installed package or a checkout."""
 
 import os
+from itertools import pairwise
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
@@ -12,8 +13,21 @@ def home_script() -> Path:
     return packaged if packaged.exists() else _PACKAGE.parent / "Home.py"
 
 
+def environment_for(streamlit_flags: list[str]) -> dict[str, str]:
+    """Loopback unless the user says otherwise; and there alone, the app may read local files."""
+    address = os.environ.get("STREAMLIT_SERVER_ADDRESS", "127.0.0.1")
+    words = [part for flag in streamlit_flags for part in flag.split("=", 1)]
+    for flag, value in pairwise(words):
+        address = value if flag == "--server.address" else address
+    is_loopback = address in ("127.0.0.1", "localhost", "::1")
+    return {"STREAMLIT_SERVER_ADDRESS": address} | (
+        {"TOKVIZ_LOCAL_FILES": "1"} if is_loopback else {}
+    )
+
+
 def start(streamlit_flags: list[str]) -> None:
     from streamlit.web.cli import main as streamlit
 
-    os.environ.setdefault("STREAMLIT_SERVER_ADDRESS", "127.0.0.1")  # a flag outranks this
+    for name, value in environment_for(streamlit_flags).items():
+        os.environ.setdefault(name, value)
     streamlit(["run", str(home_script()), *streamlit_flags], prog_name="tokviz")

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from tokviz.errors import TokvizError
 
@@ -42,9 +43,26 @@ MESSAGES = Limit("TOKVIZ_MAX_MESSAGES", 1_000, "messages")
 TEMPLATE_SIZE = Limit("TOKVIZ_MAX_TEMPLATE_CHARACTERS", 200_000, "characters")
 TEMPLATE_SECONDS = Limit("TOKVIZ_MAX_TEMPLATE_SECONDS", 3, "seconds")
 TEMPLATE_MEMORY = Limit("TOKVIZ_MAX_TEMPLATE_MEMORY_BYTES", 200_000_000, "bytes")
+ADDED_TOKENS = Limit("TOKVIZ_MAX_ADDED_TOKENS", 5_000, "tokens")
+TOKEN_LENGTH = Limit("TOKVIZ_MAX_TOKEN_CHARACTERS", 200, "characters")
+EXPLAINED_TEXT = Limit("TOKVIZ_MAX_EXPLAINED_CHARACTERS", 1_000, "characters")
+CACHE_BYTES = Limit("TOKVIZ_CACHE_BYTES", 800_000_000, "bytes")
 TOKENIZER_BYTES = Limit("TOKVIZ_MAX_TOKENIZER_BYTES", 100_000_000, "bytes")
 
 
 def default_tokenizer() -> str:
     name = os.environ.get("DEFAULT_TOKENIZER_NAME", "").strip()
     return name or "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def allows_local_files() -> bool:
+    return os.environ.get("TOKVIZ_LOCAL_FILES", "").strip() == "1"
+
+
+def names(variable: str) -> list[str]:
+    return os.environ.get(variable, "").replace(",", " ").split()
+
+
+def is_allowed(hub_name: str) -> bool:
+    patterns = names("TOKVIZ_ALLOWED_TOKENIZERS") or ["*"]
+    return any(fnmatchcase(hub_name.lower(), pattern.lower()) for pattern in patterns)

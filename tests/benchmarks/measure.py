@@ -48,14 +48,14 @@ def report(name, ours, baseline, target, unit="s"):
 def peak_memory(*arguments):
     """The peak megabytes of a `tokviz` command."""
     script = "from tokviz.cli import main; main()"
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    quiet = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen([sys.executable, "-c", script, *map(str, arguments)], **quiet)
     peak = 0
     while process.poll() is None:
         # The high-water mark of rusage would start from that of this process.
         peak = max(peak, megabytes(process.pid, "VmHWM"))
         time.sleep(0.05)
-    assert process.returncode in (0, 1)
+    assert process.stdout.read(), "the command failed"
     return peak
 
 

@@ -60,9 +60,11 @@ def expect_count(page, count, view=0):
     expect(page.locator(".tokviz-view").nth(view)).to_have_attribute("data-token-count", str(count))
 
 
-def upload(page, name, content, index=0):
+def upload(page, name, content, within=None):
     file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-    page.locator("input[type=file]").nth(index).set_input_files(file)
+    popover = page.get_by_test_id("stPopoverBody")
+    area = page.get_by_test_id(within) if within else popover.or_(page.get_by_test_id("stMain"))
+    area.locator("input[type=file]").set_input_files(file)
 
 
 def downloaded(page, label):

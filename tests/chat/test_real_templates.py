@@ -81,9 +81,9 @@ def trained_text(chat):
 @pytest.mark.parametrize(
     ("kind", "counts"),
     [
-        ("plain", {"derived": 200}),
-        ("several turns", {}),
-        ("tools", {}),
+        ("plain", {"derived": 200, "refused": 2, "tagged": 111}),
+        ("several turns", {"derived": 196, "refused": 6, "tagged": 109}),
+        ("tools", {"derived": 176, "refused": 26, "tagged": 101}),
     ],
 )
 def test_trl_templates(kind, counts):
@@ -124,7 +124,8 @@ def test_trl_templates(kind, counts):
         (
             "llama3_1",
             "tools",
-            '{"name": "get_tide", "parameters": {"port": "REPLY port"}}<|eot_id|>REPLY one<|eot_id|>',
+            '{"name": "get_tide", "parameters": {"port": "REPLY port"}}<|eot_id|>'
+            "REPLY one<|eot_id|>",
         ),
         ("llama3_1_v2", "plain", "REPLY one<|eot_id|>"),
         ("gemma3", "several turns", "REPLY same<end_of_turn>" * 2),

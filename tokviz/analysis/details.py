@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from tokviz.core.adding import FLAGS, flags_of
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.wording import quote, visible
@@ -47,3 +48,11 @@ def changes_table(result: Tokenization) -> pd.DataFrame:
         for change in result.changes
     ]
     return pd.DataFrame(rows, columns=["start", "end", "text", "decoded", "change"])
+
+
+def added_tokens_table(tokenizer: Tokenizer) -> pd.DataFrame:
+    added = sorted(tokenizer.backend.added.items())
+    rows = [
+        (quote(token.content, 80), token_id, *flags_of(token).values()) for token_id, token in added
+    ]
+    return pd.DataFrame(rows, columns=["token", "id", *FLAGS])

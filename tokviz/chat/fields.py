@@ -36,8 +36,8 @@ class Place(NamedTuple):
     field: int
 
 
-def rewrite(messages: list[Message], change: Callable[[Field], str]) -> list[Message]:
-    """A copy in which `change` has replaced each field, in order."""
+def rewrite(messages: list[Message], change: Callable[[Field, str], str]) -> list[Message]:
+    """A copy with each field changed, in order. `change` also gets it with its white space."""
 
     def text(value: Any, index: int, kind: str) -> Any:
         if isinstance(value, list):
@@ -54,7 +54,7 @@ def rewrite(messages: list[Message], change: Callable[[Field], str]) -> list[Mes
             if ink := parts[at].strip():
                 is_thought = "</think>" in parts[at + 1 : at + 2] and kind == CONTENT
                 field = Field(index, REASONING if is_thought else kind, ink)
-                parts[at] = parts[at].replace(ink, change(field), 1)
+                parts[at] = change(field, parts[at])
         return "".join(parts)
 
     def call(value: Message, index: int) -> Message:
@@ -91,11 +91,11 @@ def locate(
         marks.update(dict.fromkeys(_spellings(mark), (len(fields) - 1, opens)))
         return mark
 
-    def wrapped(field: Field) -> str:
+    def wrapped(field: Field, spaced: str) -> str:
         fields.append(field)
-        return new_mark(True) + field.text + new_mark(False)
+        return spaced.replace(field.text, new_mark(True) + field.text + new_mark(False), 1)
 
-    def replaced(field: Field) -> str:
+    def replaced(field: Field, spaced: str) -> str:
         fields.append(field)
         return new_mark(True)
 

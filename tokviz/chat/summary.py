@@ -52,6 +52,7 @@ def training_json(chat: Chat) -> str:
 
 
 def snippet(chat: Chat) -> str:
+    """For the transformers engine, whose loading brings the template along."""
     request, conversation = chat.request, chat.request.conversation
     settings = {
         "tools": conversation.tools,

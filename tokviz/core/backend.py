@@ -1,6 +1,6 @@
 """What tokviz needs from a tokenizer library."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from tokenizers import AddedToken
@@ -14,10 +14,12 @@ class Backend(Protocol):
     algorithm: str
     base_size: int
     """The number of tokens without the added ones."""
-    added: Mapping[int, AddedToken]
+    added: dict[int, AddedToken]
     unknown_id: int | None
     byte_level: bool
     """Whether tokens spell the bytes of the text, white space included."""
+    marks_continuations: bool
+    """Whether a piece begins a word unless it is marked otherwise, as with `##`."""
     missing_bytes: bytes
     """The byte values that a byte-level vocabulary has no token for."""
 
@@ -34,6 +36,9 @@ class Backend(Protocol):
 
     def piece(self, token_id: int) -> str | None:
         """The token as the vocabulary writes it, or None if there is no such ID."""
+
+    def vocabulary(self) -> Iterable[int]:
+        """Every ID."""
 
     def piece_bytes(self, piece: str) -> bytes:
         """What a piece of the base vocabulary stands for: `Ġa` and `▁a` are `b" a"`."""

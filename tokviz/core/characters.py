@@ -107,3 +107,9 @@ def word_starts(text: str) -> Ints:
     """Where each word begins. Words are what white space separates."""
     ink = ~is_space(text)
     return np.flatnonzero(ink & np.diff(ink, prepend=False))
+
+
+def inside_words(text: str) -> Flags:
+    """Whether each place, the end too, lies between two letters of a script that has spaces."""
+    letters = is_word_character(text) & ~is_unspaced_script(text)
+    return np.pad(letters[:-1] & letters[1:], 1)

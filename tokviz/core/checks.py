@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tokviz.core.characters import runs
+from tokviz.core.characters import runs, shared_start
 from tokviz.core.kinds import Kind
 from tokviz.core.round_trip import LOSS, REASONS
 from tokviz.findings import Finding, Level
@@ -16,7 +16,14 @@ if TYPE_CHECKING:
 
 
 def check_text(result: "Tokenization") -> list[Finding]:
-    checks = (text_lost, doubled_ends, typed_special_tokens, over_max_length, text_changed)
+    checks = (
+        text_lost,
+        doubled_ends,
+        typed_special_tokens,
+        over_max_length,
+        engines_disagree,
+        text_changed,
+    )
     return [finding for check in checks for finding in check(result)]
 
 
@@ -141,4 +148,34 @@ def over_max_length(result: "Tokenization") -> Iterator[Finding]:
         "warning",
         f"{len(result):,} tokens is {len(result) - limit:,} over the model's maximum of "
         f"{limit:,}, and truncation cuts the text here. Shorten it, or split it into parts.",
+    )
+
+
+def engines_disagree(result: "Tokenization") -> Iterator[Finding]:
+    published, other = result.tokenizer.published, result.published
+    if published is None or other is None:
+        return
+    first = shared_start(result.id_array, other.id_array)
+    span = token_span(result, first) if first < len(result) else (len(result.text),) * 2
+    # Of the stages that differ, leave out those that cannot have mattered for this text.
+    normalized = {each.tokenizer.backend.normalize(result.text) for each in (result, other)}
+    added = {
+        tuple(each.id_array[np.isin(each.kinds, [Kind.ADDED, Kind.SPECIAL])])
+        for each in (result, other)
+    }
+    is_idle = {
+        "normalizer": len(normalized) == 1,
+        "post-processor": not result.add_special_tokens,
+        "added tokens": len(added) == 1,
+    }
+    stages = [stage for stage in published.stages if not is_idle.get(stage)] or published.stages
+    yield finding_at(
+        result.text,
+        span,
+        "engines-disagree",
+        "warning",
+        f"transformers gives {result.ids[first : first + 3]} here, and the published "
+        "tokenizer.json "
+        f"gives {other.ids[first : first + 3]}: transformers has rebuilt the {listing(stages)}. "
+        "Use the engine that the model was trained with, and the same one to serve it.",
     )

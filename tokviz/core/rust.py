@@ -1,15 +1,15 @@
 """The back end for Hugging Face's `tokenizers`."""
 
 import json
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import tokenizers
 
 from tokviz.core.backend import Offsets
 from tokviz.core.pieces import BYTE_OF_LETTER, Spelling
-from tokviz.errors import library_errors
+from tokviz.errors import tokenizer_failures
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 
@@ -38,14 +38,32 @@ def steps_of(stage: Any) -> list[dict[str, Any]]:
     return [] if stage is None else flatten(json.loads(stage.__getstate__()))
 
 
+class ModelTables:
+    """A model's merges or scores. They can only be had by parsing it, so that waits until asked."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        """Each merge's rank, by its two pieces with a NUL between them."""
+        merges = json.loads(self._model.__getstate__())["merges"]
+        return {"\0".join(pair): rank for rank, pair in enumerate(merges)}
+
+    @cached_property
+    def scores(self) -> list[float]:
+        return [score for _, score in json.loads(self._model.__getstate__())["vocab"]]
+
+
 class RustBackend:
     """Options are settings of the Rust object, so each has a view that never changes.
 
     The batch calls are used for single texts too, because only they release the GIL.
     """
 
-    def __init__(self, source: tokenizers.Tokenizer) -> None:
+    def __init__(self, source: tokenizers.Tokenizer, tables: ModelTables | None = None) -> None:
         self.pipeline = private_view(source)
+        self.tables = tables or ModelTables(source.model)
         self._views = {split: private_view(source) for split in (False, True)}
         for split, view in self._views.items():
             view.encode_special_tokens = split
@@ -54,6 +72,7 @@ class RustBackend:
         model = source.model
         self._spelling = _spelling(source)
         self.byte_level = self._spelling.byte_level
+        self.marks_continuations = bool(self._spelling.continuation)
         self.algorithm = ("Byte-level " if self.byte_level else "") + type(model).__name__
         self.base_size: int = source.get_vocab_size(with_added_tokens=False)
         self.added = source.get_added_tokens_decoder()
@@ -64,20 +83,29 @@ class RustBackend:
             if self.byte_level and model.token_to_id(letter) is None
         )
 
+    def with_added(self, tokens: Sequence[tokenizers.AddedToken]) -> "RustBackend":
+        view = private_view(self.pipeline)
+        with tokenizer_failures():
+            view.add_tokens(list(tokens))
+            return RustBackend(view, self.tables)
+
+    def vocabulary(self) -> Iterable[int]:
+        return list(self.pipeline.get_vocab().values())
+
     def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]:
-        with _failures():
+        with tokenizer_failures():
             return [each.ids for each in self._views[split_special].encode_batch_fast(texts)]
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
     ) -> list[tuple[list[int], Offsets]]:
         view = self.pipeline if trimmed else self._views[split_special]
-        with _failures():
+        with tokenizer_failures():
             encodings = view.encode_batch(texts, add_special_tokens=False)
         return [(each.ids, each.offsets) for each in encodings]
 
     def decode(self, ids: Sequence[int]) -> str:
-        with _failures():
+        with tokenizer_failures():
             text: str = self.pipeline.decode_batch([ids], skip_special_tokens=False)[0]
         if self.byte_level and self._spelling.word_end:  # CLIP leaves this step to transformers
             return text.replace(self._spelling.word_end, " ").strip()
@@ -85,7 +113,7 @@ class RustBackend:
 
     def normalize(self, text: str) -> str:
         normalizer = self.pipeline.normalizer
-        with _failures():
+        with tokenizer_failures():
             return text if normalizer is None else str(normalizer.normalize_str(text))
 
     def piece(self, token_id: int) -> str | None:
@@ -95,12 +123,6 @@ class RustBackend:
 
     def piece_bytes(self, piece: str) -> bytes:
         return self._spelling.bytes_of(piece)
-
-
-def _failures() -> AbstractContextManager[None]:
-    return library_errors(
-        "The tokenizer failed on this input", "Its files may be damaged: save or fetch them again."
-    )
 
 
 def _spelling(source: tokenizers.Tokenizer) -> Spelling:

@@ -83,14 +83,28 @@ class Tokenization:
         return find_changes(self)
 
     @cached_property
+    def published(self) -> "Tokenization | None":
+        """What tokenizer.json, as published, makes of the text, if its IDs are different."""
+        if self.tokenizer.published is None:
+            return None
+        other = tokenize(
+            self.tokenizer.published.tokenizer,
+            self.text,
+            add_special_tokens=self.add_special_tokens,
+            split_special_tokens=self.split_special_tokens,
+        )
+        return None if np.array_equal(other.id_array, self.id_array) else other
+
+    @cached_property
     def findings(self) -> list[Finding]:
         return check_text(self)
 
 
-def check_size(text: str) -> None:
-    fix = "Use a shorter text"
-    settings.TEXT_BYTES.check(len(text), "The text", fix)  # before a huge text is copied
-    settings.TEXT_BYTES.check(len(utf8(text)), "The text", fix)
+def check_size(text: str, subject: str = "The text") -> int:
+    """The text's size as UTF-8, if that is within the limit."""
+    size = len(text) if len(text) > settings.TEXT_BYTES.value else len(utf8(text))
+    settings.TEXT_BYTES.check(size, subject, "Use a shorter text")
+    return size
 
 
 def tokenize(

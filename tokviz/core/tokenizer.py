@@ -2,12 +2,18 @@
 
 import re
 import unicodedata
+import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal, NamedTuple
+
+from tokenizers import AddedToken
 
 from tokviz.core.backend import Backend
 from tokviz.core.characters import CharacterTable, without_spaces
+from tokviz.core.rust import RustBackend
+from tokviz.errors import TokvizError
 
 
 @dataclass(frozen=True)
@@ -16,6 +22,22 @@ class Origin:
 
     source: str
     revision: str | None = None
+    engine: str | None = None
+    """None for transformers."""
+    place: Literal["hub", "folder", "file", "upload", "package"] = "hub"
+    file: str | None = None
+    """The SentencePiece model's name."""
+    supplied: tuple[tuple[str, object], ...] = ()
+    """The settings that we chose for a vocabulary that came with none."""
+    added: tuple[AddedToken, ...] = ()
+    """The tokens that `add_tokens` put in."""
+
+
+class Published(NamedTuple):
+    """tokenizer.json as it is, where transformers has rebuilt some of its `stages`."""
+
+    tokenizer: "Tokenizer"
+    stages: tuple[str, ...]
 
 
 class _Memo(dict[int, bytes]):
@@ -42,14 +64,24 @@ class Tokenizer:
     suffix_ids: tuple[int, ...] = ()
     max_length: int | None = None
     chat_templates: Mapping[str, str] = field(default_factory=dict)
+    saved_settings: Mapping[str, object] = field(default_factory=dict)
+    """Settings that change no ID, such as `padding_side`, which an export must carry."""
+    engines: tuple[str, ...] = ()
+    """Those that its files allow."""
+    published: Published | None = None
+    serial: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """Tells one load from another. Views with added tokens share it."""
 
     def __repr__(self) -> str:
         return f"<Tokenizer {self.name}>"
 
     @property
     def name(self) -> str:
-        revision = self.origin.revision
-        return self.origin.source + (f"@{revision}" if revision else "")
+        source, revision, engine = self.origin.source, self.origin.revision, self.origin.engine
+        is_a_choice = engine and engine != "tiktoken"
+        return (
+            source + (f"@{revision}" if revision else "") + (f" ({engine})" if is_a_choice else "")
+        )
 
     @cached_property
     def vocab_size(self) -> int:
@@ -67,6 +99,15 @@ class Tokenizer:
         """People pad with EOS where a tokenizer has no pad token."""
         return self.role_ids.get("pad_token", self.role_ids.get("eos_token"))
 
+    def rust(self, purpose: str) -> RustBackend:
+        """The back end, for work that needs its stages. `purpose` ends "it cannot …"."""
+        if not isinstance(self.backend, RustBackend):
+            raise TokvizError(
+                f"{self.name} does not expose its stages here, so it cannot {purpose}. "
+                "Choose a tokenizer or an engine that uses a tokenizer.json."
+            )
+        return self.backend
+
     def with_max_length(self, max_length: int | None) -> "Tokenizer":
         return replace(self, max_length=max_length) if max_length else self
 
@@ -81,11 +122,17 @@ class Tokenizer:
         return re.compile("|".join(map(re.escape, pieces)) or "(?!)")
 
     def is_one_token(self, text: str) -> bool:
-        if self.special_pattern.fullmatch(text):
-            return True
-        (ids,) = self.backend.encode([text])
-        inked = [token for token in self.token_bytes(ids) if token.strip()]
-        return len(inked) == 1 and self.backend.unknown_id not in ids
+        if text not in self._single_tokens:
+            (ids,) = self.backend.encode([text])
+            inked = [token for token in self.token_bytes(ids) if token.strip()]
+            if len(inked) != 1 or self.backend.unknown_id in ids:
+                return False
+            self._single_tokens.add(text)
+        return True
+
+    @cached_property
+    def _single_tokens(self) -> set[str]:
+        return set()
 
     def token_bytes(self, ids: Iterable[int]) -> list[bytes]:
         return list(map(self._bytes.__getitem__, ids))
@@ -114,6 +161,8 @@ class Tokenizer:
                 return not _is_accent(character)
             if any(byte in backend.missing_bytes for byte in normalized.encode()):
                 return backend.unknown_id not in ids
+            if backend.unknown_id is not None and _is_accent(character):
+                return False  # with an unknown token at hand, dropping it is accent stripping
             return not any(token_bytes[token_id].strip() for token_id in ids)
 
         return CharacterTable(lambda asked: map(is_dropped, asked, backend.encode(asked)))

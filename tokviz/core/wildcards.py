@@ -1,28 +1,26 @@
 """Fit known pieces into a text that has unknown stretches between them."""
 
-from itertools import pairwise
 
-
-def embed(text: str, pieces: list[str]) -> list[tuple[int, int]] | None:
+def embed(
+    text: str, pieces: list[str], gaps: list[int] | None = None
+) -> list[tuple[int, int]] | None:
     """The earliest and the latest start of each piece. Where they are equal, it is certain.
 
-    The first piece begins the text, and the last ends it.
+    The first piece begins the text and the last ends it. `gaps` are the least lengths between them.
 
     >>> embed("a-b-b-c", ["a", "b", "c"])
     [(0, 0), (2, 4), (6, 6)]
     """
+    gaps = gaps or [0] * (len(pieces) - 1)
     last = len(text) - len(pieces[-1])
-    if not (text.startswith(pieces[0]) and text.endswith(pieces[-1])):
+    if not (text.startswith(pieces[0]) and text.endswith(pieces[-1])) or (last and not gaps):
         return None
-    if len(pieces) == 1:
-        return None if last else [(0, 0)]
     earliest, latest = [0], [last]
-    for previous, piece in pairwise(pieces[:-1]):
-        earliest.append(text.find(piece, earliest[-1] + len(previous), last))
+    for previous, gap, piece in zip(pieces, gaps, pieces[1:], strict=False):
+        earliest.append(text.find(piece, earliest[-1] + len(previous) + gap))
         if earliest[-1] < 0:
             return None
-    if earliest[-1] + len(pieces[-2]) > last:
-        return None
-    for piece in reversed(pieces[1:-1]):
-        latest.append(text.rfind(piece, 0, latest[-1]))
-    return list(zip([*earliest, last], [0, *reversed(latest)], strict=True))
+    for piece, gap in zip(reversed(pieces[:-1]), reversed(gaps), strict=True):
+        latest.append(text.rfind(piece, 0, latest[-1] - gap))
+    earliest[-1], latest[-1] = last, 0
+    return list(zip(earliest, reversed(latest), strict=True))

@@ -68,7 +68,11 @@ def read_records(file: BinaryIO, name: str) -> tuple[Iterator[Record], str | Non
 
     def records() -> Iterator[Record]:
         with text_files.decoding(name):
-            head = stream.read(_CHUNK) + stream.readline(settings.TEXT_BYTES.value)
+            head = (
+                stream.read(_CHUNK)
+                + stream.readline(settings.TEXT_BYTES.value)
+                + stream.read(_CHUNK)
+            )
             chunks = iter(partial(stream.read, _CHUNK), "")
             if _ARRAY_START.match(head) and not _TWO_LISTS.match(head):
                 yield from _items(chain([head.replace("[", " ", 1)], chunks), name)
@@ -95,6 +99,11 @@ def _items(chunks: Iterator[str], name: str) -> Iterator[Record]:
                 if item.strip():
                     yield Record(line + item[: -len(item.lstrip())].count("\n"), item.strip())
                 if depth < 0:
+                    if any(rest.strip() for rest in chain([text[mark.end() :]], chunks)):
+                        raise TokvizError(
+                            f"{name} goes on after its array ends. Keep one array, or use JSON "
+                            "Lines."
+                        )
                     return
                 start, line = mark.end(), line + item.count("\n")
         text = text[start:]

@@ -107,12 +107,12 @@ def read_lines(
     return lines(), notice
 
 
-def read(file: BinaryIO, name: str, limit: Limit) -> TextFile:
+def read(file: BinaryIO, name: str, limit: Limit, fix: str = "Use a part of it") -> TextFile:
     """The limit is on the text as UTF-8, which takes a quarter of the bytes of UTF-32 at least."""
     most = 4 * (limit.value + 1)
     data = file.read(most + 1)
     if len(data) > most:
-        limit.check(len(data), name, "Use a part of it")
+        limit.check(len(data), name, fix)
     content = decode(data, name)
-    limit.check(len(content.text.encode()), name, "Use a part of it")
+    limit.check(len(content.text.encode()), name, fix)
     return content

@@ -1,5 +1,6 @@
 """A stranger's configuration files, made safe to hand to transformers."""
 
+import io
 import json
 import os
 import re
@@ -50,6 +51,41 @@ def read_pipeline(files: Files) -> dict[str, Any]:
     ):
         raise TokvizError("tokenizer.json does not hold its vocabulary. Save or fetch it again.")
     return pipeline
+
+
+def roles(files: Files) -> dict[str, str]:
+    settings = read_json(files, "special_tokens_map.json") | read_json(
+        files, "tokenizer_config.json"
+    )
+    tokens = {
+        key: value.get("content") if isinstance(value, dict) else value
+        for key, value in settings.items()
+    }
+    return {
+        key: token
+        for key, token in tokens.items()
+        if key.endswith("_token") and isinstance(token, str)
+    }
+
+
+def max_length(setting: object) -> int | None:
+    """transformers writes 10**30 where none is set."""
+    return int(setting) if isinstance(setting, int | float) and 1 <= setting < 10**9 else None
+
+
+def chat_templates(files: Files) -> dict[str, str]:
+    """Template files outrank the setting."""
+    named = {
+        name.rpartition("/")[2].removesuffix(".jinja")
+        if "/" in name
+        else "default": io.TextIOWrapper(io.BytesIO(data), "utf-8").read()
+        for name, data in files.items()
+        if name.endswith(".jinja")
+    }
+    setting = read_json(files, "tokenizer_config.json").get("chat_template") or []
+    if isinstance(setting, str):
+        return named or {"default": setting}
+    return named or {each["name"]: each["template"] for each in setting}
 
 
 def _model_settings(config: dict[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,11 @@ question here is asked once, and downloads are watched from outside.
 """
 
 import re
-import threading
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+import tempfile
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import httpx2
@@ -18,6 +20,7 @@ from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
 from tokviz.core.tokenizer import Origin
 from tokviz.errors import TokvizError
 from tokviz.sources import folder
+from tokviz.sources.background import in_background
 from tokviz.sources.names import KNOWN, VOCABULARIES, Files, tokenizer_files
 from tokviz.wording import quote
 
@@ -54,11 +57,29 @@ def parse(name: str, revision: str | None = None) -> Origin:
     return Origin(repo, revision)
 
 
-def fetch(origin: Origin, token: str | None = None) -> Files:
+class Access(NamedTuple):
+    token: str | None = None
+    """None leaves it to HF_TOKEN, or to the login on this machine."""
+    is_private: bool = False
+    """Whether the files stay out of the download cache, from which others could be served."""
+
+
+DEFAULT_ACCESS = Access()
+
+
+def fetch(origin: Origin, access: Access = DEFAULT_ACCESS) -> Files:
     """Download what is new. If the Hub is out of reach, use what was downloaded before."""
+    private = (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        if access.is_private
+        else nullcontext()
+    )
     try:
-        names = _list(origin, token)
-        return {name: _download(origin, name, token).read_bytes() for name in names}
+        with private as cache:
+            names = _list(origin, access.token)
+            return {
+                name: _download(origin, name, access.token, cache).read_bytes() for name in names
+            }
     except _FAILURES as error:
         if _status(error) not in (401, 403, 404) and (files := _downloaded(origin)):
             return files
@@ -115,18 +136,12 @@ def _ask_for(origin: Origin, name: str, token: str | None) -> None:
             hf_raise_for_status(response)
 
 
-def _download(origin: Origin, name: str, token: str | None) -> Path:
-    download: Future[str] = Future()
-
-    def run() -> None:
-        try:
-            path = hf.hf_hub_download(origin.source, name, revision=origin.revision, token=token)
-            download.set_result(path)
-        except Exception as error:
-            download.set_exception(error)
-
-    # A daemon, so that retries which we have given up on do not hold the process at its exit.
-    threading.Thread(target=run, daemon=True).start()
+def _download(origin: Origin, name: str, token: str | None, cache: str | None) -> Path:
+    download = in_background(
+        lambda: hf.hf_hub_download(
+            origin.source, name, revision=origin.revision, token=token, cache_dir=cache
+        )
+    )
     while not wait([download], _WATCH_SECONDS).done:
         _ask_for(origin, name, token)
     return Path(download.result())

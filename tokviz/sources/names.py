@@ -51,3 +51,9 @@ def tokenizer_files(names: list[str]) -> list[str]:
     """Those of `names` that belong to a tokenizer. No other file is ever read."""
     templates = sorted(filter(_NAMED_TEMPLATE.fullmatch, names))
     return templates + [name for name in KNOWN if name in names]
+
+
+def sentencepiece_file(files: Files) -> str | None:
+    """A tiktoken file may have the same name, but does not begin as a protocol buffer."""
+    models = (name for name in VOCABULARIES if name.endswith(".model") and name in files)
+    return next((name for name in models if files[name].startswith(b"\n")), None)

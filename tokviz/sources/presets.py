@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
+from tokviz import settings
+
 
 class Preset(NamedTuple):
     source: str
     gated: bool = False
 
 
-PRESETS = (
+_BUILT_IN = (
     Preset("HuggingFaceTB/SmolLM2-135M-Instruct"),
     Preset("openai-community/gpt2"),
     Preset("google-bert/bert-base-uncased"),
@@ -28,5 +30,17 @@ PRESETS = (
     Preset("utter-project/EuroLLM-9B-Instruct", gated=True),
     Preset("swiss-ai/Apertus-8B-Instruct-2509"),
     Preset("tohoku-nlp/bert-base-japanese-v3"),
+    Preset("o200k_base"),
+    Preset("cl100k_base"),
     Preset("demo"),
 )
+
+
+def presets() -> list[Preset]:
+    known = {preset.source: preset for preset in _BUILT_IN}
+    names = settings.names("TOKVIZ_PRESETS") or list(known)
+    return [
+        known.get(name, Preset(name))
+        for name in names
+        if name == "demo" or settings.is_allowed(name)
+    ]

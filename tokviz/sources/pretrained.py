@@ -1,55 +1,60 @@
 """A `Tokenizer` that does what transformers' `AutoTokenizer` does with the same files."""
 
 import os
+import re
 import tempfile
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tokviz.core.python import PythonBackend
 from tokviz.core.rust import RustBackend
 from tokviz.core.tokenizer import Origin, Tokenizer
-from tokviz.errors import TokvizError, library_errors
-from tokviz.sources import configs
-from tokviz.sources.names import VOCABULARIES, Files
+from tokviz.errors import TokvizError
+from tokviz.sources import bare, configs
+from tokviz.sources.names import Files
+from tokviz.wording import quote
 
-_NO_MAX_LENGTH = 10**9  # transformers writes 10**30 where none is set
-_PROBE = "a"
+PROBE = "a"
+_SAVED_SETTINGS = (
+    "padding_side",
+    "truncation_side",
+    "model_input_names",
+    "clean_up_tokenization_spaces",
+)
 
 # transformers imports its parts on first use, which is not safe from two threads.
 _loading = threading.Lock()
 
 
 def from_files(files: Files, origin: Origin) -> Tokenizer:
-    name = origin.source
-    if not any(vocabulary in files for vocabulary in VOCABULARIES):
-        # Given configs alone, transformers makes up a tokenizer of a few tokens.
-        _refuse_remote_code(files, name)
-        raise TokvizError(
-            f"{name} has no vocabulary file, such as tokenizer.json. "
-            "If it is an adapter or a quantized copy, choose the model that it was made from."
-        )
-    configs.read_pipeline(files)
-    safe_files = configs.confined(files)
+    complete, supplied = bare.completed(files)
     try:
-        with (
-            _loading,
-            library_errors(
-                f"The tokenizer files of {name} could not be loaded",
-                "They may be damaged: save or fetch them again, or choose another revision.",
-            ),
-        ):
-            return _describe(_auto_tokenizer(safe_files, name), origin)
-    except TokvizError:
-        _refuse_remote_code(files, name)
+        with _loading:
+            loaded = _auto_tokenizer(configs.confined(complete), origin.source)
+    except Exception as error:
+        refuse_remote_code(files, origin.source)
+        if isinstance(error, ImportError):
+            is_japanese = re.search("fugashi|unidic", str(error))
+            fix = (
+                'Run pip install ".[ja]" in tokviz\'s folder'
+                if is_japanese
+                else f"Install it: {quote(str(error).strip(), 200)}"
+            )
+            raise TokvizError(
+                f"{origin.source} needs {'MeCab' if is_japanese else 'another package'}. {fix}."
+            ) from error
         raise
+    return _describe(loaded, replace(origin, supplied=tuple(supplied.items())))
 
 
-def _refuse_remote_code(files: Files, name: str) -> None:
+def refuse_remote_code(files: Files, name: str) -> None:
     code = configs.read_json(files, "tokenizer_config.json").get("auto_map")
     if isinstance(code, list) or (isinstance(code, dict) and "AutoTokenizer" in code):
         raise TokvizError(
             f"{name} needs remote code, a program of its own, which tokviz never runs. "
-            "Choose a copy of the model that has a tokenizer.json."
+            "Choose the tokenizer.json engine, or a copy of the model that has that file."
         )
 
 
@@ -74,34 +79,35 @@ def _auto_tokenizer(files: Files, name: str) -> Any:
 
 def _describe(loaded: Any, origin: Origin) -> Tokenizer:
     """Keep the facts and let the wrapper go: its calls change settings that threads would share."""
-    if not hasattr(loaded, "backend_tokenizer"):
-        raise TokvizError(
-            f"{origin.source} has a tokenizer written in Python ({type(loaded).__name__}), which "
-            "tokviz cannot show. Choose a model that has a tokenizer.json."
-        )
-    prefix, suffix = _inserted_ids(loaded)
+    is_rust = hasattr(loaded, "backend_tokenizer")
+    encoding = loaded(PROBE, return_special_tokens_mask=True)
+    prefix, suffix = around_text(encoding["input_ids"], encoding["special_tokens_mask"])
+    delimiter = getattr(
+        loaded, "word_delimiter_token", None
+    )  # wav2vec2's space is no control token
     roles = {
-        role: token for role, token in loaded.special_tokens_map.items() if isinstance(token, str)
+        role: token
+        for role, token in loaded.special_tokens_map.items()
+        if isinstance(token, str) and token != delimiter
     }
     role_ids = {role: loaded.convert_tokens_to_ids(token) for role, token in roles.items()}
     templates = loaded.chat_template or {}
-    limit = loaded.model_max_length
     return Tokenizer(
         origin,
-        RustBackend(loaded.backend_tokenizer),
+        RustBackend(loaded.backend_tokenizer) if is_rust else PythonBackend(loaded),
         class_name=type(loaded).__name__,
         roles=roles,
         role_ids={role: token_id for role, token_id in role_ids.items() if token_id is not None},
         prefix_ids=prefix,
         suffix_ids=suffix,
-        max_length=int(limit) if 0 < limit < _NO_MAX_LENGTH else None,
+        max_length=configs.max_length(loaded.model_max_length),
+        saved_settings={name: getattr(loaded, name) for name in _SAVED_SETTINGS},
         chat_templates={"default": templates} if isinstance(templates, str) else templates,
     )
 
 
-def _inserted_ids(loaded: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    encoding = loaded(_PROBE, return_special_tokens_mask=True)
-    ids, inserted = encoding["input_ids"], encoding["special_tokens_mask"]
+def around_text(ids: list[int], inserted: list[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The IDs that were put before the text, and those after it."""
     own = [index for index, flag in enumerate(inserted) if not flag]
     start, end = (own[0], own[-1] + 1) if own else (len(ids), len(ids))
     return tuple(ids[:start]), tuple(ids[end:])

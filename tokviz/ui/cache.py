@@ -3,41 +3,68 @@
 import hashlib
 import io
 import pickle
+import threading
 import uuid
+from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
+import pandas as pd
 import streamlit as st
-from streamlit.errors import StreamlitSecretNotFoundError
 
 import tokviz
-from tokviz import Tokenization, Tokenizer
+from tokviz import Tokenization, Tokenizer, settings
+from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.tokenization import check_size
-from tokviz.sources import load_by_name
+from tokviz.ui import memory
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_MOST_TOKENIZERS = 16
 _LARGE = 20_000  # characters; less is quicker to work out again than to look up
 
 
-@st.cache_resource(max_entries=6, show_spinner="Loading the tokenizer…")
-def tokenizer(name: str, revision: str | None) -> Tokenizer:
-    return load_by_name(name, revision=revision, token=_secret("HF_TOKEN"))
+_one_large_job = threading.Semaphore()
+_ledger_lock = threading.Lock()
+_sizes: OrderedDict[str, int] = OrderedDict()
+"""The estimated bytes of each cached tokenizer, from the least recently used."""
 
 
-def _secret(name: str) -> str | None:
-    try:
-        return str(st.secrets[name])
-    except (KeyError, StreamlitSecretNotFoundError):
-        return None
+@st.cache_resource(max_entries=_MOST_TOKENIZERS, show_spinner="Loading the tokenizer…")
+def _tokenizer(key: str, _load: Callable[[], Tokenizer]) -> Tokenizer:
+    return _load()
+
+
+def tokenizer(key: str, load: Callable[[], Tokenizer]) -> Tokenizer:
+    """The one cache of tokenizers, bounded by their memory. The one in use always stays."""
+    loaded = _tokenizer(key, load)
+    with _ledger_lock:
+        is_new = key not in _sizes
+        _sizes[key] = memory.estimate(loaded)
+        _sizes.move_to_end(key)
+        evicted = []
+        while len(_sizes) > 1 and (
+            sum(_sizes.values()) > settings.CACHE_BYTES.value or len(_sizes) > _MOST_TOKENIZERS
+        ):
+            evicted.append(_sizes.popitem(last=False)[0])
+    for old in evicted:
+        _tokenizer.clear(old, load)
+    if evicted:
+        _large_result.clear()  # its results hold their tokenizers
+    if is_new:
+        memory.give_back()
+    return loaded
 
 
 @st.cache_resource(max_entries=12, ttl=300, show_spinner="Working…")
 def _large_result(key: str, _call: Callable[[], Any]) -> Any:
-    return _call()
+    with _one_large_job:  # encoding 1 MB takes hundreds of megabytes while it runs
+        result = _call()
+        memory.trim()
+    return result
 
 
 _identities: WeakKeyDictionary[object, str] = WeakKeyDictionary()  # an id() may be used again
@@ -47,7 +74,9 @@ class _Fingerprint(pickle.Pickler):
     """Streamlit's own hash samples large arrays, and is slow on long lists."""
 
     def persistent_id(self, value: object) -> str | None:
-        if isinstance(value, Tokenizer | Tokenization):
+        if isinstance(value, Tokenizer):
+            return f"{value.serial} {value.origin} {value.max_length}"
+        if isinstance(value, Tokenization):
             return _identities.setdefault(value, uuid.uuid4().hex)
         return None
 
@@ -81,3 +110,12 @@ def for_visitor(slot: str, inputs: object, work: Callable[[], T]) -> T:
         kept = st.session_state[slot] = key, work()
     result: T = kept[1]
     return result
+
+
+@st.cache_resource(max_entries=2, ttl=1800, show_spinner="Reading the vocabulary…")
+def _vocabulary(key: str, _tokenizer: Tokenizer) -> pd.DataFrame:
+    return vocabulary_table(_tokenizer)
+
+
+def vocabulary(tok: Tokenizer) -> pd.DataFrame:
+    return _vocabulary(_fingerprint(tok), tok)

@@ -70,3 +70,10 @@ def unused(conversation: Conversation) -> None:
                 f"Not given to the template: {names}. Variables go in chat_template_kwargs."
             )
         )
+
+
+def python(chat: Chat) -> None:
+    if chat.tokenizer.origin.engine:
+        panels.python_for(chat.tokens)
+    else:
+        st.code(summary.snippet(chat), wrap_lines=True)

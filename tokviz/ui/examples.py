@@ -71,3 +71,71 @@ def printed_ids(tokenizer: Tokenizer) -> dict[str, str]:
         "An ID from another vocabulary": str([*question, tokenizer.vocab_size + 1000, *answer]),
         "Not how it would be tokenized": str(letters * 4),
     }
+
+
+ADDED = {
+    "Structured output": (
+        "<|node|>Bergen<|edge|>ferry<|node|>Stavanger\n<|node|>Stavanger<|edge|>train<|node|>Oslo",
+        ["<|node|>", "<|edge|>"],
+    ),
+    "Domain words": (
+        "Pembrolizumab was given with carboplatin. After pembrolizumab, thrombocytopenia was "
+        "rare, and carboplatin caused most thrombocytopenia.",
+        [" pembrolizumab", " carboplatin", " thrombocytopenia"],
+    ),
+    "A token that does harm": ("the international nation", ["ion"]),
+}
+
+PARALLEL = {
+    "English": (
+        "The ferry leaves the island at seven in the morning.",
+        "If the wind is too strong, we will wait until tomorrow.",
+        "My sister bought bread, fish and two kilos of apples at the market.",
+    ),
+    "German": (
+        "Die Fähre verlässt die Insel um sieben Uhr morgens.",
+        "Wenn der Wind zu stark ist, warten wir bis morgen.",
+        "Meine Schwester hat auf dem Markt Brot, Fisch und zwei Kilo Äpfel gekauft.",
+    ),
+    "Spanish": (
+        "El ferri sale de la isla a las siete de la mañana.",
+        "Si el viento es demasiado fuerte, esperaremos hasta mañana.",
+        "Mi hermana compró pan, pescado y dos kilos de manzanas en el mercado.",
+    ),
+    "Polish": (
+        "Prom odpływa z wyspy o siódmej rano.",
+        "Jeśli wiatr będzie zbyt silny, poczekamy do jutra.",
+        "Moja siostra kupiła na targu chleb, rybę i dwa kilogramy jabłek.",
+    ),
+    "Turkish": (
+        "Feribot adadan sabah yedide kalkıyor.",
+        "Rüzgâr çok şiddetli olursa yarına kadar bekleyeceğiz.",
+        "Kız kardeşim pazardan ekmek, balık ve iki kilo elma aldı.",
+    ),
+    "Russian": (
+        "Паром отходит от острова в семь утра.",
+        "Если ветер будет слишком сильным, мы подождём до завтра.",
+        "Моя сестра купила на рынке хлеб, рыбу и два килограмма яблок.",
+    ),
+    "Arabic": (
+        "تغادر العبّارة الجزيرة في الساعة السابعة صباحًا.",
+        "إذا كانت الرياح قوية جدًا، فسننتظر حتى الغد.",
+        "اشترت أختي خبزًا وسمكًا وكيلوغرامين من التفاح من السوق.",
+    ),
+    "Hindi": (
+        "नौका सुबह सात बजे द्वीप से रवाना होती है।",
+        "अगर हवा बहुत तेज़ हुई, तो हम कल तक इंतज़ार करेंगे।",
+        "मेरी बहन ने बाज़ार से रोटी, मछली और दो किलो सेब खरीदे।",
+    ),
+    "Chinese": (
+        "渡轮早上七点从岛上出发。",
+        "如果风太大，我们就等到明天。",
+        "我姐姐在市场买了面包、鱼和两公斤苹果。",
+    ),
+    "Japanese": (
+        "フェリーは朝七時に島を出ます。",
+        "風が強すぎる場合は、明日まで待ちます。",
+        "姉は市場でパンと魚とりんご二キロを買いました。",
+    ),
+}
+"""The same three sentences in each language, model-translated."""

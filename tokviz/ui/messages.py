@@ -18,7 +18,11 @@ _WORD_JOINER = "\u2060"
 
 
 class Retryable(TokvizError):
-    """An error that may pass, such as a failed download."""
+    """An error that may pass, such as a failed download. `key` tells it from others on the page."""
+
+    def __init__(self, message: str, key: str) -> None:
+        super().__init__(message)
+        self.key = key
 
 
 def escape(text: str) -> str:
@@ -62,7 +66,12 @@ def errors(*, stop: bool = True) -> Iterator[None]:
     except TokvizError as problem:
         error(problem)
         if isinstance(problem, Retryable):
-            st.button("Try again", icon=":material/refresh:", on_click=forget_failures)
+            st.button(
+                "Try again",
+                key=f"retry_{problem.key}",
+                icon=":material/refresh:",
+                on_click=forget_failures,
+            )
         if stop:
             st.stop()
 

@@ -13,11 +13,9 @@ import numpy as np
 
 from tokviz import Tokenization
 from tokviz.core.characters import (
-    Flags,
     Ints,
     code_points,
-    is_unspaced_script,
-    is_word_character,
+    inside_words,
     runs,
 )
 from tokviz.core.kinds import KIND_NAMES, Kind
@@ -39,6 +37,7 @@ class Look(NamedTuple):
     show_ids: bool
     fold: bool
     text_to_copy: str | None
+    reports_selection: bool
 
 
 class Shading(NamedTuple):
@@ -68,7 +67,7 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
     }
     named = map(chr, np.unique(points)[:_MOST_NAMES].tolist())
     header = {
-        "identity": zlib.crc32(result.id_array.tobytes(), zlib.crc32(points.tobytes())),
+        "identity": identity(result),
         "text": text,
         "look": look._asdict(),
         "legend": shading.legend if shading else None,
@@ -82,6 +81,11 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
     head = json.dumps(header, ensure_ascii=False).encode()
     body = (np.asarray(column, "<i4").tobytes() for column in columns.values())
     return b"".join([len(head).to_bytes(4, "little"), head, *body])
+
+
+def identity(result: Tokenization) -> int:
+    """A selection holds for as long as this stays the same."""
+    return zlib.crc32(result.id_array.tobytes(), zlib.crc32(result.text.encode()))
 
 
 def _repeats(result: Tokenization, shading: Shading | None) -> Ints:
@@ -104,11 +108,5 @@ def _tones(result: Tokenization, colour_by: str) -> Ints:
     segments = result.segments
     begins = np.diff(segments.token_bounds) > 0
     if colour_by == "Word":
-        begins &= ~_continues_word(result.text)[segments.text_bounds[:-1]]
+        begins &= ~inside_words(result.text)[segments.text_bounds[:-1]]
     return (np.cumsum(begins) - 1)[segments.of_each_token()] % _TONES
-
-
-def _continues_word(text: str) -> Flags:
-    """Whether each place, the end too, lies between two letters of a script that has spaces."""
-    inside = is_word_character(text) & ~is_unspaced_script(text)
-    return np.pad(inside[:-1] & inside[1:], 1)

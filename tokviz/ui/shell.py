@@ -6,13 +6,16 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz.launcher import home_script
-from tokviz.ui import components, messages, picker, token_view
+from tokviz.ui import components, messages, picker, token_editor, token_view
 
 _PAGES = (
     ("1_tokenize.py", "Tokenize"),
     ("2_compare.py", "Compare"),
     ("3_detokenize.py", "Detokenize"),
+    ("4_added_tokens.py", "Added tokens"),
     ("5_chat_templates.py", "Chat templates"),
+    ("6_compare_tokenizers.py", "Compare tokenizers"),
+    ("7_vocabulary.py", "Vocabulary"),
 )
 
 _options: ContextVar[DeltaGenerator | None] = ContextVar("page_options", default=None)
@@ -27,6 +30,7 @@ def run() -> None:
     st.logo(logo, icon_image=icon, size="large")
     with st.sidebar:
         picker.draw()
+        token_editor.sign()
         entered = _options.set(st.container())
         token_view.switches()
         components.mount("live_input", key="live_input", height=0)

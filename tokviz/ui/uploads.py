@@ -1,5 +1,6 @@
 """Uploaded files, kept for their visitor when the page changes."""
 
+import hashlib
 import io
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from tokviz.wording import listing, quote
 class Upload(NamedTuple):
     name: str
     data: bytes
+    digest: str
 
     def open(self) -> io.BytesIO:
         return io.BytesIO(self.data)
@@ -33,7 +35,10 @@ def choose(
         files = [each for each in (state[widget] if several else [state[widget]]) if each]
         try:
             limit.check(sum(file.size for file in files), "The upload", "Use a part of it")
-            state[key] = [Upload(file.name, file.getvalue()) for file in files]
+            state[key] = [
+                Upload(file.name, file.getvalue(), hashlib.file_digest(file, "sha256").hexdigest())
+                for file in files
+            ]
         except TokvizError as error:
             state[f"{key}_error"] = error
 

@@ -117,3 +117,10 @@ def tabs(key: str, panels: Mapping[str, Callable[[], object]]) -> None:
         if tab.open:
             with tab, messages.errors():
                 draw()
+
+
+def several(label: str, key: str, options: Sequence[str]) -> list[str]:
+    state = st.session_state
+    if not set(state.get(key, [])) <= set(options):
+        state[key] = [each for each in state[key] if each in options]
+    return st.multiselect(label, options, key=key, placeholder="Any", persist_state="session")

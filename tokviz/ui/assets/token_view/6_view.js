@@ -1,6 +1,7 @@
 // The view: two panes that are linked on hover, a selection, and the copy buttons.
 
 const HINT = "Click a token, or use the arrow keys, for a closer look.";
+const REPORT_MS = 150; // a held arrow key should not rerun the page for every token
 const views = new WeakMap();
 
 async function copy(button, text) {
@@ -136,6 +137,9 @@ class View {
       if (this.tokens.look.show_ids) this.ids.reveal(token, selector);
     }
     this.describeSelection();
+    if (!this.tokens.look.reports_selection) return;
+    clearTimeout(this.reporting);
+    this.reporting = setTimeout(() => this.report("selection", [this.tokens.identity, token]), REPORT_MS);
   }
 
   describeSelection() {
@@ -146,7 +150,7 @@ class View {
   }
 }
 
-export default function ({ data, parentElement }) {
+export default function ({ data, parentElement, setStateValue }) {
   if (!views.has(parentElement)) views.set(parentElement, new View(parentElement));
-  views.get(parentElement).show(data);
+  Object.assign(views.get(parentElement), { report: setStateValue }).show(data);
 }

@@ -1,0 +1,42 @@
+import json
+
+from tests.app.reading import metrics, said
+from tests.mock_hub import DEMO_FILES, TOKEN
+from tests.support import GPT2, SMOL, folder_with
+
+
+def test_local_files_need_their_setting_and_are_loaded_again_when_saved(
+    open_app, tmp_path, monkeypatch
+):
+    folder_with(tmp_path, DEMO_FILES)
+    assert "TOKVIZ_LOCAL_FILES=1" in said(open_app(tokenizer=str(tmp_path)).error)
+    monkeypatch.setenv("TOKVIZ_LOCAL_FILES", "1")
+    app = open_app(tokenizer=str(tmp_path))
+    assert "of the 4,096 maximum" in said(app.caption)
+    folder_with(tmp_path, {"tokenizer_config.json": json.dumps({"model_max_length": 7777})})
+    assert "of the 7,777 maximum" in said(app.run().caption)
+
+
+def test_a_visitors_token_serves_nobody_else(open_app, hub):
+    owner = open_app(tokenizer="acme/gated")
+    assert "Tokens" in metrics(owner.text_input("hub_token").set_value(TOKEN).run())
+    assert TOKEN not in repr(owner.query_params)
+    assert "is gated" in said(open_app(tokenizer="acme/gated").error)
+    hub.stop()
+    assert "cannot be reached" in said(open_app(tokenizer="acme/gated").error)
+
+
+def test_the_allow_list_and_the_presets(open_app, monkeypatch):
+    monkeypatch.setenv("TOKVIZ_ALLOWED_TOKENIZERS", "OpenAI-community/*, HuggingFaceTB/*")
+    assert open_app().selectbox("tokenizer").options == [SMOL, GPT2, "demo"]
+    assert "loads only" in said(open_app(tokenizer="https://hf.co/google-t5/t5-small").error)
+    monkeypatch.setenv("TOKVIZ_PRESETS", f"{GPT2},demo")
+    assert open_app().selectbox("tokenizer").options == [SMOL, GPT2, "demo"]
+
+
+def test_the_switch_of_engines(open_app):
+    app = open_app()
+    app.text_area("text").set_value("Steps:\n\n1.").run()
+    assert ("engines-disagree" in said(app.warning), metrics(app)["Tokens"]) == (True, "6")
+    (switch,) = (button for button in app.button if button.label == "Switch to this engine")
+    assert (metrics(switch.click().run())["Tokens"], len(app.warning)) == ("5", 0)

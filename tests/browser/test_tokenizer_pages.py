@@ -1,0 +1,126 @@
+import io
+import zipfile
+
+from playwright.sync_api import expect
+
+from tests.browser.driver import downloaded, expect_count, expect_figure, go_to, settle, upload
+from tests.mock_hub import DEMO_FILES
+from tests.support import SMOL, T5
+
+
+def tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
+
+
+def test_added_tokens_from_harm_to_export(visit):
+    page = visit("added_tokens")
+    page.get_by_role("button", name="Clear").click()
+    expect_count(page, 0)
+    settle(page)
+    page.get_by_role("textbox", name="Text", exact=True).fill("the international nation")
+    expect_count(page, 3)
+    page.get_by_role("textbox", name="Tokens to add").fill("ion\n\nion")
+    expect_figure(page, "Tokens after", "7")
+    expect(page.get_by_text("cuts-words")).to_be_visible()
+    expect(page.locator(".text .added")).to_have_text(["ion", "ion"])
+
+    page.get_by_role("radio", name="Table").click()
+    settle(page)
+    grid = page.get_by_test_id("stDataFrame").first
+    grid.click(position={"x": 80, "y": 49})
+    for key in ("ArrowRight", "ArrowRight", "Enter"):  # to single_word
+        page.keyboard.press(key, delay=100)
+    expect_figure(page, "Tokens after", "3")
+
+    tab(page, "Export")
+    assert b'"single_word":true' in zipfile.ZipFile(
+        io.BytesIO(downloaded(page, "tokenizer.zip"))
+    ).read("tokenizer.json")
+
+
+def test_suggestions_are_accepted_and_applied_elsewhere(visit):
+    page = visit("added_tokens")
+    page.get_by_role("textbox", name="Text", exact=True).fill("a zorbflex and a zorbflex")
+    expect_count(page, 9)
+    tab(page, "Suggestions")
+    page.get_by_role("button", name="Add 1 token, saving 4").click()
+    expect_figure(page, "Tokens after", "5")
+    page.get_by_text("Apply on the other pages").click()
+    settle(page)
+    go_to(page, "Tokenize")
+    expect(page.get_by_text("With 3 added tokens")).to_be_visible()
+    page.locator("textarea").fill("<|node|> zorbflex")
+    expect(page.locator(".ids .added")).to_have_text(["50257", "50259"])
+
+
+def test_compare_tokenizers_ranks_by_loss_and_carries_on_past_a_failure(visit):
+    page = visit("compare_tokenizers", T5)
+    page.locator("textarea").fill("船は朝に出ます")
+    expect_count(page, 12)
+    expect(page.get_by_text("loses 7 characters")).to_be_visible()
+    expect(page.locator(".tokviz-view").last.locator(".text .unknown")).to_have_text(
+        "船は朝に出ます"
+    )
+    others = page.get_by_role("combobox", name="Compare the sidebar")
+    others.fill("not a name")
+    others.press("Enter")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("is not a Hub ID")
+    expect(page.locator(".tokviz-view")).to_have_count(3)
+
+
+def test_a_corpus(visit):
+    page = visit("compare_tokenizers", "demo")
+    tab(page, "Languages and corpora")
+    expect(page.get_by_text("model-translated")).to_be_visible()
+    page.get_by_text("Your own files").click()
+    page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(
+        [
+            {"name": "en.txt", "mimeType": "text/plain", "buffer": b"Hello\r\nHello\r\n"},
+            {
+                "name": "x.csv",
+                "mimeType": "text/csv",
+                "buffer": b"n;text\n1;Hello world Hello world\n",
+            },
+        ]
+    )
+    expect(page.get_by_role("combobox", name="Column")).to_have_value("text")
+    settle(page)
+    assert '"openai-community/gpt2","x.csv",1,23,23,4,0' in downloaded(page, "CSV").decode()
+
+
+def test_the_vocabulary(visit):
+    page = visit("vocabulary", SMOL, wait_for="[data-testid=stDataFrame]")
+    expect(page.get_by_text("21 byte values have no token")).to_be_visible()
+    page.get_by_role("textbox", name="Search").press_sequentially("100-109")
+    expect(page.get_by_text("10 tokens", exact=True)).to_be_visible()
+    page.get_by_role("radio", name="Random sample").click()
+    page.get_by_label("Size").fill("3")
+    page.keyboard.press("Enter")
+    settle(page)
+    assert len(downloaded(page, "CSV").splitlines()) == 4
+
+
+def test_why_follows_the_selected_word(visit):
+    page = visit()
+    page.locator("textarea").fill("a waitresses b")
+    expect_count(page, 4)
+    tab(page, "Why these tokens")
+    page.locator(".text .token").nth(2).click()
+    expect(page.get_by_text("on its own")).to_contain_text("waitresses")
+    expect(page.get_by_test_id("stDataFrame")).to_have_count(2)
+
+
+def test_an_upload_belongs_to_its_visitor(visit):
+    page = visit()
+    page.get_by_text("Engine, revision, upload").click()
+    upload(page, "mine.json", DEMO_FILES["tokenizer.json"][:99], within="stSidebar")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("not valid JSON")
+    page.get_by_role("button", name="Close", exact=True).click()
+    settle(page)
+    upload(page, "mine.json", DEMO_FILES["tokenizer.json"], within="stSidebar")
+    expect(page.get_by_text("Uploaded · Byte-level BPE · 1,200 tokens")).to_be_visible()
+    go_to(page, "Vocabulary")
+    expect(page.get_by_text("1,200 tokens", exact=True)).to_be_visible()
+    other = visit(tokenizer="mine.json", wait_for="[data-testid=stAlert]")
+    expect(other.locator(".tokviz-view")).to_have_count(0)

@@ -1,0 +1,89 @@
+"""Every token of a vocabulary, in a table that can be searched."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import regex
+
+from tokviz.core.kinds import KIND_NAMES, Kind, kinds_of
+from tokviz.core.pieces import readable
+from tokviz.core.tokenizer import Tokenizer
+
+_SCRIPTS = """Latin Cyrillic Han Arabic Greek Hebrew Hiragana Katakana Hangul Devanagari Bengali
+Thai Tamil Telugu Kannada Malayalam Gujarati Gurmukhi Oriya Sinhala Myanmar Khmer Lao Tibetan
+Georgian Armenian Ethiopic Mongolian Syriac Thaana Bopomofo Cherokee""".split()  # noqa: SIM905
+_SCRIPT = regex.compile("|".join(rf"(?P<{name}>\p{{scx={name}}})" for name in _SCRIPTS))
+_LETTER = regex.compile(r"\p{L}|[\p{M}--\p{Inherited}]", regex.V1)
+_ID_RANGE = re.compile(r"(\d{1,18})(?:\s*(?:-|–|\.\.)\s*(\d{1,18}))?")
+
+
+@cache
+def _script_of(letter: str) -> str:
+    match = _SCRIPT.match(letter)
+    return str(match.lastgroup) if match else "Other scripts"
+
+
+def _script(text: str, data: bytes) -> str:
+    """That of its first letter."""
+    if text.encode() != data:
+        return "Parts of characters"
+    if letter := _LETTER.search(text):
+        return _script_of(letter[0])
+    return "Digits" if any(map(str.isdigit, text)) else "Symbols" if text.strip() else "White space"
+
+
+def vocabulary_table(tokenizer: Tokenizer) -> pd.DataFrame:
+    """A WordPiece token that begins a word gets a leading space, as in other vocabularies."""
+    backend = tokenizer.backend
+    ids = np.unique(np.fromiter(backend.vocabulary(), np.int64))
+    pieces = list(map(tokenizer.piece, ids.tolist()))
+    kinds = kinds_of(tokenizer, ids)
+    spellings = [
+        backend.piece_bytes(piece) if kind == Kind.REGULAR else piece.encode()
+        for piece, kind in zip(pieces, kinds.tolist(), strict=True)
+    ]
+    texts = list(map(readable, spellings))
+    table = pd.DataFrame(
+        {
+            "id": ids,
+            "text": pd.array(texts, "str"),
+            "piece": pd.array(pieces, "str"),
+            "bytes": pd.array([each.hex(" ") for each in spellings], "str"),
+            "length": np.array(
+                [len(each.decode(errors="surrogateescape")) for each in spellings], np.int32
+            ),
+            "script": pd.Categorical(list(map(_script, texts, spellings))),
+            "kind": pd.Categorical(
+                np.array(KIND_NAMES)[np.where(ids == backend.unknown_id, Kind.UNKNOWN, kinds)]
+            ),
+        }
+    )
+    if backend.marks_continuations:
+        begins_word = (kinds == Kind.REGULAR) & (table["text"] == table["piece"])
+        table["text"] = table["text"].mask(begins_word, " " + table["text"])
+    return table
+
+
+def search(
+    table: pd.DataFrame, query: str, kinds: Sequence[str] = (), scripts: Sequence[str] = ()
+) -> pd.DataFrame:
+    """By readable text, or else by raw piece; and by ID or a range of IDs, which come first."""
+    for column, chosen in (("kind", kinds), ("script", scripts)):
+        table = table[table[column].isin(chosen)] if chosen else table
+    if not query:
+        return table
+    found = table["text"].str.contains(query, regex=False).to_numpy()
+    rows = np.flatnonzero(found)
+    if ids := _ID_RANGE.fullmatch(query):
+        by_id = table["id"].between(int(ids[1]), int(ids[2] or ids[1])).to_numpy()
+        rows = np.append(np.flatnonzero(by_id), np.flatnonzero(found & ~by_id))
+    elif not len(rows) and re.search("[Ġ▁Ċ]|##|<0x|</w>", query):
+        rows = np.flatnonzero(table["piece"].str.contains(query, regex=False))
+    return table.iloc[rows]
+
+
+def by_script(table: pd.DataFrame) -> pd.DataFrame:
+    return table["script"].value_counts().rename("tokens").reset_index().astype({"script": "str"})

@@ -1,0 +1,112 @@
+"""The back end for transformers' tokenizers that are written in Python, and give no offsets."""
+
+import codecs
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tokviz.core.align import spans_from_bytes
+from tokviz.core.backend import Offsets
+from tokviz.core.piece_spans import Tokens, piece_spans
+from tokviz.core.pieces import Spelling
+from tokviz.errors import tokenizer_failures
+
+
+class PythonBackend:
+    """The wrapper has state, and MeCab is not safe between threads, so calls take turns."""
+
+    missing_bytes = b""
+
+    def __init__(self, wrapper: Any) -> None:
+        self._wrapper, self._lock = wrapper, threading.Lock()
+        self.added = dict(wrapper.added_tokens_decoder)
+        self._pieces = {token_id: piece for piece, token_id in wrapper.get_vocab().items()}
+        self._pieces |= {token_id: token.content for token_id, token in self.added.items()}
+        self.base_size: int = wrapper.vocab_size
+        self.unknown_id: int | None = wrapper.unk_token_id
+        self.byte_level = wrapper.tokenize("é") == ["Ã", "©"] and " " in self._pieces.values()
+        delimiter = getattr(wrapper, "word_delimiter_token", None)
+        # wav2vec2 would merge repeated letters, as it does for a model's output.
+        self._decoding = {"group_tokens": False} if delimiter else {}
+        pieces = self._pieces.values()
+
+        def is_common(has_mark: Any) -> bool:
+            return sum(map(has_mark, pieces)) > len(pieces) / 20
+
+        self.marks_continuations = is_common(lambda piece: piece.startswith("##"))
+        self._joiner = "@@" * is_common(lambda piece: piece.endswith("@@"))
+        self._spelling = Spelling(
+            byte_level=is_common(lambda piece: piece.startswith("Ġ")),
+            byte_fallback="<0x00>" in pieces,
+            space=delimiter or "▁" * is_common(lambda piece: piece.startswith("▁")),
+            continuation="##" * self.marks_continuations,
+            word_end="</w>" * is_common(lambda piece: piece.endswith("</w>")),
+        )
+        # wav2vec2 lists its word delimiter among the added tokens, though it is only a space.
+        self.added = {at: token for at, token in self.added.items() if token.content != delimiter}
+        self.algorithm = (
+            "Bytes"
+            if self.byte_level
+            else "WordPiece"
+            if self.marks_continuations
+            else "Characters"
+            if delimiter
+            else "Python"
+        )
+
+    def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]:
+        options = {
+            "add_special_tokens": False,
+            "split_special_tokens": split_special,
+            "verbose": False,
+        }
+        with self._lock, tokenizer_failures():
+            return [self._wrapper(text, **options)["input_ids"] for text in texts]
+
+    def encode_with_offsets(
+        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+    ) -> list[tuple[list[int], Offsets]]:
+        def tokens_of(text: str) -> Tokens:
+            return self._tokens(self.encode([text], split_special=split_special)[0])
+
+        def offsets(text: str, ids: list[int]) -> Offsets:
+            exact = spans_from_bytes(text, list(map(self._bytes, ids)))
+            if exact:
+                return list(zip(exact.starts.tolist(), exact.ends.tolist(), strict=True))
+            return piece_spans(text, self._tokens(ids), tokens_of)
+
+        rows = self.encode(texts, split_special=split_special)
+        return [(ids, offsets(text, ids)) for text, ids in zip(texts, rows, strict=True)]
+
+    def _bytes(self, token_id: int) -> bytes:
+        piece = self._pieces.get(token_id, "")
+        return piece.encode() if token_id in self.added else self.piece_bytes(piece)
+
+    def _tokens(self, ids: list[int]) -> Tokens:
+        """The tokens of a split character are empty but for the last, which spells it."""
+        decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+        return [
+            None if each == self.unknown_id else decoder.decode(self._bytes(each)) for each in ids
+        ]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        with self._lock, tokenizer_failures():
+            return str(
+                self._wrapper.decode(
+                    list(ids), clean_up_tokenization_spaces=False, **self._decoding
+                )
+            )
+
+    def normalize(self, text: str) -> str:
+        return text
+
+    def piece(self, token_id: int) -> str | None:
+        return self._pieces.get(token_id)
+
+    def vocabulary(self) -> Iterable[int]:
+        return self._pieces
+
+    def piece_bytes(self, piece: str) -> bytes:
+        if self.byte_level:
+            return piece.encode("latin-1", "replace")
+        return self._spelling.bytes_of(piece.removesuffix(self._joiner))

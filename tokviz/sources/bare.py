@@ -1,0 +1,67 @@
+"""The configuration that a vocabulary needs when it comes with none."""
+
+import json
+from typing import Any
+
+from tokviz.errors import TokvizError
+from tokviz.sources import configs
+from tokviz.sources.names import Files, sentencepiece_file
+
+# The first tekken files do not list their special tokens, and mistral-common supplies these.
+_FIRST_TEKKEN_SPECIALS = (
+    *("<unk>", "<s>", "</s>", "[INST]", "[/INST]", "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]"),
+    *("[TOOL_RESULTS]", "[/TOOL_RESULTS]", "[TOOL_CALLS]", "[IMG]", "<pad>", "[IMG_BREAK]"),
+    *("[IMG_END]", "[PREFIX]", "[MIDDLE]", "[SUFFIX]", "[SYSTEM_PROMPT]", "[/SYSTEM_PROMPT]"),
+    "[TOOL_CONTENT]",
+)
+_GENERIC = {"tokenizer_class": "TokenizersBackend"}
+_TEKKEN = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "add_bos_token": True}
+
+
+def completed(files: Files) -> tuple[Files, dict[str, Any]]:
+    """The files that transformers can load, and the settings that had to be supplied."""
+    config = configs.read_json(files, "tokenizer_config.json")
+    supplied: dict[str, Any] = {}
+    if "tekken.json" in files and "tokenizer.json" not in files:
+        tekken = configs.read_json(files, "tekken.json")
+        listed = [
+            {"rank": rank, "token_str": token} for rank, token in enumerate(_FIRST_TEKKEN_SPECIALS)
+        ]
+        tekken["special_tokens"] = tekken.get("special_tokens") or listed
+        files = {
+            name: data
+            for name, data in files.items()
+            if name != "config.json" and not name.endswith(".model")
+        }
+        files["tekken.json"] = json.dumps(tekken).encode()
+        config, supplied = config | _GENERIC, _GENERIC | _TEKKEN
+    elif "tokenizer_class" not in config and "config.json" not in files:
+        supplied = _guessed(files)
+        if name := sentencepiece_file(files):  # the one name that the generic class looks for
+            files = {
+                ("tokenizer.model" if each == name else each): data for each, data in files.items()
+            }
+    if not supplied:
+        return files, {}
+    return files | {"tokenizer_config.json": json.dumps(supplied | config).encode()}, supplied
+
+
+def _guessed(files: Files) -> dict[str, Any]:
+    if "tokenizer.json" in files or sentencepiece_file(files):
+        return _GENERIC
+    if "vocab.txt" in files:
+        words = files["vocab.txt"].decode(errors="replace").split()
+        if "[UNK]" not in words:
+            raise TokvizError(
+                "vocab.txt has no [UNK]. It may be cut short, or need its tokenizer_config.json."
+            )
+        has_capitals = any(
+            word.isascii() and word != word.lower() for word in words if word[0] != "["
+        )
+        return {"tokenizer_class": "BertTokenizer", "do_lower_case": not has_capitals}
+    if "vocab.json" in files and "merges.txt" in files:
+        is_roberta = {"<s>", "</s>", "<mask>"} <= set(configs.read_json(files, "vocab.json"))
+        return {"tokenizer_class": "RobertaTokenizer" if is_roberta else "GPT2Tokenizer"}
+    raise TokvizError(
+        "The vocabulary cannot be loaded alone. Give its merges.txt or tokenizer_config.json too."
+    )

@@ -1,0 +1,157 @@
+"""The user's tokens to add. A list of plain records is the one truth; lines and a table edit it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+from tokenizers import AddedToken
+
+from tokviz import TokvizError, settings
+from tokviz.core.adding import FLAGS, flags_of
+from tokviz.inputs import text_files, token_lists
+from tokviz.ui import examples, messages, widgets
+from tokviz.wording import plural
+
+Record = dict[str, Any]
+
+_LINES, _TABLE = _VIEWS = ("Lines", "Table")
+_HEIGHT = 130
+
+
+def _record(token: str | AddedToken) -> Record:
+    return {"content": str(token)} | flags_of(
+        AddedToken(token) if isinstance(token, str) else token
+    )
+
+
+EXAMPLES = {
+    name: {"added_text": text, "added_tokens": list(map(_record, tokens))}
+    for name, (text, tokens) in examples.ADDED.items()
+}
+FIRST_EXAMPLE: dict[str, Any] = next(iter(EXAMPLES.values()))
+
+
+def _records() -> list[Record]:
+    records: list[Record] = st.session_state.setdefault(
+        "added_tokens", FIRST_EXAMPLE["added_tokens"]
+    )
+    return records
+
+
+def tokens() -> list[AddedToken]:
+    return [AddedToken(**record) for record in _records()]
+
+
+def applied() -> list[AddedToken]:
+    return tokens() if st.session_state.get("apply_added_tokens") else []
+
+
+def sign() -> None:
+    if added := applied():
+        st.badge(
+            f"With {plural(len(added), 'added token')}",
+            icon=":material/add_circle:",
+            color="orange",
+        )
+
+
+def extend(new: Iterable[AddedToken]) -> None:
+    by_content = {record["content"]: record for record in [*_records(), *map(_record, new)]}
+    st.session_state["added_tokens"] = list(by_content.values())
+
+
+def draw() -> None:
+    with widgets.heading("Tokens to add"):
+        view = widgets.choice("Enter them as", "added_view", _VIEWS, hide_label=True)
+        with st.popover("File", icon=":material/upload_file:", size="small"):
+            st.file_uploader(
+                "A list, or an added_tokens.json", key="added_upload", on_change=_upload
+            )
+    if view == _LINES:
+        _lines()
+    else:
+        _table()
+    if problem := st.session_state.pop("added_upload_error", None):
+        messages.error(problem)
+
+
+def _upload() -> None:
+    if file := st.session_state["added_upload"]:
+        try:
+            extend(
+                token_lists.from_file(
+                    text_files.read(file, file.name, settings.FILE_BYTES).text, file.name
+                )
+            )
+        except TokvizError as error:
+            st.session_state["added_upload_error"] = error
+
+
+def _fits_a_line(record: Record) -> bool:
+    return token_lists.from_lines(record["content"]) == [record["content"]]
+
+
+def _lines() -> None:
+    state = st.session_state
+    on_lines = [record["content"] for record in _records() if _fits_a_line(record)]
+    if token_lists.from_lines(state.get("added_lines", "")) != on_lines:
+        state["added_lines"] = "\n".join(on_lines)
+
+    def store() -> None:
+        known = {record["content"]: record for record in _records()}
+        typed = [
+            known.get(line) or _record(line)
+            for line in token_lists.from_lines(state["added_lines"])
+        ]
+        state["added_tokens"] = typed + [
+            record for record in _records() if not _fits_a_line(record)
+        ]
+
+    hint = "One on each line. A leading space counts."
+    st.text_area(
+        "Tokens to add",
+        key="added_lines",
+        height=_HEIGHT,
+        placeholder=hint,
+        on_change=store,
+        label_visibility="collapsed",
+    )
+
+
+def _table() -> None:
+    state = st.session_state
+    key = f"added_table_{state.setdefault('added_table_edits', 0)}"
+
+    def store() -> None:
+        edits = state[key]
+        rows = [
+            record | edits["edited_rows"].get(at, {})
+            for at, record in enumerate(_records())
+            if at not in edits["deleted_rows"]
+        ]
+        rows += [_record("") | row for row in edits["added_rows"]]
+        state["added_tokens"] = [
+            {"content": row["content"] or ""} | {flag: bool(row[flag]) for flag in FLAGS}
+            for row in rows
+        ]
+        state["added_table_edits"] += (
+            1  # a new editor, since the old one would apply its edits again
+        )
+
+    st.data_editor(
+        pd.DataFrame(_records(), columns=["content", *FLAGS]).astype(
+            {"content": "str"} | dict.fromkeys(FLAGS, "bool")
+        ),
+        key=key,
+        height=_HEIGHT,
+        row_height=28,
+        num_rows="dynamic",
+        hide_index=True,
+        column_config={
+            "content": "token",
+            "normalized": st.column_config.CheckboxColumn(default=True),
+        },
+        on_change=store,
+        alt="Tokens to add, with their flags",
+    )

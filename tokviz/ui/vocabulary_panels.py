@@ -1,0 +1,41 @@
+"""The parts of the Vocabulary page."""
+
+import pandas as pd
+import streamlit as st
+
+from tokviz import Tokenizer
+from tokviz.ui import widgets
+
+_MOST_SHOWN = 5_000
+
+
+def random_sample(found: pd.DataFrame) -> pd.DataFrame:
+    state = st.session_state
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        size = widgets.number("Size", "sample_size", 50, 100_000)
+        state["sample_seed"] = state.get("sample_seed", 0) + st.button(
+            "Draw again", icon=":material/casino:"
+        )
+    return found.sample(min(size, len(found)), random_state=state["sample_seed"])
+
+
+def rows(found: pd.DataFrame) -> None:
+    """Streamlit sends a long table in parts as it is scrolled, so every token is in reach."""
+    marked = found["text"].str.replace(" ", "␣").str.replace("\n", "↵").str.replace("\t", "⇥")
+    st.dataframe(
+        found.assign(text=marked),
+        hide_index=True,
+        height=480,
+        lazy=len(found) > _MOST_SHOWN,
+        alt="The tokens",
+    )
+
+
+def missing_bytes(tokenizer: Tokenizer) -> None:
+    if missing := tokenizer.backend.missing_bytes:
+        st.warning(
+            f"{len(missing)} byte values have no token, so text that holds them is lost: "
+            f"`{bytes(sorted(missing)).hex(' ')}`. UTF-8 never uses `c0`, `c1` or `f5` to `ff`."
+        )
+    elif tokenizer.backend.byte_level:
+        st.caption("All 256 byte values have a token, so no text is lost.")
