@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from tokviz.analysis.vocabulary import by_script, search
-from tokviz.ui import cache, charts, picker, shell, vocabulary_panels, widgets
+from tokviz.analysis.vocabulary import search
+from tokviz.ui import cache, picker, shell, vocabulary_panels, widgets
 from tokviz.wording import plural
 
 shell.enter()
@@ -42,5 +42,5 @@ with left:
 
 with right:
     st.markdown("**Tokens by script**")
-    charts.bars(by_script(table), "script", "tokens", "The vocabulary by script")
+    vocabulary_panels.scripts_chart(table)
     vocabulary_panels.missing_bytes(tokenizer)

@@ -248,10 +248,7 @@ def test_byt5(tmp_path):
 
 @pytest.fixture
 def japanese_bert(tmp_path):
-    words = (
-        "[PAD] [UNK] [CLS] [SEP] [MASK] 船 は 朝 に 出 ます 。 フェ ##リー ガ ##ス AB ##C 1 ##2 株 ( ) "
-        "the"
-    )
+    words = "[PAD] [UNK] [CLS] [SEP] [MASK] 船 は に 。 フェ ##リー ガ ##ス AB ##C 1 ##2 株 ( ) the"
     config = {
         "tokenizer_class": "BertJapaneseTokenizer",
         "word_tokenizer_type": "mecab",

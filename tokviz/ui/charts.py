@@ -80,7 +80,7 @@ def premium_map(table: pd.DataFrame) -> None:
     fill = (
         alt.when(alt.datum.is_lossy)
         .then(alt.value("#d3d5dc"))
-        .otherwise(alt.Color("premium", scale=scale, legend=None))
+        .otherwise(alt.Color("premium:Q", scale=scale, legend=None))
     )
     labels = base.mark_text(
         lineBreak="\n",

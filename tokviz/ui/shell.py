@@ -32,7 +32,8 @@ def run() -> None:
         picker.draw()
         token_editor.sign()
         entered = _options.set(st.container())
-        token_view.switches()
+        if page.url_path != "vocabulary":
+            token_view.switches()
         components.mount("live_input", key="live_input", height=0)
     picker.explain_stand_in()
     try:

@@ -25,7 +25,7 @@ from tokviz.wording import plural, quote
 _OTHERS = ["openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"]
 _MOST = 6
 _PROGRESS_EVERY = 2_000
-_TEXT = "The ferry leaves at seven. Prom odpływa o siódmej. フェリーは朝七時に出ます。"
+_TEXT = "The ferry leaves at seven. Prom odpływa. 船は朝に出ます。"
 
 
 def others() -> list[str]:
@@ -67,7 +67,7 @@ def one_text(tokenizers: list[Tokenizer], text: str) -> None:
         with messages.errors(stop=False):
             results.append(cache.tokenize(tokenizer, text, add_special_tokens=False))
     results.sort(key=lambda result: (result.lost_chars, len(result)))
-    left, right = st.columns([3, 2], gap="medium")
+    left, right = st.columns([6, 5], gap="medium")
     with left, st.container(gap="xsmall"):
         for place, result in enumerate(results):
             st.markdown(
@@ -77,7 +77,7 @@ def one_text(tokenizers: list[Tokenizer], text: str) -> None:
             token_view.draw(
                 result,
                 key=f"ranked_{place}",
-                height=76 if len(text) < 150 and "\n" not in text else 160,
+                height=200,
                 show_ids=False,
             )
     if results and text:
@@ -104,7 +104,7 @@ def _ranking(results: list[Tokenization]) -> None:
         }
     )
     counts = table["tokens"].where(table["tokens"] > 0)
-    table["characters/token"] = (len(text) / counts).round(2)
+    table["chars/token"] = (len(text) / counts).round(2)
     table["bytes/token"] = (len(text.encode()) / counts).round(2)
     measure_shown = widgets.choice(
         "Chart", "tokenizers_chart", list(table.columns[1:]), hide_label=True

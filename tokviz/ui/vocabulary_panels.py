@@ -4,7 +4,8 @@ import pandas as pd
 import streamlit as st
 
 from tokviz import Tokenizer
-from tokviz.ui import widgets
+from tokviz.analysis.vocabulary import by_script
+from tokviz.ui import charts, widgets
 
 _MOST_SHOWN = 5_000
 
@@ -29,6 +30,13 @@ def rows(found: pd.DataFrame) -> None:
         lazy=len(found) > _MOST_SHOWN,
         alt="The tokens",
     )
+
+
+def scripts_chart(table: pd.DataFrame) -> None:
+    """The counts are in the labels, as most bars are too short to read."""
+    counts = by_script(table)
+    labels = counts["script"] + counts["tokens"].map(" · {:,}".format)
+    charts.bars(counts.assign(script=labels), "script", "tokens", "The vocabulary by script")
 
 
 def missing_bytes(tokenizer: Tokenizer) -> None:

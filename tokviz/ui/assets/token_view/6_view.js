@@ -63,7 +63,9 @@ class View {
     const selected = tokens.identity === this.tokens?.identity ? this.selected : null;
     Object.assign(this, { bytes, tokens, selected });
     this.hover(null);
-    this.root.style.height = `${height}px`;
+    // With no IDs below it, the text takes only the room that it needs.
+    Object.assign(this.root.style, { height: show_ids ? `${height}px` : "", maxHeight: `${height}px` });
+    this.root.classList.toggle("compact", !show_ids);
     this.root.classList.toggle("marks", white_space);
     this.text.node.classList.toggle("raw", raw_pieces);
     this.ids.node.hidden = !show_ids;
@@ -145,7 +147,7 @@ class View {
   describeSelection() {
     const { tokens, selected } = this;
     this.mark("selected", selected);
-    const idle = tokens.count ? HINT : "No tokens.";
+    const idle = tokens.count ? (tokens.look.show_ids ? HINT : "") : "No tokens.";
     this.status.replaceChildren(...(selected === null ? [idle] : drawCloserLook(tokens, selected)));
   }
 }
