@@ -119,6 +119,13 @@ def _chosen() -> Choice:
     )
 
 
+def parameters() -> dict[str, str]:
+    """The choice for a link. It names the default too, which may be another one later."""
+    name, revision, engine, _ = _chosen()
+    given = {"tokenizer": name, "revision": revision, "engine": engine}
+    return {key: value for key, value in given.items() if value}
+
+
 def tokenizer() -> Tokenizer:
     """The chosen tokenizer, with the user's added tokens while those are switched on."""
     base, applied = base_tokenizer(), token_editor.applied()

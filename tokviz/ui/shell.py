@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz.launcher import home_script
-from tokviz.ui import components, messages, picker, token_editor, token_view
+from tokviz.ui import components, messages, picker, share, token_editor, token_view
 
 _PAGES = (
     ("1_tokenize.py", "Tokenize"),
@@ -28,14 +28,18 @@ def run() -> None:
     logo, icon = (str(components.ASSETS / name) for name in ("logo.svg", "icon.svg"))
     st.set_page_config(f"{page.title} · tokviz", icon, layout="wide")
     st.logo(logo, icon_image=icon, size="large")
+    share.restore()
     with st.sidebar:
         picker.draw()
         token_editor.sign()
         entered = _options.set(st.container())
         if page.url_path != "vocabulary":
             token_view.switches()
+        share.button(page.url_path)
         components.mount("live_input", key="live_input", height=0)
-    picker.explain_stand_in()
+    with st.container():
+        share.explain_damage()
+        picker.explain_stand_in()
     try:
         with messages.errors():
             page.run()

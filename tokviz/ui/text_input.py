@@ -14,7 +14,7 @@ _FIRST_EXAMPLE = next(iter(examples.TEXTS.values()))
 def current_text() -> str:
     """The text of the Tokenize page."""
     file = st.session_state.get("text_file")
-    return str(file[1].text if file else st.session_state.get("text", _FIRST_EXAMPLE))
+    return str(file[1] if file else st.session_state.get("text", _FIRST_EXAMPLE))
 
 
 def main_text() -> str:
@@ -35,11 +35,11 @@ def main_text() -> str:
         if problem := state.pop("text_file_error", None):
             messages.error(problem)
         return text
-    name, (text, notice) = file
+    name, text = file
     shown = f", the first {_PREVIEW:,} shown" if len(text) > _PREVIEW else ""
     label = messages.sentence(f"{quote(name)}: {plural(len(text), 'character')}{shown}")
     st.text_area(label, text[:_PREVIEW], height=425, disabled=True)
-    if notice:
+    if notice := state.get("text_file_notice"):
         messages.note(notice)
     return str(text)
 
@@ -48,10 +48,10 @@ def _open_file() -> None:
     state = st.session_state
     if upload := state["text_upload"]:
         try:
-            state["text_file"] = (
-                upload.name,
-                text_files.read(upload, upload.name, settings.TEXT_BYTES),
+            text, state["text_file_notice"] = text_files.read(
+                upload, upload.name, settings.TEXT_BYTES
             )
+            state["text_file"] = [upload.name, text]
         except TokvizError as error:
             state["text_file_error"] = error
 

@@ -17,7 +17,7 @@ def random_sample(found: pd.DataFrame) -> pd.DataFrame:
         state["sample_seed"] = state.get("sample_seed", 0) + st.button(
             "Draw again", icon=":material/casino:"
         )
-    return found.sample(min(size, len(found)), random_state=state["sample_seed"])
+    return found.sample(min(size, len(found)), random_state=state["sample_seed"] % 2**32)
 
 
 def rows(found: pd.DataFrame) -> None:

@@ -103,7 +103,8 @@ def select(
 
 
 def number(label: str, key: str, default: int, most: int, help: str | None = None) -> int:
-    st.session_state.setdefault(key, default)
+    if not 1 <= st.session_state.get(key, 0) <= most:
+        st.session_state[key] = default
     return int(
         st.number_input(label, 1, most, key=key, help=help, width=200, persist_state="session")
     )
@@ -111,6 +112,8 @@ def number(label: str, key: str, default: int, most: int, help: str | None = Non
 
 def tabs(key: str, panels: Mapping[str, Callable[[], object]]) -> None:
     """Only the open tab is worked out."""
+    if key in st.session_state and st.session_state[key] not in panels:
+        del st.session_state[key]
     for tab, draw in zip(
         st.tabs(list(panels), key=key, on_change="rerun"), panels.values(), strict=True
     ):

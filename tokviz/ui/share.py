@@ -1,0 +1,68 @@
+"""The Share button, and opening its links. Only here does a text enter a URL."""
+
+import os
+from urllib.parse import urlencode, urlsplit
+
+import streamlit as st
+
+from tokviz import TokvizError
+from tokviz.inputs import links
+from tokviz.ui import messages, picker, uploads
+
+_LONGEST_LINK = 7_000  # many servers and proxies refuse a request line of over 8 KB
+
+
+def restore() -> None:
+    if "share" in st.query_params:
+        try:
+            st.session_state.update(links.decode(st.query_params.pop("share")))
+        except TokvizError as error:
+            st.session_state["share_error"] = error
+
+
+def explain_damage() -> None:
+    if problem := st.session_state.pop("share_error", None):
+        messages.error(problem)
+
+
+def button(page: str) -> None:
+    popover = st.popover("Share", icon=":material/link:", key="share_open", on_change="rerun")
+    if not popover.open:
+        return
+    with popover:
+        link = _link(page)
+        if uploads.kept("tokenizer_files"):
+            messages.note(
+                "A link cannot carry an uploaded tokenizer. Put it on the Hub, and choose it there."
+            )
+        elif len(link) > _LONGEST_LINK:
+            messages.note(
+                f"This input is too long for a link: it would take {len(link):,} characters, and "
+                f"{_LONGEST_LINK:,} are safe. Shorten it, or send it as a file."
+            )
+        else:
+            st.code(link, language=None, width=420)
+            st.caption(
+                "It holds the tokenizer, the options and the input, so whoever has it can read "
+                "them."
+            )
+
+
+def _link(page: str) -> str:
+    state = st.session_state
+    keys = [*links.EVERY_PAGE, *links.BY_PAGE[page]]
+    if page != "added_tokens" and not state.get("apply_added_tokens"):
+        keys.remove("added_tokens")
+    if page == "" and "text_file" in state:
+        keys.remove("text")  # it is out of sight behind the file
+    shared = links.encode({key: state[key] for key in keys if state.get(key) is not None})
+    return f"{_address(page)}?{urlencode(picker.parameters() | {'share': shared})}"
+
+
+def _address(page: str) -> str:
+    """A Space and Community Cloud show the app in a frame, whose own address is not the one to give."""
+    if host := os.environ.get("SPACE_HOST"):
+        return f"https://{host.partition(',')[0]}/{page}"
+    parts = urlsplit(st.context.url or "")
+    root = parts.path.replace("/~/+", "").rstrip("/").removesuffix(f"/{page}")
+    return parts._replace(path=f"{root}/{page}", query="", fragment="").geturl()
