@@ -60,7 +60,7 @@ def _link(page: str) -> str:
 
 
 def _address(page: str) -> str:
-    """A Space and Community Cloud show the app in a frame, whose own address is not the one to give."""
+    """Hosts show the app in a frame, and the address to give is the one that opens directly."""
     if host := os.environ.get("SPACE_HOST"):
         return f"https://{host.partition(',')[0]}/{page}"
     parts = urlsplit(st.context.url or "")

@@ -1,0 +1,98 @@
+"""The project's shape, and the agreement of its files with each other."""
+
+import ast
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+import tokviz
+from tests.support import ROOT, folder_with
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+SOURCES = [ROOT / "Home.py", *(ROOT / "pages").glob("*.py"), *(ROOT / "tokviz").rglob("*.py")]
+SOURCE_TEXT = "".join(path.read_text(encoding="utf-8") for path in SOURCES)
+LAYERS = [
+    {"errors", "findings", "settings", "wording", "batching"},
+    {"core", "demo"},
+    {"inputs"},
+    {"sources"},
+    {"analysis"},
+    {"chat"},
+    {"__init__", "launcher"},
+    {"ui", "cli"},
+    {"pages", "Home"},
+]
+LAYER_OF = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+
+
+def doc(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_run_one_way():
+    for path in SOURCES:
+        part = next(
+            each for each in path.relative_to(ROOT).with_suffix("").parts if each != "tokviz"
+        )
+        for name in imports(path):
+            package, _, rest = name.partition(".")
+            if package == "tokviz":
+                level = LAYER_OF.get(rest.partition(".")[0], LAYER_OF["__init__"])
+                assert level <= LAYER_OF[part], (path, name)
+            assert package != "streamlit" or part in ("ui", "pages", "launcher"), path
+
+
+def test_every_cache_is_in_one_file():
+    assert [path.name for path in SOURCES if "st.cache_" in path.read_text(encoding="utf-8")] == [
+        "cache.py"
+    ]
+
+
+def test_requirements_are_the_dependencies():
+    lines = [line for line in doc("requirements.txt").splitlines() if not line.startswith("#")]
+    assert lines == PROJECT["dependencies"]
+
+
+def test_the_space_runs_the_versions_that_are_declared():
+    front = dict(line.split(": ", 1) for line in doc("README.md").split("---\n")[1].splitlines())
+    assert (front["sdk"], front["app_file"]) == ("streamlit", "Home.py")
+    assert f"streamlit>={front['sdk_version']}" in PROJECT["dependencies"]
+    assert f">={ast.literal_eval(front['python_version'])}" == PROJECT["requires-python"]
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = (line for line in doc("README.md").splitlines() if line.endswith("pytest"))
+    assert command in doc(".ci/run")
+
+
+def test_the_docs_name_every_setting_and_function():
+    assert set(re.findall(r"TOKVIZ_[A-Z_]+", SOURCE_TEXT)) == set(
+        re.findall(r"TOKVIZ_[A-Z_]+", doc("docs/deployment.md"))
+    )
+    assert [name for name in tokviz.__all__ if name not in doc("docs/api.md")] == []
+
+
+@pytest.mark.parametrize(
+    "command", re.findall(r"^tokviz (\w.*)$", doc("docs/api.md"), re.MULTILINE)
+)
+def test_the_commands_in_the_docs_run(command, tmp_path):
+    line = '[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]\n'
+    folder_with(
+        tmp_path, {"prompt.txt": "Hi", "en.txt": "Hi", "pl.txt": "Cześć", "train.jsonl": line * 2}
+    )
+    script = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from tokviz.cli import main; main()"
+    assert subprocess.check_output(
+        [sys.executable, "-c", script, *shlex.split(command)], cwd=tmp_path
+    ).strip()
