@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import regex
-import tokenizers
+from tokenizers import pre_tokenizers
 
 from tokviz import settings
 from tokviz.analysis.model_steps import Merge, Step, replay
@@ -38,18 +38,13 @@ class Explanation:
 
 
 class _Watcher:
-    """Stands in for the pre-tokenizer, to see the text on each side of the real one."""
+    """A pre-tokenizer that changes nothing, and keeps what it saw."""
 
-    def __init__(self, real: Any) -> None:
-        self.real = real
-        self.normalized: list[Any] = []
-        self.words: list[Any] = []
+    def __init__(self) -> None:
+        self.splits: list[Any] = []
 
     def pre_tokenize(self, text: Any) -> None:
-        self.normalized = text.get_splits("original", "char")
-        if self.real is not None:
-            self.real.pre_tokenize(text)
-        self.words = text.get_splits("original", "char")
+        self.splits = text.get_splits("original", "char")
 
 
 def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool = False) -> Explanation:
@@ -59,18 +54,20 @@ def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool = False) ->
     utf8(text)
     view = private_view(backend.pipeline)
     view.encode_special_tokens = split_special_tokens
-    watcher = _Watcher(view.pre_tokenizer)
-    view.pre_tokenizer = tokenizers.pre_tokenizers.PreTokenizer.custom(watcher)
+    normalized, words = _Watcher(), _Watcher()
+    before, after = map(pre_tokenizers.PreTokenizer.custom, (normalized, words))
+    real = [] if view.pre_tokenizer is None else [view.pre_tokenizer]
+    view.pre_tokenizer = pre_tokenizers.Sequence([before, *real, after])
     pieces, steps = [], []
     with tokenizer_failures():
         ids = view.encode(text).ids
-        for word, _, added in watcher.words:
+        for word, _, added in words.splits:
             own, own_steps = ([tok.piece(added[0].id)], []) if added else replay(backend, word)
             pieces += own
             steps += own_steps
 
     cuts = sorted(
-        {0, len(text), *(edge for _, span, added in watcher.normalized if added for edge in span)}
+        {0, len(text), *(edge for _, span, added in normalized.splits if added for edge in span)}
     )
 
     def components(stage: str) -> str:
@@ -84,8 +81,8 @@ def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool = False) ->
             f"{len(backend.added):,} to look for",
             [text[a:b] for a, b in pairwise(cuts)],
         ),
-        Stage("normalizer", components("normalizer"), [each[0] for each in watcher.normalized]),
-        Stage("pre-tokenizer", components("pre_tokenizer"), [each[0] for each in watcher.words]),
+        Stage("normalizer", components("normalizer"), [each[0] for each in normalized.splits]),
+        Stage("pre-tokenizer", components("pre_tokenizer"), [each[0] for each in words.splits]),
         Stage("model", type(view.model).__name__, pieces),
         Stage("post-processor", components("post_processor"), list(map(tok.piece, ids))),
         Stage("decoder", components("decoder"), [backend.decode(ids)]),

@@ -128,6 +128,8 @@ def tokenize(
         kinds[index] = Kind.SPECIAL if was_typed else Kind.UNKNOWN
 
     prefix, suffix = (tok.prefix_ids, tok.suffix_ids) if add_special_tokens else ((), ())
+    if not tok.doubles_suffix and tuple(ids[-len(suffix) :]) == suffix:
+        suffix = ()
     around = len(prefix), len(suffix)
     return Tokenization(
         tok,

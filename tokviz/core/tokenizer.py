@@ -62,6 +62,8 @@ class Tokenizer:
     prefix_ids: tuple[int, ...] = ()
     """What `add_special_tokens` puts before a text; `suffix_ids` is what it puts after."""
     suffix_ids: tuple[int, ...] = ()
+    doubles_suffix: bool = True
+    """False if, like ByT5, it adds none to a text that ends in it."""
     max_length: int | None = None
     chat_templates: Mapping[str, str] = field(default_factory=dict)
     saved_settings: Mapping[str, object] = field(default_factory=dict)

@@ -21,7 +21,7 @@ TRANSFORMERS, PUBLISHED, SENTENCEPIECE = ENGINES = (
 )
 
 _NEED_NO_VOCABULARY = ("ByT5Tokenizer", "CanineTokenizer", "PerceiverTokenizer")
-_PROBES = ["  Two  spaces,\ta tab\n\n", "ﬁ Ａ½ é e\u0301 🦀 語", "1234567 don't"]
+_PROBES = ["  Two  spaces,\ta tab\n\n", "ﬁ Ａ½ é e\u0301 🦀 語", "1234567 don't", "a\xa0\ufe0f"]
 
 
 def from_files(files: Files, origin: Origin) -> Tokenizer:

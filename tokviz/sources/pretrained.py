@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 import threading
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -100,10 +101,16 @@ def _describe(loaded: Any, origin: Origin) -> Tokenizer:
         role_ids={role: token_id for role, token_id in role_ids.items() if token_id is not None},
         prefix_ids=prefix,
         suffix_ids=suffix,
+        doubles_suffix=is_rust or _doubles(loaded, list(suffix)),
         max_length=configs.max_length(loaded.model_max_length),
         saved_settings={name: getattr(loaded, name) for name in _SAVED_SETTINGS},
         chat_templates={"default": templates} if isinstance(templates, str) else templates,
     )
+
+
+def _doubles(loaded: Any, suffix: list[int]) -> bool:
+    with warnings.catch_warnings(action="ignore"):
+        return bool(loaded.build_inputs_with_special_tokens(suffix) != suffix)
 
 
 def around_text(ids: list[int], inserted: list[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
