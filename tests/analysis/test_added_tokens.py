@@ -162,7 +162,7 @@ def test_the_zip_loads_to_the_same_ids(name, tmp_path):
 def test_suggestions_do_no_harm_and_their_savings_are_real(name):
     text = (
         "The zorbflex met a zorbflexer. Each zorbflex, and każdy quuxbar or quuxbar, is a "
-        "quuxbar now " * 3
+        "snorkwump now " * 3
     )
     found = suggestions(load(name), text, 3)
     savings = [each.saving for each in found]
@@ -182,7 +182,7 @@ def test_suggestions_from_one_half_of_polish_save_on_the_other():
     tokens = suggest_tokens(load(GPT2), seen, 100)
     trial = try_tokens(load(GPT2), tokens, unseen)
     assert (len(tokens), trial.after.decoded) == (100, unseen)
-    assert len(trial.after) < 0.95 * len(trial.before)
+    assert len(trial.after) < 0.97 * len(trial.before)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Applying and suggesting added tokens."""
 
 import copy
+import re
+from collections import Counter
 
 import tokenizers
 
@@ -28,5 +30,14 @@ if __name__ == "__main__":
     report("100 suggestions from 1 MB", *best_times(*works, rounds=2), target=10)
 
     seen, unseen = ("\n".join(flores("pol_Latn", part)) for part in ("dev", "devtest"))
-    trial = tokviz.try_tokens(load(GPT2), tokviz.suggest_tokens(load(GPT2), seen, 100), unseen)
-    print(f"Saved on unseen Polish: {1 - len(trial.after) / len(trial.before):.1%}")
+    commonest = [word for word, _ in Counter(re.findall(r" \w+", seen)).most_common(100)]
+    for name, tokens in (
+        ("suggested", tokviz.suggest_tokens(load(GPT2), seen, 100)),
+        ("commonest", commonest),
+    ):
+        trial = tokviz.try_tokens(load(GPT2), tokens, unseen)
+        saved, cuts = (
+            1 - len(trial.after) / len(trial.before),
+            sum(len(trial.cuts(each)) for each in trial.tokens),
+        )
+        print(f"100 {name} words on unseen Polish: {saved:.1%} saved, {cuts} words cut")

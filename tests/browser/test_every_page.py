@@ -23,7 +23,8 @@ RESULT = ".tokviz-view, [data-testid=stDataFrame]"
 
 def share_link(page):
     page.get_by_role("button", name="Share").click()
-    return page.get_by_test_id("stPopoverBody").locator("code").text_content()
+    page.get_by_role("button", name="Copy the link").click()
+    return page.evaluate("navigator.clipboard.readText()")
 
 
 @pytest.mark.parametrize("path", INPUTS)
@@ -35,6 +36,7 @@ def test_text_stays_text_and_a_link_restores_it(visit, path):
     settle(page)
     main = page.get_by_test_id("stMain")
     assert main.locator("img, a[href=x], .katex, strong:text-is('b')").count() == 0
+    assert main.get_by_role("button", name="Download as CSV", include_hidden=True).count() == 0
     assert "😄" not in main.inner_text()
     assert urlsplit(page.url).query.count("=") == 1
 

@@ -78,4 +78,4 @@ def export(after: Tokenization) -> None:
         "Unpack it, and give the folder to `AutoTokenizer.from_pretrained`. Or do the same in "
         "Python:"
     )
-    st.code(snippets.adding(after.tokenizer), wrap_lines=True)
+    panels.python(snippets.adding(after.tokenizer))

@@ -76,4 +76,4 @@ def python(chat: Chat) -> None:
     if chat.tokenizer.origin.engine:
         panels.python_for(chat.tokens)
     else:
-        st.code(summary.snippet(chat), wrap_lines=True)
+        panels.python(summary.snippet(chat))

@@ -11,8 +11,8 @@ ASSETS = Path(__file__).parent / "assets"
 
 @cache
 def _source(name: str, suffix: str) -> str | None:
-    """Inline scripts cannot import each other, so a folder's files are joined."""
-    files = sorted((ASSETS / name).glob(f"*.{suffix}"))
+    """Inline scripts cannot import each other, so the shared files and a folder's are joined."""
+    files = [*ASSETS.glob(f"*.{suffix}"), *sorted((ASSETS / name).glob(f"*.{suffix}"))]
     return "\n".join(file.read_text(encoding="utf-8") for file in files) or None
 
 

@@ -37,11 +37,18 @@ def selectable_table(
 
 
 def plain_text(text: str, file_name: str) -> None:
-    """To read and to copy; a long one to download."""
-    if len(text) > _LONGEST_SHOWN:
-        widgets.download(f"{file_name} ({plural(len(text), 'character')})", lambda: text, file_name)
-    else:
-        st.code(f"\n{text}\n", language=None, wrap_lines=True)  # it takes a newline off each end
+    """To read, to copy and to download. A long one is not shown."""
+    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+        widgets.download(file_name, lambda: text, file_name)
+        if len(text) > _LONGEST_SHOWN:
+            return
+        widgets.copy_button("Copy", text)
+    st.code(f"\n{text}\n", language=None, wrap_lines=True)  # it takes a newline off each end
+
+
+def python(code: str) -> None:
+    st.code(code, wrap_lines=True)
+    widgets.copy_button("Copy the code", code)
 
 
 def figures(values: Mapping[str, int | str | None], helps: Mapping[str, str] | None = None) -> None:
@@ -109,12 +116,12 @@ def tokenizer_details(tokenizer: Tokenizer) -> None:
 
 
 def python_for(result: Tokenization) -> None:
-    st.code(snippets.tokenizing(result), wrap_lines=True)
+    python(snippets.tokenizing(result))
     if len(result.text) > snippets.LONGEST_LITERAL:
         widgets.download(snippets.TEXT_FILE, lambda: result.text, snippets.TEXT_FILE)
 
 
 def python_for_ids(tokens: Tokenization, skip_special_tokens: bool) -> None:
-    st.code(snippets.decoding(tokens, skip_special_tokens), wrap_lines=True)
+    python(snippets.decoding(tokens, skip_special_tokens))
     if len(tokens) > snippets.LONGEST_LITERAL:
         widgets.download(snippets.IDS_FILE, lambda: str(tokens.ids), snippets.IDS_FILE)

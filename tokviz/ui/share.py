@@ -7,7 +7,7 @@ import streamlit as st
 
 from tokviz import TokvizError
 from tokviz.inputs import links
-from tokviz.ui import messages, picker, uploads
+from tokviz.ui import messages, picker, uploads, widgets
 
 _LONGEST_LINK = 7_000  # many servers and proxies refuse a request line of over 8 KB
 
@@ -42,6 +42,7 @@ def button(page: str) -> None:
             )
         else:
             st.code(link, language=None, width=420)
+            widgets.copy_button("Copy the link", link)
             st.caption(
                 "It holds the tokenizer, the options and the input, so whoever has it can read "
                 "them."

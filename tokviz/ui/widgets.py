@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz.analysis.spreadsheet import to_csv
-from tokviz.ui import messages
+from tokviz.ui import components, messages
 
 Inputs = Mapping[str, object]
 
@@ -85,6 +85,11 @@ def download(label: str, make: Callable[[], bytes | str], file_name: str) -> Non
     st.download_button(
         label, make, file_name, on_click="ignore", icon=":material/download:", size="small"
     )
+
+
+def copy_button(label: str, text: str) -> None:
+    data = {"label": label, "text": text}
+    components.mount("copy_button", key=label, data=data, width="content")
 
 
 def download_table(table: pd.DataFrame, file_name: str) -> None:

@@ -4,22 +4,6 @@ const HINT = "Click a token, or use the arrow keys, for a closer look.";
 const REPORT_MS = 150; // a held arrow key should not rerun the page for every token
 const views = new WeakMap();
 
-async function copy(button, text) {
-  try {
-    await navigator.clipboard.writeText(text);
-  } catch {
-    // Plain HTTP and some frames have no clipboard API.
-    const area = Object.assign(document.createElement("textarea"), { value: text });
-    document.body.append(area);
-    area.select();
-    document.execCommand("copy");
-    area.remove();
-    button.focus();
-  }
-  button.classList.add("done");
-  setTimeout(() => button.classList.remove("done"), 1200);
-}
-
 class View {
   constructor(parent) {
     const pane = (name, label) => {

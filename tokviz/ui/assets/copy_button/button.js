@@ -1,0 +1,5 @@
+export default function ({ data, parentElement }) {
+  const button = parentElement.querySelector("button") ?? parentElement.appendChild(document.createElement("button"));
+  button.textContent = data.label;
+  button.onclick = () => copy(button, data.text);
+}
