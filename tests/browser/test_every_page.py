@@ -22,7 +22,7 @@ RESULT = ".tokviz-view, [data-testid=stDataFrame]"
 
 
 def share_link(page):
-    page.get_by_role("button", name="Share").click()
+    page.get_by_role("button", name="Share", exact=True).click()
     page.get_by_role("button", name="Copy the link").click()
     return page.evaluate("navigator.clipboard.readText()")
 
@@ -68,7 +68,7 @@ def test_an_input_that_is_too_long_for_a_link(visit):
     page.locator("textarea").fill(" ".join(str(number**5) for number in range(3000)))
     page.wait_for_timeout(500)
     settle(page)
-    page.get_by_role("button", name="Share").click()
+    page.get_by_role("button", name="Share", exact=True).click()
     expect(page.get_by_text("too long for a link")).to_be_visible()
 
 

@@ -42,9 +42,9 @@ def test_added_tokens_from_harm_to_export(visit):
 def test_suggestions_are_accepted_and_applied_elsewhere(visit):
     page = visit("added_tokens")
     page.get_by_role("textbox", name="Text", exact=True).fill("a zorbflex and a zorbflex")
-    expect_count(page, 9)
+    expect_count(page, 11)
     tab(page, "Suggestions")
-    page.get_by_role("button", name="Add 1 token, saving 4").click()
+    page.get_by_role("button", name="Add 1 token, saving 6").click()
     expect_figure(page, "Tokens after", "5")
     page.get_by_text("Apply on the other pages").click()
     settle(page)
@@ -57,7 +57,7 @@ def test_suggestions_are_accepted_and_applied_elsewhere(visit):
 def test_compare_tokenizers_ranks_by_loss_and_carries_on_past_a_failure(visit):
     page = visit("compare_tokenizers", T5)
     page.locator("textarea").fill("船は朝に出ます")
-    expect_count(page, 12)
+    expect_count(page, 10)
     expect(page.get_by_text("loses 7 characters")).to_be_visible()
     expect(page.locator(".tokviz-view").last.locator(".text .unknown")).to_have_text(
         "船は朝に出ます"

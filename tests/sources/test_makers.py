@@ -237,6 +237,7 @@ def test_wav2vec2():
     assert_snippet(load(WAV2VEC2))
 
 
+@pytest.mark.filterwarnings("ignore:This sequence already has")
 def test_byt5(tmp_path):
     tokenizer = tokviz.load(
         folder_with(tmp_path, {"tokenizer_config.json": '{"tokenizer_class": "ByT5Tokenizer"}'})
