@@ -40,3 +40,10 @@ def test_the_switch_of_engines(open_app):
     assert ("engines-disagree" in said(app.warning), metrics(app)["Tokens"]) == (True, "6")
     (switch,) = (button for button in app.button if button.label == "Switch to this engine")
     assert (metrics(switch.click().run())["Tokens"], len(app.warning)) == ("5", 0)
+
+
+def test_two_engines_stand_side_by_side(open_app):
+    app = open_app("compare_tokenizers")
+    app.text_area("tokenizers_text").set_value("Steps:\n\n1.")
+    app.multiselect("other_tokenizers").set_value([f"{SMOL} (tokenizer.json)"]).run()
+    assert app.dataframe[0].value["tokens"].tolist() == [5, 6]

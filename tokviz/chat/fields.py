@@ -102,6 +102,8 @@ def locate(
     for change, read in ((wrapped, _between_marks), (replaced, _around_marks)):
         fields.clear()
         marked = rewrite(messages, change)
+        if "" in marks:  # there were not enough
+            break
         try:
             pieces, found = _split(render(marked), marks)
         except TimeoutError:

@@ -43,7 +43,8 @@ def completed(files: Files) -> tuple[Files, dict[str, Any]]:
             }
     if not supplied:
         return files, {}
-    return files | {"tokenizer_config.json": json.dumps(supplied | config).encode()}, supplied
+    used = {key: config.get(key, value) for key, value in supplied.items()}
+    return files | {"tokenizer_config.json": json.dumps(config | used).encode()}, used
 
 
 def _guessed(files: Files) -> dict[str, Any]:

@@ -22,7 +22,9 @@ _MASK_SOURCES = {
 def view(chat: Chat) -> None:
     owners, mask = summary.owners(chat), chat.assistant_mask
     with st.container(gap=None):
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(
+            horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute"
+        ):
             panels.figures(
                 {
                     "Tokens": len(chat.ids),

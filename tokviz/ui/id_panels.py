@@ -41,7 +41,7 @@ def id_input() -> str:
                 "ids_example", {name: {"ids": ids} for name, ids in choices.items()}
             )
     return widgets.live_area(
-        "IDs", "ids", "", 425, "Paste IDs, a list, a tensor, a batch or a dict"
+        "IDs", "ids", "", "stretch", "Paste IDs, a list, a tensor, a batch or a dict"
     )
 
 

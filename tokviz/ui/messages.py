@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import streamlit as st
 
 from tokviz import Finding, TokvizError
+from tokviz.wording import plural
 
 _QUOTED = re.compile(r"“([^\n\r]+?)”(?![^\s.,:;)])")
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
@@ -14,6 +15,7 @@ _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _REWRITTEN = re.compile(
     r":(?=[\w+/-]+:|//)|(?<!\S)[-<>~](?=[-=>]{1,2}(?!\S))|(?<=www)(?=\.)|(?<=\w)(?=@[\w-]+\.)"
 )
+_MOST_FINDINGS = 6
 _WORD_JOINER = "\u2060"
 
 
@@ -88,10 +90,14 @@ def forget_failures() -> None:
 
 def findings(found: Iterable[Finding]) -> None:
     """Warnings first. The container keeps what follows in its place as findings come and go."""
+    ordered = sorted(found, key=lambda each: each.level != "warning")
     with st.container(gap="xsmall"):
-        for finding in sorted(found, key=lambda each: each.level != "warning"):
+        for finding in ordered[:_MOST_FINDINGS]:
             body = f"**{finding.code}** · {sentence(finding.where)} · {sentence(finding.message)}"
             if finding.level == "warning":
                 st.warning(body, icon=":material/warning:")
             else:
                 st.info(body, icon=":material/info:")
+        if rest := ordered[_MOST_FINDINGS:]:
+            with st.expander(plural(len(rest), "more finding")):
+                st.text("\n".join(map(str, rest)))

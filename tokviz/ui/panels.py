@@ -53,7 +53,7 @@ def python(code: str) -> None:
 
 def figures(values: Mapping[str, int | str | None], helps: Mapping[str, str] | None = None) -> None:
     """A row of large figures."""
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True, gap="medium", width="content"):
         for label, value in values.items():
             st.metric(
                 label,

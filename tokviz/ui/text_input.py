@@ -31,14 +31,14 @@ def main_text() -> str:
             with st.popover("File", icon=":material/upload_file:", size="small"):
                 st.file_uploader("A text file", key="text_upload", on_change=_open_file)
     if not file:
-        text = widgets.live_area("Text", "text", _FIRST_EXAMPLE, 425, "Type or paste a text")
+        text = widgets.live_area("Text", "text", _FIRST_EXAMPLE, "stretch", "Type or paste a text")
         if problem := state.pop("text_file_error", None):
             messages.error(problem)
         return text
     name, text = file
     shown = f", the first {_PREVIEW:,} shown" if len(text) > _PREVIEW else ""
     label = messages.sentence(f"{quote(name)}: {plural(len(text), 'character')}{shown}")
-    st.text_area(label, text[:_PREVIEW], height=425, disabled=True)
+    st.text_area(label, text[:_PREVIEW], height="stretch", disabled=True)
     if notice := state.get("text_file_notice"):
         messages.note(notice)
     return str(text)

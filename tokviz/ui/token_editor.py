@@ -17,6 +17,7 @@ Record = dict[str, Any]
 
 _LINES, _TABLE = _VIEWS = ("Lines", "Table")
 _HEIGHT = 130
+_SPACE = "␣"
 
 
 def _record(token: str | AddedToken) -> Record:
@@ -120,38 +121,42 @@ def _lines() -> None:
 
 
 def _table() -> None:
+    """A cell would hide a leading space, so spaces are shown as a sign, and may be typed as it."""
     state = st.session_state
     key = f"added_table_{state.setdefault('added_table_edits', 0)}"
 
+    def edited(record: Record, cells: Record) -> Record:
+        flags = {flag: bool(value) for flag, value in cells.items() if flag in FLAGS}
+        typed = (
+            {"content": (cells["content"] or "").replace(_SPACE, " ")} if "content" in cells else {}
+        )
+        return record | flags | typed
+
     def store() -> None:
         edits = state[key]
-        rows = [
-            record | edits["edited_rows"].get(at, {})
+        state["added_tokens"] = [
+            edited(record, edits["edited_rows"].get(at, {}))
             for at, record in enumerate(_records())
             if at not in edits["deleted_rows"]
-        ]
-        rows += [_record("") | row for row in edits["added_rows"]]
-        state["added_tokens"] = [
-            {"content": row["content"] or ""} | {flag: bool(row[flag]) for flag in FLAGS}
-            for row in rows
-        ]
-        state["added_table_edits"] += (
-            1  # a new editor, since the old one would apply its edits again
-        )
+        ] + [edited(_record(""), cells) for cells in edits["added_rows"]]
+        state["added_table_edits"] += 1  # a new editor, as the old one would apply its edits again
 
+    rows = pd.DataFrame(_records(), columns=["content", *FLAGS])
+    rows = rows.astype({"content": "str"} | dict.fromkeys(FLAGS, "bool"))
+    checkboxes = {
+        flag: st.column_config.CheckboxColumn(
+            width=34 + 7 * len(flag), default=flag == "normalized"
+        )
+        for flag in FLAGS
+    }
     st.data_editor(
-        pd.DataFrame(_records(), columns=["content", *FLAGS]).astype(
-            {"content": "str"} | dict.fromkeys(FLAGS, "bool")
-        ),
+        rows.assign(content=rows["content"].str.replace(" ", _SPACE)),
         key=key,
-        height=_HEIGHT,
+        height=_HEIGHT + 50,
         row_height=28,
         num_rows="dynamic",
         hide_index=True,
-        column_config={
-            "content": "token",
-            "normalized": st.column_config.CheckboxColumn(default=True),
-        },
+        column_config={"content": st.column_config.TextColumn("token", pinned=True), **checkboxes},
         on_change=store,
         alt="Tokens to add, with their flags",
     )

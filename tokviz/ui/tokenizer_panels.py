@@ -25,7 +25,7 @@ from tokviz.wording import plural, quote
 _OTHERS = ["openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"]
 _MOST = 6
 _PROGRESS_EVERY = 2_000
-_TEXT = "The ferry leaves at seven. Prom odpływa. 船は朝に出ます。"
+_TEXT = "The ferry leaves. Prom odpływa. 船は朝に出ます。"
 
 
 def others() -> list[str]:
@@ -47,7 +47,7 @@ def others() -> list[str]:
 
 
 def text_input() -> str:
-    return widgets.live_area("Text", "tokenizers_text", _TEXT, 90)
+    return widgets.live_area("Text", "tokenizers_text", _TEXT, 68)
 
 
 def load_all(names: list[str]) -> list[Tokenizer]:

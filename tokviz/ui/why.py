@@ -36,7 +36,7 @@ def _row(step: Step) -> dict[str, object]:
             "word": step.word,
             "rank": step.rank,
             "merge": merge,
-            "gives": " ".join(step.pieces),
+            "gives": " · ".join(step.pieces),
         }
     names = {
         "rest": "left to match",

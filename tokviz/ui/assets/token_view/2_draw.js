@@ -89,7 +89,12 @@ function drawSegment(tokens, segment) {
     else if (/^[\p{Cc}\p{Default_Ignorable_Code_Point}]+$/u.test(text)) made.classList.add("thin");
   }
   drawText(made, text, lost, tokens.look.white_space);
-  return made;
+  if (first === last || !/^ \S{1,24}$/.test(text)) return made;
+  // A line would break after the space, in the middle of the token. Let it break before.
+  made.classList.add("unbroken");
+  const breakable = new DocumentFragment();
+  breakable.append(document.createElement("wbr"), made);
+  return breakable;
 }
 
 function drawPiece(tokens, token) {

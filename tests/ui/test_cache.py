@@ -1,0 +1,33 @@
+import gc
+import weakref
+
+import pytest
+import streamlit as st
+
+import tokviz
+from tokviz.ui import cache, memory
+
+
+@pytest.fixture(autouse=True)
+def empty_cache():
+    st.cache_resource.clear()
+    cache._sizes.clear()
+
+
+def test_the_least_recently_used_tokenizer_makes_room_and_is_freed(monkeypatch):
+    def get(key):
+        return cache.tokenizer(key, lambda: tokviz.load("demo"))
+
+    monkeypatch.setenv("TOKVIZ_CACHE_BYTES", str(2 * memory.estimate(get("a"))))
+    cache.tokenize(get("b"), "a large text " * 5000)
+    older, newer = weakref.ref(get("b")), weakref.ref(get("a"))
+    get("c")
+    gc.collect()
+    assert (older(), newer()) == (None, get("a"))
+
+
+def test_large_results_are_kept_apart_by_their_added_tokens():
+    base, text = tokviz.load("demo"), "zorb" * 6000
+    plain = cache.tokenize(base, text)
+    assert cache.tokenize(base, text) is plain
+    assert len(cache.tokenize(tokviz.add_tokens(base, ["zorb"]), text)) == 6000 != len(plain)
