@@ -205,9 +205,8 @@ def corpus(
       tokviz corpus --lines -t openai-community/gpt2 -t google-t5/t5-small en.txt pl.txt
       tokviz corpus --column text train.parquet
     """
-    tokenizers = [tokviz.load(source) for source in sources]
     table = ranked(
-        tokviz.measure_corpus(tokenizers, files, lines=lines, column=column, on_notice=_notify)
+        tokviz.measure_corpus(sources, files, lines=lines, column=column, on_notice=_notify)
     )
     click.echo(
         table.to_json(orient="records")

@@ -39,8 +39,9 @@ def records(text, encoding="utf-8"):
         ((json.dumps({"messages": MESSAGES}, ensure_ascii=False) + "\r\n\r\n") * 3, 3),
         ("\n".join([json.dumps(MESSAGES)] * 3), 3),
         ("\n".join([json.dumps({"messages": MESSAGES}, indent=2)] * 2), 2),
+        (f"```json\n{json.dumps([MESSAGES] * 2)}\n```\n", 2),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_every_layout_of_a_file(text, count, encoding, chunk, monkeypatch):
     monkeypatch.setattr(json_files, "_CHUNK", chunk)

@@ -78,6 +78,14 @@ def test_repeated_and_rewritten_content(content, expected):
     assert ("message-dropped" in codes(chat)) == (":4" in content)
 
 
+def test_a_reply_that_comes_first_or_follows_another():
+    replies = [{"role": "assistant", "content": text} for text in "xy"]
+    assert trained(render_chat(load(SMOL), replies)) == "x<|im_end|>y<|im_end|>"
+    chat = render_chat(load(SMOL), [*said("q"), *replies], template=trl_templates()["gptoss"])
+    last = chat.layout.turns[-1]
+    assert chat.text[last.start : last.end] == "y<|return|>"
+
+
 def test_what_cannot_be_known_is_not_guessed():
     chat = render_chat(
         load(SMOL),

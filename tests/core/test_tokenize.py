@@ -210,6 +210,11 @@ def test_the_limit_is_on_utf8_and_is_a_setting(monkeypatch):
         tokenize(load("demo"), "a")
 
 
+def test_a_missing_value_is_no_text():
+    with pytest.raises(TokvizError, match="is a float"):
+        tokenize(load("demo"), float("nan"))
+
+
 def test_a_lone_surrogate_is_named():
     with pytest.raises(TokvizError, match=r"U\+D83E.*line 2, column 2"):
         tokenize(load("demo"), "a\nb\ud83e")

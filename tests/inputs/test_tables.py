@@ -47,11 +47,17 @@ def test_every_way_of_saving_gives_the_same_cells(encoding, delimiter, before):
             b"text\nwell, yes\nno\nmaybe\nso\n",
             (["text"], [["well, yes"], ["no"], ["maybe"], ["so"]]),
         ),
+        (b"```csv\na,b\nx,y\n```\n", (["a", "b"], [["x", "y"]])),
         (b"a,b,\rx,y,\r", (["a", "b"], [["x", "y"]])),
     ],
 )
 def test_layouts(data, expected):
     assert read(data) == expected
+
+
+def test_what_was_left_out_or_may_surprise_is_said():
+    title, spaces = read_table(io.BytesIO(b"My pairs\na, b\nx, y\n"), "t.csv").notices
+    assert ("“My pairs”" in title, "space after each separator" in spaces) == (True, True)
 
 
 def test_no_header():

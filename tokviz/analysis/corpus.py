@@ -18,6 +18,7 @@ from tokviz.core.tokenization import check_size, tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 from tokviz.inputs.documents import read_documents
+from tokviz.sources import load
 
 _BATCH_CHARACTERS = 200_000
 _PERCENTILES = (50, 90, 99)
@@ -88,7 +89,7 @@ def measure(
 
 
 def measure_corpus(
-    tokenizers: Sequence[Tokenizer],
+    tokenizers: Sequence[Tokenizer | str],
     paths: Iterable[str | os.PathLike[str]],
     *,
     lines: bool = False,
@@ -115,7 +116,7 @@ def measure_corpus(
                     on_notice(notice)
                 yield path, documents.texts
 
-    return measure(tokenizers, files())
+    return measure([load(each) if isinstance(each, str) else each for each in tokenizers], files())
 
 
 def ranked(table: pd.DataFrame) -> pd.DataFrame:

@@ -137,6 +137,10 @@ def template_source(tokenizer: Tokenizer, template: str | None, *, has_tools: bo
             raise TokvizError(
                 f"{tokenizer.name} has no {'default ' * bool(named)}chat template. {fix}"
             )
+    if not isinstance(template, str):
+        raise TokvizError(
+            f"The template is a {type(template).__name__}. Give its text or its name."
+        )
     source = named.get(template, template)
     settings.TEMPLATE_SIZE.check(len(source), "The template", "Use a shorter one")
     return source

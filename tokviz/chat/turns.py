@@ -137,12 +137,16 @@ class _Reader(NamedTuple):
         return remembered(self.template, key, lambda: ask(self.messages[:count], field))
 
     def prompt(self, earlier: list[Message], field: int | None) -> str | None:
+        """What the generation prompt writes, if the template has one for this place."""
         prompted = self.template.locate(earlier, add_generation_prompt=True).after(field)
-        if prompted is not None and prompted != self.template.locate(earlier).after(field):
-            return prompted
-        # There is no generation prompt, so the header is what stands before a plain reply.
-        header = self.template.locate([*earlier, probe(self.template)[1]]).after(field)
-        return prompted if header is None else header.rstrip(" ")
+        return (
+            prompted if earlier and prompted != self.template.locate(earlier).after(field) else None
+        )
+
+    def header(self, earlier: list[Message], field: int | None) -> str | None:
+        """What stands before a plain reply. A last space belongs to the reply's first word."""
+        before = self.template.locate([*earlier, probe(self.template)[1]]).after(field)
+        return before and before.rstrip(" ")
 
     def closing(self, so_far: list[Message], field: int | None) -> str | None:
         return self.template.locate(so_far).after(field)
@@ -150,6 +154,8 @@ class _Reader(NamedTuple):
     def start(self, index: int, at: int) -> int:
         offset, gap = self.gap(at)
         prompt = self.tail(at, index, self.prompt)
+        if prompt is None or not shared(prompt, gap).strip():
+            prompt = self.tail(at, index, self.header)
         if prompt is None:
             raise _UndeterminedError
         return offset + len(shared(prompt, gap))

@@ -13,6 +13,7 @@ from tokviz.core.kinds import Kind, Kinds, kinds_of
 from tokviz.core.round_trip import Change, find_changes
 from tokviz.core.segments import Segments
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.errors import TokvizError
 from tokviz.findings import Finding
 
 
@@ -102,6 +103,8 @@ class Tokenization:
 
 def check_size(text: str, subject: str = "The text") -> int:
     """The text's size as UTF-8, if that is within the limit."""
+    if not isinstance(text, str):
+        raise TokvizError(f"{subject} is a {type(text).__name__}. Give one str.")
     size = len(text) if len(text) > settings.TEXT_BYTES.value else len(utf8(text))
     settings.TEXT_BYTES.check(size, subject, "Use a shorter text")
     return size

@@ -27,9 +27,13 @@ class Record(NamedTuple):
     text: str
 
 
+def _unfenced(text: str) -> str:
+    return text_files.CODE_FENCE.sub("", text) if "```" in text else text
+
+
 def parse_json(text: str, subject: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(_unfenced(text))
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, " * ("\n" in text.strip()) + f"column {error.colno}"
         raise TokvizError(
@@ -73,6 +77,7 @@ def read_records(file: BinaryIO, name: str) -> tuple[Iterator[Record], str | Non
                 + stream.readline(settings.TEXT_BYTES.value)
                 + stream.read(_CHUNK)
             )
+            head = _unfenced(head)
             chunks = iter(partial(stream.read, _CHUNK), "")
             if _ARRAY_START.match(head) and not _TWO_LISTS.match(head):
                 yield from _items(chain([head.replace("[", " ", 1)], chunks), name)
@@ -81,7 +86,9 @@ def read_records(file: BinaryIO, name: str) -> tuple[Iterator[Record], str | Non
             else:
                 whole_lines = head if head.endswith("\n") else head + stream.readline()
                 lines = enumerate(chain(io.StringIO(whole_lines), stream), 1)
-                yield from (Record(number, line) for number, line in lines if line.strip())
+                yield from (
+                    Record(number, line) for number, line in lines if _unfenced(line).strip()
+                )
 
     return records(), notice
 
@@ -99,7 +106,7 @@ def _items(chunks: Iterator[str], name: str) -> Iterator[Record]:
                 if item.strip():
                     yield Record(line + item[: -len(item.lstrip())].count("\n"), item.strip())
                 if depth < 0:
-                    if any(rest.strip() for rest in chain([text[mark.end() :]], chunks)):
+                    if any(_unfenced(rest).strip() for rest in chain([text[mark.end() :]], chunks)):
                         raise TokvizError(
                             f"{name} goes on after its array ends. Keep one array, or use JSON "
                             "Lines."

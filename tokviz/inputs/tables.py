@@ -66,6 +66,8 @@ def read_table(file: BinaryIO, name: str, *, has_header: bool = True) -> Table:
     if titles:
         skipped = f"{plural(len(titles), 'line')} above the table"
         notices.append(f"Left out as a title: {skipped}, from {quote(titles[0][1][0])}.")
+    if header[1:] and all(cell.startswith(" ") for cell in header[1:]):
+        notices.append(f"{name} has a space after each separator, which stays a part of the cell.")
     width = max(len(header), layout.width)
     return Table(name, _column_names(header, width), _rows(records, name, width), notices)
 
@@ -87,7 +89,9 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _is_blank(cells: list[str]) -> bool:
-    return not any(cells) or (len(cells) == 1 and cells[0].isspace())
+    return not any(cells) or (
+        len(cells) == 1 and not text_files.CODE_FENCE.sub("", cells[0]).strip()
+    )
 
 
 def _try_layout(sample: list[str], delimiter: str, quoted: bool) -> _Layout | None:

@@ -25,6 +25,9 @@ _WINDOWS = "cp1252"
 # Binary data, a run that is another script's encoding, or a character in UTF-8 among the rest.
 _NOT_WINDOWS = re.compile(rb"[\x00-\x08\x0e-\x19]|[\x80-\xff]{5}|[\xc2-\xc5][\x80-\xbf]|\xe2\x80")
 
+CODE_FENCE = re.compile(r"^```\w*[ \t\r]*$", re.MULTILINE)
+"""A line that was copied along with a table or with JSON, from a chat or a README."""
+
 
 class TextFile(NamedTuple):
     text: str
