@@ -83,3 +83,7 @@ def expect_figure(page, label, value):
     expect(figure.get_by_test_id("stMetricValue")).to_have_text(
         re.compile(rf"(^|\s){re.escape(value)}$")
     )
+
+
+def expect_alert(page, text):
+    expect(page.get_by_test_id("stAlert").filter(has_text=text).first).to_be_visible()

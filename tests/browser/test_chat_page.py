@@ -2,7 +2,14 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.browser.driver import downloaded, expect_count, expect_figure, settle, upload
+from tests.browser.driver import (
+    downloaded,
+    expect_alert,
+    expect_count,
+    expect_figure,
+    settle,
+    upload,
+)
 from tests.support import SMOL
 
 
@@ -18,7 +25,7 @@ def test_messages_and_json_are_one_conversation(visit):
     page.get_by_role("textbox", name="Message 2").clear()
     page.keyboard.type("Hello!", delay=40)
     expect_count(page, 35)
-    expect(page.get_by_test_id("stAlert").first).to_contain_text("text-injected")
+    expect_alert(page, "text-injected")
     choose(page, "Loss mask")
     expect(page.locator(".text .tone2")).to_have_text(["Hello", "!", "<|im_end|>"])
     assert json.loads(downloaded(page, "input_ids and labels"))["labels"][-4:] == [
@@ -45,10 +52,10 @@ def test_messages_and_json_are_one_conversation(visit):
 def test_the_starter_an_error_and_the_edits_stay(visit):
     page = visit("chat_templates", wait_for="text=has no chat template")
     page.get_by_role("button", name="Use a ChatML starter").click()
-    expect(page.get_by_test_id("stAlert").first).to_contain_text("marker-not-a-token")
+    expect_alert(page, "marker-not-a-token")
     choose(page, "Template")
     page.locator("textarea").fill("a\n{% if %}")
-    expect(page.get_by_test_id("stAlert")).to_contain_text("syntax error at line 2")
+    expect_alert(page, "syntax error at line 2")
     choose(page, "Messages")
     choose(page, "Template")
     expect(page.locator("textarea")).to_have_value("a\n{% if %}")

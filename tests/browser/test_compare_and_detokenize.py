@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.browser.driver import (
     downloaded,
+    expect_alert,
     expect_count,
     expect_figure,
     go_to,
@@ -21,7 +22,7 @@ def test_the_text_and_the_tokenizer_go_along_to_detokenize_and_back(visit):
     expect(page.locator("textarea")).to_have_value("[15496, 995]")
     expect(page).to_have_url(re.compile(r"/detokenize\?tokenizer=openai-community%2Fgpt2"))
     page.locator("textarea").fill("8583 ...")
-    expect(page.get_by_test_id("stAlert")).to_contain_text("cut short")
+    expect_alert(page, "cut short")
     go_to(page, "Tokenize")
     expect(page.locator("textarea")).to_have_value("Hello world")
     go_to(page, "Detokenize")
@@ -44,7 +45,7 @@ def test_a_batch_with_labels_is_shaded_and_folded(visit):
     expect(page.locator(".text .tone2")).to_have_text(" bird")
     expect(page.locator(".text .invalid")).to_have_text("⟨unknown ID 60000⟩")
     expect(page.locator(".ids .token")).to_have_text(["8583", "6512", "60000", "50256 ×5"])
-    expect(page.get_by_test_id("stAlert")).to_contain_text("unknown-id")
+    expect_alert(page, "unknown-id")
     page.get_by_role("button", name="Copy text").click()
     copied = page.evaluate("navigator.clipboard.readText()")
     assert copied == "sea bird⟨unknown ID 60000⟩" + "<|endoftext|>" * 5
@@ -59,7 +60,7 @@ def test_compare_text_with_ids(visit):
     expect_figure(page, "Same positions", "No")
     expect(page.locator(".text .tone1")).to_have_text([" wait", "resses"])
     page.get_by_role("radio", name="IDs").nth(1).click()
-    expect(page.get_by_test_id("stAlert")).to_contain_text("is not an ID")
+    expect_alert(page, "is not an ID")
     page.locator("textarea").nth(1).fill("tensor([ 464, 4043, 16746, 10072, 683, 13])")
     expect_figure(page, "Same IDs", "Yes")
 

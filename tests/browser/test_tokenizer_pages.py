@@ -3,7 +3,15 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from tests.browser.driver import downloaded, expect_count, expect_figure, go_to, settle, upload
+from tests.browser.driver import (
+    downloaded,
+    expect_alert,
+    expect_count,
+    expect_figure,
+    go_to,
+    settle,
+    upload,
+)
 from tests.mock_hub import DEMO_FILES
 from tests.support import SMOL, T5
 
@@ -65,7 +73,7 @@ def test_compare_tokenizers_ranks_by_loss_and_carries_on_past_a_failure(visit):
     others = page.get_by_role("combobox", name="Compare the sidebar")
     others.fill("not a name")
     others.press("Enter")
-    expect(page.get_by_test_id("stAlert")).to_contain_text("is not a Hub ID")
+    expect_alert(page, "is not a Hub ID")
     expect(page.locator(".tokviz-view")).to_have_count(3)
 
 
@@ -115,7 +123,7 @@ def test_an_upload_belongs_to_its_visitor(visit):
     page = visit()
     page.get_by_text("Engine, revision, upload").click()
     upload(page, "mine.json", DEMO_FILES["tokenizer.json"][:99], within="stSidebar")
-    expect(page.get_by_test_id("stAlert")).to_contain_text("not valid JSON")
+    expect_alert(page, "not valid JSON")
     page.get_by_role("button", name="Close", exact=True).click()
     settle(page)
     upload(page, "mine.json", DEMO_FILES["tokenizer.json"], within="stSidebar")

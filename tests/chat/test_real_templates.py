@@ -86,7 +86,8 @@ def trained_text(chat):
         ("tools", {"derived": 176, "refused": 26, "tagged": 101}),
     ],
 )
-def test_trl_templates(kind, counts):
+def test_trl_templates(kind, counts, monkeypatch):
+    monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "60")  # a busy machine is no runaway
     messages, tools = CONVERSATIONS[kind]
     seen = Counter()
     assert len(trl_templates()) == 202
