@@ -12,8 +12,7 @@ COPY --chown=user . .
 # A Space shows the app in a frame of another site, where uploads need a partitioned cookie.
 # It needs HTTPS or localhost: for plain HTTP, set these to lax and false.
 ENV STREAMLIT_SERVER_XSRF_COOKIE_SAME_SITE=none \
-    STREAMLIT_SERVER_XSRF_COOKIE_PARTITIONED=true \
-    MALLOC_ARENA_MAX=2
+    STREAMLIT_SERVER_XSRF_COOKIE_PARTITIONED=true
 
 EXPOSE 8501
 HEALTHCHECK --start-period=30s CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8501/_stcore/health', timeout=5)"]

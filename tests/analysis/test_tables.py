@@ -32,7 +32,7 @@ def test_rows():
 
 def test_json_is_exact():
     result = tokenize(load(GPT2), '=1 "a"\r\n')
-    document = json.loads(tokens_json(result))
+    document = json.loads(tokens_json(GPT2, result.text, token_table(result)))
     assert "".join(token["text"] for token in document["tokens"]) == document["text"] == result.text
     assert document["ids"] == result.ids
 

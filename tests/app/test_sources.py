@@ -1,8 +1,10 @@
+import gc
 import json
 
 from tests.app.reading import metrics, said
 from tests.mock_hub import DEMO_FILES, TOKEN
 from tests.support import GPT2, SMOL, folder_with
+from tokviz import Tokenizer
 
 
 def test_local_files_need_their_setting_and_are_loaded_again_when_saved(
@@ -47,3 +49,19 @@ def test_two_engines_stand_side_by_side(open_app):
     app.text_area("tokenizers_text").set_value("Steps:\n\n1.")
     app.multiselect("other_tokenizers").set_value([f"{SMOL} (tokenizer.json)"]).run()
     assert app.dataframe[0].value["tokens"].tolist() == [5, 6]
+
+
+def test_an_open_page_does_not_keep_an_evicted_tokenizer(open_app, hub, monkeypatch):
+    monkeypatch.setenv("TOKVIZ_CACHE_BYTES", "1")
+    kept = []
+    monkeypatch.setattr(
+        "streamlit.download_button", lambda label, make, *_, **__: kept.append(make)
+    )
+    hub.repos["acme/evicted", "main"] = DEMO_FILES
+    open_app("chat_templates", tokenizer="acme/evicted")
+    open_app(tokenizer="demo")
+    gc.collect()
+    assert len(kept) > 3
+    assert not [
+        each for each in gc.get_objects() if type(each) is Tokenizer and each.name == "acme/evicted"
+    ]

@@ -44,11 +44,11 @@ def token_table(result: Tokenization) -> pd.DataFrame:
     )
 
 
-def tokens_json(result: Tokenization) -> str:
+def tokens_json(tokenizer_name: str, text: str, table: pd.DataFrame) -> str:
     document = {
-        "tokenizer": result.tokenizer.name,
-        "text": result.text,
-        "ids": result.ids,
-        "tokens": token_table(result).to_dict("records"),
+        "tokenizer": tokenizer_name,
+        "text": text,
+        "ids": table["id"].tolist(),
+        "tokens": table.to_dict("records"),
     }
     return json.dumps(document, ensure_ascii=False)

@@ -14,7 +14,7 @@ def names_in(folder: Path) -> list[str]:
 
 def read(folder: Path) -> Files:
     names = names_in(folder)
-    return dict(zip(names, _contents([folder / name for name in names]), strict=True))
+    return dict(zip(names, contents([folder / name for name in names]), strict=True))
 
 
 def _with_companions(file: Path) -> list[Path]:
@@ -27,7 +27,7 @@ def _with_companions(file: Path) -> list[Path]:
 
 def read_with_companions(file: Path) -> list[tuple[str, bytes]]:
     paths = _with_companions(file)
-    return list(zip((path.name for path in paths), _contents(paths), strict=True))
+    return list(zip((path.name for path in paths), contents(paths), strict=True))
 
 
 def version(path: Path) -> str:
@@ -37,7 +37,7 @@ def version(path: Path) -> str:
     return repr([(name, status.st_size, status.st_mtime_ns) for name, status in found])
 
 
-def _contents(paths: list[Path]) -> list[bytes]:
+def contents(paths: list[Path]) -> list[bytes]:
     try:
         files = [path for path in paths if path.is_file()]
         if len(files) < len(paths):  # a device or a pipe may never end

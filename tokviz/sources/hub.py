@@ -77,9 +77,8 @@ def fetch(origin: Origin, access: Access = DEFAULT_ACCESS) -> Files:
     try:
         with private as cache:
             names = _list(origin, access.token)
-            return {
-                name: _download(origin, name, access.token, cache).read_bytes() for name in names
-            }
+            paths = [_download(origin, name, access.token, cache) for name in names]
+            return dict(zip(names, folder.contents(paths), strict=True))
     except _FAILURES as error:
         if _status(error) not in (401, 403, 404) and (files := _downloaded(origin)):
             return files

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import pickle
+import sys
 import threading
 import uuid
 from collections import OrderedDict
@@ -26,6 +27,11 @@ T = TypeVar("T")
 _MOST_TOKENIZERS = 16
 _LARGE = 20_000  # characters; less is quicker to work out again than to look up
 
+
+# A page waits for the GIL after each message that it sends. At Python's 5 ms a turn, one large job
+# would slow every other visitor several times over.
+sys.setswitchinterval(0.0005)
+memory.share_arenas()
 
 _one_large_job = threading.Semaphore()
 _ledger_lock = threading.Lock()

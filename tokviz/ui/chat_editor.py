@@ -175,7 +175,7 @@ def _template_editor() -> None:
             )
         with st.popover("Upload", icon=":material/upload_file:", size="small"):
             st.file_uploader("A Jinja template", key="chat_template_upload", on_change=_upload)
-        widgets.download("Download", lambda: text, "chat_template.jinja")
+        widgets.download("Download", text, "chat_template.jinja")
     if problem := state.pop("chat_template_error", None):
         messages.error(problem)
     if is_edited:

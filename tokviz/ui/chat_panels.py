@@ -53,7 +53,7 @@ def view(chat: Chat) -> None:
 def prompt(chat: Chat) -> None:
     panels.plain_text(chat.text, "prompt.txt")
     label = "input_ids" if chat.assistant_mask is None else "input_ids and labels"
-    widgets.download(label, lambda: summary.training_json(chat), "sample.json")
+    widgets.download(label, summary.training_json(chat), "sample.json")
 
 
 def by_message(chat: Chat) -> None:

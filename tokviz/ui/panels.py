@@ -1,6 +1,7 @@
 """Panels that say more about a tokenization, or about its tokenizer."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -39,7 +40,7 @@ def selectable_table(
 def plain_text(text: str, file_name: str) -> None:
     """To read, to copy and to download. A long one is not shown."""
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
-        widgets.download(file_name, lambda: text, file_name)
+        widgets.download(file_name, text, file_name)
         if len(text) > _LONGEST_SHOWN:
             return
         widgets.copy_button("Copy", text)
@@ -93,7 +94,11 @@ def token_table(result: Tokenization) -> None:
     rows = cache.remember(result.size, tables.token_table, result)
     with st.container(horizontal=True, gap="xsmall"):
         widgets.download_table(rows, "tokens.csv")
-        widgets.download("JSON", lambda: tables.tokens_json(result), "tokens.json")
+        widgets.download(
+            "JSON",
+            partial(tables.tokens_json, result.tokenizer.name, result.text, rows),
+            "tokens.json",
+        )
     table(rows, "Every token")
 
 
@@ -118,10 +123,10 @@ def tokenizer_details(tokenizer: Tokenizer) -> None:
 def python_for(result: Tokenization) -> None:
     python(snippets.tokenizing(result))
     if len(result.text) > snippets.LONGEST_LITERAL:
-        widgets.download(snippets.TEXT_FILE, lambda: result.text, snippets.TEXT_FILE)
+        widgets.download(snippets.TEXT_FILE, result.text, snippets.TEXT_FILE)
 
 
 def python_for_ids(tokens: Tokenization, skip_special_tokens: bool) -> None:
     python(snippets.decoding(tokens, skip_special_tokens))
     if len(tokens) > snippets.LONGEST_LITERAL:
-        widgets.download(snippets.IDS_FILE, lambda: str(tokens.ids), snippets.IDS_FILE)
+        widgets.download(snippets.IDS_FILE, partial(str, tokens.ids), snippets.IDS_FILE)

@@ -80,8 +80,13 @@ def choice(label: str, key: str, options: Sequence[str], *, hide_label: bool = F
     return chosen or options[0]
 
 
-def download(label: str, make: Callable[[], bytes | str], file_name: str) -> None:
-    """The file is made on the click, not on every keystroke."""
+def download(label: str, content: str | Callable[[], bytes | str], file_name: str) -> None:
+    """The file is made on the click, not on every keystroke.
+
+    Streamlit keeps a function for as long as the page is open. One that holds a tokenizer would
+    keep it in memory after the cache has let it go.
+    """
+    make = content.encode if isinstance(content, str) else content
     st.download_button(
         label, make, file_name, on_click="ignore", icon=":material/download:", size="small"
     )
