@@ -30,6 +30,7 @@ INPUTS = {
     "compare_tokenizers": "tokenizers_text",
     "vocabulary": "vocabulary_query",
 }
+SIZES = {XLMR: 250_002, GPT2: 50_257, BERT: 30_522}
 RUNAWAY = links.encode({"chat_template_edited": "{{ 9**(9**9) }}"})
 
 
@@ -112,14 +113,26 @@ def visitors():
 
 
 def rotation():
+    for allocator in ("pymalloc", "malloc"):
+        rotate(allocator)
+
+
+def rotate(allocator):
     # With room for one at a time, each of the 12 is a real load.
-    with serve(TOKVIZ_CACHE_BYTES="1") as server:
-        rounds = []
+    with serve(TOKVIZ_CACHE_BYTES="1", PYTHONMALLOC=allocator) as server:
+        visitor, rounds = Visitor(server.url, tokenizer="demo"), []
         for _ in range(4):
-            for name in (XLMR, GPT2, BERT):
-                assert not Visitor(server.url, tokenizer=name).errors
+            for name in SIZES:
+                visitor.type("tokenizer", name)
+                assert f"{SIZES[name]:,} tokens".encode() in visitor.seen
             rounds.append(megabytes(server.pid))
-        report("Peak of 12 loads", megabytes(server.pid, "VmHWM"), 900, target=1, unit="MB")
+        report(
+            f"Peak of 12 loads, {allocator}",
+            megabytes(server.pid, "VmHWM"),
+            900,
+            target=1,
+            unit="MB",
+        )
     report("Last round against the first", rounds[-1], rounds[0], target=1.15, unit="MB")
 
 

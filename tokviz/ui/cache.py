@@ -31,7 +31,6 @@ _LARGE = 20_000  # characters; less is quicker to work out again than to look up
 # A page waits for the GIL after each message that it sends. At Python's 5 ms a turn, one large job
 # would slow every other visitor several times over.
 sys.setswitchinterval(0.0005)
-memory.share_arenas()
 
 _one_large_job = threading.Semaphore()
 _ledger_lock = threading.Lock()

@@ -9,7 +9,6 @@ from tokviz import Tokenizer
 # Measured: GPT-2 keeps 40 MB for 50,000 tokens, and XLM-R 370 MB for 250,000.
 _BYTES_PER_TOKEN = 800
 _BYTES_PER_UNIGRAM_TOKEN = 1_500
-_M_ARENA_MAX = -8
 
 
 def estimate(tokenizer: Tokenizer) -> int:
@@ -17,19 +16,10 @@ def estimate(tokenizer: Tokenizer) -> int:
     return tokenizer.vocab_size * (_BYTES_PER_UNIGRAM_TOKEN if is_unigram else _BYTES_PER_TOKEN)
 
 
-def _tell_glibc(function: str, *arguments: int) -> None:
-    with suppress(OSError, AttributeError):  # other systems have no such calls
-        getattr(ctypes.CDLL("libc.so.6"), function)(*arguments)
-
-
-def share_arenas() -> None:
-    """Each run has a new thread, and an arena for each would keep its own scraps for ever."""
-    _tell_glibc("mallopt", _M_ARENA_MAX, 1)
-
-
 def trim() -> None:
-    """glibc keeps what was freed until it is told otherwise."""
-    _tell_glibc("malloc_trim", 0)
+    """glibc keeps what was freed until it is told otherwise. Other systems have no such call."""
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def give_back() -> None:
