@@ -65,3 +65,9 @@ def test_an_open_page_does_not_keep_an_evicted_tokenizer(open_app, hub, monkeypa
     assert not [
         each for each in gc.get_objects() if type(each) is Tokenizer and each.name == "acme/evicted"
     ]
+
+
+def test_compare_names_the_side_on_which_engines_disagree(open_app):
+    app = open_app("compare")
+    app.text_area("compare_B").set_value("Steps:\n\n1.").run()
+    assert "engines-disagree** · B, line 1" in said(app.warning)

@@ -83,7 +83,7 @@ def test_a_reply_that_comes_first_or_follows_another():
     assert trained(render_chat(load(SMOL), replies)) == "x<|im_end|>y<|im_end|>"
     chat = render_chat(load(SMOL), [*said("q"), *replies], template=trl_templates()["gptoss"])
     last = chat.layout.turns[-1]
-    assert chat.text[last.start : last.end] == "y<|return|>"
+    assert chat.text[last.start : last.end] == "<|channel|>final<|message|>y<|return|>"
 
 
 def test_what_cannot_be_known_is_not_guessed():

@@ -86,7 +86,7 @@ class Tokenization:
     @cached_property
     def published(self) -> "Tokenization | None":
         """What tokenizer.json, as published, makes of the text, if its IDs are different."""
-        if self.tokenizer.published is None:
+        if self.tokenizer.published is None or not self.is_encoded:
             return None
         other = tokenize(
             self.tokenizer.published.tokenizer,

@@ -1,4 +1,4 @@
-"""Every Streamlit cache. All are bounded, and shared by all visitors."""
+"""Every Streamlit cache. All are bounded, and all but `for_visitor` are shared."""
 
 import hashlib
 import io

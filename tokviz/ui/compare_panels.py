@@ -13,7 +13,7 @@ from tokviz import Tokenization, Tokenizer, detokenize, settings
 from tokviz.analysis.compare import Comparison
 from tokviz.analysis.detokenize import unknown_ids
 from tokviz.analysis.pairs import hunks_table, verdicts_table
-from tokviz.core.checks import text_lost
+from tokviz.core.checks import engines_disagree, text_lost
 from tokviz.inputs.batches import one_row
 from tokviz.inputs.tables import read_table
 from tokviz.ui import cache, examples, messages, panels, token_view, uploads, widgets
@@ -98,7 +98,7 @@ def findings(comparison: Comparison) -> None:
     of_sides = [
         replace(finding, where=f"{side}, {finding.where}")
         for side, result in (("A", comparison.a), ("B", comparison.b))
-        for check in (text_lost, unknown_ids)
+        for check in (text_lost, unknown_ids, engines_disagree)
         for finding in check(result)
     ]
     messages.findings([*comparison.findings, *of_sides])
