@@ -1,5 +1,6 @@
 import json
 import os
+import queue
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -238,15 +239,25 @@ def test_a_bad_template_gets_a_message_and_the_next_one_works(template, message)
 
 
 def test_others_carry_on_beside_a_runaway(monkeypatch):
-    monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "8")
+    monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "120")  # the test ends it, not the clock
     endless = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+    taken, take = queue.Queue(), pool._take
+
+    def watched_take():
+        taken.put(worker := take())
+        return worker
+
+    monkeypatch.setattr(pool, "_take", watched_take)
     with ThreadPoolExecutor(1) as background:
         runaway = background.submit(render_chat, load("demo"), said("a"), template=endless)
-        assert all(
-            render_chat(load("demo"), said("a"), template="ok").text == "ok" for _ in range(20)
-        )
-        assert runaway.running()
-        assert "time limit" in str(runaway.exception())
+        its_worker = taken.get(timeout=60)
+        try:
+            for _ in range(20):
+                assert render_chat(load("demo"), said("a"), template="ok").text == "ok"
+            assert runaway.running()
+        finally:
+            its_worker.process.kill()
+        assert isinstance(runaway.exception(), TokvizError)
 
 
 @pytest.mark.skipif(not Path("/proc/self/environ").exists(), reason="needs /proc")

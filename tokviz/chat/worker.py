@@ -18,7 +18,6 @@ from tokviz.chat.layout import GENERATION_TAG, lay_out
 from tokviz.chat.refusals import explain
 from tokviz.chat.template import Template
 
-_NICENESS = 5  # a runaway must not take the cores from the pages
 _MOST_KNOWN = 5_000
 
 
@@ -63,7 +62,6 @@ def _limit_memory(extra_bytes: int) -> None:
 
 
 def main() -> None:
-    getattr(os, "nice", int)(_NICENESS)
     Template("", {}).run([])  # warm up
     _limit_memory(int(sys.argv[1]))
     alarm = getattr(signal, "alarm", int)  # it ends a runaway even if our parent is gone
