@@ -28,8 +28,8 @@ _MOST_TOKENIZERS = 16
 _LARGE = 20_000  # characters; less is quicker to work out again than to look up
 
 
-# A page waits for the GIL after each message that it sends. At Python's 5 ms a turn, one large job
-# would slow every other visitor several times over.
+# A page waits for the GIL after each message that it sends. Python's turns of 5 ms would add up
+# for every other visitor while one large job runs.
 sys.setswitchinterval(0.0005)
 
 _one_large_job = threading.Semaphore()
