@@ -14,9 +14,6 @@ COPY --chown=user . .
 ENV STREAMLIT_SERVER_XSRF_COOKIE_SAME_SITE=none \
     STREAMLIT_SERVER_XSRF_COOKIE_PARTITIONED=true
 
-# Python's own allocator keeps scraps of each large tokenizer that has been loaded.
-ENV PYTHONMALLOC=malloc
-
 EXPOSE 8501
 HEALTHCHECK --start-period=30s CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8501/_stcore/health', timeout=5)"]
 CMD ["streamlit", "run", "Home.py", "--server.address=0.0.0.0", "--server.port=8501", "--server.headless=true"]

@@ -15,6 +15,7 @@ from tokviz.ui import (
     messages,
     picker,
     shell,
+    turns,
     widgets,
 )
 
@@ -33,6 +34,7 @@ with right, messages.errors():
 chat = None
 with right, messages.errors(stop=False):
     conversation = parse_conversation(st.session_state["chat_json"])
+    turns.take(len(st.session_state["chat_json"]))
     chat = render(tokenizer, Request(conversation, template, prompted, continued))
     chat_panels.view(chat)
     chat_panels.unused(conversation)

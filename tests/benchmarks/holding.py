@@ -7,15 +7,14 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
 from statistics import median
 
 import tokviz
 from tests.benchmarks.measure import megabytes, mixed_text, report
 from tests.benchmarks.visitor import Visitor
-from tests.browser.driver import serve
-from tests.support import BERT, GPT2, ROBERTA, ROOT, SMOL, XLMR, load
+from tests.browser.driver import STREAMLIT, serve
+from tests.support import ALBERT, BERT, GPT2, MBERT, ROBERTA, ROOT, SMOL, T5, XLMR, load
+from tokviz.chat.pool import MOST_WORKERS
 from tokviz.inputs import links
 
 SMALL_HOST = dict(
@@ -31,6 +30,7 @@ INPUTS = {
     "vocabulary": "vocabulary_query",
 }
 SIZES = {XLMR: 250_002, GPT2: 50_257, BERT: 30_522}
+WORKER_MB = 70  # at rest
 RUNAWAY = links.encode({"chat_template_edited": "{{ 9**(9**9) }}"})
 
 
@@ -73,10 +73,10 @@ def crowd(url, count):
     return visitors
 
 
-def response_time(visitors, seconds):
+def response_times(visitors, seconds):
     with ThreadPoolExecutor(len(visitors)) as pool:
         times = pool.map(browse, itertools.count(), visitors, itertools.repeat(seconds))
-        return median(itertools.chain.from_iterable(times))
+        return list(itertools.chain.from_iterable(times))
 
 
 def with_heavy_visitors(url, work, size=1_000_000):
@@ -85,8 +85,8 @@ def with_heavy_visitors(url, work, size=1_000_000):
 
     def paste():
         visitor = Visitor(url)
-        for count in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
-            visitor.type("text", f"{count} {text}")
+        while not done.is_set():
+            visitor.type("text", f"{random.randrange(10**8)} {text}")  # never a cached result
             assert not visitor.errors, visitor.errors
 
     def run_away():
@@ -106,33 +106,23 @@ def with_heavy_visitors(url, work, size=1_000_000):
 
 def visitors():
     with serve() as server:
-        everyone = crowd(server.url, 18)
-        calm = response_time(everyone, 20)
-        busy = with_heavy_visitors(server.url, lambda: response_time(everyone, 25))
-    report("Median response of 18 visitors beside 2 heavy ones", busy, calm, target=3)
+        everyone, calm, busy = crowd(server.url, 18), [], []
+        for _ in range(5):  # in turns, so that both meet the same noise
+            calm += response_times(everyone, 10)
+            busy += with_heavy_visitors(server.url, lambda: response_times(everyone, 15))
+    report("Median response of 18 visitors beside 2 heavy ones", median(busy), median(calm), 3)
 
 
 def rotation():
-    for allocator in ("pymalloc", "malloc"):
-        rotate(allocator)
-
-
-def rotate(allocator):
     # With room for one at a time, each of the 12 is a real load.
-    with serve(TOKVIZ_CACHE_BYTES="1", PYTHONMALLOC=allocator) as server:
+    with serve(TOKVIZ_CACHE_BYTES="1") as server:
         visitor, rounds = Visitor(server.url, tokenizer="demo"), []
         for _ in range(4):
             for name in SIZES:
                 visitor.type("tokenizer", name)
                 assert f"{SIZES[name]:,} tokens".encode() in visitor.seen
             rounds.append(megabytes(server.pid))
-        report(
-            f"Peak of 12 loads, {allocator}",
-            megabytes(server.pid, "VmHWM"),
-            900,
-            target=1,
-            unit="MB",
-        )
+        report("Peak of 12 loads", megabytes(server.pid, "VmHWM"), 900, target=1, unit="MB")
     report("Last round against the first", rounds[-1], rounds[0], target=1.15, unit="MB")
 
 
@@ -151,38 +141,58 @@ def keystrokes():
     )
 
 
-def family_megabytes(pid):
-    """The server and its workers together, with shared pages counted once."""
-    children = (file.read_text().split() for file in Path(f"/proc/{pid}/task").glob("*/children"))
-    total = 0
-    for each in [pid, *itertools.chain.from_iterable(children)]:
-        total += sum(
-            map(
-                int,
-                re.findall(
-                    r"^Pss: +(\d+)", Path(f"/proc/{each}/smaps_rollup").read_text(), re.MULTILINE
-                ),
-            )
+def at_the_limits(url):
+    """Each input at the largest size that a small host takes, all at once."""
+    ids = " ".join(map(str, random.choices(range(30_000), k=int(SMALL_HOST["TOKVIZ_MAX_IDS"]))))
+    text = mixed_text(int(SMALL_HOST["TOKVIZ_MAX_TEXT_BYTES"]))
+    line = '[{"role": "user", "content": "%s"}]\n' % ("The boat is slow. " * 50)
+    rows = line.encode() * (int(SMALL_HOST["TOKVIZ_MAX_FILE_BYTES"]) // len(line))
+    hog = links.encode({"chat_template_edited": "{{ messages[0].content * 10**9 }}"})
+
+    def tokenize():
+        for name in (MBERT, T5, ALBERT, ROBERTA, BERT, GPT2):
+            yield Visitor(url, "vocabulary", tokenizer=name)
+            (visitor := Visitor(url, tokenizer=name)).type("text", text)
+            yield visitor
+
+    def detokenize():
+        (visitor := Visitor(url, "detokenize")).type("ids", ids)
+        yield visitor
+
+    def audit():
+        tab = links.encode({"chat_tab": "Audit a data set"})
+        (visitor := Visitor(url, "chat_templates", share=tab)).upload(
+            "audit_file_uploader", "a", rows
         )
-    return total / 1000
+        assert b"Conversations" in visitor.seen
+        yield visitor
+
+    def refused():
+        assert "limit" in Visitor(url, tokenizer=XLMR).errors[0]
+        assert "memory limit" in Visitor(url, "chat_templates", share=hog).errors[0]
+        yield from ()
+
+    with ThreadPoolExecutor(4) as pool:
+        jobs = (tokenize, detokenize, audit, refused)
+        for errors in pool.map(lambda job: [each.errors for each in job()], jobs):
+            assert not any(errors), errors
 
 
 def small_host():
-    with serve(**SMALL_HOST) as server, ThreadPoolExecutor(1) as pool:
-
-        def use():
-            everyone = crowd(server.url, 18)
-            size = int(SMALL_HOST["TOKVIZ_MAX_TEXT_BYTES"])
-            with_heavy_visitors(server.url, lambda: response_time(everyone, 20), size)
-            assert "limit" in Visitor(server.url, tokenizer=XLMR).errors[0]
-
-        using, peak = pool.submit(use), 0
-        while not using.done():
-            with suppress(OSError):  # a worker may end while it is read
-                peak = max(peak, family_megabytes(server.pid))
-            time.sleep(0.1)
-        using.result()
-    report("Peak with the settings for 1 GB", peak, 1000, target=1, unit="MB")
+    """The kernel refuses the server any memory past what the workers leave of 1,000 MB."""
+    workers = MOST_WORKERS * (
+        WORKER_MB + int(SMALL_HOST["TOKVIZ_MAX_TEMPLATE_MEMORY_BYTES"]) // 10**6
+    )
+    cap = 1000 - workers
+    # The cap counts what is only reserved, too, so stacks and Arrow's pool must reserve little.
+    capped = ("prlimit", f"--data={cap}000000", "--stack=1048576", *STREAMLIT, "Home.py")
+    with serve(capped, ARROW_DEFAULT_MEMORY_POOL="system", **SMALL_HOST) as server:
+        everyone, size = crowd(server.url, 18), int(SMALL_HOST["TOKVIZ_MAX_TEXT_BYTES"])
+        with ThreadPoolExecutor(1) as background:
+            extremes = background.submit(at_the_limits, server.url)
+            with_heavy_visitors(server.url, lambda: response_times(everyone, 45), size)
+            extremes.result()
+        report("The server's peak, under its cap", megabytes(server.pid, "VmHWM"), cap, 1, "MB")
 
 
 if __name__ == "__main__":

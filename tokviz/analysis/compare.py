@@ -19,7 +19,7 @@ from tokviz.wording import INVISIBLE, listing, quote
 _CONTROL_NAMES = {"\t": "TAB", "\r": "CARRIAGE RETURN"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
     a: Tokenization
     b: Tokenization

@@ -1,6 +1,7 @@
 """A row for each token."""
 
 import json
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,10 @@ from tokviz.core.tokenization import Tokenization
 def token_table(result: Tokenization) -> pd.DataFrame:
     """`text` is the input that a token stands for, or its own bytes if it shares a character."""
     unique, inverse = np.unique(result.id_array, return_inverse=True)
-    pieces = np.array([result.tokenizer.piece(each) for each in unique.tolist()], object)
     spellings = result.tokenizer.token_bytes(unique.tolist())
+
+    def column(of_each_id: Iterable[str]) -> pd.Series:
+        return pd.Series(pd.array(list(of_each_id), "str").take(inverse))
 
     starts, ends = result.starts, result.ends
     overlaps = starts[1:] < ends[:-1]
@@ -22,24 +25,19 @@ def token_table(result: Tokenization) -> pd.DataFrame:
     shares[1:] |= overlaps
     shares[:-1] |= overlaps
     shares &= result.kinds != Kind.UNKNOWN
-    texts = [
-        readable(spellings[index]) if shared else result.text[start:end]
-        for index, shared, start, end in zip(
-            inverse.tolist(), shares.tolist(), starts.tolist(), ends.tolist(), strict=True
-        )
-    ]
+    texts = column(map(readable, spellings))
+    spans = map(slice, starts[~shares].tolist(), ends[~shares].tolist())
+    texts[~shares] = pd.array([result.text[span] for span in spans], "str")
     return pd.DataFrame(
         {
             "position": np.arange(len(result)),
             "id": result.id_array,
-            "piece": pd.array(pieces[inverse], "str"),
-            "text": pd.array(texts, "str"),
-            "bytes": pd.array(
-                np.array([each.hex(" ") for each in spellings], object)[inverse], "str"
-            ),
+            "piece": column(map(result.tokenizer.piece, unique.tolist())),
+            "text": texts,
+            "bytes": column(each.hex(" ") for each in spellings),
             "start": starts,
             "end": ends,
-            "kind": np.array(KIND_NAMES)[result.kinds],
+            "kind": pd.array(KIND_NAMES, "str").take(result.kinds.astype(np.intp)),
         }
     )
 

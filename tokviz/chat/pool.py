@@ -14,10 +14,18 @@ from tokviz import settings
 from tokviz.chat.layout import Layout
 from tokviz.errors import TokvizError
 
-_MOST_AT_ONCE = 3
+MOST_WORKERS = 3
 _MOST_IDLE = 2
 _START_SECONDS = 60
 _HARMLESS_VARIABLES = ("SYSTEMROOT", "TZ", "LD_LIBRARY_PATH")
+# A bare package stands in for tokviz, whose own imports would double a worker's start and memory.
+_START = f"""
+import sys, types
+sys.modules["tokviz"] = types.ModuleType("tokviz")
+sys.modules["tokviz"].__path__ = [{str(Path(__file__).parents[1])!r}]
+from tokviz.chat.worker import main
+main()
+"""
 
 
 class RunawayError(TokvizError):
@@ -26,11 +34,11 @@ class RunawayError(TokvizError):
 
 class _Worker:
     def __init__(self) -> None:
-        paths = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
+        paths = filter(None, sys.path)
         environment = {name: os.environ[name] for name in _HARMLESS_VARIABLES if name in os.environ}
         environment |= {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tokviz.chat.worker", str(settings.TEMPLATE_MEMORY.value)],
+            [sys.executable, "-P", "-c", _START, str(settings.TEMPLATE_MEMORY.value)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -61,6 +69,10 @@ class _Worker:
             timer.cancel()
         return None if expired.is_set() else reply if reply.endswith(b"\n") else b""
 
+    def has_given_way(self) -> bool:
+        """Whether a slow template has lowered its priority, which it cannot raise again."""
+        return sys.platform == "linux" and os.sched_getscheduler(self.process.pid) == os.SCHED_IDLE
+
     def stop(self) -> None:
         self.process.kill()
         with suppress(OSError, ValueError):
@@ -68,7 +80,7 @@ class _Worker:
 
 
 _idle: queue.LifoQueue[_Worker] = queue.LifoQueue(_MOST_IDLE)
-_turns = threading.BoundedSemaphore(_MOST_AT_ONCE)
+_turns = threading.BoundedSemaphore(MOST_WORKERS)
 
 
 def _take() -> _Worker:
@@ -106,13 +118,14 @@ def lay_out(jobs: list[dict[str, Any]]) -> list[Layout | str]:
                 "The process that runs templates did not start. Free some memory, and try again."
             )
         reply = worker.exchange(f"{request}\n".encode(), seconds)
-        if not reply:
+        if not reply or worker.has_given_way():
             worker.stop()
-            _put_back(_Worker())
-            limit = settings.TEMPLATE_SECONDS if reply is None else settings.TEMPLATE_MEMORY
-            raise RunawayError(
-                f"The template was stopped at the {'time' if reply is None else 'memory'} limit of "
-                f"{limit}. Look for a huge loop, power or repetition in it."
-            )
+            worker = _Worker()
         _put_back(worker)
+    if not reply:
+        limit = settings.TEMPLATE_SECONDS if reply is None else settings.TEMPLATE_MEMORY
+        raise RunawayError(
+            f"The template was stopped at the {'time' if reply is None else 'memory'} limit of "
+            f"{limit}. Look for a huge loop, power or repetition in it."
+        )
     return [each if isinstance(each, str) else Layout.from_json(each) for each in json.loads(reply)]

@@ -9,7 +9,8 @@ import os
 import signal
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,31 @@ from tokviz.chat.refusals import explain
 from tokviz.chat.template import Template
 
 _MOST_KNOWN = 5_000
+_SLOW_CPU_SECONDS = 0.5  # several times what the largest real templates take
 
 
 @lru_cache(maxsize=8)
 def _template(source: str, settings: str) -> Template:
     return Template(source, json.loads(settings))
+
+
+@contextmanager
+def _giving_way_when_slow() -> Iterator[None]:
+    """A runaway gets only the time that nothing else wants. A harmless template would starve."""
+    if sys.platform != "linux":
+        yield
+        return
+
+    def give_way(*_: object) -> None:
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+    signal.signal(signal.SIGPROF, give_way)
+    signal.setitimer(signal.ITIMER_PROF, _SLOW_CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def _answer(job: dict[str, Any], seconds: float, longest: int) -> object:
@@ -38,7 +59,8 @@ def _answer(job: dict[str, Any], seconds: float, longest: int) -> object:
         bool(GENERATION_TAG.search(template.source)) and not options["continue_final_message"]
     )
     try:
-        text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
+        with _giving_way_when_slow():
+            text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
         if len(text) > longest or len(text.encode()) > longest:
             return f"The template's output is over the limit of {longest:,} bytes. Check its loops."
     except MemoryError:
@@ -72,7 +94,3 @@ def main() -> None:
         answers = [_answer(job, request["seconds"], request["longest"]) for job in request["jobs"]]
         print(json.dumps(answers), flush=True)
         alarm(0)
-
-
-if __name__ == "__main__":
-    main()

@@ -66,14 +66,6 @@ def shared_ends(a: NDArray[np.integer], b: NDArray[np.integer]) -> tuple[int, in
     return head, shared_start(a[head:][::-1], b[head:][::-1])
 
 
-def cluster_bounds(text: str) -> Ints:
-    """The edges of the grapheme clusters, from 0 to `len(text)`."""
-    if text.isascii() and "\r\n" not in text:
-        return np.arange(len(text) + 1)
-    # \X is quadratic on a run of flags. A letter with an accent clusters as a flag does.
-    return bounds_of(map(len, _CLUSTER.findall(_FLAG.sub("x\u0301", text))))
-
-
 class CharacterTable:
     """A yes-or-no question, asked once of each distinct character and remembered."""
 
@@ -101,6 +93,23 @@ is_word_character = CharacterTable.matching(r"[\p{L}\p{M}\p{N}]")
 is_unspaced_script = CharacterTable.matching(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 )
+_may_join = CharacterTable.matching(
+    r"[\r\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}\p{GCB=Prepend}\p{GCB=Regional_Indicator}"
+    r"\p{GCB=L}\p{GCB=V}\p{GCB=T}\p{InCB=Linker}]"
+)
+
+
+def cluster_bounds(text: str) -> Ints:
+    """The edges of the grapheme clusters, from 0 to `len(text)`."""
+    # Only what may join a neighbour, and its neighbours, need the slow search.
+    joining = np.pad(_may_join(text), 1)
+    places = np.flatnonzero(joining[:-2] | joining[1:-1] | joining[2:])
+    in_doubt = code_points(text)[places].tobytes().decode("utf-32-le")
+    # \X is quadratic on a run of flags. A letter with an accent clusters as a flag does.
+    starts = bounds_of(map(len, _CLUSTER.findall(_FLAG.sub("x\u0301", in_doubt))))[:-1]
+    is_edge = np.ones(len(text) + 1, bool)
+    is_edge[np.delete(places, starts)] = False
+    return np.flatnonzero(is_edge)
 
 
 def word_starts(text: str) -> Ints:

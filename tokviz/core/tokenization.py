@@ -45,7 +45,8 @@ class Tokenization:
 
     @cached_property
     def ids(self) -> list[int]:
-        return list(self.id_array.tolist())
+        ids: list[int] = self.id_array.tolist()
+        return ids
 
     @cached_property
     def segments(self) -> Segments:
@@ -88,13 +89,15 @@ class Tokenization:
         """What tokenizer.json, as published, makes of the text, if its IDs are different."""
         if self.tokenizer.published is None or not self.is_encoded:
             return None
-        other = tokenize(
-            self.tokenizer.published.tokenizer,
-            self.text,
-            add_special_tokens=self.add_special_tokens,
-            split_special_tokens=self.split_special_tokens,
+        other, split = self.tokenizer.published.tokenizer, self.split_special_tokens
+        (ids,) = other.backend.encode([self.text], split_special=split)
+        if self.add_special_tokens:
+            ids = [*other.prefix_ids, *ids, *other.suffix_ids]
+        if ids == self.ids:  # the usual case, which needs no spans
+            return None
+        return tokenize(
+            other, self.text, add_special_tokens=self.add_special_tokens, split_special_tokens=split
         )
-        return None if np.array_equal(other.id_array, self.id_array) else other
 
     @cached_property
     def findings(self) -> list[Finding]:

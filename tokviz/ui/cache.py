@@ -3,12 +3,10 @@
 import hashlib
 import io
 import pickle
-import sys
 import threading
 import uuid
 from collections import OrderedDict
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -17,22 +15,16 @@ import streamlit as st
 
 import tokviz
 from tokviz import Tokenization, Tokenizer, settings
+from tokviz.analysis.compare import Comparison
 from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.tokenization import check_size
-from tokviz.ui import memory
+from tokviz.ui import memory, turns
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 _MOST_TOKENIZERS = 16
-_LARGE = 20_000  # characters; less is quicker to work out again than to look up
 
-
-# A page waits for the GIL after each message that it sends. Python's turns of 5 ms would add up
-# for every other visitor while one large job runs.
-sys.setswitchinterval(0.0005)
-
-_one_large_job = threading.Semaphore()
 _ledger_lock = threading.Lock()
 _sizes: OrderedDict[str, int] = OrderedDict()
 """The estimated bytes of each cached tokenizer, from the least recently used."""
@@ -64,12 +56,10 @@ def tokenizer(key: str, load: Callable[[], Tokenizer]) -> Tokenizer:
     return loaded
 
 
-@st.cache_resource(max_entries=12, ttl=300, show_spinner="Working…")
-def _large_result(key: str, _call: Callable[[], Any]) -> Any:
-    with _one_large_job:  # encoding 1 MB takes hundreds of megabytes while it runs
-        result = _call()
-        memory.trim()
-    return result
+@st.cache_resource(max_entries=12, ttl=300, show_spinner=False)
+def _large_result(key: str) -> list[Any]:
+    """Filled by the caller: to wait for a turn in here, under Streamlit's lock, could deadlock."""
+    return []
 
 
 _identities: WeakKeyDictionary[object, str] = WeakKeyDictionary()  # an id() may be used again
@@ -81,7 +71,7 @@ class _Fingerprint(pickle.Pickler):
     def persistent_id(self, value: object) -> str | None:
         if isinstance(value, Tokenizer):
             return f"{value.serial} {value.origin} {value.max_length}"
-        if isinstance(value, Tokenization):
+        if isinstance(value, Tokenization | Comparison):
             return _identities.setdefault(value, uuid.uuid4().hex)
         return None
 
@@ -96,11 +86,15 @@ def _fingerprint(value: object) -> str:
 
 def remember(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call `work`. If its input is large, keep the result, so that a click does not redo it."""
-    if size < _LARGE:
+    if size < turns.LARGE:  # less is quicker to work out again than to look up
         return work(*args, **kwargs)
-    call = partial(work, *args, **kwargs)
-    result: T = _large_result(_fingerprint(call), call)
-    return result
+    kept: list[T] = _large_result(_fingerprint((work, args, kwargs)))
+    if not kept:
+        turns.take(size)
+    if not kept:  # the page that we waited for may have wanted the same
+        with st.spinner("Working…"):
+            kept.append(work(*args, **kwargs))
+    return kept[0]
 
 
 def tokenize(tok: Tokenizer, text: str, **options: bool) -> Tokenization:

@@ -106,16 +106,10 @@ def findings(comparison: Comparison) -> None:
 
 def differences(comparison: Comparison) -> None:
     if comparison.hunks:
-        rows = cache.remember(
-            comparison.a.size + comparison.b.size, _hunks, comparison.a, comparison.b
-        )
+        rows = cache.remember(comparison.a.size + comparison.b.size, hunks_table, comparison)
         panels.table(rows, "Where the tokens differ")
     else:
         st.caption("The IDs are the same.")
-
-
-def _hunks(a: Tokenization, b: Tokenization) -> pd.DataFrame:
-    return hunks_table(Comparison(a, b))
 
 
 def many_pairs(tokenizer: Tokenizer, options: dict[str, bool]) -> None:

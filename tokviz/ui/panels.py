@@ -14,6 +14,7 @@ from tokviz.ui import cache, widgets
 from tokviz.wording import plural
 
 _LONGEST_SHOWN = 20_000
+_MOST_ROWS_UNASKED = 100_000
 
 
 def table(rows: pd.DataFrame, description: str) -> None:
@@ -91,6 +92,10 @@ def counts(result: Tokenization) -> None:
 
 
 def token_table(result: Tokenization) -> None:
+    if len(result) > _MOST_ROWS_UNASKED and not widgets.switch(
+        "Show this long table", "long_table", help="It slows each edit."
+    ):
+        return
     rows = cache.remember(result.size, tables.token_table, result)
     with st.container(horizontal=True, gap="xsmall"):
         widgets.download_table(rows, "tokens.csv")

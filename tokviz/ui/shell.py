@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz.launcher import home_script
-from tokviz.ui import components, messages, picker, share, token_editor, token_view
+from tokviz.ui import components, messages, picker, share, token_editor, token_view, turns
 
 _PAGES = (
     ("1_tokenize.py", "Tokenize"),
@@ -41,7 +41,7 @@ def run() -> None:
         share.explain_damage()
         picker.explain_stand_in()
     try:
-        with messages.errors():
+        with turns.page_run(), messages.errors():
             page.run()
     finally:
         _options.reset(entered)
