@@ -178,21 +178,29 @@ def at_the_limits(url):
             assert not any(errors), errors
 
 
-def small_host():
-    """The kernel refuses the server any memory past what the workers leave of 1,000 MB."""
-    workers = MOST_WORKERS * (
-        WORKER_MB + int(SMALL_HOST["TOKVIZ_MAX_TEMPLATE_MEMORY_BYTES"]) // 10**6
-    )
-    cap = 1000 - workers
-    # The cap counts what is only reserved, too, so stacks and Arrow's pool must reserve little.
-    capped = ("prlimit", f"--data={cap}000000", "--stack=1048576", *STREAMLIT, "Home.py")
-    with serve(capped, ARROW_DEFAULT_MEMORY_POOL="system", **SMALL_HOST) as server:
+def crowd_a_small_host(*prefix, **environment):
+    """The server's peak megabytes."""
+    with serve((*prefix, *STREAMLIT, "Home.py"), **SMALL_HOST, **environment) as server:
         everyone, size = crowd(server.url, 18), int(SMALL_HOST["TOKVIZ_MAX_TEXT_BYTES"])
         with ThreadPoolExecutor(1) as background:
             extremes = background.submit(at_the_limits, server.url)
             with_heavy_visitors(server.url, lambda: response_times(everyone, 45), size)
             extremes.result()
-        report("The server's peak, under its cap", megabytes(server.pid, "VmHWM"), cap, 1, "MB")
+        return megabytes(server.pid, "VmHWM")
+
+
+def small_host():
+    """The server may have what the workers, each at its own limit, leave of 1,000 MB."""
+    worker = WORKER_MB + int(SMALL_HOST["TOKVIZ_MAX_TEMPLATE_MEMORY_BYTES"]) // 10**6
+    cap = 1000 - MOST_WORKERS * worker
+    report("The server's peak on a small host", crowd_a_small_host(), cap, 1, "MB")
+    # This cap counts what is only reserved too, so stacks, heaps and Arrow must reserve little.
+    capped = crowd_a_small_host(
+        *("prlimit", f"--data={cap * 10**6}", f"--stack={2**20}"),
+        MALLOC_ARENA_MAX="1",
+        ARROW_DEFAULT_MEMORY_POOL="system",
+    )
+    report("The same, with the kernel holding it to that", capped, cap, 1, "MB")
 
 
 if __name__ == "__main__":
