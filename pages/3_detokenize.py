@@ -23,8 +23,8 @@ id_panels.findings(result, sample)
 widgets.tabs(
     "detokenize_tab",
     {
-        "Text": lambda: panels.plain_text(result.text, "decoded.txt"),
         "Table": lambda: panels.token_table(result.tokens),
+        "Plain text": lambda: panels.plain_text(result.text, "decoded.txt"),
         "Python": lambda: panels.python_for_ids(result.tokens, skip),
     },
 )

@@ -9,7 +9,7 @@ from tokviz.ui import added_panels, cache, messages, panels, picker, shell, toke
 with shell.enter():
     widgets.switch("Apply on the other pages", "apply_added_tokens")
 
-left, right = st.columns(2, gap="medium")
+left, right = st.columns([1, 2] if token_editor.is_table() else 2, gap="medium")
 with left:
     text = added_panels.text_input()
 with right:

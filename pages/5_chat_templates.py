@@ -12,10 +12,10 @@ from tokviz.ui import (
     chat_editor,
     chat_panels,
     engine_panel,
+    large_inputs,
     messages,
     picker,
     shell,
-    turns,
     widgets,
 )
 
@@ -34,7 +34,7 @@ with right, messages.errors():
 chat = None
 with right, messages.errors(stop=False):
     conversation = parse_conversation(st.session_state["chat_json"])
-    turns.take(len(st.session_state["chat_json"]))
+    large_inputs.take_turn(len(st.session_state["chat_json"]))
     chat = render(tokenizer, Request(conversation, template, prompted, continued))
     chat_panels.view(chat)
     chat_panels.unused(conversation)

@@ -15,7 +15,7 @@ with left:
     query = st.text_input(
         "Search",
         key="vocabulary_query",
-        placeholder="Text (a leading space counts), an ID, or a range such as 100-200",
+        placeholder="Text (spaces count), an ID, or IDs such as 10-20",
         live=True,
         label_visibility="collapsed",
         icon=":material/search:",
@@ -23,7 +23,7 @@ with left:
     )
     tokenizer = picker.tokenizer()
     table = cache.vocabulary(tokenizer)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True):
         kinds = widgets.several("Kind", "vocabulary_kinds", list(table["kind"].cat.categories))
         scripts = widgets.several(
             "Script", "vocabulary_scripts", list(table["script"].cat.categories)
@@ -41,6 +41,6 @@ with left:
     vocabulary_panels.rows(found)
 
 with right:
+    vocabulary_panels.missing_bytes(tokenizer)
     st.markdown("**Tokens by script**")
     vocabulary_panels.scripts_chart(table)
-    vocabulary_panels.missing_bytes(tokenizer)

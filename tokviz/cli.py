@@ -13,7 +13,7 @@ import click
 import tokviz
 from tokviz import launcher, settings
 from tokviz.analysis.corpus import ranked
-from tokviz.chat.dataset import Audit, Row, audit_rows
+from tokviz.chat.dataset import Audit, AuditRow, audit_rows
 from tokviz.chat.render import Request, render
 from tokviz.findings import Finding
 from tokviz.inputs import text_files
@@ -215,7 +215,7 @@ def corpus(
     )
 
 
-def _audit(rows: Iterable[Row], as_json: bool) -> bool:
+def _audit(rows: Iterable[AuditRow], as_json: bool) -> bool:
     """Every bad line is reported, and the first few of each finding."""
     audit = Audit()
     for row in rows:

@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
+_ON_ONES_OWN_COMPUTER = {"TOKVIZ_LOCAL_FILES": "1", "TOKVIZ_CACHE_BYTES": "2000000000"}
 
 
 def home_script() -> Path:
@@ -20,9 +21,7 @@ def environment_for(streamlit_flags: list[str]) -> dict[str, str]:
     for flag, value in pairwise(words):
         address = value if flag == "--server.address" else address
     is_loopback = address in ("127.0.0.1", "localhost", "::1")
-    return {"STREAMLIT_SERVER_ADDRESS": address} | (
-        {"TOKVIZ_LOCAL_FILES": "1"} if is_loopback else {}
-    )
+    return {"STREAMLIT_SERVER_ADDRESS": address} | (_ON_ONES_OWN_COMPUTER if is_loopback else {})
 
 
 def start(streamlit_flags: list[str]) -> None:

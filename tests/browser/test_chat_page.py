@@ -60,7 +60,7 @@ def test_the_starter_an_error_and_the_edits_stay(visit):
     choose(page, "Template")
     expect(page.locator("textarea")).to_have_value("a\n{% if %}")
     assert downloaded(page, "Download") == b"a\n{% if %}"
-    page.get_by_role("button", name="Upload").first.click()
+    page.get_by_role("button", name="File").first.click()
     upload(page, "t.jinja", b"Hello world")
     expect_count(page, 2)
     page.keyboard.press("Escape")

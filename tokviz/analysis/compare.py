@@ -11,7 +11,7 @@ import numpy as np
 from tokviz.analysis.diff import Hunk, diff
 from tokviz.core.characters import Ints, code_points, shared_ends, shared_start, word_starts
 from tokviz.core.checks import finding_at
-from tokviz.core.tokenization import Tokenization, tokenize
+from tokviz.core.tokenization import Tokenization, check_size, tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Finding
 from tokviz.wording import INVISIBLE, listing, quote
@@ -73,11 +73,15 @@ def compare_texts(
     tok: Tokenizer, a: str, b: str, *, add_special_tokens: bool = True, mid_sentence: bool = False
 ) -> Comparison:
     """`mid_sentence` puts a space before each text, as it would have after another word."""
-    first, second = (
-        tokenize(tok, " " * mid_sentence + text, add_special_tokens=add_special_tokens)
-        for text in (a, b)
-    )
-    return Comparison(first, second)
+    options = {"add_special_tokens": add_special_tokens, "mid_sentence": mid_sentence}
+    return Comparison(tokenize_side(tok, a, **options), tokenize_side(tok, b, **options))
+
+
+def tokenize_side(
+    tok: Tokenizer, text: str, *, add_special_tokens: bool, mid_sentence: bool
+) -> Tokenization:
+    check_size(text)
+    return tokenize(tok, " " * mid_sentence + text, add_special_tokens=add_special_tokens)
 
 
 def _word_positions(result: Tokenization) -> Ints:

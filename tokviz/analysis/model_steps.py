@@ -23,13 +23,13 @@ class Match(NamedTuple):
     piece: str
 
 
-class Choice(NamedTuple):
+class ScoredPiece(NamedTuple):
     word: str
     piece: str
     score: float | None
 
 
-Step = Merge | Match | Choice
+Step = Merge | Match | ScoredPiece
 
 
 def replay(backend: RustBackend, word: str) -> tuple[list[str], list[Step]]:
@@ -43,7 +43,7 @@ def replay(backend: RustBackend, word: str) -> tuple[list[str], list[Step]]:
     scores = backend.tables.scores if algorithm == "Unigram" else None
     pieces = list(map(model.id_to_token, ids))
     return pieces, [
-        Choice(word, piece, scores[each] if scores and each != backend.unknown_id else None)
+        ScoredPiece(word, piece, scores[each] if scores and each != backend.unknown_id else None)
         for each, piece in zip(ids, pieces, strict=True)
     ]
 

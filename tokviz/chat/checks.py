@@ -97,9 +97,8 @@ def _boundary_merge(chat: "Chat") -> Iterator[Finding]:
                 message = (
                     f"One token holds the prompt's last {quote(chat.text[start:boundary])} and the "
                     f"reply's first {quote(chat.text[boundary:end])}. In use the prompt ends "
-                    "before it, "
-                    "so training differs. Remove white space at that boundary, or tokenize them "
-                    "apart."
+                    "before it, so training differs. Remove white space at that boundary, or "
+                    "tokenize them apart."
                 )
                 yield Finding(
                     "boundary-merge", "warning", message, f"position {index:,}", (start, end)
@@ -145,9 +144,8 @@ def _pad_is_eos(chat: "Chat") -> Iterator[Finding]:
     ids = chat.tokenizer.role_ids
     if "eos_token" in ids and ids["eos_token"] == ids.get("pad_token"):
         message = (
-            f"{quote(chat.tokenizer.roles['eos_token'])} is both padding and EOS, so labels that "
-            "are "
-            "masked by the pad ID lose the stop token. Mask by attention_mask."
+            f"{quote(chat.tokenizer.roles['eos_token'])} is padding and EOS. Mask labels by "
+            "attention_mask, or they lose the stop token."
         )
         yield Finding("pad-is-eos", "note", message, "the tokenizer")
 
@@ -162,8 +160,7 @@ def _split_markers(chat: "Chat") -> Iterator[Finding]:
             "marker-not-a-token",
             "warning" if is_control else "note",
             f"This tokenizer has no single token for {listing(map(quote, found))}. Unless the "
-            "model "
-            "was trained that way, use its own template, or add them as special tokens.",
+            "model was trained that way, use its own template, or add them as special tokens.",
             place(chat.text, start),
             (start, start + len(found[0])),
         )
@@ -189,8 +186,7 @@ def _double_bos(chat: "Chat") -> Iterator[Finding]:
     elif ids and tokenizer.prefix_ids[-1:] == (ids[0],):
         message = (
             f"The template writes {quote(tokenizer.piece(ids[0]))}, and tokenizing its text with "
-            "the "
-            "defaults would add another. Pass add_special_tokens=False."
+            "the defaults would add another. Pass add_special_tokens=False."
         )
         yield Finding("double-bos", "note", message, "position 0", chat.offsets[0])
 

@@ -20,7 +20,7 @@ from tokviz.inputs.json_files import Record
 _BATCH_CHARACTERS = 60_000
 
 
-class Row(NamedTuple):
+class AuditRow(NamedTuple):
     record: Record
     error: str | None = None
     tokens: int = 0
@@ -43,7 +43,7 @@ class Audit:
     findings: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many conversations have each level and code."""
 
-    def add(self, row: Row) -> None:
+    def add(self, row: AuditRow) -> None:
         if row.error:
             self.bad_lines += 1
             return
@@ -72,7 +72,7 @@ class Audit:
 
 
 class _Batch(NamedTuple):
-    bad: list[Row]
+    bad: list[AuditRow]
     records: list[Record]
     requests: list[Request]
     layouts: Future[list[Layout | str]]
@@ -80,7 +80,7 @@ class _Batch(NamedTuple):
 
 def audit_rows(
     tokenizer: Tokenizer, records: Iterable[Record], *, template: str | None = None
-) -> Iterator[Row]:
+) -> Iterator[AuditRow]:
     """A row for each record, in order. The worker renders one batch while we tokenize another."""
     if template or "tool_use" not in tokenizer.chat_templates:
         template_source(tokenizer, template)  # say it once, not for every row
@@ -107,7 +107,7 @@ def _start(
             request = Request(parse_conversation(record.text), template)
             jobs.append(job_for(tokenizer, request))
         except TokvizError as error:
-            bad.append(Row(record, str(error)))
+            bad.append(AuditRow(record, str(error)))
         else:
             good.append(record)
             requests.append(request)
@@ -124,19 +124,19 @@ def _lay_out(jobs: list[dict[str, Any]], records: list[Record]) -> list[Layout |
     return [_lay_out([job], [record])[0] for job, record in zip(jobs, records, strict=True)]
 
 
-def _finish(tokenizer: Tokenizer, batch: _Batch) -> list[Row]:
+def _finish(tokenizer: Tokenizer, batch: _Batch) -> list[AuditRow]:
     chats = tokenized(tokenizer, batch.requests, batch.layouts.result())
     return sorted(
         chain(batch.bad, map(_row, batch.records, chats)), key=lambda row: row.record.line
     )
 
 
-def _row(record: Record, chat: Chat | str) -> Row:
+def _row(record: Record, chat: Chat | str) -> AuditRow:
     if isinstance(chat, str):
-        return Row(record, chat)
+        return AuditRow(record, chat)
     limit, mask = chat.tokenizer.max_length, chat.assistant_mask
     trained = None if mask is None else sum(mask[:limit])
-    return Row(
+    return AuditRow(
         record,
         None,
         len(chat.ids),

@@ -80,7 +80,7 @@ class _Worker:
 
 
 _idle: queue.LifoQueue[_Worker] = queue.LifoQueue(_MOST_IDLE)
-_turns = threading.BoundedSemaphore(MOST_WORKERS)
+_free_places = threading.BoundedSemaphore(MOST_WORKERS)
 
 
 def _take() -> _Worker:
@@ -109,7 +109,7 @@ def lay_out(jobs: list[dict[str, Any]]) -> list[Layout | str]:
         raise TokvizError(
             f"{error}. Give the conversation as plain lists, dicts and strings."
         ) from error
-    with _turns:
+    with _free_places:
         worker = _take()
         worker.is_ready = worker.is_ready or bool(worker.exchange(b"", _START_SECONDS))
         if not worker.is_ready:

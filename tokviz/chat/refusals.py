@@ -13,7 +13,9 @@ from tokviz.chat.template import Template
 from tokviz.wording import quote
 
 
-def explain(error: Exception, template: Template, messages: list[Message], **options: Any) -> str:
+def explain_refusal(
+    error: Exception, template: Template, messages: list[Message], **options: Any
+) -> str:
     if isinstance(error, jinja2.TemplateSyntaxError):
         return (
             f"The template has a syntax error at line {error.lineno}: "

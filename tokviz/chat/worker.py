@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from tokviz.chat.layout import GENERATION_TAG, lay_out
-from tokviz.chat.refusals import explain
+from tokviz.chat.refusals import explain_refusal
 from tokviz.chat.template import Template
 
 _MOST_KNOWN = 5_000
@@ -66,7 +66,7 @@ def _answer(job: dict[str, Any], seconds: float, longest: int) -> object:
     except MemoryError:
         os._exit(1)
     except Exception as error:
-        return explain(error, template, messages, **options)
+        return explain_refusal(error, template, messages, **options)
     layout = lay_out(template, messages, text, tagged if has_tags else None, **options)
     if time.monotonic() > template.deadline:
         template.known.clear()  # it may hold answers that were cut short

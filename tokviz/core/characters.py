@@ -13,6 +13,9 @@ from tokviz.wording import place
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+MARK = regex.compile(r"\p{M}")
+SPACE = regex.compile(r"\p{White_Space}")
+
 _CLUSTER = regex.compile(r"\X")
 _FLAG = regex.compile(r"\p{Regional_Indicator}{2}")
 _SPACES = regex.compile(r"\p{White_Space}+")

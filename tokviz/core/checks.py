@@ -175,7 +175,7 @@ def engines_disagree(result: "Tokenization") -> Iterator[Finding]:
         "engines-disagree",
         "warning",
         f"transformers gives {result.ids[first : first + 3]} here, and the published "
-        "tokenizer.json "
-        f"gives {other.ids[first : first + 3]}: transformers has rebuilt the {listing(stages)}. "
-        "Use the engine that the model was trained with, and the same one to serve it.",
+        f"tokenizer.json gives {other.ids[first : first + 3]}: transformers has rebuilt the "
+        f"{listing(stages)}. Use the engine that the model was trained with, and the same one to "
+        "serve it.",
     )

@@ -13,14 +13,11 @@ import numpy as np
 import regex
 
 from tokviz.core.backend import Offsets
-from tokviz.core.characters import bounds_of, without_spaces
+from tokviz.core.characters import MARK, SPACE, bounds_of, without_spaces
 from tokviz.core.wildcards import embed
 
 Tokens = list[str | None]
 """The text of each token, or None for the unknown token."""
-
-_MARK = regex.compile(r"\p{M}")
-_SPACE = regex.compile(r"\p{White_Space}")
 
 
 def _decomposed(text: str) -> str:
@@ -33,7 +30,7 @@ _FOLDS: tuple[Callable[[str], str], ...] = (
     without_spaces,
     _decomposed,
     lambda text: _decomposed(text.casefold()),
-    lambda text: _MARK.sub("", _decomposed(text.casefold())),
+    lambda text: MARK.sub("", _decomposed(text.casefold())),
 )
 
 
@@ -45,7 +42,7 @@ def piece_spans(text: str, tokens: Tokens, encode: Callable[[str], Tokens]) -> O
     middle = len(text) // 2
     for space in filter(
         None,
-        (_SPACE.search(text, max(middle, 1)), regex.search(r"(?r)\s", text, pos=1, endpos=middle)),
+        (SPACE.search(text, max(middle, 1)), regex.search(r"(?r)\s", text, pos=1, endpos=middle)),
     ):
         cut = space.start()
         left = encode(text[:cut])

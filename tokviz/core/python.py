@@ -44,15 +44,12 @@ class PythonBackend:
         )
         # wav2vec2 lists its word delimiter among the added tokens, though it is only a space.
         self.added = {at: token for at, token in self.added.items() if token.content != delimiter}
-        self.algorithm = (
-            "Bytes"
-            if self.byte_level
-            else "WordPiece"
-            if self.marks_continuations
-            else "Characters"
-            if delimiter
-            else "Python"
-        )
+        signs = {
+            "Bytes": self.byte_level,
+            "WordPiece": self.marks_continuations,
+            "Characters": delimiter,
+        }
+        self.algorithm = next((name for name, sign in signs.items() if sign), "Python")
 
     def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]:
         options = {

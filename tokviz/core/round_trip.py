@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import regex
 
-from tokviz.core.characters import bounds_of, code_points, is_space, shared_ends, without_spaces
+from tokviz.core.characters import (
+    MARK,
+    SPACE,
+    bounds_of,
+    code_points,
+    is_space,
+    shared_ends,
+    without_spaces,
+)
 from tokviz.core.kinds import Kind
 
 if TYPE_CHECKING:
@@ -22,8 +30,6 @@ LOSS, CASE, ACCENTS, WHITE_SPACE, NORMALIZATION = REASONS = (
     "normalization",
 )
 
-_MARK = regex.compile(r"\p{M}")
-_SPACE = regex.compile(r"\p{White_Space}")
 _INK = regex.compile(r"\P{White_Space}(?:.*\P{White_Space})?", regex.DOTALL)
 
 
@@ -90,12 +96,12 @@ def _common_ends(text: str, decoded: str) -> list[tuple[int, int]]:
 def _reasons(before: str, after: str) -> tuple[str, ...]:
     old, new = without_spaces(before), without_spaces(after)
     old_parts, new_parts = (without_spaces(unicodedata.normalize("NFKD", s)) for s in (old, new))
-    old_letters, new_letters = _MARK.sub("", old_parts), _MARK.sub("", new_parts)
+    old_letters, new_letters = MARK.sub("", old_parts), MARK.sub("", new_parts)
     same_letters = old_letters.casefold() == new_letters.casefold()
     found = {
         CASE: same_letters and old_letters != new_letters,
-        ACCENTS: _MARK.findall(old_parts) != _MARK.findall(new_parts),
-        WHITE_SPACE: old == new or _SPACE.findall(before) != _SPACE.findall(after),
+        ACCENTS: MARK.findall(old_parts) != MARK.findall(new_parts),
+        WHITE_SPACE: old == new or SPACE.findall(before) != SPACE.findall(after),
         NORMALIZATION: not same_letters
         or (old != new and old_parts == new_parts)
         or _has_variant_forms(old) != _has_variant_forms(new),

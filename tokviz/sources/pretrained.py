@@ -83,9 +83,8 @@ def _describe(loaded: Any, origin: Origin) -> Tokenizer:
     is_rust = hasattr(loaded, "backend_tokenizer")
     encoding = loaded(PROBE, return_special_tokens_mask=True)
     prefix, suffix = around_text(encoding["input_ids"], encoding["special_tokens_mask"])
-    delimiter = getattr(
-        loaded, "word_delimiter_token", None
-    )  # wav2vec2's space is no control token
+    # wav2vec2's space is no control token.
+    delimiter = getattr(loaded, "word_delimiter_token", None)
     roles = {
         role: token
         for role, token in loaded.special_tokens_map.items()

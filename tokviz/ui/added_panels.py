@@ -3,13 +3,23 @@
 import pandas as pd
 import streamlit as st
 
-from tokviz import Tokenization, Tokenizer, settings
+from tokviz import Tokenization, Tokenizer, add_tokens, settings
 from tokviz.analysis import snippets
 from tokviz.analysis.export import export_zip
 from tokviz.analysis.suggestions import suggestions
 from tokviz.analysis.trial import Trial
 from tokviz.inputs import text_files
-from tokviz.ui import cache, charts, messages, panels, token_editor, token_view, uploads, widgets
+from tokviz.ui import (
+    cache,
+    charts,
+    messages,
+    panels,
+    picker,
+    token_editor,
+    token_view,
+    uploads,
+    widgets,
+)
 from tokviz.wording import plural, quote
 
 
@@ -73,7 +83,10 @@ def suggest(tokenizer: Tokenizer, text: str) -> None:
 
 
 def export(after: Tokenization) -> None:
-    widgets.download("tokenizer.zip", lambda: export_zip(after.tokenizer), "tokenizer.zip")
+    base, added = picker.base_loader(), after.tokenizer.origin.added
+    widgets.download(
+        "tokenizer.zip", lambda: export_zip(add_tokens(base(), added)), "tokenizer.zip"
+    )
     st.caption(
         "Unpack it, and give the folder to `AutoTokenizer.from_pretrained`. Or do the same in "
         "Python:"

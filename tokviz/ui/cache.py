@@ -18,7 +18,7 @@ from tokviz import Tokenization, Tokenizer, settings
 from tokviz.analysis.compare import Comparison
 from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.tokenization import check_size
-from tokviz.ui import memory, turns
+from tokviz.ui import large_inputs, memory
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -86,11 +86,11 @@ def _fingerprint(value: object) -> str:
 
 def remember(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Call `work`. If its input is large, keep the result, so that a click does not redo it."""
-    if size < turns.LARGE:  # less is quicker to work out again than to look up
+    if size < large_inputs.LARGE:  # less is quicker to work out again than to look up
         return work(*args, **kwargs)
     kept: list[T] = _large_result(_fingerprint((work, args, kwargs)))
     if not kept:
-        turns.take(size)
+        large_inputs.take_turn(size)
     if not kept:  # the page that we waited for may have wanted the same
         with st.spinner("Working…"):
             kept.append(work(*args, **kwargs))

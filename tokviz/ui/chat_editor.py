@@ -8,9 +8,8 @@ from typing import Any
 import streamlit as st
 
 from tokviz import Tokenizer, TokvizError, settings
-from tokviz.inputs import text_files
 from tokviz.inputs.conversations import Message, parse_conversation
-from tokviz.ui import chat_examples, messages, picker, widgets
+from tokviz.ui import chat_examples, messages, picker, uploads, widgets
 from tokviz.wording import listing
 
 _MESSAGES, _JSON, _TEMPLATE = _VIEWS = ("Messages", "JSON", "Template")
@@ -138,14 +137,6 @@ def _keep(template: str) -> None:
     st.session_state["chat_template_edited"] = template
 
 
-def _upload() -> None:
-    if file := st.session_state["chat_template_upload"]:
-        try:
-            _keep(text_files.read(file, file.name, settings.TEMPLATE_SIZE).text)
-        except TokvizError as error:
-            st.session_state["chat_template_error"] = error
-
-
 def _template_editor() -> None:
     state = st.session_state
     own, names = "", []
@@ -173,11 +164,15 @@ def _template_editor() -> None:
                 on_click=_keep,
                 args=(own or chat_examples.STARTER,),
             )
-        with st.popover("Upload", icon=":material/upload_file:", size="small"):
-            st.file_uploader("A Jinja template", key="chat_template_upload", on_change=_upload)
+        uploads.text_menu(
+            "File",
+            "A Jinja template",
+            "chat_template_upload",
+            settings.TEMPLATE_SIZE,
+            lambda text, _: _keep(text),
+        )
         widgets.download("Download", text, "chat_template.jinja")
-    if problem := state.pop("chat_template_error", None):
-        messages.error(problem)
+    messages.show_kept("chat_template_upload")
     if is_edited:
         widgets.live_area("Template", "chat_template_edited", "", 230)
     elif len(names) > 1:

@@ -47,7 +47,7 @@ def view(chat: Chat) -> None:
             for number, role in enumerate(roles, 1)
         ]
         shading = Shading([("template", PLAIN), *legend], owners + 1)
-    token_view.draw(chat.tokens, key="chat", height=400, shading=shading)
+    token_view.draw(chat.tokens, key="chat", height=392, shading=shading)
 
 
 def prompt(chat: Chat) -> None:

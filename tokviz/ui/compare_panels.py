@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenization, Tokenizer, detokenize, settings
-from tokviz.analysis.compare import Comparison
+from tokviz.analysis.compare import Comparison, tokenize_side
 from tokviz.analysis.detokenize import unknown_ids
 from tokviz.analysis.pairs import hunks_table, verdicts_table
 from tokviz.core.checks import engines_disagree, text_lost
@@ -44,15 +44,12 @@ def side_input(side: str) -> Side:
     return Side(widgets.live_area(side, key, next(iter(_EXAMPLES.values()))[key], 130), form)
 
 
-def tokens_of(
-    tokenizer: Tokenizer, side: Side, *, add_special_tokens: bool, mid_sentence: bool
-) -> Tokenization:
+def tokens_of(tokenizer: Tokenizer, side: Side, **options: bool) -> Tokenization:
+    size = len(side.content)
     if side.form == _IDS:
-        return cache.remember(
-            len(side.content), detokenize, tokenizer, one_row(side.content)
-        ).tokens
-    text = " " * mid_sentence + side.content
-    return cache.tokenize(tokenizer, text, add_special_tokens=add_special_tokens)
+        ids = cache.remember(size, one_row, side.content)
+        return cache.remember(size, detokenize, tokenizer, ids).tokens
+    return cache.remember(size, tokenize_side, tokenizer, side.content, **options)
 
 
 def draw_differing(
@@ -77,21 +74,23 @@ def verdicts(comparison: Comparison) -> None:
         return ":green[✓ Yes]" if holds else ":red[✗ No]"
 
     a, b = len(comparison.a), len(comparison.b)
-    panels.figures(
-        {
-            "Tokens in A": a,
-            "Tokens in B": b,
-            "Difference": f"{b - a:+,}" if a != b else 0,
-            "Shared prefix": comparison.shared_prefix,
-            "Same count": verdict(comparison.same_count),
-            "Same positions": verdict(comparison.same_positions),
-            "Same IDs": verdict(comparison.same_ids),
-        },
-        helps={
-            "Shared prefix": "The tokens that a prompt cache can reuse.",
-            "Same positions": "The same number of words, each starting at the same token.",
-        },
-    )
+    counts: dict[str, int | str] = {
+        "Tokens in A": a,
+        "Tokens in B": b,
+        "Difference": f"{b - a:+,}" if a != b else 0,
+        "Shared prefix": comparison.shared_prefix,
+    }
+    same = {
+        "Same count": verdict(comparison.same_count),
+        "Same positions": verdict(comparison.same_positions),
+        "Same IDs": verdict(comparison.same_ids),
+    }
+    left, right = st.columns(2, gap="medium")
+    with left:
+        panels.figures(counts, {"Shared prefix": "The tokens that a prompt cache can reuse."})
+    with right:
+        meaning = "The same number of words, each starting at the same token."
+        panels.figures(same, {"Same positions": meaning})
 
 
 def findings(comparison: Comparison) -> None:

@@ -39,7 +39,7 @@ TEXTS = {
 }
 
 PAIRS = {
-    "Same count, other positions": ("The waitresses annoy him.", "The waitress annoys him."),
+    "A plural that moves": ("The waitresses annoy him.", "The waitress annoys him."),
     "Single words": ("nurse", "doctor"),
     "A prompt cache": (
         "Today is Monday. You answer questions about tides.\nWhen is low tide?",

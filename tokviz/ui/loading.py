@@ -1,6 +1,7 @@
 """What a visitor may load, and under which key it is shared."""
 
 import hashlib
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +23,18 @@ class Choice(NamedTuple):
 
 
 def load(choice: Choice) -> Tokenizer:
+    key, work = recipe(choice)
+    failures = messages.failures()
+    if key not in failures:
+        try:
+            return cache.tokenizer(key, work)
+        except TokvizError as error:
+            failures[key] = str(error)
+    raise messages.Retryable(failures[key], key)
+
+
+def recipe(choice: Choice) -> tuple[str, Callable[[], Tokenizer]]:
+    """Its key in the cache, and what loads it."""
     name, revision, engine, files = choice
     # Only a visitor who has the same files, or the same access token, can make the same key.
     if files:
@@ -42,23 +55,14 @@ def load(choice: Choice) -> Tokenizer:
             raise TokvizError("The access token has a character that none has. Paste it again.")
         access = hub.Access(secret or _server_token(), is_private=bool(secret))
         work = partial(sources.load_by_name, name, revision=revision, engine=engine, access=access)
-
-    key = hashlib.sha256(repr((name, revision, engine, secret)).encode()).hexdigest()
-    failures = messages.failures()
-    if key not in failures:
-        try:
-            return cache.tokenizer(key, work)
-        except TokvizError as error:
-            failures[key] = str(error)
-    raise messages.Retryable(failures[key], key)
+    return hashlib.sha256(repr((name, revision, engine, secret)).encode()).hexdigest(), work
 
 
 def _check_allowed(name: str) -> None:
     if sources.looks_like_a_path(name):
         raise TokvizError(
             f"{quote(name, 80)} looks like a path, and this server does not read its own disk. "
-            "Upload "
-            "the files in the sidebar. On your own computer, run tokviz, or set "
+            "Upload the files in the sidebar. On your own computer, run tokviz, or set "
             "TOKVIZ_LOCAL_FILES=1."
         )
     allowed = settings.names("TOKVIZ_ALLOWED_TOKENIZERS")

@@ -52,8 +52,8 @@ def sentence(message: str) -> str:
     )
 
 
-def error(problem: TokvizError) -> None:
-    st.error(sentence(str(problem)), icon=":material/error:")
+def error(message: str) -> None:
+    st.error(sentence(message), icon=":material/error:")
 
 
 def note(message: str) -> None:
@@ -66,7 +66,7 @@ def errors(*, stop: bool = True) -> Iterator[None]:
     try:
         yield
     except TokvizError as problem:
-        error(problem)
+        error(str(problem))
         if isinstance(problem, Retryable):
             st.button(
                 "Try again",
@@ -76,6 +76,25 @@ def errors(*, stop: bool = True) -> Iterator[None]:
             )
         if stop:
             st.stop()
+
+
+@contextmanager
+def errors_kept(key: str) -> Iterator[None]:
+    """For a callback, which runs before the page has a place for them. See `show_kept`."""
+    try:
+        yield
+    except TokvizError as problem:
+        st.session_state[f"{key}_error"] = str(problem)
+
+
+def keep_note(key: str, message: str | None) -> None:
+    st.session_state[f"{key}_note"] = message
+
+
+def show_kept(key: str) -> None:
+    for kind, show in (("error", error), ("note", note)):
+        if message := st.session_state.pop(f"{key}_{kind}", None):
+            show(message)
 
 
 def failures() -> dict[object, str]:

@@ -30,7 +30,7 @@ _MOST_NAMES = 4_000
 
 
 class Look(NamedTuple):
-    colour_by: str
+    colour_by: str | None
     white_space: bool
     raw_pieces: bool
     height: int
@@ -102,7 +102,7 @@ def _repeats(result: Tokenization, shading: Shading | None) -> Ints:
     return repeats
 
 
-def _tones(result: Tokenization, colour_by: str) -> Ints:
+def _tones(result: Tokenization, colour_by: str | None) -> Ints:
     if colour_by == "ID":
         return result.id_array % _TONES
     segments = result.segments

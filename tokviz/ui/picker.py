@@ -1,6 +1,8 @@
 """The one choice of tokenizer, in the sidebar and in the URL."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
+from functools import partial
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -9,11 +11,12 @@ from tokviz import Tokenizer, TokvizError, add_tokens, settings
 from tokviz.sources import DEMO
 from tokviz.sources.engines import ENGINES, TRANSFORMERS
 from tokviz.sources.presets import presets
-from tokviz.ui import loading, messages, token_editor, uploads
+from tokviz.ui import cache, loading, messages, token_editor, uploads
 from tokviz.ui.loading import Choice
 
 AUTOMATIC = "default"
 _GATED = " (gated)"
+_FITS_THE_BOX = 26  # characters
 
 _summary: ContextVar[DeltaGenerator | None] = ContextVar("tokenizer_summary")
 
@@ -143,13 +146,21 @@ def base_tokenizer() -> Tokenizer:
         state["default_failure"] = str(error)
         st.rerun()
     if summary := _summary.get():
-        facts = ["Uploaded"] * bool(chosen.files) + [
+        facts = [
+            chosen.files and "Uploaded",
+            len(chosen.name) > _FITS_THE_BOX and chosen.name.rpartition("/")[2],
             loaded.backend.algorithm,
             f"{loaded.vocab_size:,} tokens",
+            loaded.origin.engine,
         ]
-        summary.caption(" · ".join([*facts, *filter(None, [loaded.origin.engine])]))
+        summary.caption(" · ".join(messages.escape(str(fact)) for fact in facts if fact))
         _summary.set(None)
     return loaded
+
+
+def base_loader() -> Callable[[], Tokenizer]:
+    """For what outlasts the run, and so must not hold a tokenizer that the cache lets go."""
+    return partial(cache.tokenizer, *loading.recipe(_chosen()))
 
 
 def other_engines() -> list[str]:

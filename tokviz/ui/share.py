@@ -5,7 +5,6 @@ from urllib.parse import urlencode, urlsplit
 
 import streamlit as st
 
-from tokviz import TokvizError
 from tokviz.inputs import links
 from tokviz.ui import messages, picker, uploads, widgets
 
@@ -14,15 +13,8 @@ _LONGEST_LINK = 7_000  # many servers and proxies refuse a request line of over 
 
 def restore() -> None:
     if "share" in st.query_params:
-        try:
+        with messages.errors_kept("share"):
             st.session_state.update(links.decode(st.query_params.pop("share")))
-        except TokvizError as error:
-            st.session_state["share_error"] = error
-
-
-def explain_damage() -> None:
-    if problem := st.session_state.pop("share_error", None):
-        messages.error(problem)
 
 
 def button(page: str) -> None:

@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz.launcher import home_script
-from tokviz.ui import components, messages, picker, share, token_editor, token_view, turns
+from tokviz.ui import components, large_inputs, messages, picker, share, token_editor, token_view
 
 _PAGES = (
     ("1_tokenize.py", "Tokenize"),
@@ -38,10 +38,10 @@ def run() -> None:
         share.button(page.url_path)
         components.mount("live_input", key="live_input", height=0)
     with st.container():
-        share.explain_damage()
+        messages.show_kept("share")
         picker.explain_stand_in()
     try:
-        with turns.page_run(), messages.errors():
+        with large_inputs.page_run(), messages.errors():
             page.run()
     finally:
         _options.reset(entered)

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from tokviz import TokvizError, settings
-from tokviz.inputs import text_files
-from tokviz.ui import examples, messages, widgets
+from tokviz import settings
+from tokviz.ui import examples, messages, uploads, widgets
 from tokviz.wording import plural, quote
 
 _PREVIEW = 5_000
@@ -19,8 +18,7 @@ def current_text() -> str:
 
 def main_text() -> str:
     """A file stays out of the text area, which would turn its CRLF into LF."""
-    state = st.session_state
-    file = state.get("text_file")
+    file = st.session_state.get("text_file")
     with widgets.heading("Text"):
         if file:
             st.button("Close the file", icon=":material/close:", size="small", on_click=_close_file)
@@ -28,32 +26,24 @@ def main_text() -> str:
             widgets.example_menu(
                 "text_example", {name: {"text": text} for name, text in examples.TEXTS.items()}
             )
-            with st.popover("File", icon=":material/upload_file:", size="small"):
-                st.file_uploader("A text file", key="text_upload", on_change=_open_file)
-    if not file:
+            uploads.text_menu("File", "A text file", "text_upload", settings.TEXT_BYTES, _open_file)
+    if file:
+        text = _preview(*file)
+    else:
         text = widgets.live_area("Text", "text", _FIRST_EXAMPLE, "stretch", "Type or paste a text")
-        if problem := state.pop("text_file_error", None):
-            messages.error(problem)
-        return text
-    name, text = file
+    messages.show_kept("text_upload")
+    return text
+
+
+def _preview(name: str, text: str) -> str:
     shown = f", the first {_PREVIEW:,} shown" if len(text) > _PREVIEW else ""
     label = messages.sentence(f"{quote(name)}: {plural(len(text), 'character')}{shown}")
     st.text_area(label, text[:_PREVIEW], height="stretch", disabled=True)
-    if notice := state.get("text_file_notice"):
-        messages.note(notice)
-    return str(text)
+    return text
 
 
-def _open_file() -> None:
-    state = st.session_state
-    if upload := state["text_upload"]:
-        try:
-            text, state["text_file_notice"] = text_files.read(
-                upload, upload.name, settings.TEXT_BYTES
-            )
-            state["text_file"] = [upload.name, text]
-        except TokvizError as error:
-            state["text_file_error"] = error
+def _open_file(text: str, name: str) -> None:
+    st.session_state["text_file"] = [name, text]
 
 
 def _close_file() -> None:

@@ -7,20 +7,20 @@ import pandas as pd
 import streamlit as st
 from tokenizers import AddedToken
 
-from tokviz import TokvizError, settings
+from tokviz import settings
 from tokviz.core.adding import FLAGS, flags_of
-from tokviz.inputs import text_files, token_lists
-from tokviz.ui import examples, messages, widgets
+from tokviz.inputs import token_lists
+from tokviz.ui import examples, messages, uploads, widgets
 from tokviz.wording import plural
 
-Record = dict[str, Any]
+TokenFields = dict[str, Any]
 
 _LINES, _TABLE = _VIEWS = ("Lines", "Table")
 _HEIGHT = 130
 _SPACE = "␣"
 
 
-def _record(token: str | AddedToken) -> Record:
+def _record(token: str | AddedToken) -> TokenFields:
     return {"content": str(token)} | flags_of(
         AddedToken(token) if isinstance(token, str) else token
     )
@@ -33,8 +33,8 @@ EXAMPLES = {
 FIRST_EXAMPLE: dict[str, Any] = next(iter(EXAMPLES.values()))
 
 
-def _records() -> list[Record]:
-    records: list[Record] = st.session_state.setdefault(
+def _records() -> list[TokenFields]:
+    records: list[TokenFields] = st.session_state.setdefault(
         "added_tokens", FIRST_EXAMPLE["added_tokens"]
     )
     return records
@@ -62,34 +62,27 @@ def extend(new: Iterable[AddedToken]) -> None:
     st.session_state["added_tokens"] = list(by_content.values())
 
 
+def is_table() -> bool:
+    return st.session_state.get("added_view") == _TABLE
+
+
 def draw() -> None:
     with widgets.heading("Tokens to add"):
         view = widgets.choice("Enter them as", "added_view", _VIEWS, hide_label=True)
-        with st.popover("File", icon=":material/upload_file:", size="small"):
-            st.file_uploader(
-                "A list, or an added_tokens.json", key="added_upload", on_change=_upload
-            )
+        label = "A list, or an added_tokens.json"
+        uploads.text_menu("File", label, "added_upload", settings.FILE_BYTES, _extend_from_file)
     if view == _LINES:
         _lines()
     else:
         _table()
-    if problem := st.session_state.pop("added_upload_error", None):
-        messages.error(problem)
+    messages.show_kept("added_upload")
 
 
-def _upload() -> None:
-    if file := st.session_state["added_upload"]:
-        try:
-            extend(
-                token_lists.from_file(
-                    text_files.read(file, file.name, settings.FILE_BYTES).text, file.name
-                )
-            )
-        except TokvizError as error:
-            st.session_state["added_upload_error"] = error
+def _extend_from_file(text: str, name: str) -> None:
+    extend(token_lists.from_file(text, name))
 
 
-def _fits_a_line(record: Record) -> bool:
+def _fits_a_line(record: TokenFields) -> bool:
     return token_lists.from_lines(record["content"]) == [record["content"]]
 
 
@@ -125,7 +118,7 @@ def _table() -> None:
     state = st.session_state
     key = f"added_table_{state.setdefault('added_table_edits', 0)}"
 
-    def edited(record: Record, cells: Record) -> Record:
+    def edited(record: TokenFields, cells: TokenFields) -> TokenFields:
         flags = {flag: bool(value) for flag, value in cells.items() if flag in FLAGS}
         typed = (
             {"content": (cells["content"] or "").replace(_SPACE, " ")} if "content" in cells else {}

@@ -1,16 +1,30 @@
 """The token view that every page draws a `Tokenization` with."""
 
+from contextvars import ContextVar
+
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenization
 from tokviz.ui import cache, components, widgets
 from tokviz.ui.payload import COLOURINGS, Look, Shading, identity, pack
 
+_place_for_colours: ContextVar[DeltaGenerator | None] = ContextVar("place_for_colours")
+
 
 def switches() -> None:
-    widgets.choice("Colour by", "colour_by", COLOURINGS)
     widgets.switch("Show white space", "show_white_space", help="And other invisible characters.")
     widgets.switch("Raw pieces", "raw_pieces", help="Tokens as the vocabulary writes them.")
+    _place_for_colours.set(st.container())
+
+
+def _colouring() -> str:
+    """The first view that it would change offers the choice, so no page has an idle one."""
+    if place := _place_for_colours.get():
+        _place_for_colours.set(None)
+        with place:
+            widgets.choice("Colour tokens by", "colour_by", COLOURINGS)
+    return str(st.session_state["colour_by"])
 
 
 def draw(
@@ -28,8 +42,8 @@ def draw(
 
     If the view is `selectable`, this returns the position of the selected token.
     """
-    switched = (st.session_state[name] for name in ("colour_by", "show_white_space", "raw_pieces"))
-    colour_by, white_space, raw_pieces = switched
+    colour_by = None if shading else _colouring()
+    white_space, raw_pieces = st.session_state["show_white_space"], st.session_state["raw_pieces"]
     look = Look(
         colour_by, white_space, raw_pieces, height, show_ids, fold, text_to_copy, selectable
     )

@@ -13,6 +13,7 @@ from tokviz.ui import (
     cache,
     charts,
     examples,
+    memory,
     messages,
     panels,
     picker,
@@ -52,10 +53,28 @@ def text_input() -> str:
 
 def load_all(names: list[str]) -> list[Tokenizer]:
     """One that fails shows its error, and the others carry on."""
-    loaded = []
-    for name in [None, *names]:
+    loaded: list[Tokenizer] = []
+    sizes: dict[str, int] = st.session_state.setdefault("tokenizer_sizes", {})
+
+    def check_room(name: str) -> None:
+        """If they did not all fit, each edit would load them all again."""
+        needed = sum(map(memory.estimate, loaded)) + sizes.get(name, 0)
+        if loaded:
+            subject = f"With {quote(name, 80)}, the tokenizers' memory"
+            settings.CACHE_BYTES.check(needed, subject, "Compare fewer or smaller ones")
+
+    with messages.errors(stop=False):
+        loaded.append(picker.tokenizer())
+    for name in names:
+        if any(name == each.name for each in loaded):
+            continue
         with messages.errors(stop=False):
-            loaded.append(picker.tokenizer() if name is None else picker.load_named(name))
+            if name in sizes:
+                check_room(name)
+            tokenizer = picker.load_named(name)
+            sizes[name] = memory.estimate(tokenizer)
+            check_room(name)
+            loaded.append(tokenizer)
     if not loaded:
         st.stop()
     return list({tokenizer.name: tokenizer for tokenizer in reversed(loaded)}.values())[::-1]

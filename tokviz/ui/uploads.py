@@ -2,11 +2,13 @@
 
 import hashlib
 import io
+from collections.abc import Callable
 from typing import NamedTuple
 
 import streamlit as st
 
-from tokviz import TokvizError, settings
+from tokviz import settings
+from tokviz.inputs import text_files
 from tokviz.ui import messages
 from tokviz.wording import listing, quote
 
@@ -33,14 +35,12 @@ def choose(
 
     def keep() -> None:
         files = [each for each in (state[widget] if several else [state[widget]]) if each]
-        try:
+        with messages.errors_kept(key):
             limit.check(sum(file.size for file in files), "The upload", "Use a part of it")
             state[key] = [
                 Upload(file.name, file.getvalue(), hashlib.file_digest(file, "sha256").hexdigest())
                 for file in files
             ]
-        except TokvizError as error:
-            state[f"{key}_error"] = error
 
     if files := kept(key):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
@@ -58,9 +58,29 @@ def choose(
         label,
         key=widget,
         accept_multiple_files=several,
-        max_upload_size=-(-limit.value // 1_000_000),
+        max_upload_size=_megabytes(limit.value),
         on_change=keep,
     )
-    if problem := state.pop(f"{key}_error", None):
-        messages.error(problem)
+    messages.show_kept(key)
     return []
+
+
+def text_menu(
+    title: str, label: str, key: str, limit: settings.Limit, use: Callable[[str, str], None]
+) -> None:
+    """A menu that gives `use` a file's text and name. `messages.show_kept(key)` tells the rest."""
+
+    def read() -> None:
+        if file := st.session_state[key]:
+            with messages.errors_kept(key):
+                text, notice = text_files.read(file, file.name, limit)
+                use(text, file.name)
+                messages.keep_note(key, notice)
+
+    with st.popover(title, icon=":material/upload_file:", size="small"):
+        as_utf16 = _megabytes(2 * limit.value)
+        st.file_uploader(label, key=key, max_upload_size=as_utf16, on_change=read)
+
+
+def _megabytes(size: int) -> int:
+    return -(-size // 1_000_000)

@@ -28,6 +28,7 @@ def rows(found: pd.DataFrame) -> None:
         hide_index=True,
         height=480,
         lazy=len(found) > _MOST_SHOWN,
+        column_config={"bytes": st.column_config.TextColumn(width=200)},
         alt="The tokens",
     )
 

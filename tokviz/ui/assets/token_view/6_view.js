@@ -1,6 +1,6 @@
 // The view: two panes that are linked on hover, a selection, and the copy buttons.
 
-const HINT = "Click a token, or use the arrow keys, for a closer look.";
+const HINT = "Click a token, or use ← and →.";
 const REPORT_MS = 150; // a held arrow key should not rerun the page for every token
 const views = new WeakMap();
 

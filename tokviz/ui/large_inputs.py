@@ -27,7 +27,7 @@ def page_run() -> Iterator[None]:
         yield
 
 
-def take(size: int) -> None:
+def take_turn(size: int) -> None:
     """A turn lasts to the end of the page's run, as results work out their parts on first use."""
     if size < LARGE:
         return
