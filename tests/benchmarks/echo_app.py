@@ -4,5 +4,5 @@ import streamlit as st
 
 from tokviz.ui import components
 
-components.mount("live_input", key="live_input", height=0)
+components.mount("page_script", key="page_script", height=0)
 st.text(st.text_area("Text"))

@@ -84,15 +84,20 @@ def _mend(trial: Trial, token: AddedToken, spans: list[Span], fault: Fault, othe
     base = trial.before.tokenizer
     present = try_tokens(base, [token], sample)
     absent = [harm for harm in harms if not any(harm(present, token))]
+    last_resort = f"No flag mends it: {otherwise}."
     for advice, variant in _variants(token):
         try:
             tried = try_tokens(base, [variant], sample)
         except TokvizError:
             continue
         is_used = tried.matches(variant) or variant.content == token.content
-        if is_used and not any(any(harm(tried, variant)) for harm in [fault, *absent]):
+        if not is_used or any(fault(tried, variant)):
+            continue
+        if not any(any(harm(tried, variant)) for harm in absent):
             return advice
-    return f"No flag mends it: {otherwise}."
+        if fault is Effects.misses:  # a token that never matched could not show its other faults
+            last_resort = f"{advice} Then it matches, but with another fault."
+    return last_resort
 
 
 def _report(

@@ -42,7 +42,7 @@ def before_and_after(trial: Trial) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         panels.figures({"Tokens before": before})
-        token_view.draw(trial.before, key="before", height=230)
+        token_view.draw(trial.before, key="before", name="Tokens before", height=230)
     with right:
         share = f" ({(before - after) / before:.0%})" if before else ""
         panels.figures(
@@ -53,7 +53,7 @@ def before_and_after(trial: Trial) -> None:
                 "Saved": f"{before - after:,}{share}",
             }
         )
-        token_view.draw(trial.after, key="after", height=230)
+        token_view.draw(trial.after, key="after", name="Tokens after", height=230)
 
 
 def suggest(tokenizer: Tokenizer, text: str) -> None:

@@ -41,7 +41,7 @@ def length_histogram(lengths: Ints, limit: int) -> None:
     bins["length"] = np.where(ends > limit, "cut off", "fits")
     scale = {"domain": ["fits", "cut off"], "range": [_BLUE, _RED]}
     encoding = {
-        "x": _number("tokens", bin="binned"),
+        "x": _number("tokens", bin="binned", title="tokens"),
         "x2": {"field": "up to"},
         "y": _number("conversations"),
         "color": {"field": "length", "type": "nominal", "scale": scale, "title": None},
@@ -93,6 +93,7 @@ def premium_map(table: pd.DataFrame) -> None:
         "mark": {"type": "text", "lineBreak": "\n", "color": "#0b0d17", "fontSize": 12, "dy": lift},
         "encoding": {"text": {"field": "label"}},
     }
-    encoding = {"x": _name("file", orient="top", labelAngle=0), "y": _name("tokenizer")}
+    files = _name("file", orient="top", labelAngle=0, labelFlush=False)
+    encoding = {"x": files, "y": _name("tokenizer")}
     chart = {"height": {"step": 40}, "encoding": encoding, "layer": [boxes, labels]}
     st.vega_lite_chart(cells, chart, alt="Each file's tokens as a multiple of the baseline's")

@@ -59,7 +59,7 @@ def draw_differing(
     for tokens in differing:
         groups[tokens.start : tokens.stop] = 1
     shading = Shading([("in both", PLAIN), (f"only in {name}", tone)], groups)
-    token_view.draw(result, key=key, height=height, shading=shading)
+    token_view.draw(result, key=key, name=f"Tokens of {name}", height=height, shading=shading)
 
 
 def views(comparison: Comparison, left: DeltaGenerator, right: DeltaGenerator) -> None:

@@ -16,9 +16,12 @@ def _source(name: str, suffix: str) -> str | None:
     return "\n".join(file.read_text(encoding="utf-8") for file in files) or None
 
 
-def mount(name: str, **options: Any) -> Any:
+def mount(name: str, *, is_isolated: bool = True, **options: Any) -> Any:
     # Registered on each use, because the registry belongs to the runtime and may be new.
     component = st.components.v2.component(
-        f"tokviz_{name}", js=_source(name, "js"), css=_source(name, "css")
+        f"tokviz_{name}",
+        js=_source(name, "js"),
+        css=_source(name, "css"),
+        isolate_styles=is_isolated,
     )
     return component(**options)

@@ -30,6 +30,8 @@ _MOST_NAMES = 4_000
 
 
 class Look(NamedTuple):
+    name: str
+    """What a screen reader calls the view."""
     colour_by: str | None
     white_space: bool
     raw_pieces: bool

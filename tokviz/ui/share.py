@@ -18,27 +18,26 @@ def restore() -> None:
 
 
 def button(page: str) -> None:
-    popover = st.popover("Share", icon=":material/link:", key="share_open", on_change="rerun")
-    if not popover.open:
-        return
-    with popover:
-        link = _link(page)
-        if uploads.kept("tokenizer_files"):
-            messages.note(
-                "A link cannot carry an uploaded tokenizer. Put it on the Hub, and choose it there."
-            )
-        elif len(link) > _LONGEST_LINK:
-            messages.note(
-                f"This input is too long for a link: it would take {len(link):,} characters, and "
-                f"{_LONGEST_LINK:,} are safe. Shorten it, or send it as a file."
-            )
-        else:
-            st.code(link, language=None, width=420)
-            widgets.copy_button("Copy the link", link)
-            st.caption(
-                "It holds the tokenizer, the options and the input, so whoever has it can read "
-                "them."
-            )
+    if st.button("Share", icon=":material/link:"):
+        _dialog(page)
+
+
+@st.dialog("Share")
+def _dialog(page: str) -> None:
+    link = _link(page)
+    if uploads.kept("tokenizer_files"):
+        messages.note(
+            "A link cannot carry an uploaded tokenizer. Put it on the Hub, and choose it there."
+        )
+    elif len(link) > _LONGEST_LINK:
+        messages.note(
+            f"This input is too long for a link: it would take {len(link):,} characters, and "
+            f"{_LONGEST_LINK:,} are safe. Shorten it, or send it as a file."
+        )
+    else:
+        widgets.copy_button("Copy the link", link)
+        st.code(link, language=None)
+        st.caption("Whoever has it can read the tokenizer's name, the options and the input.")
 
 
 def _link(page: str) -> str:

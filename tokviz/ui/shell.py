@@ -36,7 +36,7 @@ def run() -> None:
         if page.url_path != "vocabulary":
             token_view.switches()
         share.button(page.url_path)
-        components.mount("live_input", key="live_input", height=0)
+        components.mount("page_script", key="page_script", height=0)
     with st.container():
         messages.show_kept("share")
         picker.explain_stand_in()

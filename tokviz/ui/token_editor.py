@@ -1,5 +1,6 @@
 """The user's tokens to add. A list of plain records is the one truth; lines and a table edit it."""
 
+import uuid
 from collections.abc import Iterable
 from typing import Any
 
@@ -116,7 +117,13 @@ def _lines() -> None:
 def _table() -> None:
     """A cell would hide a leading space, so spaces are shown as a sign, and may be typed as it."""
     state = st.session_state
-    key = f"added_table_{state.setdefault('added_table_edits', 0)}"
+    # An editor reports all its edits to the rows that it began with. It is replaced, and the
+    # keyboard's focus lost, only when the tokens have been changed elsewhere.
+    key = state.get("added_table_key", "none yet")
+    if key not in state or state["added_table_gave"] != _records():
+        key = state["added_table_key"] = f"added_table_{uuid.uuid4().hex}"
+        state["added_table_began"] = state["added_table_gave"] = _records()
+    began = state["added_table_began"]
 
     def edited(record: TokenFields, cells: TokenFields) -> TokenFields:
         flags = {flag: bool(value) for flag, value in cells.items() if flag in FLAGS}
@@ -127,14 +134,13 @@ def _table() -> None:
 
     def store() -> None:
         edits = state[key]
-        state["added_tokens"] = [
+        state["added_tokens"] = state["added_table_gave"] = [
             edited(record, edits["edited_rows"].get(at, {}))
-            for at, record in enumerate(_records())
+            for at, record in enumerate(began)
             if at not in edits["deleted_rows"]
         ] + [edited(_record(""), cells) for cells in edits["added_rows"]]
-        state["added_table_edits"] += 1  # a new editor, as the old one would apply its edits again
 
-    rows = pd.DataFrame(_records(), columns=["content", *FLAGS])
+    rows = pd.DataFrame(began, columns=["content", *FLAGS])
     rows = rows.astype({"content": "str"} | dict.fromkeys(FLAGS, "bool"))
     checkboxes = {
         flag: st.column_config.CheckboxColumn(

@@ -32,6 +32,7 @@ def draw(
     *,
     key: str,
     height: int,
+    name: str = "Tokens",
     shading: Shading | None = None,
     show_ids: bool = True,
     fold: bool = False,
@@ -45,7 +46,7 @@ def draw(
     colour_by = None if shading else _colouring()
     white_space, raw_pieces = st.session_state["show_white_space"], st.session_state["raw_pieces"]
     look = Look(
-        colour_by, white_space, raw_pieces, height, show_ids, fold, text_to_copy, selectable
+        name, colour_by, white_space, raw_pieces, height, show_ids, fold, text_to_copy, selectable
     )
     data = cache.remember(result.size, pack, result, look, shading)
     state = components.mount("token_view", key=key, data=data, on_selection_change=lambda: None)

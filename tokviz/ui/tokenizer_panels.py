@@ -96,6 +96,7 @@ def one_text(tokenizers: list[Tokenizer], text: str) -> None:
             token_view.draw(
                 result,
                 key=f"ranked_{place}",
+                name=f"Tokens of {result.tokenizer.name}",
                 height=200,
                 show_ids=False,
             )

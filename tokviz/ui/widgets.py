@@ -94,7 +94,8 @@ def download(label: str, content: str | Callable[[], bytes | str], file_name: st
 
 def copy_button(label: str, text: str) -> None:
     data = {"label": label, "text": text}
-    components.mount("copy_button", key=label, data=data, width="content")
+    # In a dialog, Tab does not reach into a shadow root.
+    components.mount("copy_button", is_isolated=False, key=label, data=data, width="content")
 
 
 def download_table(table: pd.DataFrame, file_name: str) -> None:

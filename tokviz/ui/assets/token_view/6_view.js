@@ -6,9 +6,8 @@ const views = new WeakMap();
 
 class View {
   constructor(parent) {
-    const pane = (name, label) => {
+    const pane = (name) => {
       const node = Object.assign(element("div", `pane ${name}`), { tabIndex: 0, role: "group" });
-      node.ariaLabel = `${label}. The arrow keys select a token.`;
       node.addEventListener("keydown", (event) => this.onKey(event));
       node.addEventListener("scroll", () => this.hover(null), { passive: true });
       return new Pane(node, () => this.mark("selected", this.selected));
@@ -18,8 +17,8 @@ class View {
       button.addEventListener("click", () => copy(button, content()));
       return button;
     };
-    this.text = pane("text", "Tokens");
-    this.ids = pane("ids", "Token IDs");
+    this.text = pane("text");
+    this.ids = pane("ids");
     this.legend = element("div", "legend");
     this.status = Object.assign(element("div", "status"), { role: "status" });
     this.tooltip = Object.assign(element("div", "tooltip"), { role: "tooltip", hidden: true });
@@ -43,7 +42,7 @@ class View {
     // A rerun or a change of theme sends the same bytes again.
     if (bytes.length === this.bytes?.length && bytes.every((byte, i) => byte === this.bytes[i])) return;
     const tokens = new Tokens(bytes);
-    const { height, raw_pieces, show_ids, white_space } = tokens.look;
+    const { name, height, raw_pieces, show_ids, white_space } = tokens.look;
     const selected = tokens.identity === this.tokens?.identity ? this.selected : null;
     Object.assign(this, { bytes, tokens, selected });
     this.hover(null);
@@ -52,6 +51,8 @@ class View {
     this.root.classList.toggle("compact", !show_ids);
     this.root.classList.toggle("marks", white_space);
     this.text.node.classList.toggle("raw", raw_pieces);
+    this.text.node.ariaLabel = `${name}. The arrow keys select one.`;
+    this.ids.node.ariaLabel = `${name}, as IDs. The arrow keys select one.`;
     this.ids.node.hidden = !show_ids;
     this.legend.replaceChildren(...drawLegend(tokens));
     if (this.text.columns) this.fill();
