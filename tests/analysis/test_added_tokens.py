@@ -116,6 +116,9 @@ def test_missed_matches():
     assert (other_casing.span, "add each casing" in other_casing.message) == ((6, 10), True)
     raw = try_tokens(load(BERT), [AddedToken("zorb", normalized=False)], "Zorb")
     assert "Set normalized=True." in finding(raw, "missed-match").message
+    strict = [AddedToken("<n>", single_word=True, lstrip=True)]
+    blocked = finding(try_tokens(load(GPT2), strict, "a<n>b\n<n>c"), "missed-match")
+    assert "Set single_word=False. Then it matches, but" in blocked.message
 
 
 @pytest.mark.parametrize(

@@ -32,3 +32,9 @@ def test_every_tab_works_or_says_what_this_tokenizer_cannot_do(open_app, page, s
         assert not app.run().exception
         assert not app.error or "does not expose its stages" in said(app.error)
         assert app.metric or app.dataframe or app.error or "no chat template" in said(app.info)
+
+
+@pytest.mark.parametrize(("page", "is_offered"), [("compare", False), ("detokenize", True)])
+def test_the_colour_choice_stands_only_where_it_acts(open_app, page, is_offered):
+    choices = [each.key for each in open_app(page, tokenizer="demo").get("button_group")]
+    assert ("colour_by" in choices) == is_offered

@@ -5,6 +5,7 @@ from tests.app.reading import metrics, said
 from tests.mock_hub import DEMO_FILES, TOKEN
 from tests.support import GPT2, SMOL, folder_with
 from tokviz import Tokenizer
+from tokviz.inputs import links
 
 
 def test_local_files_need_their_setting_and_are_loaded_again_when_saved(
@@ -59,6 +60,7 @@ def test_an_open_page_does_not_keep_an_evicted_tokenizer(open_app, hub, monkeypa
     )
     hub.repos["acme/evicted", "main"] = DEMO_FILES
     open_app("chat_templates", tokenizer="acme/evicted")
+    open_app("added_tokens", tokenizer="acme/evicted", share=links.encode({"added_tab": "Export"}))
     open_app(tokenizer="demo")
     gc.collect()
     assert len(kept) > 3
@@ -71,3 +73,17 @@ def test_compare_names_the_side_on_which_engines_disagree(open_app):
     app = open_app("compare")
     app.text_area("compare_B").set_value("Steps:\n\n1.").run()
     assert "engines-disagree** · B, line 1" in said(app.warning)
+
+
+def test_compared_tokenizers_that_do_not_fit_the_cache_are_not_loaded_on_each_edit(
+    open_app, hub, monkeypatch
+):
+    monkeypatch.setenv("TOKVIZ_CACHE_BYTES", "2000000")  # room for two
+    for name in "abc":
+        hub.repos[f"acme/{name}", "main"] = DEMO_FILES
+    others = links.encode({"other_tokenizers": ["acme/b", "acme/c"]})
+    app = open_app("compare_tokenizers", tokenizer="acme/a", share=others).run()
+    asked = len(hub.requests)
+    app.text_area("tokenizers_text").set_value("Hi").run()
+    assert "acme/c" in said(app.error)
+    assert (app.dataframe[0].value["tokenizer"].tolist(), len(hub.requests)) == (["a", "b"], asked)

@@ -40,9 +40,14 @@ def test_added_tokens_from_harm_to_export(visit):
     for key in ("ArrowRight", "ArrowRight", "Enter"):  # to single_word
         page.keyboard.press(key, delay=100)
     expect_figure(page, "Tokens after", "3")
+    settle(page)
+    for key in ("ArrowRight", "Enter"):  # the table has kept the focus
+        page.keyboard.press(key, delay=100)
+    page.wait_for_timeout(500)
+    settle(page)
 
     tab(page, "Export")
-    assert b'"single_word":true' in zipfile.ZipFile(
+    assert b'"single_word":true,"lstrip":true' in zipfile.ZipFile(
         io.BytesIO(downloaded(page, "tokenizer.zip"))
     ).read("tokenizer.json")
 

@@ -1,6 +1,8 @@
 import json
 import os
 import queue
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -254,10 +256,22 @@ def test_others_carry_on_beside_a_runaway(monkeypatch):
         try:
             for _ in range(20):
                 assert render_chat(load("demo"), said("a"), template="ok").text == "ok"
+            while sys.platform == "linux" and runaway.running() and not its_worker.has_given_way():
+                time.sleep(0.05)
             assert runaway.running()
         finally:
             its_worker.process.kill()
         assert isinstance(runaway.exception(), TokvizError)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's idle priority")
+def test_a_worker_that_has_given_way_is_not_used_again(monkeypatch):
+    monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "120")
+    render_chat(load("demo"), said("a"), template="ok")
+    worker = pool._idle.queue[-1]
+    os.sched_setscheduler(worker.process.pid, os.SCHED_IDLE, os.sched_param(0))
+    assert render_chat(load("demo"), said("a"), template="ok").text == "ok"
+    assert worker.process.poll() is not None
 
 
 @pytest.mark.skipif(not Path("/proc/self/environ").exists(), reason="needs /proc")

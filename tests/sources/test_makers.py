@@ -196,6 +196,15 @@ def test_a_repository_with_only_a_tekken_file(hub):
     assert tokenize(tokenizer, "[INST][TOOL_CALLS]").ids == [1, 3, 9]
 
 
+def test_the_snippet_for_a_tekken_file(tmp_path):
+    tekken = json.loads(mistral_file("tekken_240718.json"))
+    tekken["config"]["default_vocab_size"] = 3000
+    tekken["special_tokens"] = [
+        {"rank": rank, "token_str": token} for rank, token in enumerate(["<unk>", "<s>", "</s>"])
+    ]
+    assert_snippet(tokviz.load(folder_with(tmp_path, {"tekken.json": json.dumps(tekken)})))
+
+
 def test_cl100k_base(tmp_path, monkeypatch):
     llama = (wheel("llama-models==0.3.0") / "llama_models/llama3/tokenizer.model").read_bytes()
     ranks = b"".join(llama.splitlines(keepends=True)[:100_256])

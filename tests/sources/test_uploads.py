@@ -123,6 +123,7 @@ def with_normalizer(charsmap):
         ("args.bin", lambda: b"\x80\x04\x95\0\0cos\nsystem\n", "no tokenizer file"),
         ("vocab.json", lambda: b'{"a": 0}', r"merges\.txt"),
         ("vocab.txt", lambda: b"a\nb\n", r"no \[UNK\]"),
+        ("vocab.txt", lambda: b"[UNK]\ra\r", "CR alone"),
         (
             "tokenizer_config.json",
             lambda: DEMO_FILES["tokenizer_config.json"],
@@ -138,6 +139,12 @@ def test_bad_files(name, content, message):
     with pytest.raises(TokvizError, match=message):
         load_uploaded([(name, content())])
     assert ids(load("demo"))
+
+
+def test_merges_that_would_be_read_as_one_line_are_refused():
+    files = [("vocab.json", b'{"a": 0, "b": 1, "ab": 2}'), ("merges.txt", b"#version: 0.2\ra b\r")]
+    with pytest.raises(TokvizError, match=r"merges\.txt ends its lines with CR alone"):
+        load_uploaded(files)
 
 
 def test_paths_that_are_missing_or_hold_nothing(tmp_path):

@@ -55,6 +55,7 @@ BY_PAGE: dict[str, dict[str, Check]] = {
         **dict.fromkeys(["compare_A", "compare_B", "compare_A_form", "compare_B_form"], _TEXT),
         "add_special_tokens": _SWITCH,
         "mid_sentence": _SWITCH,
+        "compare_tab": _TEXT,
     },
     "detokenize": {
         "ids": _TEXT,

@@ -22,6 +22,10 @@ def completed(files: Files) -> tuple[Files, dict[str, Any]]:
     """The files that transformers can load, and the settings that had to be supplied."""
     config = configs.read_json(files, "tokenizer_config.json")
     supplied: dict[str, Any] = {}
+    for table in {"merges.txt", "vocab.txt"} & set(files):
+        # transformers would take it for one line, and tokenize without a merge or a word.
+        if b"\r" in files[table] and b"\n" not in files[table] and "tokenizer.json" not in files:
+            raise TokvizError(f"{table} ends its lines with CR alone. Save it with LF.")
     if "tekken.json" in files and "tokenizer.json" not in files:
         tekken = configs.read_json(files, "tekken.json")
         listed = [

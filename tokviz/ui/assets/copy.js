@@ -6,7 +6,7 @@ async function copy(button, text) {
   } catch {
     // Plain HTTP and some frames have no clipboard API.
     const area = Object.assign(document.createElement("textarea"), { value: text });
-    document.body.append(area);
+    button.after(area); // outside an open dialog, it could not be selected
     area.select();
     document.execCommand("copy");
     area.remove();

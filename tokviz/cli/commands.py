@@ -1,7 +1,5 @@
-"""The `tokviz` command: a thin layer over the library."""
+"""The subcommands."""
 
-import dataclasses
-import io
 import json
 import sys
 from collections.abc import Iterable
@@ -11,12 +9,11 @@ from typing import Any, BinaryIO
 import click
 
 import tokviz
-from tokviz import launcher, settings
+from tokviz import settings
 from tokviz.analysis.corpus import ranked
 from tokviz.chat.dataset import Audit, AuditRow, audit_rows
 from tokviz.chat.render import Request, render
-from tokviz.findings import Finding
-from tokviz.inputs import text_files
+from tokviz.cli import streams
 from tokviz.inputs.batches import line_up
 from tokviz.inputs.conversations import parse_conversation, read_conversations
 from tokviz.sources.engines import ENGINES
@@ -38,7 +35,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print every 
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
-def commands() -> None:
+def group() -> None:
     """See exactly what a tokenizer does to a text.
 
     With no command, start the app on this computer. Streamlit's own flags pass through:
@@ -49,7 +46,7 @@ def commands() -> None:
     """
 
 
-@commands.command()
+@group.command()
 @click.argument("text", required=False)
 @source_option
 @revision_option
@@ -79,19 +76,19 @@ def encode(
       tokviz encode -t openai-community/gpt2 "Hello world"
       tokviz encode --count -f prompt.txt
     """
-    text = _input(text, file, settings.TEXT_BYTES)
+    text = streams.read(text, file, settings.TEXT_BYTES)
     result = tokviz.tokenize(tokviz.load(source, revision=revision, engine=engine), text, **options)
     if count:
         click.echo(len(result))
     elif as_json:
         segments = [{"text": each.text, "tokens": list(each.tokens)} for each in result.segments]
-        _print_json(result, "ids", "lost_chars", "decoded", "findings", segments=segments)
+        streams.print_json(result, "ids", "lost_chars", "decoded", "findings", segments=segments)
     else:
         click.echo(" ".join(map(str, result.ids)))
-    _report(result.findings)
+    streams.report(result.findings)
 
 
-@commands.command(context_settings={"ignore_unknown_options": True})  # -100 is no option
+@group.command(context_settings={"ignore_unknown_options": True})  # -100 is no option
 @click.argument("ids", nargs=-1)
 @source_option
 @revision_option
@@ -115,19 +112,19 @@ def decode(
       tokviz decode "tensor([[19556, 905]], device='cuda:0')"
     """
     samples = line_up(
-        tokviz.parse_ids(_input(" ".join(ids) if ids else None, file, settings.ID_TEXT))
+        tokviz.parse_ids(streams.read(" ".join(ids) if ids else None, file, settings.ID_TEXT))
     )
     tokenizer = tokviz.load(source, revision=revision, engine=engine)
     for sample in samples:
         result = tokviz.detokenize(tokenizer, sample.ids, skip_special_tokens=skip_special_tokens)
         if as_json:
-            _print_json(result, "text", "findings", name=sample.name, ids=sample.ids)
+            streams.print_json(result, "text", "findings", name=sample.name, ids=sample.ids)
         else:
             click.echo(result.text, color=True)  # or click would strip escape codes from it
-        _report(result.findings)
+        streams.report(result.findings)
 
 
-@commands.command()
+@group.command()
 @source_option
 @revision_option
 @engine_option
@@ -159,9 +156,9 @@ def chat(
     tokenizer = tokviz.load(source, revision=revision, engine=engine).with_max_length(max_length)
     if template and template not in tokenizer.chat_templates:
         opened: Any = click.File("rb").convert(template, None, None)
-        template = _input(None, opened, settings.TEMPLATE_SIZE)
-    records, notice = read_conversations(*_opened(file))
-    _notify(notice)
+        template = streams.read(None, opened, settings.TEMPLATE_SIZE)
+    records, notice = read_conversations(*streams.opened(file))
+    streams.notify(notice)
     first = list(islice(records, 2))
     if not first:
         raise tokviz.TokvizError("The input is empty. Give a conversation, or a data set of them.")
@@ -174,15 +171,15 @@ def chat(
             tokenizer, Request(parse_conversation(first[0].text), template, add_generation_prompt)
         )
         if as_json:
-            _print_json(result, "text", "ids", "assistant_mask", "mask_source", "findings")
+            streams.print_json(result, "text", "ids", "assistant_mask", "mask_source", "findings")
         else:
             click.echo(result.text, nl=False, color=True)
-        _report(result.findings)
+        streams.report(result.findings)
         has_warnings = any(finding.level == "warning" for finding in result.findings)
     sys.exit(int(has_warnings))
 
 
-@commands.command()
+@group.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
 @click.option(
     "-t",
@@ -206,7 +203,7 @@ def corpus(
       tokviz corpus --column text train.parquet
     """
     table = ranked(
-        tokviz.measure_corpus(sources, files, lines=lines, column=column, on_notice=_notify)
+        tokviz.measure_corpus(sources, files, lines=lines, column=column, on_notice=streams.notify)
     )
     click.echo(
         table.to_json(orient="records")
@@ -237,48 +234,3 @@ def _audit(rows: Iterable[AuditRow], as_json: bool) -> bool:
         for finding in findings:
             click.echo("{level} {code}: {conversations}".format(**finding))
     return audit.has_warnings
-
-
-def _opened(file: BinaryIO | None) -> tuple[BinaryIO, str]:
-    if file is None and sys.stdin.isatty():
-        raise click.UsageError("There is no input. Give it with -f, or on standard input.")
-    return (sys.stdin.buffer, "The input") if file is None else (file, file.name)
-
-
-def _notify(notice: str | None) -> None:
-    if notice:
-        click.echo(f"note: {notice}", err=True)
-
-
-def _input(argument: str | None, file: BinaryIO | None, limit: settings.Limit) -> str:
-    if argument is not None and file is not None:
-        raise click.UsageError("Give the input as an argument or with -f, not both.")
-    if argument is not None:
-        return argument
-    text, notice = text_files.read(*_opened(file), limit)
-    _notify(notice)
-    return text
-
-
-def _print_json(result: object, *fields: str, **more: Any) -> None:
-    document = {field: getattr(result, field) for field in fields} | more
-    click.echo(json.dumps(document, default=dataclasses.asdict))
-
-
-def _report(findings: Iterable[Finding]) -> None:
-    for finding in findings:
-        click.echo(finding, err=True)
-
-
-def main() -> None:
-    arguments = sys.argv[1:]
-    if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
-        launcher.start(arguments)
-        return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")  # exact, whatever the system's default
-    try:
-        commands(arguments, prog_name="tokviz")
-    except tokviz.TokvizError as error:
-        click.echo(f"Error: {error}", err=True)
-        sys.exit(2)

@@ -1,0 +1,52 @@
+from playwright.sync_api import expect
+
+from tests.browser.driver import expect_alert, expect_count, settle
+
+NAME_OF_FOCUS = """() => {
+  let focus = document.activeElement;
+  while (focus.shadowRoot?.activeElement) focus = focus.shadowRoot.activeElement;
+  return focus.ariaLabel || focus.labels?.[0]?.innerText || focus.innerText;
+}"""
+
+
+def tab_to(page, name):
+    """It is ahead, and near: going round the page would take more presses."""
+    for _ in range(16):
+        page.keyboard.press("Tab")
+        if name in (page.evaluate(NAME_OF_FOCUS) or "")[:60]:
+            return
+    raise AssertionError(f"Tab does not reach {name}")
+
+
+def test_a_visit_without_a_mouse(visit):
+    page = visit()
+    tab_to(page, "Share")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Copy the link")).to_be_visible()
+    settle(page)
+    tab_to(page, "Copy the link")
+    page.keyboard.press("Enter")
+    expect(page.locator(".tokviz-copy.done")).to_be_visible()
+    assert "share=1." in page.evaluate("navigator.clipboard.readText()")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="Share", exact=True)).to_be_focused()
+
+    examples = page.get_by_role("button", name="Examples")
+    examples.press("Enter")
+    expect(page.get_by_role("menu")).to_be_focused()
+    for key in ("End", "Enter"):
+        page.keyboard.press(key, delay=100)
+    expect(page.locator("textarea")).to_contain_text("password")
+    expect(examples).to_be_focused()
+    settle(page)
+
+    tab_to(page, "File")
+    page.keyboard.press("Enter")
+    expect(page.get_by_test_id("stPopoverBody").get_by_role("button").last).to_be_visible()
+    page.keyboard.press("Tab")
+    with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Enter")
+    file = {"name": "a.txt", "mimeType": "text/plain", "buffer": "a café".encode("cp1252")}
+    chooser.value.set_files(file)
+    expect_count(page, 2)
+    expect_alert(page, "Windows-1252")

@@ -1,0 +1,24 @@
+"""The `tokviz` command: a thin layer over the library."""
+
+import io
+import sys
+
+import click
+
+import tokviz
+from tokviz import launcher
+from tokviz.cli.commands import group
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
+        launcher.start(arguments)
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # exact, whatever the system's default
+    try:
+        group(arguments, prog_name="tokviz")
+    except tokviz.TokvizError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)
