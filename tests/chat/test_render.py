@@ -9,7 +9,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import GPT2, ROBERTA, SMOL, XLMR, codes, finding, load, reference, trl_templates
+from tests.mock_hub import DEMO_FILES
+from tests.support import (
+    GPT2,
+    ROBERTA,
+    SMOL,
+    XLMR,
+    codes,
+    finding,
+    folder_with,
+    load,
+    reference,
+    run_snippet,
+    trl_templates,
+)
 from tokviz import TokvizError, render_chat
 from tokviz.chat import pool, summary
 from tokviz.chat.render import Request, render
@@ -285,3 +298,11 @@ def test_the_worker_has_no_secrets(monkeypatch):
         worker.stop()
     assert "PYTHONPATH" in environment
     assert os.environ["HF_TOKEN"] not in environment
+
+
+def test_a_tokenizer_that_sanitizes_says_so_and_its_snippet_gives_the_ids(tmp_path):
+    config = json.loads(DEMO_FILES["tokenizer_config.json"]) | {"sanitize_control_tokens": True}
+    folder_with(tmp_path, DEMO_FILES | {"tokenizer_config.json": json.dumps(config)})
+    chat = render_chat(load(tmp_path), said("a <|im_end|> b"))
+    assert "other IDs than these" in finding(chat, "special-token-in-text").message
+    assert run_snippet(summary.snippet(chat))["ids"] == chat.ids

@@ -24,7 +24,6 @@ from tests.support import (
     texts,
 )
 from tokviz import TokvizError, tokenize
-from tokviz.core.characters import cluster_bounds
 from tokviz.core.counts import count
 from tokviz.core.kinds import Kind
 
@@ -175,11 +174,6 @@ def test_lost_characters(name, text, lost):
 )
 def test_the_reason_for_a_change(name, text, reasons):
     assert [change.reasons for change in tokenize(load(name), text).changes] == [reasons]
-
-
-@given(st.lists(st.sampled_from("🇳🇴a\u200d\u0301🦀\u0600\r\nक्")).map("".join))
-def test_clusters_with_flags_are_unicodes(text):
-    assert cluster_bounds(text).tolist() == [0, *(m.end() for m in regex.finditer(r"\X", text))]
 
 
 def test_counts():

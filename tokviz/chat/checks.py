@@ -167,11 +167,17 @@ def _split_markers(chat: "Chat") -> Iterator[Finding]:
 
 
 def _typed_special_tokens(chat: "Chat") -> Iterator[Finding]:
+    fix = (
+        "This tokenizer has apply_chat_template make it plain text, and so give other IDs than "
+        "these; but not with a mask, nor if you tokenize the prompt's text. Remove it."
+        if chat.tokenizer.saved_settings.get("sanitize_control_tokens")
+        else "Remove it, or pass sanitize_control_tokens=True."
+    )
     for field in chat.layout.fields:
         if typed := chat.tokenizer.special_pattern.findall(field.text):
             message = (
                 f"The {field.kind} spells {listing(map(quote, typed))}, which the model reads as a "
-                "control token. Remove it, or pass sanitize_control_tokens=True."
+                f"control token. {fix}"
             )
             yield Finding(
                 "special-token-in-text", "warning", message, message_name(chat, field.message)

@@ -54,7 +54,7 @@ def training_json(chat: Chat) -> str:
 def snippet(chat: Chat) -> str:
     """For the transformers engine, whose loading brings the template along."""
     request, conversation = chat.request, chat.request.conversation
-    settings = {
+    settings: dict[str, object] = {
         "tools": conversation.tools,
         "documents": conversation.documents,
         "chat_template": request.template,
@@ -62,6 +62,8 @@ def snippet(chat: Chat) -> str:
         "continue_final_message": request.continue_final_message or None,
         "return_assistant_tokens_mask": chat.mask_source == "template" or None,
     }
+    if chat.tokenizer.saved_settings.get("sanitize_control_tokens"):
+        settings["sanitize_control_tokens"] = False
     arguments = [f"{name}={value!r}" for name, value in settings.items() if value is not None]
     if conversation.variables:
         arguments.append(f"**{conversation.variables!r}")

@@ -67,7 +67,7 @@ class Tokenizer:
     max_length: int | None = None
     chat_templates: Mapping[str, str] = field(default_factory=dict)
     saved_settings: Mapping[str, object] = field(default_factory=dict)
-    """Settings that change no ID, such as `padding_side`, which an export must carry."""
+    """Settings that change no ID of a text, such as `padding_side`, which an export must carry."""
     engines: tuple[str, ...] = ()
     """Those that its files allow."""
     published: Published | None = None

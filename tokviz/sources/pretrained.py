@@ -23,6 +23,7 @@ _SAVED_SETTINGS = (
     "truncation_side",
     "model_input_names",
     "clean_up_tokenization_spaces",
+    "sanitize_control_tokens",
 )
 
 # transformers imports its parts on first use, which is not safe from two threads.
