@@ -109,3 +109,17 @@ def test_bad_input_exits_2(run, arguments, message):
 def test_importing_tokviz_loads_neither_streamlit_nor_transformers():
     script = "import sys, tokviz.cli; print({'streamlit', 'transformers'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) == "set()\n"
+
+
+def test_one_conversation_can_be_audited(run):
+    unanswered = b'[{"role": "user", "content": "Only me"}]'
+    assert run("chat", "-t", "demo", stdin=unanswered)[0] == 0
+    status, out, _ = run("chat", "-t", "demo", "--audit", "--json", stdin=unanswered)
+    assert (status, json.loads(out)["no_trained_token"]) == (1, 1)
+    assert run("chat", "-t", "demo", "--audit", "--add-generation-prompt", stdin=HELLO)[0] == 2
+
+
+def test_only_streamlits_own_flags_go_to_it(run):
+    assert run("--version")[1].startswith("tokviz, version ")
+    status, _, err = run("--tokenizer", "demo", "encode", "Hi")
+    assert (status, "tokviz -h" in err or "tokviz --help" in err) == (2, True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from types import UnionType
 
 
 class TokvizError(Exception):
@@ -27,3 +28,8 @@ def tokenizer_failures() -> AbstractContextManager[None]:
     return library_errors(
         "The tokenizer failed on this input", "Its files may be damaged: save or fetch them again."
     )
+
+
+def check_type(value: object, kind: type | UnionType, subject: str, fix: str) -> None:
+    if not isinstance(value, kind):
+        raise TokvizError(f"{subject} is of the type {type(value).__name__}. {fix}.")

@@ -208,3 +208,11 @@ def test_token_files(name, text):
 def test_any_file_gives_tokens_or_a_message(text, name):
     with suppress(TokvizError):
         assert all(token.content for token in from_file(text, name))
+
+
+def test_an_export_keeps_the_extra_special_tokens(tmp_path):
+    from transformers import AutoTokenizer
+
+    zipfile.ZipFile(io.BytesIO(export_zip(add_tokens(load(T5), ["zorb"])))).extractall(tmp_path)
+    exported = AutoTokenizer.from_pretrained(tmp_path)
+    assert sorted(exported.all_special_ids) == sorted(reference(T5).all_special_ids)

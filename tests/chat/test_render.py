@@ -1,3 +1,5 @@
+import contextlib
+import itertools
 import json
 import os
 import queue
@@ -25,7 +27,9 @@ from tests.support import (
 )
 from tokviz import TokvizError, render_chat
 from tokviz.chat import pool, summary
-from tokviz.chat.render import Request, render
+from tokviz.chat import worker as worker_module
+from tokviz.chat.render import Request, job_for, render, tokenized
+from tokviz.inputs.conversations import Conversation
 from tokviz.ui.chat_examples import CONVERSATIONS, STARTER
 
 
@@ -306,3 +310,15 @@ def test_a_tokenizer_that_sanitizes_says_so_and_its_snippet_gives_the_ids(tmp_pa
     chat = render_chat(load(tmp_path), said("a <|im_end|> b"))
     assert "other IDs than these" in finding(chat, "special-token-in-text").message
     assert run_snippet(summary.snippet(chat))["ids"] == chat.ids
+
+
+def test_checks_that_ran_out_of_time_say_so(monkeypatch):
+    request = Request(Conversation(said("a", "b")), STARTER)
+    job = job_for(load("demo"), request)
+    clock = itertools.chain([0, 0, 0], itertools.repeat(2))  # it jumps after the first rendering
+    monkeypatch.setattr(worker_module, "_giving_way_when_slow", contextlib.nullcontext)
+    monkeypatch.setattr("time.monotonic", clock.__next__)
+    layout = worker_module._answer(job, 3, 1000)
+    monkeypatch.undo()
+    (chat,) = tokenized(load("demo"), [request], [layout])
+    assert (chat.mask_source, codes(chat, "warning")) == ("unavailable", ["checks-unfinished"])

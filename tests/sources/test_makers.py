@@ -243,6 +243,7 @@ def test_wav2vec2():
         2,
         ["text-lost"],
     )
+    assert shape(tokenize(load(WAV2VEC2), "A|B C")) == [(each, 1) for each in "A|B C"]
     assert_snippet(load(WAV2VEC2))
 
 

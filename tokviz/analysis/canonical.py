@@ -20,7 +20,9 @@ _MOST_SHOWN = 6
 def not_canonical(tokens: Tokenization) -> Iterator[Finding]:
     """Special and added tokens split a text for the tokenizer, so each stretch stands alone."""
     tokenizer, backend = tokens.tokenizer, tokens.tokenizer.backend
-    stretches = [_whole_words(tokens, *run) for run in runs(tokens.kinds == Kind.REGULAR)]
+    is_hole = np.pad(np.isin(tokens.kinds, _HOLES), (0, 1)).tolist()  # and so is_hole[-1] is False
+    whole = (_whole_words(tokens, is_hole, *run) for run in runs(tokens.kinds == Kind.REGULAR))
+    stretches = [(start, end) for start, end in whole if start < end]
     rows = [tokens.ids[start:end] for start, end in stretches]
     again = backend.encode([backend.decode(row) for row in rows])
     for (start, end), given, canonical in zip(stretches, rows, again, strict=True):
@@ -33,15 +35,17 @@ def not_canonical(tokens: Tokenization) -> Iterator[Finding]:
         return
 
 
-def _whole_words(tokens: Tokenization, start: int, end: int) -> tuple[int, int]:
+def _whole_words(
+    tokens: Tokenization, is_hole: list[bool], start: int, end: int
+) -> tuple[int, int]:
     """A word beside a hole, such as -100, is only a part, and would be encoded differently."""
 
     def begins_word(index: int) -> bool:
         return tokens.text[tokens.starts[index] : tokens.ends[index]].startswith(" ")
 
-    if start > 0 and tokens.kinds[start - 1] in _HOLES:
+    if is_hole[start - 1]:
         start = next(filter(begins_word, range(start, end)), end)
-    if end < len(tokens) and tokens.kinds[end] in _HOLES:
+    if is_hole[end]:
         end = next(filter(begins_word, reversed(range(start, end))), start)
     return start, end
 

@@ -17,8 +17,9 @@ from tokviz.core.characters import bounds_of
 from tokviz.core.tokenization import check_size, tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
-from tokviz.inputs.documents import read_documents
+from tokviz.inputs.documents import has_columns, read_documents
 from tokviz.sources import load
+from tokviz.wording import quote
 
 _BATCH_CHARACTERS = 200_000
 _PERCENTILES = (50, 90, 99)
@@ -103,7 +104,7 @@ def measure_corpus(
     """
 
     def files() -> Iterator[tuple[str, Iterator[str]]]:
-        for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        for path in map(str, _several(paths)):
             try:
                 file = Path(path).open("rb")  # noqa: SIM115
             except OSError as error:
@@ -111,12 +112,19 @@ def measure_corpus(
                     f"{path} cannot be read ({error.strerror}). Check the path."
                 ) from error
             with file:
+                if column and not has_columns(path):
+                    on_notice(f"{path} is read as plain text, which has no column {quote(column)}.")
                 documents = read_documents(file, path, lines=lines, column=column)
                 for notice in documents.notices:
                     on_notice(notice)
                 yield path, documents.texts
 
-    return measure([load(each) if isinstance(each, str) else each for each in tokenizers], files())
+    loaded = [each if isinstance(each, Tokenizer) else load(each) for each in _several(tokenizers)]
+    return measure(loaded, files())
+
+
+def _several(given: Any) -> Iterable[Any]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def ranked(table: pd.DataFrame) -> pd.DataFrame:

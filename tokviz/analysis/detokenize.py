@@ -14,7 +14,7 @@ from tokviz.core.checks import doubled_ends, finding_on_token
 from tokviz.core.kinds import Kind, Kinds, kinds_of
 from tokviz.core.pieces import readable
 from tokviz.core.tokenization import Tokenization
-from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokenizer import Tokenizer, check_tokenizer
 from tokviz.errors import TokvizError
 from tokviz.findings import Finding
 from tokviz.wording import listing, plural
@@ -43,6 +43,7 @@ def detokenize(
     >>> detokenize(load("openai-community/gpt2"), [8583, 60000, 6512]).text
     'sea⟨unknown ID 60000⟩ bird'
     """
+    check_tokenizer(tok)
     id_array = _as_array(ids)
     kinds = _kinds(tok, id_array)
     is_silent = np.isin(kinds, [Kind.IGNORED, Kind.INVALID])

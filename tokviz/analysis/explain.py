@@ -9,10 +9,9 @@ from tokenizers import pre_tokenizers
 
 from tokviz import settings
 from tokviz.analysis.model_steps import Merge, Step, replay
-from tokviz.core.characters import utf8
 from tokviz.core.rust import private_view, steps_of
-from tokviz.core.tokenization import Tokenization
-from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokenization import Tokenization, check_size
+from tokviz.core.tokenizer import Tokenizer, check_tokenizer
 from tokviz.errors import tokenizer_failures
 
 _REACH = 100
@@ -49,9 +48,10 @@ class _Watcher:
 
 def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool = False) -> Explanation:
     """Replay the tokenizer on a short text."""
+    check_tokenizer(tok)
+    check_size(text)
     backend = tok.rust("show why it splits a text this way")
     settings.EXPLAINED_TEXT.check(len(text), "The text to explain", "Use a word or a sentence")
-    utf8(text)
     view = private_view(backend.pipeline)
     view.encode_special_tokens = split_special_tokens
     normalized, words = _Watcher(), _Watcher()

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
+from numbers import Integral
 from typing import NamedTuple
 
 import regex
@@ -12,7 +13,8 @@ from tokviz import settings
 from tokviz.analysis.effects import Effects
 from tokviz.core.adding import add_tokens
 from tokviz.core.tokenization import tokenize
-from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.errors import check_type
 
 _WORD = regex.compile(
     r" ?(?:<[^<>\s]{1,40}>|\p{Han}+|[\p{Katakana}ー]+|\p{Hiragana}+"
@@ -35,6 +37,8 @@ def suggest_tokens(tok: Tokenizer, text: str, count: int) -> list[AddedToken]:
 
 def suggestions(tok: Tokenizer, text: str, count: int) -> list[Suggestion]:
     """Estimates only choose what to try. Each saving is measured, with all of them added."""
+    check_tokenizer(tok)
+    check_type(count, Integral, "The count", "Give a whole number")
     tok.rust("take added tokens")
     settings.ADDED_TOKENS.check(count, "The count", "Ask for fewer")
     before = tokenize(tok, text)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from tokviz import settings
 from tokviz.chat.fields import CALL_ARGUMENT, CALL_NAME, REASONING, Field
 from tokviz.core.characters import without_spaces
 from tokviz.core.checks import over_max_length, text_lost
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 def check_chat(chat: "Chat") -> list[Finding]:
     checks = (
-        _dropped, _injected, _ignored, _unstable, _boundary_merge, _untrained_stop,
+        _unfinished, _dropped, _injected, _ignored, _unstable, _boundary_merge, _untrained_stop,
         _pad_is_eos, _split_markers, _typed_special_tokens, _double_bos, _text_faults,
     )  # fmt: skip
     return [finding for check in checks for finding in check(chat)]
@@ -23,6 +24,16 @@ def check_chat(chat: "Chat") -> list[Finding]:
 
 def message_name(chat: "Chat", index: int) -> str:
     return f"message {index + 1} ({chat.request.conversation.messages[index]['role']})"
+
+
+def _unfinished(chat: "Chat") -> Iterator[Finding]:
+    if chat.layout.ran_out_of_time:
+        message = (
+            "The prompt and its IDs are exact, but time ran out for the further renderings that "
+            "derive the mask and check the template. Try again, use fewer messages, or raise "
+            f"{settings.TEMPLATE_SECONDS.variable}."
+        )
+        yield Finding("checks-unfinished", "warning", message, "the conversation")
 
 
 def _dropped(chat: "Chat") -> Iterator[Finding]:
@@ -171,7 +182,7 @@ def _typed_special_tokens(chat: "Chat") -> Iterator[Finding]:
         "This tokenizer has apply_chat_template make it plain text, and so give other IDs than "
         "these; but not with a mask, nor if you tokenize the prompt's text. Remove it."
         if chat.tokenizer.saved_settings.get("sanitize_control_tokens")
-        else "Remove it, or pass sanitize_control_tokens=True."
+        else "Remove it, or pass sanitize_control_tokens=True to apply_chat_template."
     )
     for field in chat.layout.fields:
         if typed := chat.tokenizer.special_pattern.findall(field.text):

@@ -34,6 +34,7 @@ class Layout(NamedTuple):
     unstable: tuple[int, int, str] | None
     """A number of messages whose rendering is no prefix of this: where it parts, and its rest."""
     markers: list[str]
+    ran_out_of_time: bool = False
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "Layout":

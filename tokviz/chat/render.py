@@ -1,5 +1,6 @@
 """`render_chat`: a conversation as the model sees it."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,13 +14,14 @@ from tokviz.chat.checks import check_chat
 from tokviz.chat.layout import Layout
 from tokviz.core.backend import Offsets
 from tokviz.core.tokenization import Tokenization, tokenize
-from tokviz.core.tokenizer import Tokenizer
-from tokviz.errors import TokvizError
+from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.errors import TokvizError, check_type, library_errors
 from tokviz.findings import Finding
 from tokviz.inputs.conversations import Conversation
 from tokviz.inputs.json_files import check_plain
 from tokviz.wording import listing, quote
 
+_NAME = re.compile(r"default|tool_use|rag|[^{\n]+\.(jinja2?|j2|json|txt)")
 _RESERVED = {
     *("messages", "conversations", "chat_template", "add_generation_prompt", "tools", "documents"),
     *("continue_final_message", "return_assistant_tokens_mask", "tokenize", "return_dict"),
@@ -86,19 +88,39 @@ def render_chat(
     messages: Sequence[Mapping[str, Any]],
     *,
     template: str | None = None,
-    tools: list[dict[str, Any]] | None = None,
+    tools: list[Any] | None = None,
     add_generation_prompt: bool = False,
     documents: list[dict[str, Any]] | None = None,
     continue_final_message: bool = False,
     **variables: Any,
 ) -> Chat:
     """What `apply_chat_template` gives, with the loss mask and the findings."""
+    check_tokenizer(tok)
+    if (
+        isinstance(template, str)
+        and template not in tok.chat_templates
+        and _NAME.fullmatch(template)
+    ):
+        names = listing(map(quote, tok.chat_templates)) or "none"
+        raise TokvizError(
+            f"{quote(template)} is not the text of a template, and this tokenizer's are named "
+            f"{names}. For a file, pass its content."
+        )
+    if isinstance(tools, list) and any(map(callable, tools)):
+        tools = list(map(_schema, tools))
     plain: Any = list(messages) if isinstance(messages, list | tuple) else messages
     check_plain([plain, tools, documents, variables], "The conversation")
     conversation = Conversation(plain, tools, documents, variables)
     return render(
         tok, Request(conversation, template, add_generation_prompt, continue_final_message)
     )
+
+
+def _schema(tool: Any) -> Any:
+    from transformers.utils import get_json_schema
+
+    with library_errors("A tool's function cannot be described", "Give it types and a docstring."):
+        return get_json_schema(tool) if callable(tool) else tool
 
 
 def render(tokenizer: Tokenizer, request: Request) -> Chat:
@@ -137,10 +159,7 @@ def template_source(tokenizer: Tokenizer, template: str | None, *, has_tools: bo
             raise TokvizError(
                 f"{tokenizer.name} has no {'default ' * bool(named)}chat template. {fix}"
             )
-    if not isinstance(template, str):
-        raise TokvizError(
-            f"The template is a {type(template).__name__}. Give its text or its name."
-        )
+    check_type(template, str, "The template", "Give its text or its name")
     source = named.get(template, template)
     settings.TEMPLATE_SIZE.check(len(source), "The template", "Use a shorter one")
     return source

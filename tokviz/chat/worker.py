@@ -70,7 +70,7 @@ def _answer(job: dict[str, Any], seconds: float, longest: int) -> object:
     layout = lay_out(template, messages, text, tagged if has_tags else None, **options)
     if time.monotonic() > template.deadline:
         template.known.clear()  # it may hold answers that were cut short
-        return layout._replace(turns=None)
+        return layout._replace(turns=None, ran_out_of_time=True)
     return layout
 
 

@@ -1,6 +1,7 @@
 """The `tokviz` command: a thin layer over the library."""
 
 import io
+import re
 import sys
 
 import click
@@ -9,10 +10,12 @@ import tokviz
 from tokviz import launcher
 from tokviz.cli.commands import group
 
+_STREAMLIT_FLAG = re.compile(r"--\w+\.")
+
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if not arguments or (arguments[0].startswith("--") and arguments[0] != "--help"):
+    if not arguments or _STREAMLIT_FLAG.match(arguments[0]):
         launcher.start(arguments)
         return
     if isinstance(sys.stdout, io.TextIOWrapper):

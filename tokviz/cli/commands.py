@@ -35,6 +35,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print every 
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tokviz")
 def group() -> None:
     """See exactly what a tokenizer does to a text.
 
@@ -136,6 +137,7 @@ def decode(
 @click.option(
     "--max-length", type=click.IntRange(1), help="Where training cuts.  [default: the model's]"
 )
+@click.option("--audit", is_flag=True, help="Treat even one conversation as a data set.")
 @json_option
 def chat(
     source: str,
@@ -145,13 +147,14 @@ def chat(
     template: str | None,
     add_generation_prompt: bool,
     max_length: int | None,
+    audit: bool,
     as_json: bool,
 ) -> None:
     """Print the prompt of one conversation, or audit a data set. Exits 1 on any warning.
 
     \b
       tokviz chat -f conversation.json
-      tokviz chat -f train.jsonl --max-length 2048
+      tokviz chat -f train.jsonl --audit --max-length 2048
     """
     tokenizer = tokviz.load(source, revision=revision, engine=engine).with_max_length(max_length)
     if template and template not in tokenizer.chat_templates:
@@ -162,7 +165,9 @@ def chat(
     first = list(islice(records, 2))
     if not first:
         raise tokviz.TokvizError("The input is empty. Give a conversation, or a data set of them.")
-    if len(first) > 1:
+    if audit or len(first) > 1:
+        if add_generation_prompt:
+            raise click.UsageError("An audit takes no --add-generation-prompt. Leave it out.")
         has_warnings = _audit(
             audit_rows(tokenizer, chain(first, records), template=template), as_json
         )

@@ -14,7 +14,7 @@ from tokviz.inputs import text_files
 
 
 def opened(file: BinaryIO | None) -> tuple[BinaryIO, str]:
-    if file is None and sys.stdin.isatty():
+    if file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("There is no input. Give it with -f, or on standard input.")
     return (sys.stdin.buffer, "The input") if file is None else (file, file.name)
 

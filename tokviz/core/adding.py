@@ -7,8 +7,8 @@ from tokenizers import AddedToken
 
 from tokviz import settings
 from tokviz.core.characters import utf8
-from tokviz.core.tokenizer import Tokenizer
-from tokviz.errors import TokvizError
+from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.errors import TokvizError, check_type
 from tokviz.wording import quote
 
 FLAGS = ("special", "single_word", "lstrip", "rstrip", "normalized")
@@ -22,6 +22,7 @@ def distinct(tokens: Iterable[str | AddedToken]) -> list[AddedToken]:
     """Without empty tokens and repeats."""
     if isinstance(tokens, str):
         raise TokvizError(f"The tokens are one string. Give a list: [{quote(tokens)}].")
+    check_type(tokens, Iterable, "The list of tokens", "Give a list of str or AddedToken")
     found: dict[str, AddedToken] = {}
     for token in tokens:
         if not isinstance(token, str | AddedToken):
@@ -41,6 +42,7 @@ def add_tokens(tok: Tokenizer, tokens: Iterable[str | AddedToken]) -> Tokenizer:
     >>> tokenize(add_tokens(load("openai-community/gpt2"), ["<|node|>"]), "<|node|>").ids
     [50257]
     """
+    check_tokenizer(tok)
     backend, new = tok.rust("take added tokens"), distinct(tokens)
     for token in new:
         if token.normalized and not backend.normalize(token.content):

@@ -27,6 +27,7 @@ def _decomposed(text: str) -> str:
 # From the strictest way to compare text and pieces to the loosest.
 _FOLDS: tuple[Callable[[str], str], ...] = (
     str,
+    lambda text: text.replace("|", " "),  # wav2vec2 has one token for both
     without_spaces,
     _decomposed,
     lambda text: _decomposed(text.casefold()),

@@ -12,8 +12,8 @@ from tokviz.core.checks import check_text
 from tokviz.core.kinds import Kind, Kinds, kinds_of
 from tokviz.core.round_trip import Change, find_changes
 from tokviz.core.segments import Segments
-from tokviz.core.tokenizer import Tokenizer
-from tokviz.errors import TokvizError
+from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.errors import check_type
 from tokviz.findings import Finding
 
 
@@ -106,8 +106,7 @@ class Tokenization:
 
 def check_size(text: str, subject: str = "The text") -> int:
     """The text's size as UTF-8, if that is within the limit."""
-    if not isinstance(text, str):
-        raise TokvizError(f"{subject} is a {type(text).__name__}. Give one str.")
+    check_type(text, str, subject, "Give one str")
     size = len(text) if len(text) > settings.TEXT_BYTES.value else len(utf8(text))
     settings.TEXT_BYTES.check(size, subject, "Use a shorter text")
     return size
@@ -125,6 +124,7 @@ def tokenize(
     >>> tokenize(load("openai-community/gpt2"), "Hello").ids
     [15496]
     """
+    check_tokenizer(tok)
     check_size(text)
     ids, (starts, ends) = encode_and_align(tok, text, split_special=split_special_tokens)
     id_array = np.array(ids, np.int64)

@@ -13,7 +13,7 @@ from tokenizers import AddedToken
 from tokviz.core.backend import Backend
 from tokviz.core.characters import CharacterTable, without_spaces
 from tokviz.core.rust import RustBackend
-from tokviz.errors import TokvizError
+from tokviz.errors import TokvizError, check_type
 
 
 @dataclass(frozen=True)
@@ -168,6 +168,10 @@ class Tokenizer:
             return not any(token_bytes[token_id].strip() for token_id in ids)
 
         return CharacterTable(lambda asked: map(is_dropped, asked, backend.encode(asked)))
+
+
+def check_tokenizer(tok: object) -> None:
+    check_type(tok, Tokenizer, "The tokenizer", "Get one from tokviz.load, by its name or folder")
 
 
 def _is_accent(character: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from tokviz import settings
-from tokviz.errors import TokvizError
+from tokviz.errors import TokvizError, check_type
 from tokviz.wording import place, quote
 
 _DEEPEST = 16
@@ -54,6 +54,7 @@ def parse_ids(text: str) -> list[Row]:
     >>> parse_ids("labels=tensor([[-100, 7]], device='cuda:0')")
     [Row(name='labels', ids=[-100, 7])]
     """
+    check_type(text, str, "The input", "Give the printed IDs as one str")
     settings.ID_TEXT.check(len(text), "The input", "Paste fewer IDs")
     rows: list[Row] = []
     brackets = [_Bracket(None, None)]

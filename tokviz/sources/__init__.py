@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tokviz.core.tokenizer import Origin, Tokenizer
-from tokviz.errors import TokvizError
+from tokviz.errors import TokvizError, check_type
 from tokviz.sources import engines, folder, hub, loose_files, openai
 from tokviz.wording import listing, quote, visible
 
@@ -23,6 +23,9 @@ def load(
 
     `engine` is `"transformers"`, `"tokenizer.json"` or `"sentencepiece"`. Remote code never runs.
     """
+    check_type(source, str | os.PathLike, "The source", "Give a Hub ID, a name or a path")
+    for subject, option in (("The revision", revision), ("The engine", engine)):
+        check_type(option, str | None, subject, "Give a str")
     name = os.fspath(source)
     if (path := local_path(source)) is None:
         if looks_like_a_path(name) or isinstance(source, os.PathLike):

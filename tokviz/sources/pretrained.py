@@ -103,7 +103,8 @@ def _describe(loaded: Any, origin: Origin) -> Tokenizer:
         suffix_ids=suffix,
         doubles_suffix=is_rust or _doubles(loaded, list(suffix)),
         max_length=configs.max_length(loaded.model_max_length),
-        saved_settings={name: getattr(loaded, name) for name in _SAVED_SETTINGS},
+        saved_settings={name: getattr(loaded, name) for name in _SAVED_SETTINGS}
+        | {"extra_special_tokens": list(map(str, loaded.extra_special_tokens))},
         chat_templates={"default": templates} if isinstance(templates, str) else templates,
     )
 

@@ -26,15 +26,13 @@ from tokviz.wording import plural, quote
 def text_input() -> str:
     with widgets.heading("Text"):
         widgets.example_menu("added_example", token_editor.EXAMPLES)
-        cleared = "added_example", {"added_text": ""}, token_editor.EXAMPLES
-        st.button(
-            "Clear",
-            icon=":material/backspace:",
-            size="small",
-            on_click=widgets.replace_inputs,
-            args=cleared,
-        )
+        st.button("Clear", icon=":material/backspace:", size="small", on_click=_clear_text)
     return widgets.live_area("Text", "added_text", token_editor.FIRST_EXAMPLE["added_text"], 130)
+
+
+def _clear_text() -> None:
+    inputs = {"added_text": "", "added_tokens": st.session_state["added_tokens"]}
+    widgets.replace_inputs("added_example", inputs, token_editor.EXAMPLES)
 
 
 def before_and_after(trial: Trial) -> None:

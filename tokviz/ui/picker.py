@@ -132,7 +132,12 @@ def parameters() -> dict[str, str]:
 def tokenizer() -> Tokenizer:
     """The chosen tokenizer, with the user's added tokens while those are switched on."""
     base, applied = base_tokenizer(), token_editor.applied()
-    return add_tokens(base, applied) if applied else base
+    try:
+        return add_tokens(base, applied) if applied else base
+    except TokvizError as error:
+        raise TokvizError(
+            f"{error} Or switch off “Apply on the other pages”, on the Added tokens page."
+        ) from error
 
 
 def base_tokenizer() -> Tokenizer:

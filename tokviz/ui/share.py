@@ -9,6 +9,12 @@ from tokviz.inputs import links
 from tokviz.ui import messages, picker, uploads, widgets
 
 _LONGEST_LINK = 7_000  # many servers and proxies refuse a request line of over 8 KB
+_UPLOADS = {
+    "compare": "pairs_file",
+    "added_tokens": "suggestion_file",
+    "chat_templates": "audit_file",
+    "compare_tokenizers": "corpus_files",
+}
 
 
 def restore() -> None:
@@ -38,6 +44,8 @@ def _dialog(page: str) -> None:
         widgets.copy_button("Copy the link", link)
         st.code(link, language=None)
         st.caption("Whoever has it can read the tokenizer's name, the options and the input.")
+        if page in _UPLOADS and uploads.kept(_UPLOADS[page]):
+            messages.note("The link does not carry the files that you uploaded. Send them with it.")
 
 
 def _link(page: str) -> str:

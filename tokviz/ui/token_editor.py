@@ -94,7 +94,12 @@ def _lines() -> None:
         state["added_lines"] = "\n".join(on_lines)
 
     def store() -> None:
-        known = {record["content"]: record for record in _records()}
+        # Flags are remembered, as a line passes through other spellings while it is edited.
+        known = state.setdefault("added_flags", {})
+        for record in _records():
+            known.pop(record["content"], None)
+            if record != _record(record["content"]):
+                known[record["content"]] = record
         typed = [
             known.get(line) or _record(line)
             for line in token_lists.from_lines(state["added_lines"])

@@ -12,7 +12,7 @@ from tokviz.ui import components, messages
 
 Inputs = Mapping[str, object]
 
-_OWN = "Back to your own input"
+_MOST_KEPT = 4
 
 
 def live_area(
@@ -44,23 +44,24 @@ def heading(label: str) -> DeltaGenerator:
 
 def example_menu(key: str, choices: Mapping[str, Inputs]) -> None:
     """Each choice sets some inputs, by their keys."""
-    state, own = st.session_state, f"{key}_own"
+    state = st.session_state
+    offered = dict(choices)
+    for age, inputs in enumerate(state.get(f"{key}_own", [])):
+        offered[f"Your own input, {age} before that" if age else "Back to your own input"] = inputs
 
     def choose() -> None:
-        replace_inputs(key, state[own] if state[key] == _OWN else choices[state[key]], choices)
+        replace_inputs(key, offered[state[key]], choices)
 
-    options = [*choices, _OWN] if own in state else list(choices)
-    st.menu_button("Examples", options, key=key, on_click=choose, size="small")
+    st.menu_button("Examples", list(offered), key=key, on_click=choose, size="small")
 
 
 def replace_inputs(menu_key: str, inputs: Inputs, examples: Mapping[str, Inputs]) -> None:
     """What the user typed there is kept, and the example menu offers it back."""
     state = st.session_state
-    current = {name: state.get(name) for name in inputs}
-    if current not in [*examples.values(), state.get(f"{menu_key}_given")] and any(
-        current.values()
-    ):
-        state[f"{menu_key}_own"] = current
+    current, own = {name: state.get(name) for name in inputs}, state.get(f"{menu_key}_own", [])
+    is_known = current in [*examples.values(), *own, state.get(f"{menu_key}_given")]
+    if any(current.values()) and not is_known:
+        state[f"{menu_key}_own"] = [current, *own][:_MOST_KEPT]
     state[f"{menu_key}_given"] = inputs
     state.update(inputs)
 

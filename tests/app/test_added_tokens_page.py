@@ -1,0 +1,44 @@
+from tests.app.reading import metrics, said
+from tests.support import GPT2, WAV2VEC2
+from tokviz.inputs import links
+
+FLAGS = {
+    "special": False,
+    "single_word": True,
+    "lstrip": False,
+    "rstrip": False,
+    "normalized": True,
+}
+ION = {"added_text": "the international nation", "added_tokens": [{"content": "ion", **FLAGS}]}
+
+
+def choose(app, example):
+    return app.menu_button("added_example").click(example).run()
+
+
+def clear(app):
+    (button,) = (each for each in app.button if each.label == "Clear")
+    return button.click().run()
+
+
+def test_a_token_keeps_its_flags_through_a_typo(open_app):
+    app = open_app("added_tokens", tokenizer=GPT2, share=links.encode(ION))
+    for line in ("ions", "ion"):
+        app.text_area("added_lines").set_value(line).run()
+    assert metrics(app)["Tokens after"] == "3"
+
+
+def test_neither_clearing_nor_editing_an_example_costs_the_users_own_input(open_app):
+    app = open_app("added_tokens", tokenizer=GPT2, share=links.encode(ION))
+    clear(choose(clear(app), "Domain words"))
+    choose(app, "Back to your own input")
+    assert {key: app.session_state[key] for key in ION} == ION
+
+    choose(app, "Domain words").text_area("added_text").set_value("edited").run()
+    choose(choose(app, "Structured output"), "Your own input, 1 before that")
+    assert {key: app.session_state[key] for key in ION} == ION
+
+
+def test_tokens_that_cannot_be_applied_name_their_switch(open_app):
+    app = open_app(tokenizer=WAV2VEC2, share=links.encode({"apply_added_tokens": True}))
+    assert "Apply on the other pages" in said(app.error)
