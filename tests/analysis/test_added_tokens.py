@@ -20,6 +20,7 @@ from tests.support import (
     data_file,
     finding,
     load,
+    reference,
     run_snippet,
     texts,
 )

@@ -48,7 +48,9 @@ WRITERS = {
 def test_every_format_counts_as_tokenize_does(file, tmp_path):
     WRITERS[file](tmp_path / file)
     tokenizers = [load(BERT), load(SMOL), load(T5)]
-    table = measure_corpus(tokenizers, [tmp_path / file], lines=True, column="body")
+    table = measure_corpus(
+        tokenizers, [tmp_path / file], lines=True, column=None if file == "a.txt" else "body"
+    )
     for tokenizer, row in zip(tokenizers, table.itertuples(), strict=True):
         results = [tokenize(tokenizer, text, add_special_tokens=False) for text in TEXTS]
         lengths = sorted(map(len, results))

@@ -40,7 +40,7 @@ def keystroke(page, selector):
 
 
 def open_page(browser, url):
-    page = browser.new_page(viewport={"width": 1366, "height": 768})
+    page = browser.new_page()
     page.goto(url)
     page.locator("textarea").fill(mixed_text(1000).strip())
     page.wait_for_timeout(8000)

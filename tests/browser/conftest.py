@@ -22,12 +22,25 @@ def server(browser):
 
 @pytest.fixture
 def visit(browser, request):
-    """Opens a page as a new visitor. A script error or a traceback on it fails the test."""
+    """Opens a page in a new session; a `stranger` shares no cookie or storage either.
+
+    A script error or a traceback on it fails the test.
+    """
     pages, errors = [], []
 
-    def visit(path="", tokenizer=GPT2, *, url=None, wait_for=".tokviz-view", **options):
-        defaults = {"viewport": {"width": 1366, "height": 768}, "permissions": ["clipboard-read"]}
-        page = browser.new_context(**defaults | options).new_page()
+    def visit(
+        path="",
+        tokenizer=GPT2,
+        *,
+        url=None,
+        wait_for=".tokviz-view",
+        viewport=driver.LAPTOP,
+        color_scheme="light",
+        stranger=False,
+    ):
+        page = browser.browser.new_page() if stranger else browser.new_page()
+        page.set_viewport_size(viewport)
+        page.emulate_media(color_scheme=color_scheme)
         page.on("pageerror", lambda error: errors.append(error))
         pages.append(page)
         query = f"?tokenizer={tokenizer}" if tokenizer else ""
@@ -39,5 +52,5 @@ def visit(browser, request):
     yield visit
     for page in pages:
         errors.extend(page.get_by_test_id("stException").all_inner_texts())
-        page.context.close()
+        page.close()
     assert errors == []

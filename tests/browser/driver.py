@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from tests.support import ROOT
 CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
+LAPTOP = {"width": 1366, "height": 768}
 STREAMLIT = [sys.executable, "-m", "streamlit", "run"]
 
 expect.set_options(timeout=20_000)
@@ -46,9 +48,20 @@ def serve(command=(*STREAMLIT, "Home.py"), cwd=ROOT, **environment):
 
 @contextmanager
 def chromium():
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=quiet)
+    """A context with a profile on disk, whose cache of compiled scripts halves a page's start."""
+    quiet = ["--disable-background-networking", "--disable-component-update"]
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile,
+        sync_playwright() as playwright,
+        playwright.chromium.launch_persistent_context(
+            profile,
+            executable_path=CHROMIUM,
+            args=quiet,
+            viewport=LAPTOP,
+            permissions=["clipboard-read"],
+        ) as context,
+    ):
+        yield context
 
 
 def settle(page):

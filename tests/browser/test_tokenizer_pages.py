@@ -135,5 +135,5 @@ def test_an_upload_belongs_to_its_visitor(visit):
     expect(page.get_by_text("Uploaded · Byte-level BPE · 1,200 tokens")).to_be_visible()
     go_to(page, "Vocabulary")
     expect(page.get_by_text("1,200 tokens", exact=True)).to_be_visible()
-    other = visit(tokenizer="mine.json", wait_for="[data-testid=stAlert]")
+    other = visit(tokenizer="mine.json", wait_for="[data-testid=stAlert]", stranger=True)
     expect(other.locator(".tokviz-view")).to_have_count(0)

@@ -78,45 +78,41 @@ def trained_text(chat):
     )
 
 
-@pytest.mark.parametrize(
-    ("kind", "counts"),
-    [
-        ("plain", {"derived": 200, "refused": 2, "tagged": 111}),
-        ("several turns", {"derived": 196, "refused": 6, "tagged": 109}),
-        ("tools", {"derived": 176, "refused": 26, "tagged": 101}),
-    ],
-)
-def test_trl_templates(kind, counts, monkeypatch):
-    monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "60")  # a busy machine is no runaway
-    messages, tools = CONVERSATIONS[kind]
-    seen = Counter()
-    assert len(trl_templates()) == 202
-    for name, template in trl_templates().items():
-        expected = transformers_gives(template, messages, tools)
-        if expected is None:
-            with pytest.raises(TokvizError):
-                render_chat(load(SMOL), messages, template=template, tools=tools)
-            seen["refused"] += 1
-            continue
-        text, encoding = expected
-        chat = render_chat(load(SMOL), messages, template=template, tools=tools)
-        assert (chat.text, chat.ids) == (text, encoding["input_ids"]), name
-        if "assistant_masks" in encoding:
-            assert (chat.mask_source, chat.assistant_mask) == (
-                "template",
-                encoding["assistant_masks"],
-            ), name
-            seen["tagged"] += 1
+def outcomes(name, template, messages, tools):
+    expected = transformers_gives(template, messages, tools)
+    if expected is None:
+        with pytest.raises(TokvizError):
+            render_chat(load(SMOL), messages, template=template, tools=tools)
+        yield "refused"
+        return
+    text, encoding = expected
+    chat = render_chat(load(SMOL), messages, template=template, tools=tools)
+    assert (chat.text, chat.ids) == (text, encoding["input_ids"]), name
+    if "assistant_masks" in encoding:
+        assert chat.mask_source == "template", name
+        assert chat.assistant_mask == encoding["assistant_masks"], name
+        yield "tagged"
 
-        chat = render_chat(load(SMOL), messages, template=without_tags(template), tools=tools)
-        assert (chat.text, chat.mask_source) == (text, "derived"), name
-        trained = trained_text(chat)
-        assert trained.count("REPLY") == text.count("REPLY"), name
-        assert not re.search(r"ASKED|RULES|RESULT|next low tide|\b(assistant|user)\n", trained), (
-            name
-        )
-        seen["derived"] += 1
-    assert seen == counts
+    chat = render_chat(load(SMOL), messages, template=without_tags(template), tools=tools)
+    assert (chat.text, chat.mask_source) == (text, "derived"), name
+    trained = trained_text(chat)
+    assert trained.count("REPLY") == text.count("REPLY"), name
+    assert not re.search(r"ASKED|RULES|RESULT|next low tide|\b(assistant|user)\n", trained), name
+    yield "derived"
+
+
+def test_trl_templates(monkeypatch):
+    monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "60")  # a busy machine is no runaway
+    seen = {kind: Counter() for kind in CONVERSATIONS}
+    assert len(trl_templates()) == 202
+    for name, template in trl_templates().items():  # in this order, each is compiled once
+        for kind, conversation in CONVERSATIONS.items():
+            seen[kind].update(outcomes(f"{name}, {kind}", template, *conversation))
+    assert seen == {
+        "plain": {"derived": 200, "refused": 2, "tagged": 111},
+        "several turns": {"derived": 196, "refused": 6, "tagged": 109},
+        "tools": {"derived": 176, "refused": 26, "tagged": 101},
+    }
 
 
 @pytest.mark.parametrize(

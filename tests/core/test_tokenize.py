@@ -205,7 +205,7 @@ def test_the_limit_is_on_utf8_and_is_a_setting(monkeypatch):
 
 
 def test_a_missing_value_is_no_text():
-    with pytest.raises(TokvizError, match="is a float"):
+    with pytest.raises(TokvizError, match="is of the type float"):
         tokenize(load("demo"), float("nan"))
 
 

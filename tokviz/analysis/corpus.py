@@ -103,8 +103,12 @@ def measure_corpus(
     and Parquet.
     """
 
+    names = list(map(str, _several(paths)))
+    if column and not any(map(has_columns, names)):
+        on_notice(f"These files are read as plain text, which has no column {quote(column)}.")
+
     def files() -> Iterator[tuple[str, Iterator[str]]]:
-        for path in map(str, _several(paths)):
+        for path in names:
             try:
                 file = Path(path).open("rb")  # noqa: SIM115
             except OSError as error:
@@ -112,8 +116,6 @@ def measure_corpus(
                     f"{path} cannot be read ({error.strerror}). Check the path."
                 ) from error
             with file:
-                if column and not has_columns(path):
-                    on_notice(f"{path} is read as plain text, which has no column {quote(column)}.")
                 documents = read_documents(file, path, lines=lines, column=column)
                 for notice in documents.notices:
                     on_notice(notice)
