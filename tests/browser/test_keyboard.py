@@ -20,6 +20,8 @@ def tab_to(page, name):
 
 def test_a_visit_without_a_mouse(visit):
     page = visit()
+    file = {"name": "a.txt", "mimeType": "text/plain", "buffer": "a café".encode("cp1252")}
+    page.on("filechooser", lambda chooser: chooser.set_files(file))  # it takes a while to listen
     tab_to(page, "Share")
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Copy the link")).to_be_visible()
@@ -42,11 +44,9 @@ def test_a_visit_without_a_mouse(visit):
 
     tab_to(page, "File")
     page.keyboard.press("Enter")
-    expect(page.get_by_test_id("stPopoverBody").get_by_role("button").last).to_be_visible()
+    expect(page.get_by_test_id("stPopoverBody").locator("button").first).to_be_visible()
     page.keyboard.press("Tab")
-    with page.expect_file_chooser() as chooser:
-        page.keyboard.press("Enter")
-    file = {"name": "a.txt", "mimeType": "text/plain", "buffer": "a café".encode("cp1252")}
-    chooser.value.set_files(file)
+    expect(page.get_by_test_id("stPopoverBody").locator("button").first).to_be_focused()
+    page.keyboard.press("Enter")
     expect_count(page, 2)
     expect_alert(page, "Windows-1252")

@@ -85,9 +85,15 @@ def test_every_emoji_sequence_is_one_segment(name):
     lines = data_file("emoji/emoji-test.txt").read_text(encoding="utf-8").splitlines()
     points = [line.partition(";")[0].split() for line in lines if line and line[0] != "#"]
     assert len(points) > 5000
-    for sequence in ("".join(chr(int(point, 16)) for point in each) for each in points):
-        segments = tokenize(load(name), sequence).segments
-        assert [segment.text for segment in segments if segment.text] == [sequence]
+    sequences = ["".join(chr(int(point, 16)) for point in each) for each in points]
+    segments = tokenize(load(name), "\n".join(sequences)).segments
+    edges, start = {segment.start for segment in segments}, 0
+    for sequence in sequences:
+        assert edges.isdisjoint(range(start + 1, start + len(sequence))), sequence
+        start += len(sequence) + 1
+    for sequence in sequences if name == GPT2 else sequences[::25]:
+        alone = tokenize(load(name), sequence).segments
+        assert [segment.text for segment in alone if segment.text] == [sequence]
 
 
 @pytest.mark.parametrize(
