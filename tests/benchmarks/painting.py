@@ -3,7 +3,7 @@
 from statistics import median, quantiles
 
 from tests.benchmarks.measure import mixed_text, report
-from tests.browser.driver import STREAMLIT, chromium, expect_count, serve, settle, upload
+from tests.browser.driver import LAPTOP, STREAMLIT, chromium, expect_count, serve, settle, upload
 from tests.support import GPT2, ROOT
 
 # From the input event to the frame after the one in which the result holds the new text.
@@ -40,7 +40,7 @@ def keystroke(page, selector):
 
 
 def open_page(browser, url):
-    page = browser.new_page()
+    page = browser.browser.new_page(viewport=LAPTOP)  # a window of its own, so that it paints
     page.goto(url)
     page.locator("textarea").fill(mixed_text(1000).strip())
     page.wait_for_timeout(8000)

@@ -153,12 +153,12 @@ def base_tokenizer() -> Tokenizer:
     if summary := _summary.get():
         facts = [
             chosen.files and "Uploaded",
-            len(chosen.name) > _FITS_THE_BOX and chosen.name.rpartition("/")[2],
+            len(chosen.name) > _FITS_THE_BOX and messages.escape(chosen.name.rpartition("/")[2]),
             loaded.backend.algorithm,
             f"{loaded.vocab_size:,} tokens",
             loaded.origin.engine,
         ]
-        summary.caption(" · ".join(messages.escape(str(fact)) for fact in facts if fact))
+        summary.caption(" · ".join(str(fact) for fact in facts if fact))
         _summary.set(None)
     return loaded
 
