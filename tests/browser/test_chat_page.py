@@ -15,6 +15,8 @@ from tests.support import SMOL
 
 def choose(page, name):
     page.get_by_role("radio", name=name, exact=True).click()
+    if name in ("JSON", "Template"):  # on a busy machine, the run may begin after `settle` ends
+        expect(page.get_by_role("textbox", name="Message 1")).to_have_count(0)
     settle(page)
 
 
