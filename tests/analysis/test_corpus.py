@@ -44,13 +44,12 @@ WRITERS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:These files are read as plain text")
 @pytest.mark.parametrize("file", WRITERS)
 def test_every_format_counts_as_tokenize_does(file, tmp_path):
     WRITERS[file](tmp_path / file)
     tokenizers = [load(BERT), load(SMOL), load(T5)]
-    table = measure_corpus(
-        tokenizers, [tmp_path / file], lines=True, column=None if file == "a.txt" else "body"
-    )
+    table = measure_corpus(tokenizers, [tmp_path / file], lines=True, column="body")
     for tokenizer, row in zip(tokenizers, table.itertuples(), strict=True):
         results = [tokenize(tokenizer, text, add_special_tokens=False) for text in TEXTS]
         lengths = sorted(map(len, results))

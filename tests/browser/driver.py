@@ -48,7 +48,7 @@ def serve(command=(*STREAMLIT, "Home.py"), cwd=ROOT, **environment):
 
 @contextmanager
 def chromium():
-    """A context with a profile on disk, whose cache of compiled scripts halves a page's start."""
+    """A context with a profile on disk, whose cache of compiled scripts shortens a page's start."""
     quiet = ["--disable-background-networking", "--disable-component-update"]
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile,

@@ -91,7 +91,7 @@ def test_every_emoji_sequence_is_one_segment(name):
     for sequence in sequences:
         assert edges.isdisjoint(range(start + 1, start + len(sequence))), sequence
         start += len(sequence) + 1
-    for sequence in sequences if name == GPT2 else sequences[::25]:
+    for sequence in sequences:
         alone = tokenize(load(name), sequence).segments
         assert [segment.text for segment in alone if segment.text] == [sequence]
 
