@@ -165,7 +165,6 @@ def _template_editor() -> None:
                 args=(own or chat_examples.STARTER,),
             )
         uploads.text_menu(
-            "File",
             "A Jinja template",
             "chat_template_upload",
             settings.TEMPLATE_SIZE,

@@ -14,6 +14,7 @@ from tokviz.analysis.compare import Comparison, tokenize_side
 from tokviz.analysis.detokenize import unknown_ids
 from tokviz.analysis.pairs import hunks_table, verdicts_table
 from tokviz.core.checks import engines_disagree, text_lost
+from tokviz.core.tokenization import check_size
 from tokviz.inputs.batches import one_row
 from tokviz.inputs.tables import read_table
 from tokviz.ui import cache, examples, messages, panels, token_view, uploads, widgets
@@ -49,6 +50,7 @@ def tokens_of(tokenizer: Tokenizer, side: Side, **options: bool) -> Tokenization
     if side.form == _IDS:
         ids = cache.remember(size, one_row, side.content)
         return cache.remember(size, detokenize, tokenizer, ids).tokens
+    check_size(side.content)  # at once, not after waiting for a turn
     return cache.remember(size, tokenize_side, tokenizer, side.content, **options)
 
 

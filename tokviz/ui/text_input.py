@@ -26,7 +26,7 @@ def main_text() -> str:
             widgets.example_menu(
                 "text_example", {name: {"text": text} for name, text in examples.TEXTS.items()}
             )
-            uploads.text_menu("File", "A text file", "text_upload", settings.TEXT_BYTES, _open_file)
+            uploads.text_menu("A text file", "text_upload", settings.TEXT_BYTES, _open_file)
     if file:
         text = _preview(*file)
     else:

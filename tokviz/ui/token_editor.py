@@ -71,7 +71,7 @@ def draw() -> None:
     with widgets.heading("Tokens to add"):
         view = widgets.choice("Enter them as", "added_view", _VIEWS, hide_label=True)
         label = "A list, or an added_tokens.json"
-        uploads.text_menu("File", label, "added_upload", settings.FILE_BYTES, _extend_from_file)
+        uploads.text_menu(label, "added_upload", settings.FILE_BYTES, _extend_from_file)
     if view == _LINES:
         _lines()
     else:

@@ -65,9 +65,7 @@ def choose(
     return []
 
 
-def text_menu(
-    title: str, label: str, key: str, limit: settings.Limit, use: Callable[[str, str], None]
-) -> None:
+def text_menu(label: str, key: str, limit: settings.Limit, use: Callable[[str, str], None]) -> None:
     """A menu that gives `use` a file's text and name. `messages.show_kept(key)` tells the rest."""
 
     def read() -> None:
@@ -77,7 +75,7 @@ def text_menu(
                 use(text, file.name)
                 messages.keep_note(key, notice)
 
-    with st.popover(title, icon=":material/upload_file:", size="small"):
+    with st.popover("File", icon=":material/upload_file:", size="small"):
         as_utf16 = _megabytes(2 * limit.value)
         st.file_uploader(label, key=key, max_upload_size=as_utf16, on_change=read)
 
