@@ -37,11 +37,14 @@ def visit(browser, request):
         viewport=driver.LAPTOP,
         color_scheme="light",
         stranger=False,
+        on_frame=None,
     ):
         page = browser.browser.new_page() if stranger else browser.new_page()
         page.set_viewport_size(viewport)
         page.emulate_media(color_scheme=color_scheme)
         page.on("pageerror", lambda error: errors.append(error))
+        if on_frame:
+            page.on("websocket", lambda socket: socket.on("framereceived", on_frame))
         pages.append(page)
         query = f"?tokenizer={tokenizer}" if tokenizer else ""
         page.goto(f"{url or request.getfixturevalue('server')}/{path}{query}")
