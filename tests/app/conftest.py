@@ -11,11 +11,10 @@ def open_app():
         app = AppTest.from_file(ROOT / "Home.py", default_timeout=60)
         app.query_params.update(query)
         app.secrets.update(secrets or {})
-        app.run()
         if page:
             (file,) = (ROOT / "pages").glob(f"?_{page}.py")
-            app.switch_page(f"pages/{file.name}").run()
-        assert not app.exception
+            app.switch_page(f"pages/{file.name}")
+        assert not app.run().exception
         return app
 
     return open_app
