@@ -1,5 +1,5 @@
 """Run with `streamlit run Home.py`."""
 
-from tokviz.ui import shell
+from tokviz.ui.shell import navigation
 
-shell.run()
+navigation.run()

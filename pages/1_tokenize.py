@@ -2,40 +2,32 @@
 
 import streamlit as st
 
-from tokviz.ui import (
-    cache,
-    engine_panel,
-    messages,
-    panels,
-    picker,
-    shell,
-    text_input,
-    token_view,
-    why,
-    widgets,
-)
+from tokviz.ui.parts import alerts, engines, panels, token_view, widgets
+from tokviz.ui.screens.tokenize import text, why
+from tokviz.ui.server import cache
+from tokviz.ui.shell import fields, navigation, picker
 
-with shell.enter():
-    options = text_input.special_token_options()
+sidebar = navigation.enter()
+with sidebar.options:
+    text.switches()
+sidebar.offer_colours()
 
 left, right = st.columns([2, 3], gap="medium")
 with left:
-    text = text_input.main_text()
-with right, messages.errors():
-    result = cache.tokenize(picker.tokenizer(), text, **options)
+    text.draw()
+with right, alerts.errors():
+    result = cache.tokenize(picker.tokenizer(), text.current_text(), **text.current_options())
     panels.counts(result)
     selected = token_view.draw(result, key="tokens", height=370, selectable=True)
 
-messages.findings(result.findings)
-engine_panel.draw(result)
+alerts.findings(result.findings)
+engines.draw(result)
 
 widgets.tabs(
-    "tokenize_tab",
-    {
-        "Table": lambda: panels.token_table(result),
-        "Why these tokens": lambda: why.draw(result, selected),
-        "Round trip": lambda: panels.round_trip(result),
-        "Tokenizer details": lambda: panels.tokenizer_details(result.tokenizer),
-        "Python": lambda: panels.python_for(result),
-    },
+    fields.TOKENIZE_TAB,
+    table=lambda: panels.token_table(result),
+    why=lambda: why.draw(result, selected),
+    round_trip=lambda: panels.round_trip(result),
+    details=lambda: panels.tokenizer_details(result.tokenizer),
+    python=lambda: panels.python_for(result),
 )

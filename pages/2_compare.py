@@ -2,37 +2,39 @@
 
 import streamlit as st
 
-from tokviz.analysis.compare import Comparison
-from tokviz.ui import cache, compare_panels, messages, picker, shell, text_input, widgets
+from tokviz.analysis.compare.comparison import Comparison
+from tokviz.ui.parts import alerts, widgets
+from tokviz.ui.screens.compare import pairs, results, sides
+from tokviz.ui.screens.tokenize.text import add_special_tokens_switch
+from tokviz.ui.server import cache
+from tokviz.ui.shell import fields, navigation, picker
 
-with shell.enter():
+with navigation.enter().options:
     options = {
-        "add_special_tokens": text_input.add_special_tokens_switch(),
+        "add_special_tokens": add_special_tokens_switch(),
         "mid_sentence": widgets.switch(
-            "As if in mid-sentence", "mid_sentence", help="Put a space before each text."
+            "As if in mid-sentence", fields.MID_SENTENCE, "Put a space before each text."
         ),
     }
 
 left, right = st.columns(2, gap="medium")
 with left:
-    a = compare_panels.side_input("A")
+    sides.A.draw()
 with right:
-    b = compare_panels.side_input("B")
+    sides.B.draw()
 
 tokenizer = picker.tokenizer()
-with left, messages.errors():
-    first = compare_panels.tokens_of(tokenizer, a, **options)
-with right, messages.errors():
-    second = compare_panels.tokens_of(tokenizer, b, **options)
+with left, alerts.errors():
+    a = sides.A.tokens(tokenizer, **options)
+with right, alerts.errors():
+    b = sides.B.tokens(tokenizer, **options)
 
-comparison = cache.remember(first.size + second.size, Comparison, first, second)
-compare_panels.views(comparison, left, right)
-compare_panels.verdicts(comparison)
-compare_panels.findings(comparison)
+comparison = cache.remember(a.size + b.size, Comparison, a, b)
+results.views(comparison, left, right)
+results.verdicts(comparison)
+alerts.findings(comparison.findings)
 widgets.tabs(
-    "compare_tab",
-    {
-        "Differences": lambda: compare_panels.differences(comparison),
-        "Many pairs": lambda: compare_panels.many_pairs(tokenizer, options),
-    },
+    fields.COMPARE_TAB,
+    differences=lambda: results.differences(comparison),
+    pairs=lambda: pairs.draw(tokenizer, options),
 )

@@ -2,29 +2,31 @@
 
 import streamlit as st
 
-from tokviz import detokenize
-from tokviz.ui import cache, id_panels, messages, panels, picker, shell, widgets
+from tokviz.analysis.ids.decoding import decode_sample
+from tokviz.ui.parts import alerts, panels, widgets
+from tokviz.ui.screens import detokenize
+from tokviz.ui.server import cache
+from tokviz.ui.shell import fields, navigation, picker
 
-with shell.enter():
-    skip = widgets.switch("Skip special tokens", "skip_special_tokens")
+sidebar = navigation.enter()
+with sidebar.options:
+    skip = widgets.switch("Skip special tokens", fields.SKIP_SPECIAL_TOKENS)
 
 left, right = st.columns([2, 3], gap="medium")
 with left:
-    printed = id_panels.id_input()
-with right, messages.errors():
+    printed = detokenize.id_input()
+with right, alerts.errors():
     tokenizer = picker.tokenizer()
-    sample = id_panels.choose_sample(printed)
-    result = cache.remember(
-        len(printed), detokenize, tokenizer, sample.ids, skip_special_tokens=skip
-    )
-    id_panels.decoded(result, sample)
+    sample = detokenize.choose_sample(printed)
+    result = cache.remember(len(printed), decode_sample, tokenizer, sample, skip)
+    detokenize.decoded(result, sample)
+if result.uses is None:
+    sidebar.offer_colours()
 
-id_panels.findings(result, sample)
+alerts.findings(result.findings)
 widgets.tabs(
-    "detokenize_tab",
-    {
-        "Table": lambda: panels.token_table(result.tokens),
-        "Plain text": lambda: panels.plain_text(result.text, "decoded.txt"),
-        "Python": lambda: panels.python_for_ids(result.tokens, skip),
-    },
+    fields.DETOKENIZE_TAB,
+    table=lambda: panels.token_table(result.tokens),
+    text=lambda: panels.plain_text(result.text, "decoded.txt"),
+    python=lambda: panels.python_for_ids(result.tokens, skip),
 )

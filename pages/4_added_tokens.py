@@ -3,29 +3,33 @@
 import streamlit as st
 
 from tokviz import try_tokens
-from tokviz.analysis.details import added_tokens_table
-from tokviz.ui import added_panels, cache, messages, panels, picker, shell, token_editor, widgets
+from tokviz.display.tables.added import trial_table
+from tokviz.display.tables.tokenizers import added_tokens_table
+from tokviz.ui.parts import alerts, panels, widgets
+from tokviz.ui.screens.added_tokens import editor, results
+from tokviz.ui.server import cache
+from tokviz.ui.shell import fields, navigation, picker
 
-with shell.enter():
-    widgets.switch("Apply on the other pages", "apply_added_tokens")
+sidebar = navigation.enter()
+with sidebar.options:
+    widgets.switch("Apply on the other pages", fields.APPLY_ADDED_TOKENS)
+sidebar.offer_colours()
 
-left, right = st.columns([1, 2] if token_editor.is_table() else 2, gap="medium")
+left, right = st.columns([1, 2] if fields.ADDED_VIEW.get() == "table" else 2, gap="medium")
 with left:
-    text = added_panels.text_input()
+    text = editor.text_input()
 with right:
-    token_editor.draw()
+    editor.draw()
 
 base = picker.base_tokenizer()
-trial = cache.remember(len(text), try_tokens, base, token_editor.tokens(), text)
-added_panels.before_and_after(trial)
-messages.findings(trial.findings)
+trial = cache.remember(len(text), try_tokens, base, picker.added_tokens(), text)
+results.before_and_after(trial)
+alerts.findings(trial.findings)
 widgets.tabs(
-    "added_tab",
-    {
-        "Each token": lambda: panels.table(trial.table, "What each added token does"),
-        "Suggestions": lambda: added_panels.suggest(trial.after.tokenizer, text),
-        "Token table": lambda: panels.token_table(trial.after),
-        "Export": lambda: added_panels.export(trial.after),
-        "The tokenizer's own": lambda: panels.table(added_tokens_table(base), "Its added tokens"),
-    },
+    fields.ADDED_TAB,
+    each=lambda: panels.table(trial_table(trial), "What each added token does"),
+    suggestions=lambda: results.suggest(trial.after.tokenizer, text),
+    table=lambda: panels.token_table(trial.after),
+    export=lambda: results.export(trial.after),
+    own=lambda: panels.table(added_tokens_table(base), "Its added tokens"),
 )

@@ -1,21 +1,21 @@
 """Which tokenizer suits a text, a language or a corpus."""
 
-from tokviz.ui import shell, tokenizer_panels, widgets
+from tokviz.ui.parts import widgets
+from tokviz.ui.screens.compare_tokenizers import corpora, lineup, one_text
+from tokviz.ui.shell import fields, navigation
 
-shell.enter()
+sidebar = navigation.enter()
+names = lineup.choose()
 
-names = tokenizer_panels.others()
 
-
-def one_text() -> None:
-    text = tokenizer_panels.text_input()
-    tokenizer_panels.one_text(tokenizer_panels.load_all(names), text)
+def on_one_text() -> None:
+    sidebar.offer_colours()
+    text = widgets.live_area("Text", fields.TOKENIZERS_TEXT, 68)
+    one_text.draw(lineup.load_all(names), text)
 
 
 widgets.tabs(
-    "tokenizers_tab",
-    {
-        "One text": one_text,
-        "Languages and corpora": lambda: tokenizer_panels.corpus(tokenizer_panels.load_all(names)),
-    },
+    fields.TOKENIZERS_TAB,
+    text=on_one_text,
+    corpora=lambda: corpora.draw(lineup.load_all(names)),
 )

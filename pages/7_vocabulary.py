@@ -3,18 +3,19 @@
 import streamlit as st
 
 from tokviz.analysis.vocabulary import search
-from tokviz.ui import cache, picker, shell, vocabulary_panels, widgets
+from tokviz.ui.parts import widgets
+from tokviz.ui.screens import vocabulary
+from tokviz.ui.server import cache
+from tokviz.ui.shell import fields, navigation, picker
 from tokviz.wording import plural
 
-shell.enter()
-
-_BY_ID, _LONGEST, _SAMPLE = _ORDERS = ("By ID", "Longest", "Random sample")
+navigation.enter()
 
 left, right = st.columns([5, 2], gap="medium")
 with left:
     query = st.text_input(
         "Search",
-        key="vocabulary_query",
+        key=fields.VOCABULARY_QUERY.key,
         placeholder="Text (spaces count), an ID, or IDs such as 10-20",
         live=True,
         label_visibility="collapsed",
@@ -24,23 +25,23 @@ with left:
     tokenizer = picker.tokenizer()
     table = cache.vocabulary(tokenizer)
     with st.container(horizontal=True):
-        kinds = widgets.several("Kind", "vocabulary_kinds", list(table["kind"].cat.categories))
+        kinds = widgets.several("Kind", fields.VOCABULARY_KINDS, list(table["kind"].cat.categories))
         scripts = widgets.several(
-            "Script", "vocabulary_scripts", list(table["script"].cat.categories)
+            "Script", fields.VOCABULARY_SCRIPTS, list(table["script"].cat.categories)
         )
-        order = widgets.choice("Show", "vocabulary_order", _ORDERS)
+        order = widgets.choice("Show", fields.VOCABULARY_ORDER)
     found = search(table, query, kinds, scripts)
     matches = plural(len(found), "token")
-    if order == _LONGEST:
+    if order == "longest":
         found = found.sort_values("length", ascending=False, kind="stable")
-    elif order == _SAMPLE:
-        found = vocabulary_panels.random_sample(found)
+    elif order == "sample":
+        found = vocabulary.random_sample(found)
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.download_table(found, "vocabulary.csv")
         st.caption(matches)
-    vocabulary_panels.rows(found)
+    vocabulary.rows(found)
 
 with right:
-    vocabulary_panels.missing_bytes(tokenizer)
+    vocabulary.missing_bytes(tokenizer)
     st.markdown("**Tokens by script**")
-    vocabulary_panels.scripts_chart(table)
+    vocabulary.scripts_chart(table)

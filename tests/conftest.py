@@ -1,9 +1,14 @@
+import contextlib
+import io
+import itertools
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.mock_hub import MockHub
+from tokviz import cli
 
 settings.register_profile(
     "seeded",
@@ -29,3 +34,30 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", mock.url)
         monkeypatch.delenv("HF_TOKEN", raising=False)
         yield mock
+
+
+@pytest.fixture
+def slow_worker(monkeypatch):
+    """Templates run in this process, on a clock by which each rendering takes a second."""
+    from tokviz.chat import pool
+    from tokviz.chat.sandbox import worker
+
+    clock = itertools.count().__next__
+    monkeypatch.setattr(worker, "_giving_way_when_slow", contextlib.nullcontext)
+    monkeypatch.setattr(
+        pool, "lay_out", lambda jobs: [worker.answer(job, 3, 1000, clock) for job in jobs]
+    )
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs the command, and gives its exit status, its output and its errors."""
+
+    def run(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["tokviz", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

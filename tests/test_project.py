@@ -11,17 +11,20 @@ import pytest
 
 import tokviz
 from tests.support import ROOT, folder_with
+from tokviz.display import findings_page
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SOURCES = [ROOT / "Home.py", *(ROOT / "pages").glob("*.py"), *(ROOT / "tokviz").rglob("*.py")]
 SOURCE_TEXT = "".join(path.read_text(encoding="utf-8") for path in SOURCES)
 LAYERS = [
-    {"errors", "findings", "settings", "wording", "batching"},
+    {"errors", "findings", "settings", "wording", "chunking"},
     {"core", "demo"},
     {"inputs"},
     {"sources"},
     {"analysis"},
     {"chat"},
+    {"datasets"},
+    {"display"},
     {"__init__", "launcher"},
     {"ui", "cli"},
     {"pages", "Home"},
@@ -58,6 +61,30 @@ def test_every_cache_is_in_one_file():
     assert [path.name for path in SOURCES if "st.cache_" in path.read_text(encoding="utf-8")] == [
         "cache.py"
     ]
+
+
+def test_one_file_touches_the_session_state():
+    users = [
+        path.name for path in SOURCES if "st.session_state" in path.read_text(encoding="utf-8")
+    ]
+    assert users == ["state.py"]
+
+
+def test_importing_any_module_changes_no_setting_of_the_process():
+    script = """
+import csv, importlib, io, pkgutil, sys, tokviz
+before = csv.field_size_limit(), sys.getswitchinterval()
+for module in pkgutil.walk_packages(tokviz.__path__, "tokviz."):
+    importlib.import_module(module.name)
+table = tokviz.inputs.tables.read_table(io.BytesIO(b"a,b\\n" + b"x" * 200_000 + b",y"), "t.csv")
+print(len(next(table.rows)[0]), before == (csv.field_size_limit(), sys.getswitchinterval()))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert printed == "200000 True\n"
+
+
+def test_the_page_of_findings_is_current():
+    assert doc("docs/findings.md") == findings_page.page()
 
 
 def test_requirements_are_the_dependencies():

@@ -1,34 +1,54 @@
-"""See exactly what a tokenizer does to a text, and what is wrong."""
+"""See exactly what a tokenizer does to a text, and what is wrong.
 
-from tokviz.analysis.compare import compare_texts
-from tokviz.analysis.corpus import measure_corpus
-from tokviz.analysis.detokenize import detokenize
-from tokviz.analysis.explain import explain
-from tokviz.analysis.suggestions import suggest_tokens
-from tokviz.analysis.trial import try_tokens
-from tokviz.chat.render import render_chat
-from tokviz.core.adding import add_tokens
-from tokviz.core.tokenization import Tokenization, tokenize
-from tokviz.core.tokenizer import Tokenizer
-from tokviz.errors import TokvizError
-from tokviz.findings import Finding
-from tokviz.inputs.ids import parse_ids
-from tokviz.sources import load
+Each name is imported on first use, so `import tokviz` is quick and loads no large library.
+"""
 
-__all__ = [
-    "Finding",
-    "Tokenization",
-    "Tokenizer",
-    "TokvizError",
-    "add_tokens",
-    "compare_texts",
-    "detokenize",
-    "explain",
-    "load",
-    "measure_corpus",
-    "parse_ids",
-    "render_chat",
-    "suggest_tokens",
-    "tokenize",
-    "try_tokens",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tokviz.analysis.added.suggestions import suggest_tokens as suggest_tokens
+    from tokviz.analysis.added.trial import try_tokens as try_tokens
+    from tokviz.analysis.compare.comparison import compare_texts as compare_texts
+    from tokviz.analysis.corpus import measure_corpus as measure_corpus
+    from tokviz.analysis.explain.stages import explain as explain
+    from tokviz.analysis.ids.decoding import detokenize as detokenize
+    from tokviz.chat.render import render_chat as render_chat
+    from tokviz.core.adding import add_tokens as add_tokens
+    from tokviz.core.tokenization import Tokenization as Tokenization
+    from tokviz.core.tokenization import tokenize as tokenize
+    from tokviz.core.tokenizer import Tokenizer as Tokenizer
+    from tokviz.errors import TokvizError as TokvizError
+    from tokviz.findings import Finding as Finding
+    from tokviz.inputs.ids import parse_ids as parse_ids
+    from tokviz.sources.resolve import load as load
+
+_MODULE_OF = {
+    "Finding": "findings",
+    "Tokenization": "core.tokenization",
+    "Tokenizer": "core.tokenizer",
+    "TokvizError": "errors",
+    "add_tokens": "core.adding",
+    "compare_texts": "analysis.compare.comparison",
+    "detokenize": "analysis.ids.decoding",
+    "explain": "analysis.explain.stages",
+    "load": "sources.resolve",
+    "measure_corpus": "analysis.corpus",
+    "parse_ids": "inputs.ids",
+    "render_chat": "chat.render",
+    "suggest_tokens": "analysis.added.suggestions",
+    "tokenize": "core.tokenization",
+    "try_tokens": "analysis.added.trial",
+}
+
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'tokviz' has no attribute {name!r}")
+    return getattr(import_module(f"tokviz.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

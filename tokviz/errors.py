@@ -26,7 +26,8 @@ def library_errors(what: str, fix: str) -> Iterator[None]:
 
 def tokenizer_failures() -> AbstractContextManager[None]:
     return library_errors(
-        "The tokenizer failed on this input", "Its files may be damaged: save or fetch them again."
+        "The tokenizer failed on this input",
+        "Its files may be damaged: save or download them again.",
     )
 
 

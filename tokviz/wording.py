@@ -29,7 +29,7 @@ def listing(items: Iterable[str], most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(unique[:-1]), *unique[-1:]]))
 
 
-def place(text: str, index: int) -> str:
+def line_and_column(text: str, index: int) -> str:
     """Where an editor would say that `index` is."""
     line = text.count("\n", 0, index) + 1
     column = index - text.rfind("\n", 0, index)

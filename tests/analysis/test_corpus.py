@@ -7,7 +7,7 @@ from tests.support import BERT, GPT2, SMOL, T5, XLMR, data_file, load
 from tokviz import TokvizError, measure_corpus, tokenize
 from tokviz.analysis.corpus import measure, ranked, with_premium
 from tokviz.analysis.vocabulary import by_script, search, vocabulary_table
-from tokviz.ui.examples import PARALLEL
+from tokviz.ui.examples.texts import PARALLEL
 
 TEXTS = ["NA", " Café, “hot”\x04", "船は 🙂", "007"]
 

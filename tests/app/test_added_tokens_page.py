@@ -1,6 +1,6 @@
 from tests.app.reading import metrics, said
 from tests.support import GPT2, WAV2VEC2
-from tokviz.inputs import links
+from tokviz.ui.shell import links
 
 FLAGS = {
     "special": False,

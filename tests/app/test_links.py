@@ -1,6 +1,7 @@
 import base64
 import zlib
 from contextlib import suppress
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from hypothesis import given
@@ -9,7 +10,8 @@ from hypothesis import strategies as st
 from tests.app.reading import metrics, said
 from tests.support import ROBERTA
 from tokviz import TokvizError
-from tokviz.inputs import links
+from tokviz.ui.shell import fields, links
+from tokviz.ui.shell.state import Choice
 
 # Made by format version 1. It must open in every later release: never make it again.
 VERSION_1 = (
@@ -41,7 +43,7 @@ BOMB = "1." + base64.urlsafe_b64encode(zlib.compress(b" " * 9_000_000 + b"{}")).
         (links.encode({"text": 5}), "damaged"),
         (links.encode({"added_tokens": [{"content": "a", "code": 1}]}), "damaged"),
         (BOMB, "damaged"),
-        ("2.abc", "newer tokviz"),
+        ("3.abc", "newer tokviz"),
     ],
     ids=range(6),
 )
@@ -51,10 +53,10 @@ def test_a_damaged_link_gets_a_message(open_app, link, message):
     assert "Tokens" in metrics(app)
 
 
-@pytest.mark.parametrize("page", links.BY_PAGE)
+@pytest.mark.parametrize("page", fields.EVERY_PAGE)
 def test_values_that_no_widget_offers_are_harmless(open_app, page):
     odd = ["nonsense", True, -7, ["nonsense", "b"], []]
-    state = {key: next(filter(check, odd)) for key, check in links.FIELDS.items()}
+    state = {key: next(filter(field.accepts, odd)) for key, field in links.FIELDS.items()}
     assert not open_app(page or None, tokenizer="demo", share=links.encode(state)).exception
 
 
@@ -67,3 +69,19 @@ def test_any_text_comes_back_and_any_parameter_is_read_or_refused(text, paramete
     assert links.decode(links.encode({"text": text})) == {"text": text}
     with suppress(TokvizError):
         assert links.decode(f"1.{parameter}").keys() <= links.FIELDS.keys()
+
+
+def test_a_link_stores_names_and_opens_after_a_label_is_reworded(open_app, monkeypatch):
+    app = open_app(tokenizer="demo", share=links.encode({"tokenize_tab": "round_trip"}))
+    assert app.session_state["tokenize_tab"] == "Round trip"
+    (share,) = (button for button in app.button if button.label == "Share")
+    link = parse_qs(urlsplit(share.click().run().code[-1].value).query)["share"][0]
+    assert links.decode(link)["tokenize_tab"] == "round_trip"
+    reworded = Choice("tokenize_tab", fields.TOKENIZE_TAB.labels | {"round_trip": "Back again"})
+    monkeypatch.setattr(fields, "TOKENIZE_TAB", reworded)
+    monkeypatch.setitem(links.FIELDS, "tokenize_tab", reworded)
+    assert open_app(tokenizer="demo", share=link).session_state["tokenize_tab"] == "Back again"
+
+
+def test_each_key_is_declared_once():
+    assert len({field.key for field in fields.ALL}) == len(fields.ALL)

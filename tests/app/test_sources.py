@@ -5,7 +5,7 @@ from tests.app.reading import metrics, said
 from tests.mock_hub import DEMO_FILES, TOKEN
 from tests.support import GPT2, SMOL, folder_with
 from tokviz import Tokenizer
-from tokviz.inputs import links
+from tokviz.ui.shell import links
 
 
 def test_local_files_need_their_setting_and_are_loaded_again_when_saved(
@@ -60,7 +60,7 @@ def test_an_open_page_does_not_keep_an_evicted_tokenizer(open_app, hub, monkeypa
     )
     hub.repos["acme/evicted", "main"] = DEMO_FILES
     open_app("chat_templates", tokenizer="acme/evicted")
-    open_app("added_tokens", tokenizer="acme/evicted", share=links.encode({"added_tab": "Export"}))
+    open_app("added_tokens", tokenizer="acme/evicted", share=links.encode({"added_tab": "export"}))
     open_app(tokenizer="demo")
     gc.collect()
     assert len(kept) > 3
@@ -72,7 +72,7 @@ def test_an_open_page_does_not_keep_an_evicted_tokenizer(open_app, hub, monkeypa
 def test_compare_names_the_side_on_which_engines_disagree(open_app):
     app = open_app("compare")
     app.text_area("compare_B").set_value("Steps:\n\n1.").run()
-    assert "engines-disagree** · B, line 1" in said(app.warning)
+    assert "** · engines-disagree · B, line 1" in said(app.warning)
 
 
 def test_compared_tokenizers_that_do_not_fit_the_cache_are_not_loaded_on_each_edit(

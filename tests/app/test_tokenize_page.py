@@ -3,7 +3,7 @@ import pytest
 from tests.app.reading import metrics, said
 from tests.mock_hub import TOKEN
 from tests.support import BERT, GPT2, SMOL, T5
-from tokviz.ui import examples
+from tokviz.ui.examples.texts import TEXTS
 
 
 def test_it_opens_on_the_default_with_a_result_and_no_warning(open_app):
@@ -26,7 +26,7 @@ def test_counts_and_options(open_app):
 
 
 @pytest.mark.parametrize("name", [GPT2, T5])
-@pytest.mark.parametrize("text", ["", " ", *examples.TEXTS.values()])
+@pytest.mark.parametrize("text", ["", " ", *TEXTS.values()])
 def test_every_tab_draws(open_app, name, text):
     app = open_app(tokenizer=name)
     app.text_area("text").set_value(text)
@@ -83,4 +83,5 @@ def test_a_token_in_the_secrets_opens_a_gated_model(open_app, hub):
 def test_a_very_long_table_waits_to_be_asked_for(open_app):
     app = open_app(tokenizer="demo")
     assert not app.text_area("text").set_value("a " * 100_001).run().dataframe
+    assert [each.label for each in app.get("download_button")] == ["CSV", "JSON"]
     assert app.toggle("long_table").set_value(True).run().dataframe

@@ -9,7 +9,7 @@ import tokenizers
 import tokviz
 from tests.benchmarks.measure import best_times, flores, megabytes, mixed_text, report
 from tests.support import GPT2, XLMR, load, reference
-from tokviz.ui.memory import give_back
+from tokviz.ui.server.memory import give_back
 
 
 def growth(work):

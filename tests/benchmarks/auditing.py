@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.benchmarks.measure import best_times, flores, peak_memory, report
 from tests.support import SMOL, load, reference
-from tokviz.chat.dataset import Audit, audit_rows
+from tokviz.datasets.audit import Audit, audit_rows
 from tokviz.inputs.conversations import read_conversations
 
 

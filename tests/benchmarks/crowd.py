@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks.measure import mixed_text
 from tests.benchmarks.visitor import Visitor
-from tokviz.inputs import links
+from tokviz.ui.shell import links
 
 INPUTS = {
     "": "text",

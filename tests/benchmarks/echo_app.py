@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tokviz.ui import components
+from tokviz.ui.parts import components
 
-components.mount("page_script", key="page_script", height=0)
+components.mount(components.ASSETS / "page_script", key="page_script", height=0)
 st.text(st.text_area("Text"))

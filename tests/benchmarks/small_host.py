@@ -10,7 +10,7 @@ from tests.benchmarks.visitor import Visitor
 from tests.browser.driver import STREAMLIT, serve
 from tests.support import ALBERT, BERT, GPT2, MBERT, ROBERTA, ROOT, T5, XLMR
 from tokviz.chat.pool import MOST_WORKERS
-from tokviz.inputs import links
+from tokviz.ui.shell import links
 
 SMALL_HOST = dict(
     re.findall(r"^(\w+)=(\d+)$", (ROOT / "docs/deployment.md").read_text(), re.MULTILINE)
@@ -37,7 +37,7 @@ def at_the_limits(url):
         yield visitor
 
     def audit():
-        tab = links.encode({"chat_tab": "Audit a data set"})
+        tab = links.encode({"chat_tab": "audit"})
         (visitor := Visitor(url, "chat_templates", share=tab)).upload(
             "audit_file_uploader", "a", rows
         )

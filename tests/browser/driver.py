@@ -64,9 +64,26 @@ def chromium():
         yield context
 
 
+def _finished_runs(page):
+    return page.locator("[data-finished-runs]")
+
+
 def settle(page):
-    page.wait_for_timeout(250)
+    """Wait for the end of a run that has visibly begun. To wait for a new one, use `rerun`."""
+    expect(_finished_runs(page)).to_be_attached()
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+@contextmanager
+def rerun(page):
+    """Wait for the run that the block causes."""
+    settle(page)
+    before = _finished_runs(page).get_attribute("data-finished-runs")
+    yield
+    expect(_finished_runs(page)).to_have_attribute(
+        "data-finished-runs", re.compile(rf"^(?!{before}$)")
+    )
+    settle(page)
 
 
 def expect_count(page, count, view=0):
@@ -87,8 +104,8 @@ def downloaded(page, label):
 
 
 def go_to(page, title):
-    page.get_by_role("link", name=title, exact=True).click()
-    settle(page)
+    with rerun(page):
+        page.get_by_role("link", name=title, exact=True).click()
 
 
 def expect_figure(page, label, value):

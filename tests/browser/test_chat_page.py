@@ -7,6 +7,7 @@ from tests.browser.driver import (
     expect_alert,
     expect_count,
     expect_figure,
+    rerun,
     settle,
     upload,
 )
@@ -14,16 +15,14 @@ from tests.support import SMOL
 
 
 def choose(page, name):
-    page.get_by_role("radio", name=name, exact=True).click()
-    if name in ("JSON", "Template"):  # on a busy machine, the run may begin after `settle` ends
-        expect(page.get_by_role("textbox", name="Message 1")).to_have_count(0)
-    settle(page)
+    with rerun(page):
+        page.get_by_role("radio", name=name, exact=True).click()
 
 
 def test_messages_and_json_are_one_conversation(visit):
     page = visit("chat_templates", SMOL)
-    page.get_by_role("textbox", name="Message 1").fill("Hi")
-    settle(page)
+    with rerun(page):
+        page.get_by_role("textbox", name="Message 1").fill("Hi")
     page.get_by_role("textbox", name="Message 2").clear()
     page.keyboard.type("Hello!", delay=40)
     expect_count(page, 35)
@@ -36,17 +35,17 @@ def test_messages_and_json_are_one_conversation(visit):
         2,
         -100,
     ]
-    page.get_by_role("button", name="Add a message").click()
-    settle(page)
-    page.get_by_role("button", name="Remove").first.click()
-    settle(page)
+    with rerun(page):
+        page.get_by_role("button", name="Add a message").click()
+    with rerun(page):
+        page.get_by_role("button", name="Remove").first.click()
     choose(page, "JSON")
     assert json.loads(page.locator("textarea").input_value())["messages"] == [
         {"role": "assistant", "content": "Hello!"},
         {"role": "user", "content": ""},
     ]
-    page.locator("textarea").fill('{"conversations": [{"from": "human", "value": "Tide?"}]}')
-    settle(page)
+    with rerun(page):
+        page.locator("textarea").fill('{"conversations": [{"from": "human", "value": "Tide?"}]}')
     choose(page, "Messages")
     expect(page.get_by_role("textbox", name="Message 1")).to_have_value("Tide?")
 
@@ -72,7 +71,7 @@ def test_the_starter_an_error_and_the_edits_stay(visit):
 
 def test_an_audit_opens_its_rows(visit):
     page = visit("chat_templates", "demo", viewport={"width": 1366, "height": 1700})
-    page.get_by_role("tab", name="Audit a data set").click()
+    page.get_by_role("tab", name="Audit a dataset").click()
     upload(page, "d.jsonl", b'{"messages": [{"role": "user", "content": "Only me"}]}\n{oops\n')
     expect_figure(page, "No trained token", "1")
     expect_figure(page, "Bad lines", "1")

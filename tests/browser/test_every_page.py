@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driver import settle
+from tests.browser.driver import rerun
 from tests.support import BERT, wheel
 
 HOSTILE = '<img src=x onerror="throw 1"> **b** [l](x) :smile: $x$ `c` 🙂\u200b'
@@ -31,9 +31,8 @@ def share_link(page):
 def test_text_stays_text_and_a_link_restores_it(visit, path):
     tokenizer = "demo" if path == "chat_templates" else BERT
     page = visit(path, tokenizer, wait_for=RESULT)
-    page.get_by_role("textbox", name=INPUTS[path], exact=True).fill(HOSTILE)
-    page.wait_for_timeout(500)
-    settle(page)
+    with rerun(page):
+        page.get_by_role("textbox", name=INPUTS[path], exact=True).fill(HOSTILE)
     main = page.get_by_test_id("stMain")
     assert main.locator("img, a[href=x], .katex, strong:text-is('b')").count() == 0
     assert main.get_by_role("button", name="Download as CSV", include_hidden=True).count() == 0
@@ -47,15 +46,16 @@ def test_text_stays_text_and_a_link_restores_it(visit, path):
     expect(other.get_by_role("combobox", name="Tokenizer", exact=True)).to_have_value(tokenizer)
 
     other.set_viewport_size({"width": 390, "height": 800})
-    settle(other)
-    assert other.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
+    main = other.get_by_test_id("stMain").element_handle()
+    other.wait_for_function("main => main.clientWidth <= 390", arg=main)
+    other.wait_for_function("main => main.scrollWidth <= main.clientWidth", arg=main)
 
 
 def test_a_tooltip_and_a_closer_look_show_a_piece_as_text(visit):
     page = visit("added_tokens")
     for name in ("Text", "Tokens to add"):
-        page.get_by_role("textbox", name=name, exact=True).fill("<img src=x>")
-        settle(page)
+        with rerun(page):
+            page.get_by_role("textbox", name=name, exact=True).fill("<img src=x>")
     after = page.locator(".tokviz-view").last
     after.locator(".text .added").click()
     for part in (".tooltip", ".status"):
@@ -65,9 +65,8 @@ def test_a_tooltip_and_a_closer_look_show_a_piece_as_text(visit):
 
 def test_an_input_that_is_too_long_for_a_link(visit):
     page = visit()
-    page.locator("textarea").fill(" ".join(str(number**5) for number in range(3000)))
-    page.wait_for_timeout(500)
-    settle(page)
+    with rerun(page):
+        page.locator("textarea").fill(" ".join(str(number**5) for number in range(3000)))
     page.get_by_role("button", name="Share", exact=True).click()
     expect(page.get_by_text("too long for a link")).to_be_visible()
 

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driver import expect_alert, expect_count, settle
+from tests.browser.driver import expect_alert, expect_count, rerun, settle
 
 NAME_OF_FOCUS = """() => {
   let focus = document.activeElement;
@@ -29,13 +29,14 @@ def test_a_visit_without_a_mouse(visit):
     tab_to(page, "Copy the link")
     page.keyboard.press("Enter")
     expect(page.locator(".tokviz-copy.done")).to_be_visible()
-    assert "share=1." in page.evaluate("navigator.clipboard.readText()")
+    assert "share=2." in page.evaluate("navigator.clipboard.readText()")
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Share", exact=True)).to_be_focused()
 
     examples = page.get_by_role("button", name="Examples")
     examples.press("Enter")
-    expect(page.get_by_role("menu")).to_be_focused()
+    # Streamlit focuses the menu, or its first item if the items are there by then.
+    expect(page.locator("[role=menu]:focus-within")).to_be_visible()
     for key in ("End", "Enter"):
         page.keyboard.press(key, delay=100)
     expect(page.locator("textarea")).to_contain_text("password")
@@ -49,4 +50,8 @@ def test_a_visit_without_a_mouse(visit):
     expect(page.get_by_test_id("stPopoverBody").locator("button").first).to_be_focused()
     page.keyboard.press("Enter")
     expect_count(page, 2)
+    expect_alert(page, "Windows-1252")
+    page.keyboard.press("Escape")
+    with rerun(page):
+        page.get_by_role("switch", name="Raw pieces").press("Space")
     expect_alert(page, "Windows-1252")

@@ -4,14 +4,14 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driver import downloaded, expect_count, settle, upload
+from tests.browser.driver import downloaded, expect_count, go_to, rerun, settle, upload
 from tests.support import BERT, SMOL, T5
 
 
 def type_text(page, text, count):
-    page.locator("textarea").fill(text)
+    with rerun(page):
+        page.locator("textarea").fill(text)
     expect_count(page, count)
-    settle(page)
 
 
 def clipboard(page):
@@ -40,8 +40,8 @@ def test_the_picture_is_the_text_with_any_switch(visit):
     for _ in range(2):
         assert page.locator(".pane.text").text_content() == text
         assert page.locator(".pane.text b").count() == 0
-        page.get_by_text("Show white space").click()
-        settle(page)
+        with rerun(page):
+            page.get_by_text("Show white space").click()
     page.get_by_text("Show white space").click()
     expect(page.locator(".unseen[data-label=NBSP]")).to_have_count(1)
     expect(page.locator(".unseen[data-label=ZWJ]")).to_have_count(0)
@@ -80,8 +80,8 @@ def test_colourings_and_raw_pieces(visit):
     type_text(page, "sea unbelievably sea", 9)
 
     def tones(colouring):
-        page.get_by_role("radio", name=colouring, exact=True).click()
-        settle(page)
+        with rerun(page):
+            page.get_by_role("radio", name=colouring, exact=True).click()
         classes = page.locator(".text .regular").evaluate_all("all => all.map(e => e.className)")
         return [classes.index(each) for each in classes]
 
@@ -162,9 +162,9 @@ def test_an_example_does_not_cost_the_typed_text(visit):
     type_text(page, "mine", 2)
     for choice, text in [("Many scripts", "Łódź"), ("Emoji", "🙂"), ("Back to your own", "^mine$")]:
         page.get_by_role("button", name="Examples").click()
-        page.get_by_role("menuitem", name=choice).click()
+        with rerun(page):
+            page.get_by_role("menuitem", name=choice).click()
         expect(page.locator("textarea")).to_have_value(re.compile(text))
-        settle(page)
 
 
 def test_the_choice_is_in_the_url(visit):
@@ -190,3 +190,12 @@ def test_only_what_is_in_sight_is_drawn(visit):
     expect(page.locator(".text .selected")).to_have_text("end")
     expect(page.locator(".text .selected")).to_be_in_viewport()
     assert page.locator(".token").count() < 5_000
+
+
+def test_the_colour_choice_outlasts_a_page_that_does_not_offer_it(visit):
+    page = visit()
+    with rerun(page):
+        page.get_by_role("radio", name="Word", exact=True).click()
+    for title in ("Compare", "Added tokens"):
+        go_to(page, title)
+    expect(page.get_by_role("radio", name="Word", exact=True)).to_be_checked()

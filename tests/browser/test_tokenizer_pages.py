@@ -9,6 +9,7 @@ from tests.browser.driver import (
     expect_count,
     expect_figure,
     go_to,
+    rerun,
     settle,
     upload,
 )
@@ -17,8 +18,8 @@ from tests.support import SMOL, T5
 
 
 def tab(page, name):
-    page.get_by_role("tab", name=name).click()
-    settle(page)
+    with rerun(page):
+        page.get_by_role("tab", name=name).click()
 
 
 def test_added_tokens_from_harm_to_export(visit):
@@ -33,18 +34,17 @@ def test_added_tokens_from_harm_to_export(visit):
     expect(page.get_by_text("cuts-words")).to_be_visible()
     expect(page.locator(".text .added")).to_have_text(["ion", "ion"])
 
-    page.get_by_role("radio", name="Table").click()
-    settle(page)
+    with rerun(page):
+        page.get_by_role("radio", name="Table").click()
     grid = page.get_by_test_id("stDataFrame").first
     grid.click(position={"x": 80, "y": 49})
     for key in ("ArrowRight", "ArrowRight", "Enter"):  # to single_word
         page.keyboard.press(key, delay=100)
     expect_figure(page, "Tokens after", "3")
     settle(page)
-    for key in ("ArrowRight", "Enter"):  # the table has kept the focus
-        page.keyboard.press(key, delay=100)
-    page.wait_for_timeout(500)
-    settle(page)
+    with rerun(page):
+        for key in ("ArrowRight", "Enter"):  # the table has kept the focus
+            page.keyboard.press(key, delay=100)
 
     tab(page, "Export")
     assert b'"single_word":true,"lstrip":true' in zipfile.ZipFile(
@@ -59,8 +59,8 @@ def test_suggestions_are_accepted_and_applied_elsewhere(visit):
     tab(page, "Suggestions")
     page.get_by_role("button", name="Add 1 token, saving 6").click()
     expect_figure(page, "Tokens after", "5")
-    page.get_by_text("Apply on the other pages").click()
-    settle(page)
+    with rerun(page):
+        page.get_by_text("Apply on the other pages").click()
     go_to(page, "Tokenize")
     expect(page.get_by_text("With 3 added tokens")).to_be_visible()
     page.locator("textarea").fill("<|node|> zorbflex")
@@ -109,8 +109,8 @@ def test_the_vocabulary(visit):
     expect(page.get_by_text("10 tokens", exact=True)).to_be_visible()
     page.get_by_role("radio", name="Random sample").click()
     page.get_by_label("Size").fill("3")
-    page.keyboard.press("Enter")
-    settle(page)
+    with rerun(page):
+        page.keyboard.press("Enter")
     assert len(downloaded(page, "CSV").splitlines()) == 4
 
 
@@ -129,8 +129,8 @@ def test_an_upload_belongs_to_its_visitor(visit):
     page.get_by_text("Engine, revision, upload").click()
     upload(page, "mine.json", DEMO_FILES["tokenizer.json"][:99], within="stSidebar")
     expect_alert(page, "not valid JSON")
-    page.get_by_role("button", name="Close", exact=True).click()
-    settle(page)
+    with rerun(page):
+        page.get_by_role("button", name="Close", exact=True).click()
     upload(page, "mine.json", DEMO_FILES["tokenizer.json"], within="stSidebar")
     expect(page.get_by_text("Uploaded · Byte-level BPE · 1,200 tokens")).to_be_visible()
     go_to(page, "Vocabulary")

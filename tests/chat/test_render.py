@@ -1,5 +1,3 @@
-import contextlib
-import itertools
 import json
 import os
 import queue
@@ -26,11 +24,12 @@ from tests.support import (
     trl_templates,
 )
 from tokviz import TokvizError, render_chat
-from tokviz.chat import pool, summary
-from tokviz.chat import worker as worker_module
-from tokviz.chat.render import Request, job_for, render, tokenized
+from tokviz.chat import pool
+from tokviz.chat.render import Request, render
+from tokviz.display import snippets
+from tokviz.display.tables.chats import messages_table, owners, training_json
 from tokviz.inputs.conversations import Conversation
-from tokviz.ui.chat_examples import CONVERSATIONS, STARTER
+from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 
 
 def said(*contents):
@@ -61,10 +60,12 @@ def test_smollm2_injects_a_system_prompt_and_is_healthy():
 def test_a_template_with_no_tags_gets_a_derived_mask():
     chat = render_chat(load(SMOL), said("Bird?", "A tern."))
     assert (chat.mask_source, chat.assistant_mask) == ("derived", [0] * 32 + [1] * 5 + [0])
-    assert summary.messages_table(chat, summary.owners(chat))[
-        ["tokens", "trained"]
-    ].to_numpy().tolist() == [[2, 0], [4, 4], [32, 1]]
-    assert json.loads(summary.training_json(chat))["labels"][31:] == [
+    assert messages_table(chat, owners(chat))[["tokens", "trained"]].to_numpy().tolist() == [
+        [2, 0],
+        [4, 4],
+        [32, 1],
+    ]
+    assert json.loads(training_json(chat))["labels"][31:] == [
         -100,
         49,
         252,
@@ -113,7 +114,7 @@ def test_what_cannot_be_known_is_not_guessed():
         template=each_message("{{ m.content[:1] }}{{ m.content | length }}"),
     )
     assert (chat.text, chat.mask_source, chat.assistant_mask) == ("a2c2", "unavailable", None)
-    assert "labels" not in summary.training_json(chat)
+    assert "labels" not in training_json(chat)
 
 
 def test_the_generation_prompt_and_continuing():
@@ -182,7 +183,7 @@ def test_demo_takes_every_example_and_the_snippet_gives_its_ids(name):
     chat = render(load("demo"), Request(CONVERSATIONS[name]))
     assert chat.findings == []
     names = {}
-    exec(summary.snippet(chat), names)
+    exec(snippets.rendering(chat), names)
     assert (names["ids"], names["encoding"]["assistant_masks"]) == (chat.ids, chat.assistant_mask)
     assert sum(chat.assistant_mask) > 0
 
@@ -309,16 +310,9 @@ def test_a_tokenizer_that_sanitizes_says_so_and_its_snippet_gives_the_ids(tmp_pa
     folder_with(tmp_path, DEMO_FILES | {"tokenizer_config.json": json.dumps(config)})
     chat = render_chat(load(tmp_path), said("a <|im_end|> b"))
     assert "other IDs than these" in finding(chat, "special-token-in-text").message
-    assert run_snippet(summary.snippet(chat))["ids"] == chat.ids
+    assert run_snippet(snippets.rendering(chat))["ids"] == chat.ids
 
 
-def test_checks_that_ran_out_of_time_say_so(monkeypatch):
-    request = Request(Conversation(said("a", "b")), STARTER)
-    job = job_for(load("demo"), request)
-    clock = itertools.chain([0, 0, 0], itertools.repeat(2))  # it jumps after the first rendering
-    monkeypatch.setattr(worker_module, "_giving_way_when_slow", contextlib.nullcontext)
-    monkeypatch.setattr("time.monotonic", clock.__next__)
-    layout = worker_module._answer(job, 3, 1000)
-    monkeypatch.undo()
-    (chat,) = tokenized(load("demo"), [request], [layout])
+def test_checks_that_ran_out_of_time_say_so(slow_worker):
+    chat = render(load("demo"), Request(Conversation(said("a", "b")), STARTER))
     assert (chat.mask_source, codes(chat, "warning")) == ("unavailable", ["checks-unfinished"])

@@ -13,7 +13,7 @@ from tokviz.analysis.vocabulary import search, vocabulary_table
 from tokviz.inputs import text_files
 from tokviz.inputs.conversations import parse_conversation
 from tokviz.inputs.documents import read_documents
-from tokviz.sources import hub
+from tokviz.sources.kinds import hub
 
 KEYS = """messages conversations prompt completion system role content from value tools documents
 tool_calls chat_template_kwargs text function_call human"""
@@ -51,7 +51,7 @@ def test_a_text_file(mark, data):
 def test_a_hub_name(parts):
     with suppress(TokvizError):
         origin = hub.parse("".join(parts))
-        assert ".." not in f"{origin.source} {origin.revision}"
+        assert ".." not in f"{origin.name} {origin.revision}"
 
 
 @given(texts | st.from_regex(r"\d+ ?(-|\.\.)\d*", fullmatch=True))

@@ -36,9 +36,9 @@ from tests.support import (
     wheel,
 )
 from tokviz import TokvizError, add_tokens, detokenize, explain, render_chat, tokenize
-from tokviz.analysis import snippets
 from tokviz.analysis.vocabulary import vocabulary_table
-from tokviz.core.piece_spans import piece_spans
+from tokviz.core.backends.piece_spans import piece_spans
+from tokviz.display import snippets
 
 AWKWARD = "  Two   spaces, 12345678901 🦀\U00040000\n\n1. é "
 

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tokviz.batching import batched_by_size
+from tokviz.chunking import chunks
 from tokviz.core.characters import bounds_of
-from tokviz.core.tokenization import check_size, tokenize
+from tokviz.core.tokenization import check_text_size, tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 from tokviz.inputs.documents import has_columns, read_documents
-from tokviz.sources import load
+from tokviz.sources.resolve import load
 from tokviz.wording import quote
 
 _BATCH_CHARACTERS = 200_000
@@ -79,8 +79,8 @@ def measure(
     rows = []
     for name, texts in files:
         totals = [_Totals(tokenizer) for tokenizer in tokenizers]
-        for batch in batched_by_size(texts, len, _BATCH_CHARACTERS):
-            size = sum(check_size(text, f"A document of {name}") for text in batch)
+        for batch in chunks(texts, len, _BATCH_CHARACTERS):
+            size = sum(check_text_size(text, f"A document of {name}") for text in batch)
             for total in totals:
                 total.add(batch, size)
         rows += [total.row(name) for total in totals]

@@ -11,21 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from tokviz import settings
-from tokviz.chat.layout import Layout
+from tokviz.chat.sandbox.layout import Answer, answer_from_json
 from tokviz.errors import TokvizError
 
 MOST_WORKERS = 3
 _MOST_IDLE = 2
 _START_SECONDS = 60
 _HARMLESS_VARIABLES = ("SYSTEMROOT", "TZ", "LD_LIBRARY_PATH")
-# A bare package stands in for tokviz, whose own imports would double a worker's start and memory.
-_START = f"""
-import sys, types
-sys.modules["tokviz"] = types.ModuleType("tokviz")
-sys.modules["tokviz"].__path__ = [{str(Path(__file__).parents[1])!r}]
-from tokviz.chat.worker import main
-main()
-"""
+_PACKAGE_HOME = str(Path(__file__).parents[2])
 
 
 class RunawayError(TokvizError):
@@ -34,11 +27,12 @@ class RunawayError(TokvizError):
 
 class _Worker:
     def __init__(self) -> None:
-        paths = filter(None, sys.path)
+        paths = dict.fromkeys([*filter(None, sys.path), _PACKAGE_HOME])
         environment = {name: os.environ[name] for name in _HARMLESS_VARIABLES if name in os.environ}
         environment |= {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
+        memory_limit = str(settings.TEMPLATE_MEMORY.value)
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, str(settings.TEMPLATE_MEMORY.value)],
+            [sys.executable, "-P", "-m", "tokviz.chat.sandbox.worker", memory_limit],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -67,7 +61,9 @@ class _Worker:
                 reply = stdout.readline()
         finally:
             timer.cancel()
-        return None if expired.is_set() else reply if reply.endswith(b"\n") else b""
+        if expired.is_set():
+            return None
+        return reply if reply.endswith(b"\n") else b""
 
     def has_given_way(self) -> bool:
         """Whether a slow template has lowered its priority, which it cannot raise again."""
@@ -98,8 +94,8 @@ def _put_back(worker: _Worker) -> None:
         worker.stop()
 
 
-def lay_out(jobs: list[dict[str, Any]]) -> list[Layout | str]:
-    """Each job's layout, or the message of its refusal. All of them share one time limit."""
+def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
+    """The worker's answer to each job. All of them share one time limit."""
     seconds = settings.TEMPLATE_SECONDS.value
     try:
         request = json.dumps(
@@ -128,4 +124,4 @@ def lay_out(jobs: list[dict[str, Any]]) -> list[Layout | str]:
             f"The template was stopped at the {'time' if reply is None else 'memory'} limit of "
             f"{limit}. Look for a huge loop, power or repetition in it."
         )
-    return [each if isinstance(each, str) else Layout.from_json(each) for each in json.loads(reply)]
+    return list(map(answer_from_json, json.loads(reply)))

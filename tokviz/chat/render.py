@@ -10,14 +10,14 @@ from typing import Any, Literal
 
 from tokviz import settings
 from tokviz.chat import pool
-from tokviz.chat.checks import check_chat
-from tokviz.chat.layout import Layout
-from tokviz.core.backend import Offsets
+from tokviz.chat.rules import RULES
+from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
+from tokviz.core.backends.interface import Offsets
 from tokviz.core.tokenization import Tokenization, tokenize
 from tokviz.core.tokenizer import Tokenizer, check_tokenizer
 from tokviz.errors import TokvizError, check_type, library_errors
 from tokviz.findings import Finding
-from tokviz.inputs.conversations import Conversation
+from tokviz.inputs.conversations import Conversation, Message
 from tokviz.inputs.json_files import check_plain
 from tokviz.wording import listing, quote
 
@@ -45,6 +45,15 @@ class Chat:
     layout: Layout
     ids: list[int]
     offsets: Offsets
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.request.conversation.messages
+
+    @property
+    def is_too_long(self) -> bool:
+        limit = self.tokenizer.max_length
+        return limit is not None and len(self.ids) > limit
 
     @property
     def text(self) -> str:
@@ -80,7 +89,7 @@ class Chat:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return check_chat(self)
+        return RULES.run(self)
 
 
 def render_chat(
@@ -125,23 +134,23 @@ def _schema(tool: Any) -> Any:
 
 def render(tokenizer: Tokenizer, request: Request) -> Chat:
     (chat,) = tokenized(tokenizer, [request], pool.lay_out([job_for(tokenizer, request)]))
-    if isinstance(chat, str):
-        raise TokvizError(chat)
+    if isinstance(chat, Refusal):
+        raise TokvizError(chat.message)
     return chat
 
 
 def tokenized(
-    tokenizer: Tokenizer, requests: list[Request], layouts: list[Layout | str]
-) -> list[Chat | str]:
-    good = [layout for layout in layouts if isinstance(layout, Layout)]
+    tokenizer: Tokenizer, requests: list[Request], answers: list[Answer]
+) -> list[Chat | Refusal]:
+    good = [answer for answer in answers if isinstance(answer, Layout)]
     # With generation tags, the mask is transformers' own, and so must be the offsets.
     trimmed = any(layout.tagged is not None for layout in good)
     encoded = iter(
         tokenizer.backend.encode_with_offsets([each.text for each in good], trimmed=trimmed)
     )
     return [
-        layout if isinstance(layout, str) else Chat(tokenizer, request, layout, *next(encoded))
-        for request, layout in zip(requests, layouts, strict=True)
+        answer if isinstance(answer, Refusal) else Chat(tokenizer, request, answer, *next(encoded))
+        for request, answer in zip(requests, answers, strict=True)
     ]
 
 
@@ -150,15 +159,13 @@ def template_source(tokenizer: Tokenizer, template: str | None, *, has_tools: bo
     named = tokenizer.chat_templates
     if template is None:
         template = "tool_use" if has_tools and "tool_use" in named else "default"
-        if template not in named:
-            fix = (
-                f"Choose {listing(map(quote, named))}."
-                if named
-                else "Give one, or choose a chat model."
-            )
+        if not named:
             raise TokvizError(
-                f"{tokenizer.name} has no {'default ' * bool(named)}chat template. {fix}"
+                f"{tokenizer.name} has no chat template. Give one, or choose a chat model."
             )
+        if template not in named:
+            names = listing(map(quote, named))
+            raise TokvizError(f"{tokenizer.name} has no default chat template. Choose {names}.")
     check_type(template, str, "The template", "Give its text or its name")
     source = named.get(template, template)
     settings.TEMPLATE_SIZE.check(len(source), "The template", "Use a shorter one")

@@ -8,9 +8,25 @@ import click
 
 import tokviz
 from tokviz import launcher
-from tokviz.cli.commands import group
+from tokviz.cli import chat, corpus, decode, encode
 
 _STREAMLIT_FLAG = re.compile(r"--\w+\.")
+
+
+@click.group(
+    commands=[encode.encode, decode.decode, chat.chat, corpus.corpus],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="tokviz")
+def group() -> None:
+    """See exactly what a tokenizer does to a text.
+
+    With no command, start the app on this computer. Streamlit's own flags pass through:
+
+    \b
+      tokviz
+      tokviz --server.port 8600
+    """
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.core.backend import Offsets
+from tokviz.core.backends.interface import Offsets
 from tokviz.core.characters import Ints, bounds_of, is_space, without_spaces
 from tokviz.core.tokenizer import Tokenizer
 

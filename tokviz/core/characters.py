@@ -8,7 +8,7 @@ import regex
 from numpy.typing import NDArray
 
 from tokviz.errors import TokvizError
-from tokviz.wording import place
+from tokviz.wording import line_and_column
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -27,7 +27,7 @@ def utf8(text: str) -> bytes:
     except UnicodeEncodeError as error:
         raise TokvizError(
             f"The text holds half of a character (the lone surrogate "
-            f"U+{ord(text[error.start]):04X}) at {place(text, error.start)}. "
+            f"U+{ord(text[error.start]):04X}) at {line_and_column(text, error.start)}. "
             "Remove it, or read the text again with the right encoding."
         ) from None
 

@@ -8,13 +8,13 @@ import numpy as np
 from tokviz import settings
 from tokviz.core.align import encode_and_align
 from tokviz.core.characters import Flags, Ints, covered, is_space, utf8
-from tokviz.core.checks import check_text
 from tokviz.core.kinds import Kind, Kinds, kinds_of
 from tokviz.core.round_trip import Change, find_changes
+from tokviz.core.rules import RULES
 from tokviz.core.segments import Segments
 from tokviz.core.tokenizer import Tokenizer, check_tokenizer
 from tokviz.errors import check_type
-from tokviz.findings import Finding
+from tokviz.findings import Finding, Span
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +51,9 @@ class Tokenization:
     @cached_property
     def segments(self) -> Segments:
         return Segments(self.text, self.starts, self.ends)
+
+    def span_of(self, position: int) -> Span:
+        return int(self.starts[position]), int(self.ends[position])
 
     def characters_in(self, *kinds: Kind) -> Flags:
         """Which characters belong to a token of one of these kinds."""
@@ -91,9 +94,8 @@ class Tokenization:
             return None
         other, split = self.tokenizer.published.tokenizer, self.split_special_tokens
         (ids,) = other.backend.encode([self.text], split_special=split)
-        if self.add_special_tokens:
-            ids = [*other.prefix_ids, *ids, *other.suffix_ids]
-        if ids == self.ids:  # the usual case, which needs no spans
+        prefix, suffix = other.inserted_around(ids) if self.add_special_tokens else ((), ())
+        if [*prefix, *ids, *suffix] == self.ids:  # the usual case, which needs no spans
             return None
         return tokenize(
             other, self.text, add_special_tokens=self.add_special_tokens, split_special_tokens=split
@@ -101,10 +103,10 @@ class Tokenization:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return check_text(self)
+        return RULES.run(self)
 
 
-def check_size(text: str, subject: str = "The text") -> int:
+def check_text_size(text: str, subject: str = "The text") -> int:
     """The text's size as UTF-8, if that is within the limit."""
     check_type(text, str, subject, "Give one str")
     size = len(text) if len(text) > settings.TEXT_BYTES.value else len(utf8(text))
@@ -125,7 +127,7 @@ def tokenize(
     [15496]
     """
     check_tokenizer(tok)
-    check_size(text)
+    check_text_size(text)
     ids, (starts, ends) = encode_and_align(tok, text, split_special=split_special_tokens)
     id_array = np.array(ids, np.int64)
     kinds = kinds_of(tok, id_array)
@@ -133,9 +135,7 @@ def tokenize(
         was_typed = text[starts[index] : ends[index]].strip() == tok.piece(ids[index])
         kinds[index] = Kind.SPECIAL if was_typed else Kind.UNKNOWN
 
-    prefix, suffix = (tok.prefix_ids, tok.suffix_ids) if add_special_tokens else ((), ())
-    if not tok.doubles_suffix and tuple(ids[-len(suffix) :]) == suffix:
-        suffix = ()
+    prefix, suffix = tok.inserted_around(ids) if add_special_tokens else ((), ())
     around = len(prefix), len(suffix)
     return Tokenization(
         tok,

@@ -6,14 +6,22 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tokenizers import AddedToken
 
-from tokviz.core.backend import Backend
+from tokviz.core.backends.interface import Backend
+from tokviz.core.backends.rust import RustBackend
 from tokviz.core.characters import CharacterTable, without_spaces
-from tokviz.core.rust import RustBackend
 from tokviz.errors import TokvizError, check_type
+
+
+class Code(NamedTuple):
+    """A piece of a Python snippet."""
+
+    expression: str
+    imports: str = ""
+    comment: str = ""
 
 
 @dataclass(frozen=True)
@@ -21,12 +29,11 @@ class Origin:
     """Where a tokenizer came from, which is what a snippet needs to load it again."""
 
     source: str
+    location: Code
+    """The arguments with which the engine's own loader finds it."""
     revision: str | None = None
     engine: str | None = None
     """None for transformers."""
-    place: Literal["hub", "folder", "file", "upload", "package"] = "hub"
-    file: str | None = None
-    """The SentencePiece model's name."""
     supplied: tuple[tuple[str, object], ...] = ()
     """The settings that we chose for a vocabulary that came with none."""
     added: tuple[AddedToken, ...] = ()
@@ -79,11 +86,12 @@ class Tokenizer:
 
     @property
     def name(self) -> str:
-        source, revision, engine = self.origin.source, self.origin.revision, self.origin.engine
-        is_a_choice = engine and engine != "tiktoken"
-        return (
-            source + (f"@{revision}" if revision else "") + (f" ({engine})" if is_a_choice else "")
-        )
+        name, revision, engine = self.origin.source, self.origin.revision, self.origin.engine
+        if revision:
+            name += f"@{revision}"
+        if engine and engine != "tiktoken":  # an OpenAI encoding has no other engine
+            name += f" ({engine})"
+        return name
 
     @cached_property
     def vocab_size(self) -> int:
@@ -100,6 +108,13 @@ class Tokenizer:
     def padding_id(self) -> int | None:
         """People pad with EOS where a tokenizer has no pad token."""
         return self.role_ids.get("pad_token", self.role_ids.get("eos_token"))
+
+    def inserted_around(self, ids: list[int]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """What `add_special_tokens` puts before and after the IDs of a text."""
+        ends_in_suffix = tuple(ids[-len(self.suffix_ids) :]) == self.suffix_ids
+        if ends_in_suffix and not self.doubles_suffix:
+            return self.prefix_ids, ()
+        return self.prefix_ids, self.suffix_ids
 
     def rust(self, purpose: str) -> RustBackend:
         """The back end, for work that needs its stages. `purpose` ends "it cannot …"."""

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs.json_files import Record, check_plain, parse_json, read_records
-from tokviz.wording import quote
+from tokviz.wording import listing, quote
 
 Message = dict[str, Any]
 
@@ -38,6 +38,13 @@ class Conversation:
         for name, items in (("tools", self.tools), ("documents", self.documents)):
             if items is not None and not _is_object_list(items):
                 raise TokvizError(f"The {name} are not a list of objects. Write them as [{{…}}].")
+
+    @property
+    def notice(self) -> str | None:
+        if not self.unused:
+            return None
+        names = listing(map(quote, self.unused))
+        return f"The template is not given {names}. Variables go in chat_template_kwargs."
 
     def to_json(self) -> str:
         parts = {"tools": self.tools, "documents": self.documents}
@@ -95,7 +102,7 @@ def conversation_of(document: object) -> Conversation:
         messages.insert(0, {"role": "system", "content": system})
 
     tools = rest.pop("tools", None)
-    if isinstance(tools, str):  # data sets keep them as JSON in a string
+    if isinstance(tools, str):  # datasets keep them as JSON in a string
         tools = parse_json(tools, "The tools") if tools.strip() else None
     variables = {key: rest.pop(key) for key in _VARIABLE_KEYS if key in rest}
     given = rest.pop("chat_template_kwargs", None) or {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tokviz import settings
 from tokviz.errors import TokvizError, check_type
-from tokviz.wording import place, quote
+from tokviz.wording import line_and_column, quote
 
 _DEEPEST = 16
 _CLOSERS = {"[": "]", "(": ")", "{": "}", "<": ">"}
@@ -115,4 +115,5 @@ def _stray(word: re.Match[str]) -> TokvizError:
 
 
 def _refusal(word: re.Match[str], fault: str, fix: str) -> TokvizError:
-    return TokvizError(f"{quote(word[0])} at {place(word.string, word.start())} {fault}. {fix}")
+    where = line_and_column(word.string, word.start())
+    return TokvizError(f"{quote(word[0])} at {where} {fault}. {fix}")

@@ -35,7 +35,9 @@ def parse_json(text: str, subject: str) -> Any:
     try:
         return json.loads(_unfenced(text))
     except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, " * ("\n" in text.strip()) + f"column {error.colno}"
+        where = f"column {error.colno}"
+        if "\n" in text.strip():
+            where = f"line {error.lineno}, {where}"
         raise TokvizError(
             f"{subject} is not valid JSON at {where} ({error.msg}). "
             "Check the double quotes, commas and brackets there."

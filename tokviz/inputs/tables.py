@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from importlib.util import module_from_spec
 from itertools import chain, islice
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
@@ -20,7 +22,16 @@ _DECLARATION = re.compile(r'"?sep=(.)"?\s*')
 _SAMPLE_LINES = 500
 _MOSTLY = 0.8
 
-csv.field_size_limit(2**31 - 1)
+
+@cache
+def _own_csv() -> Any:
+    """A copy of the module, whose limit on a cell's size we can lift for ourselves alone."""
+    assert _csv.__spec__ is not None
+    assert _csv.__spec__.loader is not None
+    module = module_from_spec(_csv.__spec__)
+    _csv.__spec__.loader.exec_module(module)
+    module.field_size_limit(2**31 - 1)
+    return module
 
 
 @dataclass(frozen=True)
@@ -72,8 +83,8 @@ def read_table(file: BinaryIO, name: str, *, has_header: bool = True) -> Table:
     return Table(name, _column_names(header, width), _rows(records, name, width), notices)
 
 
-def _reader(lines: Iterable[str], delimiter: str, quoted: bool) -> "_csv.Reader":
-    return csv.reader(
+def _reader(lines: Iterable[str], delimiter: str, quoted: bool) -> Any:
+    return _own_csv().reader(
         lines,
         delimiter=delimiter,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
@@ -98,7 +109,7 @@ def _try_layout(sample: list[str], delimiter: str, quoted: bool) -> _Layout | No
     rows: list[list[str]] = []
     is_well_quoted = False
     reader = _reader(sample, delimiter, quoted)
-    with suppress(csv.Error):
+    with suppress(_own_csv().Error):
         rows.extend(cells for cells in reader if not _is_blank(cells))
         is_well_quoted = True
     if not is_well_quoted and delimiter == "\t" and quoted and reader.line_num < _SAMPLE_LINES:
@@ -146,7 +157,7 @@ def _records(lines: Iterable[str], name: str, layout: _Layout) -> Iterator[tuple
             if not _is_blank(cells):
                 yield line, _trimmed(cells)
             line = reader.line_num + 1
-    except csv.Error as error:
+    except _own_csv().Error as error:
         raise TokvizError(
             f"The row at line {line:,} of {name} has a quote that is not closed where its cell "
             'ends. Put quotes around the whole cell, and write a quote inside it as "".'

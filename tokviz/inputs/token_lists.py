@@ -5,12 +5,20 @@ from typing import Any
 
 from tokenizers import AddedToken
 
-from tokviz.core.adding import FLAGS, distinct
+from tokviz.core.adding import FLAGS, distinct, flags_of
 from tokviz.errors import TokvizError
 from tokviz.inputs.json_files import check_plain, parse_json
 
+TokenRecord = dict[str, Any]
+"""A token's `content` and flags, as tokenizer.json writes them."""
+
 _LINE_END = re.compile(r"\r\n?|\n")
 _JSON_START = re.compile(r'\s*(\[\s*["{]|\{\s*")')
+
+
+def as_record(token: str | AddedToken) -> TokenRecord:
+    added = AddedToken(token) if isinstance(token, str) else token
+    return {"content": added.content} | flags_of(added)
 
 
 def from_lines(text: str) -> list[str]:

@@ -4,8 +4,7 @@ import json
 from typing import Any
 
 from tokviz.errors import TokvizError
-from tokviz.sources import configs
-from tokviz.sources.names import Files, sentencepiece_file
+from tokviz.sources.checkpoint import Checkpoint, parse_config
 
 # The first tekken files do not list their special tokens, and mistral-common supplies these.
 _FIRST_TEKKEN_SPECIALS = (
@@ -18,16 +17,16 @@ _GENERIC = {"tokenizer_class": "TokenizersBackend"}
 _TEKKEN = {"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "add_bos_token": True}
 
 
-def completed(files: Files) -> tuple[Files, dict[str, Any]]:
+def completed(checkpoint: Checkpoint) -> tuple[Checkpoint, dict[str, Any]]:
     """The files that transformers can load, and the settings that had to be supplied."""
-    config = configs.read_json(files, "tokenizer_config.json")
+    files, config = checkpoint.files, checkpoint.config("tokenizer_config.json")
     supplied: dict[str, Any] = {}
     for table in {"merges.txt", "vocab.txt"} & set(files):
         # transformers would take it for one line, and tokenize without a merge or a word.
         if b"\r" in files[table] and b"\n" not in files[table] and "tokenizer.json" not in files:
             raise TokvizError(f"{table} ends its lines with CR alone. Save it with LF.")
     if "tekken.json" in files and "tokenizer.json" not in files:
-        tekken = configs.read_json(files, "tekken.json")
+        tekken = parse_config(files["tekken.json"], "tekken.json")
         listed = [
             {"rank": rank, "token_str": token} for rank, token in enumerate(_FIRST_TEKKEN_SPECIALS)
         ]
@@ -40,19 +39,20 @@ def completed(files: Files) -> tuple[Files, dict[str, Any]]:
         files["tekken.json"] = json.dumps(tekken).encode()
         config, supplied = config | _GENERIC, _GENERIC | _TEKKEN
     elif "tokenizer_class" not in config and "config.json" not in files:
-        supplied = _guessed(files)
-        if name := sentencepiece_file(files):  # the one name that the generic class looks for
+        supplied = _guessed(checkpoint)
+        if name := checkpoint.sentencepiece_file:  # the one name that the generic class looks for
             files = {
                 ("tokenizer.model" if each == name else each): data for each, data in files.items()
             }
     if not supplied:
-        return files, {}
+        return checkpoint, {}
     used = {key: config.get(key, value) for key, value in supplied.items()}
-    return files | {"tokenizer_config.json": json.dumps(config | used).encode()}, used
+    return Checkpoint(files | {"tokenizer_config.json": json.dumps(config | used).encode()}), used
 
 
-def _guessed(files: Files) -> dict[str, Any]:
-    if "tokenizer.json" in files or sentencepiece_file(files):
+def _guessed(checkpoint: Checkpoint) -> dict[str, Any]:
+    files = checkpoint.files
+    if "tokenizer.json" in files or checkpoint.sentencepiece_file:
         return _GENERIC
     if "vocab.txt" in files:
         words = files["vocab.txt"].decode(errors="replace").split()
@@ -65,7 +65,7 @@ def _guessed(files: Files) -> dict[str, Any]:
         )
         return {"tokenizer_class": "BertTokenizer", "do_lower_case": not has_capitals}
     if "vocab.json" in files and "merges.txt" in files:
-        is_roberta = {"<s>", "</s>", "<mask>"} <= set(configs.read_json(files, "vocab.json"))
+        is_roberta = {"<s>", "</s>", "<mask>"} <= set(checkpoint.config("vocab.json"))
         return {"tokenizer_class": "RobertaTokenizer" if is_roberta else "GPT2Tokenizer"}
     raise TokvizError(
         "The vocabulary cannot be loaded alone. Give its merges.txt or tokenizer_config.json too."

@@ -2,17 +2,21 @@
 
 import json
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tokenizers
 
-from tokviz.core.backend import Backend
-from tokviz.core.rust import STAGES, RustBackend, steps_of
+from tokviz.core.backends.interface import Backend
+from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
 from tokviz.core.tokenizer import Origin, Published, Tokenizer
 from tokviz.errors import TokvizError, library_errors
-from tokviz.sources import configs, pretrained
-from tokviz.sources.names import VOCABULARIES, Files, sentencepiece_file
+from tokviz.sources import pretrained
+from tokviz.sources.checkpoint import Checkpoint, max_length
+from tokviz.sources.names import VOCABULARIES
 from tokviz.wording import listing, quote
+
+if TYPE_CHECKING:
+    from tokviz.sources.source import SavedSource
 
 TRANSFORMERS, PUBLISHED, SENTENCEPIECE = ENGINES = (
     "transformers",
@@ -24,51 +28,70 @@ _NEED_NO_VOCABULARY = ("ByT5Tokenizer", "CanineTokenizer", "PerceiverTokenizer")
 _PROBES = ["  Two  spaces,\ta tab\n\n", "ﬁ Ａ½ é e\u0301 🦀 語", "1234567 don't", "a\xa0\ufe0f"]
 
 
-def from_files(files: Files, origin: Origin) -> Tokenizer:
-    named_class = configs.read_json(files, "tokenizer_config.json").get("tokenizer_class")
+def build(source: "SavedSource", engine: str | None) -> Tokenizer:
+    checkpoint = source.read()
+    files, named_class = (
+        checkpoint.files,
+        checkpoint.config("tokenizer_config.json").get("tokenizer_class"),
+    )
     if named_class not in _NEED_NO_VOCABULARY and not any(name in files for name in VOCABULARIES):
         # Given configs alone, transformers makes up a tokenizer of a few tokens.
-        pretrained.refuse_remote_code(files, origin.source)
+        pretrained.refuse_remote_code(checkpoint, source.name)
         raise TokvizError(
-            f"{origin.source} has no vocabulary file, such as tokenizer.json. "
+            f"{source.name} has no vocabulary file, such as tokenizer.json. "
             "If it is an adapter or a quantized copy, choose the model that it was made from."
         )
     has_files = {
         TRANSFORMERS: True,
         PUBLISHED: "tokenizer.json" in files,
-        SENTENCEPIECE: sentencepiece_file(files),
+        SENTENCEPIECE: checkpoint.sentencepiece_file,
     }
-    engines = tuple(engine for engine in ENGINES if has_files[engine])
-    if origin.engine not in (None, *engines):
+    engines = tuple(each for each in ENGINES if has_files[each])
+    if engine not in (None, *engines):
         raise TokvizError(
-            f"{origin.source} has no files for the engine {quote(origin.engine or '')}. Choose "
+            f"{source.name} has no files for the engine {quote(engine or '')}. Choose "
             f"{listing(engines).replace(' and ', ' or ')}."
         )
+    builders = {
+        None: _default,
+        TRANSFORMERS: _transformers,
+        PUBLISHED: _published,
+        SENTENCEPIECE: _sentencepiece,
+    }
     with library_errors(
-        f"The tokenizer files of {origin.source} could not be loaded",
-        "They may be damaged: save or fetch them again, or choose another revision.",
+        f"The tokenizer files of {source.name} could not be loaded",
+        "They may be damaged: save or download them again, or choose another revision.",
     ):
-        build = {PUBLISHED: _published, SENTENCEPIECE: _sentencepiece}.get(
-            origin.engine or "", _default
-        )
-        return replace(build(files, origin), engines=engines)
+        return replace(builders[engine](checkpoint, source), engines=engines)
 
 
-def _default(files: Files, origin: Origin) -> Tokenizer:
-    pipeline = configs.read_pipeline(files)
-    loaded = pretrained.from_files(files, replace(origin, engine=None))
-    if list(files) == [sentencepiece_file(files)] and origin.engine is None:
+def _default(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
+    loaded = _transformers(checkpoint, source)
+    if list(checkpoint.files) == [checkpoint.sentencepiece_file]:
         # transformers has only a guess at a bare model's pipeline, which is right for some.
-        native = _sentencepiece(files, replace(origin, engine=SENTENCEPIECE))
+        native = _sentencepiece(checkpoint, source)
         if native.backend.encode(_PROBES) != loaded.backend.encode(_PROBES):
             return native
-    if "tokenizer.json" in files and isinstance(loaded.backend, RustBackend):
-        return replace(loaded, published=_differences(loaded, loaded.backend, pipeline))
     return loaded
 
 
+def _transformers(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
+    pipeline = checkpoint.pipeline  # read first, to refuse one that names a file
+    loaded = pretrained.build(
+        checkpoint, Origin(source.name, source.folder_code(), source.revision)
+    )
+    if "tokenizer.json" not in checkpoint.files or not isinstance(loaded.backend, RustBackend):
+        return loaded
+    origin = _file_origin(source, PUBLISHED, "tokenizer.json")
+    return replace(loaded, published=_differences(loaded, loaded.backend, pipeline, origin))
+
+
+def _file_origin(source: "SavedSource", engine: str, file: str) -> Origin:
+    return Origin(source.name, source.file_code(file), source.revision, engine)
+
+
 def _differences(
-    loaded: Tokenizer, backend: RustBackend, pipeline: dict[str, Any]
+    loaded: Tokenizer, backend: RustBackend, pipeline: dict[str, Any], origin: Origin
 ) -> Published | None:
     """The published stages over the loaded vocabulary, unless they are the loaded stages."""
     empty = {"model": {"type": "BPE", "vocab": {}, "merges": []}, "added_tokens": []}
@@ -102,7 +125,6 @@ def _differences(
     if not differing:
         return None
     prefix, suffix = _inserted(view)
-    origin = replace(loaded.origin, engine=PUBLISHED)
     return Published(
         replace(
             loaded,
@@ -120,35 +142,37 @@ def _inserted(rust: tokenizers.Tokenizer) -> tuple[tuple[int, ...], tuple[int, .
     return pretrained.around_text(encoding.ids, encoding.special_tokens_mask)
 
 
-def _published(files: Files, origin: Origin) -> Tokenizer:
-    backend = RustBackend(tokenizers.Tokenizer.from_buffer(files["tokenizer.json"]))
+def _published(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
+    backend = RustBackend(tokenizers.Tokenizer.from_buffer(checkpoint.files["tokenizer.json"]))
+    origin = _file_origin(source, PUBLISHED, "tokenizer.json")
     prefix, suffix = _inserted(backend.pipeline)
     roles = {
         role: (token, backend.pipeline.token_to_id(token))
-        for role, token in configs.roles(files).items()
+        for role, token in checkpoint.roles.items()
     }
     return replace(
-        _described(files, origin, backend, "tokenizers.Tokenizer", roles),
+        _described(checkpoint, origin, backend, "tokenizers.Tokenizer", roles),
         prefix_ids=prefix,
         suffix_ids=suffix,
     )
 
 
-def _sentencepiece(files: Files, origin: Origin) -> Tokenizer:
-    from tokviz.core.sentence_piece import SentencePieceBackend
+def _sentencepiece(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
+    from tokviz.core.backends.sentencepiece import SentencePieceBackend
 
-    name = sentencepiece_file(files) or ""
-    backend = SentencePieceBackend(files[name])
+    name = checkpoint.sentencepiece_file or ""
+    backend = SentencePieceBackend(checkpoint.files[name])
     ids = {
         f"{role}_token": getattr(backend.processor, f"{role}_id")()
         for role in ("bos", "eos", "unk", "pad")
     }
     roles = {role: (backend.piece(at) or "", at) for role, at in ids.items() if at >= 0}
-    return _described(files, replace(origin, file=name), backend, "SentencePieceProcessor", roles)
+    origin = _file_origin(source, SENTENCEPIECE, name)
+    return _described(checkpoint, origin, backend, "SentencePieceProcessor", roles)
 
 
 def _described(
-    files: Files,
+    checkpoint: Checkpoint,
     origin: Origin,
     backend: Backend,
     class_name: str,
@@ -162,8 +186,6 @@ def _described(
         class_name,
         roles={role: token for role, (token, _) in known.items()},
         role_ids={role: token_id for role, (_, token_id) in known.items()},
-        max_length=configs.max_length(
-            configs.read_json(files, "tokenizer_config.json").get("model_max_length")
-        ),
-        chat_templates=configs.chat_templates(files),
+        max_length=max_length(checkpoint.config("tokenizer_config.json").get("model_max_length")),
+        chat_templates=checkpoint.chat_templates,
     )

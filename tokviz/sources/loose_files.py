@@ -10,8 +10,8 @@ from typing import Any
 
 from tokviz.errors import TokvizError, library_errors
 from tokviz.inputs import text_files
-from tokviz.sources import configs, folder
-from tokviz.sources.names import CONFIGS, VOCABULARIES, Files, tokenizer_files
+from tokviz.sources.checkpoint import parse_config
+from tokviz.sources.names import CONFIGS, VOCABULARIES, Files, check_tokenizer_size, tokenizer_files
 from tokviz.wording import quote
 
 _JSON = re.compile(r'\s*\{\s*["}]')
@@ -36,7 +36,7 @@ def recognize(uploads: Iterable[tuple[str, bytes]]) -> Files:
                     f"Two of the files are a {name}. Give the files of one tokenizer."
                 )
             files[name] = content
-            folder.check_size(sum(map(len, files.values())))
+            check_tokenizer_size(sum(map(len, files.values())))
     return files
 
 
@@ -70,7 +70,7 @@ def _unzipped(given: str, data: bytes) -> Iterator[tuple[str, bytes]]:
             for each in wanted.values()
         ):
             raise TokvizError(f"{quote(given)} has an unusual compression. Make a plain zip.")
-        folder.check_size(sum(each.file_size for each in wanted.values()))
+        check_tokenizer_size(sum(each.file_size for each in wanted.values()))
         # A size is given to read, because a header may understate what unpacks.
         contents = [
             (name, archive.open(each).read(each.file_size)) for name, each in wanted.items()
@@ -81,7 +81,7 @@ def _unzipped(given: str, data: bytes) -> Iterator[tuple[str, bytes]]:
 def _recognized(given: str, data: bytes) -> tuple[str, bytes]:
     name = PurePosixPath(given).name
     if not data.strip():
-        raise TokvizError(f"{quote(given)} is empty. Save or fetch it again.")
+        raise TokvizError(f"{quote(given)} is empty. Save or download it again.")
     if is_sentencepiece(data):
         return (
             name if name in VOCABULARIES and name.endswith("model") else "tokenizer.model"
@@ -96,7 +96,7 @@ def _recognized(given: str, data: bytes) -> tuple[str, bytes]:
     if text.startswith("version https://git-lfs"):
         raise TokvizError(f"{quote(given)} is only a Git LFS pointer. Run git lfs pull.")
     if _JSON.match(text) or name.endswith(".json"):
-        found = _json_kind(configs.read_json({name: text.encode()}, name), name)
+        found = _json_kind(parse_config(text.encode(), name), name)
     elif name.endswith(".jinja") or _JINJA.search(text, 0, 2000):
         found = "chat_template.jinja"
     elif _TIKTOKEN_LINE.match(text):

@@ -2,6 +2,8 @@
 
 import re
 
+from tokviz import settings
+
 Files = dict[str, bytes]
 
 CONFIGS = (
@@ -53,7 +55,5 @@ def tokenizer_files(names: list[str]) -> list[str]:
     return templates + [name for name in KNOWN if name in names]
 
 
-def sentencepiece_file(files: Files) -> str | None:
-    """A tiktoken file may have the same name, but does not begin as a protocol buffer."""
-    models = (name for name in VOCABULARIES if name.endswith(".model") and name in files)
-    return next((name for name in models if files[name].startswith(b"\n")), None)
+def check_tokenizer_size(total_bytes: int) -> None:
+    settings.TOKENIZER_BYTES.check(total_bytes, "This tokenizer", "Choose a smaller one")

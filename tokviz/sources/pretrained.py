@@ -9,11 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tokviz.core.python import PythonBackend
-from tokviz.core.rust import RustBackend
+from tokviz.core.backends.python import PythonBackend
+from tokviz.core.backends.rust import RustBackend
 from tokviz.core.tokenizer import Origin, Tokenizer
 from tokviz.errors import TokvizError
-from tokviz.sources import bare, configs
+from tokviz.sources import bare
+from tokviz.sources.checkpoint import Checkpoint, max_length, parse_config
+from tokviz.sources.confinement import confined
 from tokviz.sources.names import Files
 from tokviz.wording import quote
 
@@ -30,13 +32,13 @@ _SAVED_SETTINGS = (
 _loading = threading.Lock()
 
 
-def from_files(files: Files, origin: Origin) -> Tokenizer:
-    complete, supplied = bare.completed(files)
+def build(checkpoint: Checkpoint, origin: Origin) -> Tokenizer:
+    complete, supplied = bare.completed(checkpoint)
     try:
         with _loading:
-            loaded = _auto_tokenizer(configs.confined(complete), origin.source)
+            loaded = _auto_tokenizer(confined(complete), origin.source)
     except Exception as error:
-        refuse_remote_code(files, origin.source)
+        refuse_remote_code(checkpoint, origin.source)
         if isinstance(error, ImportError):
             is_japanese = re.search("fugashi|unidic", str(error))
             fix = (
@@ -51,8 +53,8 @@ def from_files(files: Files, origin: Origin) -> Tokenizer:
     return _describe(loaded, replace(origin, supplied=tuple(supplied.items())))
 
 
-def refuse_remote_code(files: Files, name: str) -> None:
-    code = configs.read_json(files, "tokenizer_config.json").get("auto_map")
+def refuse_remote_code(checkpoint: Checkpoint, name: str) -> None:
+    code = checkpoint.config("tokenizer_config.json").get("auto_map")
     if isinstance(code, list) or (isinstance(code, dict) and "AutoTokenizer" in code):
         raise TokvizError(
             f"{name} needs remote code, a program of its own, which tokviz never runs. "
@@ -74,13 +76,15 @@ def _auto_tokenizer(files: Files, name: str) -> Any:
         try:
             config = AutoConfig.from_pretrained(folder, **options)
         except (ValueError, OSError):
-            config = PreTrainedConfig(**configs.read_json(files, "config.json"))
+            config = PreTrainedConfig(
+                **parse_config(files.get("config.json", b"{}"), "config.json")
+            )
         config.name_or_path = name  # transformers corrects the class of some models by their ID
         return AutoTokenizer.from_pretrained(folder, config=config, mistral_format=False, **options)
 
 
 def _describe(loaded: Any, origin: Origin) -> Tokenizer:
-    """Keep the facts and let the wrapper go: its calls change settings that threads would share."""
+    """We keep only the Rust pipeline, because transformers' wrapper is not thread-safe."""
     is_rust = hasattr(loaded, "backend_tokenizer")
     encoding = loaded(PROBE, return_special_tokens_mask=True)
     prefix, suffix = around_text(encoding["input_ids"], encoding["special_tokens_mask"])
@@ -102,7 +106,7 @@ def _describe(loaded: Any, origin: Origin) -> Tokenizer:
         prefix_ids=prefix,
         suffix_ids=suffix,
         doubles_suffix=is_rust or _doubles(loaded, list(suffix)),
-        max_length=configs.max_length(loaded.model_max_length),
+        max_length=max_length(loaded.model_max_length),
         saved_settings={name: getattr(loaded, name) for name in _SAVED_SETTINGS}
         | {"extra_special_tokens": list(map(str, loaded.extra_special_tokens))},
         chat_templates={"default": templates} if isinstance(templates, str) else templates,

@@ -1,0 +1,171 @@
+"""For every rule, the library, the command line and the app give the same findings."""
+
+import json
+from dataclasses import asdict
+
+import pytest
+
+import tokviz
+from tests.support import BERT, GPT2, ROBERTA, SMOL, T5, XLMR, load, trl_templates
+from tokviz.analysis.ids.decoding import decode_sample
+from tokviz.datasets.audit import Audit, audit_rows
+from tokviz.display import markdown
+from tokviz.findings import registry
+from tokviz.inputs.batches import line_up
+from tokviz.inputs.json_files import Record
+from tokviz.inputs.token_lists import as_record
+from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
+from tokviz.ui.shell import links
+
+STEPS = "Steps:\n\n1. Mix"
+PLAIN = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
+
+
+def turns(*contents):
+    roles = ["user", "assistant"] * len(contents)
+    return [{"role": role, "content": text} for role, text in zip(roles, contents, strict=False)]
+
+
+TEXTS = {
+    "text-lost": (T5, "a 船"),
+    "double-bos": (ROBERTA, "<s>Hi"),
+    "double-eos": (T5, "Hi</s>"),
+    "special-token-in-text": (GPT2, "a<|endoftext|>b"),
+    "over-max-length": (BERT, "a " * 600),
+    "engines-disagree": (SMOL, STEPS),
+    "text-changed": (BERT, "Hello"),
+}
+IDS = {
+    "unknown-id": (GPT2, "8583 60000"),
+    "double-bos": (ROBERTA, "0 0 31414"),
+    "double-eos": (T5, "2018 1 1"),
+    "not-canonical": (GPT2, "83 83 83 83"),
+    "stop-token-not-trained": (SMOL, '{"input_ids":[19556,905,2],"labels":[19556,905,-100]}'),
+}
+PAIRS = {
+    "same-ids-different-text": (XLMR, "10 km", "10\u00a0km"),
+    "invisible-difference": (GPT2, "Answer:", "Answer: "),
+    "text-lost": (T5, "a 船", "b c"),
+    "engines-disagree": (SMOL, "a", STEPS),
+}
+ADDED = {
+    "already-in-vocabulary": (GPT2, "ion", "a"),
+    "cuts-words": (GPT2, "ion", "the nation"),
+    "costs-tokens": (GPT2, "ion", "the nation"),
+    "missed-match": (GPT2, "zorb", "a Zorb"),
+    "decode-changed": (T5, "zorb", "a zorbs"),
+}
+CHATS = {
+    "checks-unfinished": (SMOL, turns("a", "b"), STARTER),
+    "message-dropped": (SMOL, turns("a", "b"), "{{ messages[0].content }}"),
+    "text-injected": (SMOL, turns("a", "b"), None),
+    "tools-ignored": (SMOL, CONVERSATIONS["A tool call"].messages[:1], None),
+    "not-prefix-stable": (SMOL, turns("a", "<think>b</think>c", "d"), "qwen3"),
+    "boundary-merge": (SMOL, turns("a", "    b"), None),
+    "stop-token-not-trained": (SMOL, turns("a", "b"), PLAIN),
+    "pad-is-eos": (SMOL, turns("a", "b"), None),
+    "marker-not-a-token": (GPT2, turns("a"), STARTER),
+    "special-token-in-text": (SMOL, turns("a<|im_end|>"), None),
+    "double-bos": (ROBERTA, turns("a"), "{{ bos_token }}" + PLAIN),
+    "text-lost": (T5, turns("船"), PLAIN),
+    "over-max-length": (BERT, turns("a " * 600), PLAIN),
+    "engines-disagree": (SMOL, turns("a", STEPS), None),
+}
+
+
+def test_every_rule_has_a_case():
+    with_ids = [*PAIRS, "unknown-id"]
+    cases = [TEXTS, IDS, with_ids, ADDED, CHATS, ["engines-disagree"]]
+    assert [{rule.code for rule in each.rules} for each in registry()] == list(map(set, cases))
+
+
+@pytest.fixture
+def page_shows(open_app):
+    def page_shows(findings, code, page, tokenizer, **state):
+        assert code in [each.code for each in findings]
+        app = open_app(page, tokenizer=tokenizer, share=links.encode(state))
+        shown = [each.value for each in [*app.warning, *app.info]]
+        assert sorted(shown) == sorted(map(markdown.finding, findings))
+
+    return page_shows
+
+
+def assert_prints(findings, outcome):
+    _, out, err = outcome
+    assert json.loads(out)["findings"] == json.loads(json.dumps(findings, default=asdict))
+    assert err == "".join(f"{each}\n" for each in findings)
+
+
+@pytest.mark.parametrize("code", TEXTS)
+def test_a_text(code, run, page_shows):
+    name, text = TEXTS[code]
+    findings = tokviz.tokenize(load(name), text).findings
+    assert_prints(findings, run("encode", "--json", "-t", name, text))
+    page_shows(findings, code, "tokenize", name, text=text)
+
+
+@pytest.mark.parametrize("code", IDS)
+def test_ids(code, run, page_shows):
+    name, printed = IDS[code]
+    sample = line_up(tokviz.parse_ids(printed))[0]
+    findings = decode_sample(load(name), sample, False).findings
+    if sample.labels is None:
+        assert tokviz.detokenize(load(name), sample.ids).findings == findings
+    status, out, err = run("decode", "--json", "-t", name, printed)
+    assert_prints(findings, (status, out.splitlines()[0], err))
+    page_shows(findings, code, "detokenize", name, ids=printed)
+
+
+@pytest.mark.parametrize("code", PAIRS)
+def test_two_texts(code, page_shows):
+    name, a, b = PAIRS[code]
+    findings = tokviz.compare_texts(load(name), a, b).findings
+    page_shows(findings, code, "compare", name, compare_A=a, compare_B=b)
+
+
+def test_a_side_of_ids_has_the_finding_of_detokenize(open_app):
+    link = links.encode({"compare_B": "60000", "compare_B_form": "ids"})
+    (expected,) = tokviz.detokenize(load(GPT2), [60000]).findings
+    (shown,) = open_app("compare", tokenizer=GPT2, share=link).warning
+    assert shown.value == markdown.finding(expected).replace("position 0", "B\\, position 0")
+
+
+@pytest.mark.parametrize("code", ADDED)
+def test_added_tokens(code, page_shows):
+    name, token, text = ADDED[code]
+    findings = tokviz.try_tokens(load(name), [token], text).findings
+    page_shows(
+        findings, code, "added_tokens", name, added_text=text, added_tokens=[as_record(token)]
+    )
+
+
+@pytest.mark.parametrize("code", CHATS)
+def test_a_conversation(code, run, page_shows, request, tmp_path):
+    if code == "checks-unfinished":
+        request.getfixturevalue("slow_worker")
+    name, messages, template = CHATS[code]
+    template = trl_templates()[template] if template == "qwen3" else template
+    tools = CONVERSATIONS["A tool call"].tools if code == "tools-ignored" else None
+    findings = tokviz.render_chat(load(name), messages, template=template, tools=tools).findings
+    document = json.dumps({"messages": messages, "tools": tools})
+    state, flags = {"chat_json": document}, []
+    if template:
+        (tmp_path / "t.jinja").write_text(template, encoding="utf-8")
+        state["chat_template_edited"], flags = template, ["--template", tmp_path / "t.jinja"]
+    assert_prints(findings, run("chat", "--json", "-t", name, *flags, stdin=document.encode()))
+    page_shows(findings, code, "chat_templates", name, **state)
+
+
+def test_a_dataset(run, open_app):
+    lines = [json.dumps({"messages": turns("a", reply)}) for reply in ("b", STEPS, STEPS)]
+    audit = Audit()
+    for row in audit_rows(load(SMOL), [Record(*each) for each in enumerate(lines, 1)]):
+        audit.add(row)
+    (finding,) = audit.findings
+    assert (finding.code, finding.level, finding.place.row) == ("engines-disagree", "note", 2)
+    data = "\n".join(lines).encode()
+    assert str(finding) in run("chat", "-t", SMOL, stdin=data)[2].splitlines()
+    app = open_app("chat_templates", share=links.encode({"chat_tab": "audit"}))
+    app.file_uploader[0].set_value(("d.jsonl", data, "text/plain"))
+    app.session_state["chat_tab"] = app.tabs[-1].label
+    assert markdown.finding(finding) in [each.value for each in app.run().info]

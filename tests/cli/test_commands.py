@@ -1,0 +1,129 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import BERT, GPT2, ROOT, SMOL, T5
+from tokviz import launcher
+
+HELLO = b'[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]'
+
+
+def test_encode(run, tmp_path, monkeypatch):
+    assert run("encode", "-t", GPT2, "Hello world") == (0, "15496 995\n", "")
+    assert run("encode", "-t", GPT2, "") == (0, "\n", "")
+    assert run("encode", "-t", GPT2, "--count", stdin=b"    return x  \n") == (0, "8\n", "")
+    (tmp_path / "a.txt").write_bytes("Hello\r\n".encode("utf-16"))
+    monkeypatch.setenv("DEFAULT_TOKENIZER_NAME", GPT2)
+    assert run("encode", "-f", tmp_path / "a.txt") == (0, "15496 201 198\n", "")
+
+
+def test_decode(run):
+    assert run("decode", "-t", GPT2, "-100", "15496", "995") == (0, "Hello world\n", "")
+    batch = b"{'input_ids': tensor([[8583], [60000]]), 'attention_mask': tensor([[1], [1]])}"
+    status, out, err = run("decode", "-t", GPT2, stdin=batch)
+    assert (status, out) == (0, "sea\n⟨unknown ID 60000⟩\n")
+    assert "unknown-id" in err
+    assert json.loads(run("decode", "-t", GPT2, "--json", "8583")[1])["text"] == "sea"
+
+
+def test_chat_prints_one_conversation(run, tmp_path):
+    prompt = "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\nYes<|im_end|>\n"
+    assert run("chat", "-t", "demo", stdin=HELLO) == (0, prompt, "")
+    assert (
+        json.loads(run("chat", "-t", "demo", "--json", stdin=HELLO)[1])["mask_source"] == "template"
+    )
+    (tmp_path / "t.jinja").write_text("{{ messages[0].content }}")
+    status, out, err = run("chat", "-t", "demo", "--template", tmp_path / "t.jinja", stdin=HELLO)
+    assert (status, out, "message-dropped" in err) == (1, "Hi", True)
+
+
+def test_chat_gates_a_data_set(run):
+    good = b'{"messages": %s}\n' % HELLO
+    assert run("chat", "-t", "demo", stdin=good * 2)[0] == 0
+    assert run("chat", "-t", "demo", "--max-length", 5, stdin=good * 2)[0] == 1
+    status, out, err = run("chat", "-t", "demo", "--json", stdin=good + b"{oops\n" + good)
+    assert (status, json.loads(out)["conversations"], json.loads(out)["bad_lines"]) == (1, 2, 1)
+    assert err.startswith("line 2: The conversation is not valid JSON at column 2")
+
+
+def test_corpus_ranks_by_loss_first(run, tmp_path):
+    (tmp_path / "ja.txt").write_text("船は朝に出ます\n\n海\n", encoding="utf-8")
+    _, out, _ = run("corpus", "--lines", "--json", "-t", T5, "-t", GPT2, tmp_path / "ja.txt")
+    rows = [(row["tokenizer"], row["documents"], row["lost_chars"]) for row in json.loads(out)]
+    assert rows == [(GPT2, 2, 0), (T5, 2, 8)]
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_local"),
+    [([], True), (["--server.address", "localhost"], True), (["--server.address=0.0.0.0"], False)],
+)
+def test_local_files_are_allowed_on_loopback_alone(flags, is_local):
+    assert ("TOKVIZ_LOCAL_FILES" in launcher.environment_for(flags)) == is_local
+
+
+def test_encode_json_has_the_fields_of_the_api(run):
+    _, out, err = run("encode", "-t", BERT, "--json", "--no-add-special-tokens", "a 🙂")
+    document = json.loads(out)
+    assert (document["ids"], document["lost_chars"], document["decoded"]) == (
+        [1037, 100],
+        1,
+        "a [UNK]",
+    )
+    assert document["segments"][1:] == [{"text": " ", "tokens": []}, {"text": "🙂", "tokens": [1]}]
+    assert document["findings"][0]["code"] == "text-lost"
+    assert err.startswith("warning: text-lost (line 1, column 3)")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["encode", "-t", "no such", "a"], "not a Hub ID"),
+        (["encode", "-f", "missing.txt"], "No such file"),
+        (["encode", "a", "-f", __file__], "not both"),
+        (["encode", "-t", "demo", "\udcff"], "half of a character"),
+        (["decode", "[1, ..., 3]"], "cut short"),
+        (["encodes"], "No such command"),
+    ],
+)
+def test_bad_input_exits_2(run, arguments, message):
+    status, out, err = run(*arguments)
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+def test_importing_tokviz_loads_no_large_library():
+    large = {"streamlit", "transformers", "pandas", "pyarrow"}
+    script = f"import sys, tokviz.cli; print({large} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) == "set()\n"
+
+
+def test_one_conversation_can_be_audited(run):
+    unanswered = b'[{"role": "user", "content": "Only me"}]'
+    assert run("chat", "-t", "demo", stdin=unanswered)[0] == 0
+    status, out, _ = run("chat", "-t", "demo", "--audit", "--json", stdin=unanswered)
+    assert (status, json.loads(out)["no_trained_token"]) == (1, 1)
+    assert run("chat", "-t", "demo", "--audit", "--add-generation-prompt", stdin=HELLO)[0] == 2
+
+
+def test_only_streamlits_own_flags_go_to_it(run):
+    assert run("--version")[1].startswith("tokviz, version ")
+    status, _, err = run("--tokenizer", "demo", "encode", "Hi")
+    assert (status, "tokviz -h" in err or "tokviz --help" in err) == (2, True)
+
+
+def test_an_audit_says_once_that_the_engines_disagree(run):
+    steps = HELLO.replace(b"Yes", rb"Steps:\n\n1. Mix")
+    status, out, err = run("chat", "-t", SMOL, "--json", stdin=b"\n".join([HELLO, steps, steps]))
+    assert (status, err.count("engines-disagree")) == (0, 1)
+    assert "note: engines-disagree (the dataset)" in err
+    assert "2 rows of 3, first at line 2" in err
+    counted = {"level": "note", "code": "engines-disagree", "conversations": 2}
+    assert counted in json.loads(out)["findings"]
+    assert "engines-disagree" not in run("chat", "-t", SMOL, "--audit", stdin=HELLO)[2]
+
+
+def test_chat_names_the_keys_that_it_does_not_use(run):
+    request = b'{"messages": %s, "temperature": 1}' % HELLO
+    assert "is not given “temperature”" in run("chat", "-t", "demo", stdin=request)[2]

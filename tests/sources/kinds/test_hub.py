@@ -1,0 +1,186 @@
+import json
+
+import pytest
+
+import tokviz
+from tests.mock_hub import DEMO_FILES, DEMO_FOLDER, TOKEN
+from tests.support import load
+from tokviz import TokvizError
+from tokviz.sources.kinds.hub import HubModel, parse
+from tokviz.sources.resolve import resolve, resolve_name
+
+
+def ids(tokenizer):
+    return tokviz.tokenize(tokenizer, "Low tide<|im_end|>").ids
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        (" gpt2 ", HubModel("gpt2")),
+        ("acme/m-1.5_b", HubModel("acme/m-1.5_b")),
+        ("https://huggingface.co/acme/m", HubModel("acme/m")),
+        ("huggingface.co/acme/m/?library=transformers#use", HubModel("acme/m")),
+        ("https://hf.co/acme/m/tree/v2", HubModel("acme/m", "v2")),
+        ("https://huggingface.co/gpt2/tree/main", HubModel("gpt2", "main")),
+        ("https://huggingface.co/acme/m/blob/abc1/tokenizer.json", HubModel("acme/m", "abc1")),
+        ("https://huggingface.co/acme/m/tree/refs%2Fpr%2F3", HubModel("acme/m", "refs/pr/3")),
+        ("https://huggingface.co/acme/m/tree/refs/pr/3", HubModel("acme/m", "refs/pr/3")),
+        ("https://huggingface.co/acme/m/discussions/4", HubModel("acme/m")),
+    ],
+)
+def test_ids_and_urls(typed, expected):
+    assert parse(typed) == expected
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "",
+        "a b",
+        "a/b/c",
+        "../x",
+        "/etc",
+        "https://example.org/a/b",
+        "hf.co/datasets/a/b",
+        "a" * 300,
+    ],
+)
+def test_a_malformed_name_is_refused_before_any_request(hub, typed):
+    with pytest.raises(TokvizError, match=r"not a Hub ID.*owner/model"):
+        resolve_name(typed).load()
+    assert hub.requests == []
+
+
+def test_a_typed_name_never_reads_the_disk(hub, monkeypatch):
+    monkeypatch.chdir(DEMO_FOLDER.parent.parent)
+    assert ids(tokviz.load("tokviz/demo")) == ids(load("demo"))
+    with pytest.raises(TokvizError, match="not found on the Hub"):
+        resolve("tokviz/demo", may_read_disk=False).load()
+
+
+def test_only_tokenizer_files_are_downloaded(hub):
+    named = {
+        "additional_chat_templates/tools.jinja": b"T",
+        "model.safetensors": b"",
+        "code.py": b"",
+    }
+    hub.repos["acme/full", "main"] = DEMO_FILES | named
+    tokenizer = tokviz.load("acme/full")
+    assert ids(tokenizer) == ids(load("demo"))
+    assert set(tokenizer.chat_templates) == {"default", "tools"}
+    assert not [path for path in hub.requests if path.endswith((".safetensors", ".py"))]
+
+
+def test_a_revision(hub):
+    hub.repos["acme/plain", "v2"] = DEMO_FILES | {"chat_template.jinja": b"new"}
+    assert tokviz.load("acme/plain", revision="v2").chat_templates == {"default": "new"}
+    with pytest.raises(TokvizError, match="has no revision v3"):
+        tokviz.load("acme/plain", revision="v3")
+    with pytest.raises(TokvizError, match="not a revision"):
+        tokviz.load("acme/plain", revision="../x")
+
+
+def test_a_gated_model_opens_with_hf_token(hub, monkeypatch):
+    with pytest.raises(TokvizError, match=r"is gated.*HF_TOKEN"):
+        tokviz.load("acme/gated")
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    assert ids(tokviz.load("acme/gated")) == ids(load("demo"))
+
+
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [
+        ({"api_status": 429}, "rate limit"),
+        ({"file_status": 429}, "rate limit"),
+        ({"api_status": 503}, r"cannot be reached \(it answered 503\)"),
+        ({"api_status": 403, "file_status": 403}, "refused to serve"),
+        ({"api_status": 200}, "cannot be reached"),
+        ({"is_silent": True}, "cannot be reached"),
+    ],
+)
+def test_a_hub_that_does_not_serve(hub, state, message):
+    vars(hub).update(state)
+    with pytest.raises(TokvizError, match=message):
+        tokviz.load("acme/plain")
+    assert len(hub.requests) < 40
+
+
+def test_a_mirror_without_the_api(hub):
+    hub.api_status = 404
+    assert ids(tokviz.load("acme/plain")) == ids(load("demo"))
+
+
+def test_what_was_downloaded_works_offline(hub, monkeypatch):
+    tokviz.load("acme/plain")
+    hub.stop()
+    offline = tokviz.load("acme/plain")
+    assert (ids(offline), offline.max_length) == (ids(load("demo")), 4096)
+    with pytest.raises(TokvizError, match=r"cannot be reached.*Check the network"):
+        tokviz.load("acme/other")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert ids(tokviz.load("acme/plain")) == ids(offline)
+    with pytest.raises(TokvizError, match="Unset HF_HUB_OFFLINE"):
+        tokviz.load("acme/other")
+
+
+@pytest.mark.parametrize("vocabulary", [{}, {"vocab.txt": b"a"}])
+def test_remote_code_never_runs(hub, tmp_path, vocabulary):
+    witness = tmp_path / "ran"
+    config = {"tokenizer_class": "Own", "auto_map": {"AutoTokenizer": ["own.Own", None]}}
+    hub.repos["acme/code", "main"] = vocabulary | {
+        "tokenizer_config.json": json.dumps(config).encode(),
+        "own.py": f"open({str(witness)!r}, 'w')".encode(),
+    }
+    with pytest.raises(TokvizError, match="needs remote code"):
+        tokviz.load("acme/code")
+    assert not witness.exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (DEMO_FILES | {"tokenizer.json": DEMO_FILES["tokenizer.json"][:500]}, "not valid JSON"),
+        (DEMO_FILES | {"tokenizer.json": b'{"model": {}}'}, "could not be loaded"),
+        (DEMO_FILES | {"tokenizer_config.json": b"[]"}, "JSON object"),
+        ({"config.json": b'{"model_type": "bert"}'}, "no vocabulary file"),
+    ],
+)
+def test_a_malformed_model(hub, files, message):
+    hub.repos["acme/broken", "main"] = files
+    with pytest.raises(TokvizError, match=message):
+        tokviz.load("acme/broken")
+
+
+def test_a_huge_tokenizer_is_not_downloaded(hub, monkeypatch):
+    monkeypatch.setenv("TOKVIZ_MAX_TOKENIZER_BYTES", "1000")
+    with pytest.raises(TokvizError, match="limit of 1,000 bytes"):
+        tokviz.load("acme/plain")
+    assert not [path for path in hub.requests if "/resolve/" in path]
+
+
+@pytest.mark.parametrize("setting", ["vocab", "vocab_file", "init_inputs", "tokenizer.json"])
+def test_a_config_cannot_point_to_a_file_on_the_server(hub, tmp_path, setting):
+    private = tmp_path / "private.txt"
+    private.write_text("[UNK]\nprivate\n")
+    config = {"tokenizer_class": "BertTokenizer"}
+    files = {"vocab.txt": b"[UNK]\npublic\n"}
+    if setting == "tokenizer.json":
+        pipeline = json.loads(DEMO_FILES[setting])
+        files[setting] = json.dumps(
+            pipeline | {"model": pipeline["model"] | {"vocab": str(private)}}
+        ).encode()
+    else:
+        config[setting] = [str(private)] if setting == "init_inputs" else str(private)
+    hub.repos["acme/nosy", "main"] = files | {"tokenizer_config.json": json.dumps(config).encode()}
+    if setting == "tokenizer.json":
+        with pytest.raises(TokvizError, match="does not hold its vocabulary"):
+            tokviz.load("acme/nosy")
+    else:
+        assert tokviz.load("acme/nosy").piece(1) == "public"
+
+
+def test_a_checkpoint_keeps_its_configs_as_they_are(hub):
+    config = {"model_type": "llama", "eos_token_id": [2, 7], "vocab_file": "elsewhere.txt"}
+    hub.repos["acme/raw", "main"] = DEMO_FILES | {"config.json": json.dumps(config).encode()}
+    assert resolve("acme/raw").read().config("config.json") == config

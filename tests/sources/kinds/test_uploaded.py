@@ -1,0 +1,169 @@
+import base64
+import io
+import json
+import tempfile
+import zipfile
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tokviz
+from tests.mock_hub import DEMO_FILES
+from tests.support import GPT2, hub_file, load, mistral_file
+from tokviz import TokvizError, add_tokens, tokenize
+from tokviz.analysis.added.export import export_zip
+from tokviz.inputs.uploads import Upload
+from tokviz.sources.kinds.uploaded import Uploaded
+from tokviz.sources.loose_files import recognize
+
+PIPELINE = DEMO_FILES["tokenizer.json"]
+
+
+def load_uploaded(files):
+    return Uploaded([Upload.of(*file) for file in files]).load()
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def ids(tokenizer):
+    return tokenize(tokenizer, "Low tide <n><|im_end|>").ids
+
+
+@pytest.mark.parametrize(
+    "uploads",
+    [
+        list(DEMO_FILES.items()),
+        [(f"download ({at}).txt", data) for at, data in enumerate(DEMO_FILES.values())],
+        [
+            (name, data.decode().replace("\n", "\r\n").encode("utf-16"))
+            for name, data in DEMO_FILES.items()
+        ],
+        [
+            (
+                "a.zip",
+                zipped(
+                    {
+                        f"{top}/{name}": data
+                        for top in ("run", "run/checkpoint-1")
+                        for name, data in DEMO_FILES.items()
+                    }
+                ),
+            )
+        ],
+        [
+            (
+                "a.zip",
+                zipped(
+                    {f"../../{name}": data for name, data in DEMO_FILES.items()}
+                    | {"args.bin": b"\x80"}
+                ),
+            )
+        ],
+    ],
+    ids=["named", "misnamed", "windows", "zip", "zip that climbs"],
+)
+def test_an_upload_loads_and_leaves_nothing_on_disk(uploads, tmp_path, monkeypatch):
+    expected = load("demo")
+    (tmp_path / "a/b").mkdir(parents=True)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "a/b"))
+    tokenizer = load_uploaded(uploads)
+    assert (ids(tokenizer), tokenizer.chat_templates, tokenizer.roles) == (
+        ids(expected),
+        expected.chat_templates,
+        expected.roles,
+    )
+    assert [path.name for path in tmp_path.rglob("*")] == ["a", "b"]
+
+
+def test_misnamed_vocabulary_and_merges():
+    tokenizer = load_uploaded(
+        [
+            ("vocab.bpe", hub_file(GPT2, "merges.txt")),
+            ("encoder.json", hub_file(GPT2, "vocab.json")),
+        ]
+    )
+    assert ids(tokenizer) == ids(load(GPT2))
+
+
+def test_an_export_opens_again():
+    extended = add_tokens(load("demo"), ["<n>"])
+    again = load_uploaded([("tokenizer.zip", export_zip(extended))])
+    assert (ids(again), again.chat_templates, again.max_length) == (
+        ids(extended),
+        extended.chat_templates,
+        4096,
+    )
+
+
+def with_normalizer(charsmap):
+    normalizer = {
+        "type": "Precompiled",
+        "precompiled_charsmap": base64.b64encode(charsmap).decode(),
+    }
+    return json.dumps(json.loads(PIPELINE) | {"normalizer": normalizer}).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("tokenizer.json", lambda: b"", "is empty"),
+        ("tokenizer.json", lambda: PIPELINE[:999], "not valid JSON"),
+        ("tokenizer.json", lambda: b"version https://git-lfs.github.com/spec/v1\n", "LFS pointer"),
+        ("tokenizer.json", lambda: with_normalizer(b""), "could not be loaded"),
+        (
+            "tokenizer.json",
+            lambda: with_normalizer(b"\4\0\0\0\xff\xff\xff\xff"),
+            "could not be loaded",
+        ),
+        ("tokenizer.model", lambda: mistral_file("tokenizer.model.v1")[:99_999], "cut short"),
+        ("tokenizer.model", lambda: b"IQ== 0\nIg== 1\n", "tiktoken file"),
+        ("args.bin", lambda: b"\x80\x04\x95\0\0cos\nsystem\n", "no tokenizer file"),
+        ("vocab.json", lambda: b'{"a": 0}', r"merges\.txt"),
+        ("vocab.txt", lambda: b"a\nb\n", r"no \[UNK\]"),
+        ("vocab.txt", lambda: b"[UNK]\ra\r", "CR alone"),
+        (
+            "tokenizer_config.json",
+            lambda: DEMO_FILES["tokenizer_config.json"],
+            "no vocabulary file",
+        ),
+        ("a.zip", lambda: zipped(DEMO_FILES)[:999], "cannot be unpacked"),
+        ("a.zip", lambda: zipped({"readme.md": b"a"}), "no vocabulary file"),
+        ("a.zip", lambda: zipped({"a/vocab.txt": b"a", "b/vocab.txt": b"a"}), "several tokenizers"),
+        ("a.zip", lambda: zipped({"tokenizer.json": bytes(100_000_001)}), "limit of 100 MB"),
+    ],
+)
+def test_bad_files(name, content, message):
+    with pytest.raises(TokvizError, match=message):
+        load_uploaded([(name, content())])
+    assert ids(load("demo"))
+
+
+def test_merges_that_would_be_read_as_one_line_are_refused():
+    files = [("vocab.json", b'{"a": 0, "b": 1, "ab": 2}'), ("merges.txt", b"#version: 0.2\ra b\r")]
+    with pytest.raises(TokvizError, match=r"merges\.txt ends its lines with CR alone"):
+        load_uploaded(files)
+
+
+def test_paths_that_are_missing_or_hold_nothing(tmp_path):
+    with pytest.raises(TokvizError, match="no file or folder"):
+        tokviz.load("./no-such-checkpoint")
+    with pytest.raises(TokvizError, match="no vocabulary file"):
+        tokviz.load(tmp_path)
+
+
+@given(
+    st.sampled_from([b"", b"PK", b"\n", b'{"', b"#version"]),
+    st.binary(),
+    st.sampled_from(["a", "a.json", "vocab.txt"]),
+)
+def test_any_file_is_recognized_or_refused(start, rest, name):
+    with suppress(TokvizError):
+        assert len(recognize([(name, start + rest)])) == 1

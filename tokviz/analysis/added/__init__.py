@@ -1,0 +1,1 @@
+"""What added tokens do to a text."""

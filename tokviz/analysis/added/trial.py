@@ -1,0 +1,23 @@
+"""`try_tokens`: a text before and after tokens are added, with the findings."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from tokenizers import AddedToken
+
+from tokviz.analysis.added.effects import Effects
+from tokviz.analysis.added.rules import RULES
+from tokviz.core.adding import distinct
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.findings import Finding
+
+
+class Trial(Effects):
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return RULES.run(self)
+
+
+def try_tokens(tok: Tokenizer, tokens: Iterable[str | AddedToken], text: str) -> Trial:
+    """Tokenize `text` with and without `tokens`. `tok` itself does not change."""
+    return Trial.of(tok, distinct(tokens), text)

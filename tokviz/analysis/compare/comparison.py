@@ -1,0 +1,61 @@
+"""Two texts, token by token."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tokviz.analysis.compare.hunks import Hunk, diff
+from tokviz.analysis.compare.rules import RULES
+from tokviz.core.characters import Ints, shared_start, word_starts
+from tokviz.core.tokenization import Tokenization, tokenize
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.findings import Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    a: Tokenization
+    b: Tokenization
+
+    @property
+    def same_count(self) -> bool:
+        return len(self.a) == len(self.b)
+
+    @cached_property
+    def same_positions(self) -> bool:
+        """Whether both have the same number of words, each starting at the same token."""
+        return np.array_equal(_word_positions(self.a), _word_positions(self.b))
+
+    @property
+    def same_ids(self) -> bool:
+        return np.array_equal(self.a.id_array, self.b.id_array)
+
+    @property
+    def shared_prefix(self) -> int:
+        """How many tokens a prompt cache could reuse."""
+        return shared_start(self.a.id_array, self.b.id_array)
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        return diff(self.a.id_array, self.b.id_array)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return RULES.run(self)
+
+
+def compare_texts(
+    tok: Tokenizer, a: str, b: str, *, add_special_tokens: bool = True, mid_sentence: bool = False
+) -> Comparison:
+    """`mid_sentence` puts a space before each text, as it would have after another word."""
+    if mid_sentence and isinstance(a, str) and isinstance(b, str):  # `tokenize` refuses the rest
+        a, b = f" {a}", f" {b}"
+    return Comparison(
+        *(tokenize(tok, text, add_special_tokens=add_special_tokens) for text in (a, b))
+    )
+
+
+def _word_positions(result: Tokenization) -> Ints:
+    """The first token that reaches into each word."""
+    return np.searchsorted(np.maximum.accumulate(result.ends), word_starts(result.text), "right")

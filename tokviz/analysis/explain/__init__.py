@@ -1,0 +1,1 @@
+"""Why a text gets its tokens."""

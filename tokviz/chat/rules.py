@@ -1,0 +1,291 @@
+"""The rules for a rendered conversation. A fact about a healthy model is a note."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tokviz import settings
+from tokviz.analysis.ids import rules as id_rules
+from tokviz.chat.sandbox.fields import CALL_ARGUMENT, CALL_NAME, REASONING, MessageField
+from tokviz.core import rules as text_rules
+from tokviz.core.characters import without_spaces
+from tokviz.findings import Fault, Place, RuleSet, Span
+from tokviz.wording import listing, plural, quote
+
+if TYPE_CHECKING:
+    from tokviz.chat.render import Chat
+
+RULES: RuleSet["Chat"] = RuleSet(
+    "Conversations", "These come from the Chat templates page, `render_chat` and `tokviz chat`."
+)
+
+
+def _in_message(
+    chat: "Chat", index: int, message: str, span: Span | None = None, *, is_note: bool = False
+) -> Fault:
+    where = f"message {index + 1} ({chat.messages[index]['role']})"
+    return Fault(message, where, Place(span, message=index + 1), is_note)
+
+
+@RULES.rule(
+    "checks-unfinished",
+    headline="Some checks did not run",
+    cause="Time ran out after the prompt was rendered, so there is no derived mask.",
+    fix=f"Use fewer messages, or raise `{settings.TEMPLATE_SECONDS.variable}`.",
+)
+def checks_unfinished(chat: "Chat") -> Iterator[Fault]:
+    if chat.layout.ran_out_of_time:
+        message = (
+            "The prompt and its IDs are exact. Deriving the mask and checking the template take "
+            "more renderings, and time ran out for those. Use fewer messages, or raise "
+            f"{settings.TEMPLATE_SECONDS.variable}."
+        )
+        yield Fault(message, "the conversation")
+
+
+@RULES.rule(
+    "message-dropped",
+    headline="Part of the conversation is left out",
+    note_if="it is the reasoning of an earlier turn",
+    cause="The template leaves out a message, a tool call or a part of one.",
+    fix="Use a template that writes it, or move it to a message that the template takes.",
+)
+def message_dropped(chat: "Chat") -> Iterator[Fault]:
+    layout = chat.layout
+    if layout.spans is None:
+        return
+    shown = {each.field: layout.text[each.start : each.end] for each in layout.spans}
+    losses: dict[int, list[tuple[MessageField, bool]]] = {}
+    for index, field in enumerate(layout.fields):
+        kept = shown.get(index, "")
+        if kept != field.text and len(without_spaces(kept)) < len(without_spaces(field.text)):
+            losses.setdefault(field.message, []).append((field, bool(kept)))
+    for index, lost in losses.items():
+        field, is_partly_kept = next((each for each in lost if each[0].kind != REASONING), lost[0])
+        is_earlier = any(later["role"] != "tool" for later in chat.messages[index + 1 :])
+        fix = {
+            REASONING: (
+                "To train on it, end a sample with this turn, and use a template that keeps it."
+            ),
+            CALL_NAME: "Use a template that writes tool calls.",
+            CALL_ARGUMENT: "Use a template that writes tool calls.",
+        }.get(field.kind, "Check that the template takes this role here, and content in this form.")
+        what = f"the {field.kind} {quote(field.text)}"
+        if is_partly_kept:
+            what = f"a part of {what}"
+        message = f"The template leaves out {what}, so the model never sees it. {fix}"
+        yield _in_message(chat, index, message, is_note=field.kind == REASONING and is_earlier)
+
+
+@RULES.rule(
+    "text-injected",
+    level="note",
+    headline="The template adds its own text",
+    cause="The template writes prose that is in no message, such as a system prompt or a date.",
+    fix="Give a system message, or edit the template.",
+)
+def text_injected(chat: "Chat") -> Iterator[Fault]:
+    if spans := chat.layout.injected:
+        texts = listing((quote(chat.text[start:end], 90) for start, end in spans), 2)
+        has_system = chat.messages[0]["role"] == "system"
+        fix = "edit the template" if has_system else "give a system message, or edit the template"
+        yield Fault.in_text(chat.text, spans[0], f"It adds {texts}. To change that, {fix}.")
+
+
+@RULES.rule(
+    "tools-ignored",
+    headline="The template ignores tools or documents",
+    cause="The prompt is the same without the tools, or without the documents.",
+    fix="Use a template that writes them, or describe them in the system message.",
+)
+def tools_ignored(chat: "Chat") -> Iterator[Fault]:
+    for name in chat.layout.ignored:
+        message = (
+            f"The prompt is the same without the {name}, so the model never sees them. "
+            "Use a template that writes them, or describe them in the system message."
+        )
+        yield Fault(message, f"the {name}", Place(key=name))
+
+
+@RULES.rule(
+    "not-prefix-stable",
+    level="note",
+    headline="Earlier turns change when more are added",
+    cause="The prompt of the first messages is not the start of the whole prompt. The last 12 "
+    "places at which the conversation could end are tried.",
+    fix="Render each conversation whole, and do not build a mask from the lengths of prefixes.",
+)
+def not_prefix_stable(chat: "Chat") -> Iterator[Fault]:
+    if chat.layout.unstable:
+        count, start, before = chat.layout.unstable
+        yield Fault.in_text(
+            chat.text,
+            (start, len(chat.text)),
+            f"With {plural(count, 'message')} the prompt has {quote(before)} here, and with all of "
+            f"them it has {quote(chat.text[start : start + 80])}. Render each conversation whole. "
+            "Do not join turns, or build a mask from the lengths of prefixes.",
+        )
+
+
+@RULES.rule(
+    "boundary-merge",
+    headline="A token joins the prompt and the reply",
+    cause="One token holds both the end of the prompt and the start of the reply.",
+    fix="Remove the white space at that boundary, or tokenize the two separately.",
+)
+def boundary_merge(chat: "Chat") -> Iterator[Fault]:
+    layout = chat.layout
+    if layout.turns:
+        boundaries = [turn.start for turn in layout.turns]
+    else:
+        boundaries = [start for start, _ in layout.tagged or []]
+    for boundary in boundaries:
+        for position in chat.tokens_in(boundary, boundary + 1)[:1]:
+            start, end = chat.offsets[position]
+            if start < boundary:
+                message = (
+                    f"One token holds the prompt's last {quote(chat.text[start:boundary])} and the "
+                    f"reply's first {quote(chat.text[boundary:end])}. At inference the prompt is "
+                    "tokenized alone, so it ends in other tokens than in training. Remove the "
+                    "white space at that boundary, or tokenize the two separately."
+                )
+                yield Fault(message, f"position {position:,}", Place((start, end)))
+                return
+
+
+@RULES.reuse(
+    id_rules.stop_token_not_trained,
+    cause="A reply ends with no stop token, or that token is outside the loss mask.",
+    fix="Write `eos_token` after each reply, inside the generation tags.",
+)
+def stop_token_not_trained(chat: "Chat") -> Iterator[Fault]:
+    mask, turns = chat.assistant_mask, chat.layout.turns or []
+    if mask is None:
+        return
+    for turn in {turn.message: turn for turn in turns}.values():
+        tokens = chat.tokens_in(turn.start, turn.end)
+        is_masked_on_purpose = any(mask) and not any(mask[tokens.start : tokens.stop])
+        is_open = chat.request.continue_final_message and turn.message == len(chat.messages) - 1
+        if not tokens or is_masked_on_purpose or is_open:
+            continue
+        if turn.has_stop:
+            is_trained = bool(mask[tokens[-1]])
+            message = (
+                "The token that ends this turn is outside the mask. Move it inside the generation "
+                "tags."
+            )
+        else:  # the tags may take in the next turn's marker, as a stop
+            following = range(tokens.stop, min(tokens.stop + 2, len(mask)))
+            is_trained = any(
+                mask[at] and chat.ids[at] in chat.tokenizer.backend.added for at in following
+            )
+            message = (
+                "The template ends this turn with no stop token. Write eos_token after each reply."
+            )
+        if not is_trained:
+            yield _in_message(chat, turn.message, message, chat.offsets[tokens[-1]])
+            return
+
+
+@RULES.rule(
+    "pad-is-eos",
+    level="note",
+    headline="Padding and EOS are the same token",
+    cause="The pad token and the EOS token have the same ID.",
+    fix="Mask the labels by `attention_mask`, and not by the pad ID.",
+)
+def pad_is_eos(chat: "Chat") -> Iterator[Fault]:
+    ids = chat.tokenizer.role_ids
+    if "eos_token" in ids and ids["eos_token"] == ids.get("pad_token"):
+        message = (
+            f"Both are {quote(chat.tokenizer.roles['eos_token'])}. Mask labels by attention_mask, "
+            "because masking the pad ID also hides the stop token."
+        )
+        yield Fault(message, "the tokenizer", Place(key="pad_token"))
+
+
+@RULES.rule(
+    "marker-not-a-token",
+    headline="The template's markers are split into pieces",
+    note_if="it is a marker that healthy models split too, such as `[INST]` or `<think>`",
+    cause="The tokenizer has no single token for a marker that the template writes.",
+    fix="Use the model's own template, or add the markers as special tokens.",
+)
+def marker_not_a_token(chat: "Chat") -> Iterator[Fault]:
+    split = [marker for marker in chat.layout.markers if not chat.tokenizer.is_one_token(marker)]
+    if found := [marker for marker in split if marker in chat.text]:
+        # Some healthy models spell [INST] or <think> in pieces, but none does so with <|…|>.
+        is_control = any("|" in marker or "｜" in marker or "turn" in marker for marker in found)
+        start = chat.text.index(found[0])
+        yield Fault.in_text(
+            chat.text,
+            (start, start + len(found[0])),
+            f"This tokenizer has no single token for {listing(map(quote, found))}. Unless the "
+            "model was trained that way, use its own template, or add them as special tokens.",
+            is_note=not is_control,
+        )
+
+
+@RULES.reuse(
+    text_rules.special_token_in_text,
+    note_if="",
+    cause="A message spells out a special token.",
+    fix="Remove it, or pass `sanitize_control_tokens=True` to `apply_chat_template`.",
+)
+def special_token_in_text(chat: "Chat") -> Iterator[Fault]:
+    if chat.tokenizer.saved_settings.get("sanitize_control_tokens"):
+        fix = (
+            "This tokenizer sets sanitize_control_tokens, so apply_chat_template treats it as "
+            "plain text and gives other IDs than these. That does not happen if you ask for a "
+            "mask, or tokenize the prompt's text yourself. Remove it."
+        )
+    else:
+        fix = "Remove it, or pass sanitize_control_tokens=True to apply_chat_template."
+    for field in chat.layout.fields:
+        if typed := chat.tokenizer.special_pattern.findall(field.text):
+            message = (
+                f"The {field.kind} contains {listing(map(quote, typed))}, which the model reads as "
+                f"a control token. {fix}"
+            )
+            yield _in_message(chat, field.message, message)
+
+
+@RULES.reuse(
+    text_rules.double_bos,
+    headline="The start token can be doubled",
+    note_if="the template writes it only once",
+    cause="The template writes the BOS token twice, or writes one that the tokenizer adds too.",
+    fix="Write it once, and tokenize the prompt with `add_special_tokens=False`.",
+)
+def double_bos(chat: "Chat") -> Iterator[Fault]:
+    tokenizer, ids = chat.tokenizer, chat.ids
+    if ids[:2] == [tokenizer.role_ids.get("bos_token")] * 2:
+        message = f"The prompt starts with {quote(tokenizer.piece(ids[0]))} twice. Write it once."
+        yield Fault(message, "position 0", Place(chat.offsets[0]))
+    elif ids and tokenizer.prefix_ids[-1:] == (ids[0],):
+        message = (
+            f"The template writes {quote(tokenizer.piece(ids[0]))}, and tokenizing its text with "
+            "the defaults would add another. Pass add_special_tokens=False."
+        )
+        yield Fault(message, "position 0", Place(chat.offsets[0]), is_note=True)
+
+
+# `chat.tokens` is slow to work out, and a dataset has many conversations. So each of the rules
+# below asks a cheap question first.
+
+
+@RULES.reuse(text_rules.text_lost)
+def text_lost(chat: "Chat") -> Iterator[Fault]:
+    if chat.tokenizer.backend.unknown_id in chat.ids or chat.tokenizer.drops(chat.text).any():
+        yield from text_rules.text_lost.check(chat.tokens)
+
+
+@RULES.reuse(text_rules.over_max_length)
+def over_max_length(chat: "Chat") -> Iterator[Fault]:
+    if chat.is_too_long:
+        yield from text_rules.over_max_length.check(chat.tokens)
+
+
+@RULES.reuse(text_rules.engines_disagree)
+def engines_disagree(chat: "Chat") -> Iterator[Fault]:
+    if chat.tokenizer.published:
+        yield from text_rules.engines_disagree.check(chat.tokens)

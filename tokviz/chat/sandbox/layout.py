@@ -1,0 +1,131 @@
+"""What the worker learns about one conversation: all that needs the template, and no tokens."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import regex
+
+from tokviz.chat.sandbox.fields import FieldSpan, Message, MessageField
+from tokviz.chat.sandbox.template import Located, Template
+from tokviz.chat.sandbox.turns import MARKER, Turn, assistant_turns, probe, remembered, shared
+
+GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
+
+_MOST_PREFIXES = 12
+_HEADER = regex.compile(
+    r"\s*(?:(?:system|developer|user|assistant|model)\b:?\s*)?", regex.IGNORECASE
+)
+_PROSE = regex.compile(
+    r"\p{L}{2}[,:]? +[\p{L}\p{N}]+\W|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{5}"
+)
+
+
+class Layout(NamedTuple):
+    text: str
+    tagged: list[tuple[int, int]] | None
+    """The spans of the generation tags, if the template has them."""
+    fields: list[MessageField]
+    spans: list[FieldSpan] | None
+    turns: list[Turn] | None
+    injected: list[tuple[int, int]]
+    ignored: list[str]
+    """Which of `tools` and `documents` make no difference."""
+    unstable: tuple[int, int, str] | None
+    """A number of messages whose rendering is no prefix of this: where it parts, and its rest."""
+    markers: list[str]
+    ran_out_of_time: bool = False
+
+    @classmethod
+    def from_json(cls, values: list[Any]) -> "Layout":
+        layout = cls(*values)
+        return layout._replace(
+            fields=[MessageField(*each) for each in layout.fields],
+            spans=layout.spans and [FieldSpan(*each) for each in layout.spans],
+            turns=layout.turns and [Turn(*each) for each in layout.turns],
+        )
+
+
+class Refusal(NamedTuple):
+    """Why a template gave no prompt, and the fix."""
+
+    message: str
+
+
+Answer = Layout | Refusal
+
+
+def answer_from_json(values: list[Any]) -> Answer:
+    return Refusal(*values) if len(values) == len(Refusal._fields) else Layout.from_json(values)
+
+
+def lay_out(
+    template: Template, messages: list[Message], text: str, tagged: Any, **options: Any
+) -> Layout:
+    whole = template.locate(messages, text, **options)
+    extras = [name for name in ("tools", "documents") if template.settings.get(name)]
+    without: dict[str, Any] = dict.fromkeys(extras)
+    bare = template.locate(messages, **options | without) if extras else whole
+    return Layout(
+        text,
+        tagged,
+        whole.fields,
+        whole.spans,
+        assistant_turns(template, messages, whole),
+        list(_injected(text, messages, bare)),
+        [name for name in extras if template.attempt(messages, **options | {name: None}) == text],
+        _unstable(template, messages, whole),
+        remembered(template, "markers", lambda: _markers(template)),
+    )
+
+
+def _injected(text: str, messages: list[Message], bare: Located) -> Iterator[tuple[int, int]]:
+    """Prose of the template's own. What it writes about tools was asked for, and is left out."""
+    if bare.spans is None:
+        return
+    owners = [messages[bare.fields[span.field].message] for span in bare.spans]
+    uses_tools = [
+        False,
+        *("tool_calls" in each or each["role"] == "tool" for each in owners),
+        False,
+    ]
+    ends = [0, *(span.end for span in bare.spans)]
+    starts = [*(span.start for span in bare.spans), len(bare.text)]
+    for index, (start, end) in enumerate(zip(ends, starts, strict=True)):
+        if uses_tools[index] or uses_tools[index + 1] or not _PROSE.search(bare.text, start, end):
+            continue
+        for stretch in MARKER.split(bare.text[start:end]):
+            prose = _HEADER.sub("", stretch, count=1).rstrip()
+            found = text.find(prose, start if bare.text is text else 0)
+            if found >= 0 and _PROSE.search(f"{prose} "):
+                yield found, found + len(prose)
+
+
+def _unstable(
+    template: Template, messages: list[Message], whole: Located
+) -> tuple[int, int, str] | None:
+    shape = (
+        "stable",
+        tuple(each["role"] for each in messages),
+        tuple(each[:2] for each in whole.fields),
+    )
+    if shape in template.known:
+        return None
+    for count in range(max(len(messages) - _MOST_PREFIXES, 1), len(messages)):
+        last, following = messages[count - 1]["role"], messages[count]["role"]
+        if last in ("system", "developer") or last == following == "tool":
+            continue  # nobody stops there
+        earlier = template.attempt(messages[:count])
+        if earlier is not None and not whole.text.startswith(earlier):
+            common = len(shared(earlier, whole.text))
+            return count, common, earlier[common : common + 80]
+    template.known[shape] = True
+    return None
+
+
+def _markers(template: Template) -> list[str]:
+    return list(
+        dict.fromkeys(
+            MARKER.findall(template.attempt(probe(template)[:2], tools=None, documents=None) or "")
+        )
+    )

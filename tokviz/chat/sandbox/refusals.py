@@ -1,0 +1,68 @@
+"""Why a template gave no text, and what it would take instead."""
+
+import json
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import jinja2
+
+from tokviz.chat.sandbox.fields import Message
+from tokviz.chat.sandbox.template import Template
+from tokviz.wording import quote
+
+
+def explain_refusal(
+    error: Exception, template: Template, messages: list[Message], **options: Any
+) -> str:
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        return (
+            f"The template has a syntax error at line {error.lineno}: "
+            f"{quote(error.message or '', 300)}. Mend that line."
+        )
+    frames = [
+        each for each in traceback.extract_tb(error.__traceback__) if each.filename == "<template>"
+    ]
+    where = f" at line {frames[-1].lineno}" if frames else ""
+    verb = "refuses this conversation" if type(error) is jinja2.TemplateError else "fails"
+    fixes = (
+        fix
+        for fix, change in _CHANGES.items()
+        if template.attempt(list(map(change, messages)), **options) is not None
+    )
+    fix = next(fixes, "Change the conversation or the template.")
+    return f"The template {verb}{where}: {quote(str(error) or type(error).__name__, 300)}. {fix}"
+
+
+def _with_arguments(convert: Callable[[Any], Any]) -> Callable[[Message], Message]:
+    def change(message: Message) -> Message:
+        copy: Message = json.loads(json.dumps(message))
+        for call in copy.get("tool_calls", []):
+            with suppress(ValueError, TypeError, KeyError):
+                call["function"]["arguments"] = convert(call["function"]["arguments"])
+        return copy
+
+    return change
+
+
+def _with_parts(message: Message) -> Message:
+    content = message.get("content")
+    return (
+        message | {"content": [{"type": "text", "text": content}]}
+        if isinstance(content, str)
+        else message
+    )
+
+
+def _with_string(message: Message) -> Message:
+    content = message.get("content", "")
+    return message | {"content": content if isinstance(content, str) else json.dumps(content)}
+
+
+_CHANGES: dict[str, Callable[[Message], Message]] = {
+    "It takes tool arguments as an object, not as a JSON string.": _with_arguments(json.loads),
+    "It takes tool arguments as a JSON string.": _with_arguments(json.dumps),
+    "It takes the content of every message as a string.": _with_string,
+    'It takes content as parts: [{"type": "text", "text": "…"}].': _with_parts,
+}

@@ -1,0 +1,62 @@
+"""A template with its settings, run in transformers' sandbox. Only the worker may use this."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from tokviz.chat.sandbox.fields import FieldSpan, Message, MessageField, locate
+
+
+class Located(NamedTuple):
+    text: str
+    fields: list[MessageField]
+    spans: list[FieldSpan] | None
+
+    def after(self, field: int | None) -> str | None:
+        """The template's own text from this field, or from the start, up to the next field."""
+        if self.spans is None:
+            return None
+        edges = [FieldSpan(0, 0, -1), *self.spans, FieldSpan(len(self.text), 0, -1)]
+        found = (
+            [0] if field is None else [at for at, each in enumerate(edges) if each.field == field]
+        )
+        return self.text[edges[found[-1]].end : edges[found[-1] + 1].start] if found else None
+
+
+@dataclass
+class Template:
+    source: str
+    settings: dict[str, Any]
+    """Tools, documents, special tokens and variables."""
+    clock: Callable[[], float] = time.monotonic
+    deadline: float = float("inf")
+    known: dict[object, Any] = field(default_factory=dict)
+    """What has been learnt about this template, which holds for other conversations too."""
+
+    def is_out_of_time(self) -> bool:
+        return self.clock() > self.deadline
+
+    def run(self, messages: list[Message], **options: Any) -> tuple[str, list[tuple[int, int]]]:
+        """The text, and with `return_assistant_tokens_mask` the spans of its generation tags."""
+        from transformers.utils.chat_template_utils import render_jinja_template
+
+        if self.is_out_of_time():
+            raise TimeoutError
+        texts, spans = render_jinja_template(
+            [messages], chat_template=self.source, **self.settings | options
+        )
+        return texts[0], spans[0] if spans else []
+
+    def attempt(self, messages: list[Message], **options: Any) -> str | None:
+        """The text, or None if the template refuses, as some do for a part of a conversation."""
+        try:
+            return self.run(messages, **options)[0]
+        except Exception:
+            return None
+
+    def locate(self, messages: list[Message], text: str | None = None, **options: Any) -> Located:
+        text = self.attempt(messages, **options) if text is None else text
+        if text is None:
+            return Located("", [], None)
+        return Located(text, *locate(messages, text, lambda marked: self.run(marked, **options)[0]))

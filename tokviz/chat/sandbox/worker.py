@@ -1,0 +1,109 @@
+"""The process that runs templates: it reads a line of JSON, and answers with one.
+
+Jinja's sandbox limits neither time nor memory, and `9**(9**7)` holds the GIL even while it is
+compiled. Only a process can be stopped.
+"""
+
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from tokviz.chat.sandbox.layout import GENERATION_TAG, Answer, Refusal, lay_out
+from tokviz.chat.sandbox.refusals import explain_refusal
+from tokviz.chat.sandbox.template import Template
+
+_MOST_KNOWN = 5_000
+_SLOW_CPU_SECONDS = 0.5  # several times what the largest real templates take
+
+
+@lru_cache(maxsize=8)
+def _template(source: str, settings: str, clock: Callable[[], float]) -> Template:
+    return Template(source, json.loads(settings), clock)
+
+
+@contextmanager
+def _giving_way_when_slow() -> Iterator[None]:
+    """A runaway gets only the time that nothing else wants. A harmless template would starve."""
+    if sys.platform != "linux":
+        yield
+        return
+
+    def give_way(*_: object) -> None:
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+    signal.signal(signal.SIGPROF, give_way)
+    signal.setitimer(signal.ITIMER_PROF, _SLOW_CPU_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def answer(
+    job: dict[str, Any], seconds: float, longest: int, clock: Callable[[], float] = time.monotonic
+) -> Answer:
+    """`longest` is the limit on the prompt, in bytes."""
+    template = _template(job["template"], json.dumps(job["settings"]), clock)
+    messages, options, began = job["messages"], job["options"], clock()
+    if len(template.known) > _MOST_KNOWN or began > template.deadline + seconds:
+        template.known.clear()  # some templates print the date
+    has_tags = (
+        bool(GENERATION_TAG.search(template.source)) and not options["continue_final_message"]
+    )
+    # The many further renderings give up early, so that this first one is still answered.
+    template.deadline = began + seconds / 2
+    try:
+        with _giving_way_when_slow():
+            text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
+        if len(text) > longest or len(text.encode()) > longest:
+            return Refusal(
+                f"The template's output is over the limit of {longest:,} bytes. Check its loops."
+            )
+    except MemoryError:
+        os._exit(1)
+    except Exception as error:
+        return Refusal(explain_refusal(error, template, messages, **options))
+    layout = lay_out(template, messages, text, tagged if has_tags else None, **options)
+    if template.is_out_of_time():
+        template.known.clear()  # it may hold answers that were cut short
+        return layout._replace(turns=None, ran_out_of_time=True)
+    return layout
+
+
+def _limit_memory(extra_bytes: int) -> None:
+    """Where the system has no such limit, the time limit still holds."""
+    with suppress(ImportError, OSError, ValueError):
+        import resource
+
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + extra_bytes, used + extra_bytes))
+
+
+def _die_in(seconds: int) -> None:
+    """This ends a runaway even if our parent is gone. 0 calls it off."""
+    if sys.platform != "win32":
+        signal.alarm(seconds)
+
+
+def main() -> None:
+    Template("", {}).run([])  # warm up
+    _limit_memory(int(sys.argv[1]))
+    print(flush=True)
+    for line in sys.stdin.buffer:
+        request = json.loads(line)
+        _die_in(request["seconds"] + 2)
+        answers = [answer(job, request["seconds"], request["longest"]) for job in request["jobs"]]
+        print(json.dumps(answers), flush=True)
+        _die_in(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+"""Cut a stream into chunks of about the same size."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def chunks(items: Iterable[T], size_of: Callable[[T], int], size: int) -> Iterator[list[T]]:
+    """Each chunk ends with the item that brings it to `size`."""
+    chunk, total = [], 0
+    for item in items:
+        chunk.append(item)
+        total += size_of(item)
+        if total >= size:
+            yield chunk
+            chunk, total = [], 0
+    if chunk:
+        yield chunk

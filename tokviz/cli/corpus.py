@@ -1,0 +1,43 @@
+"""`tokviz corpus`."""
+
+import click
+
+import tokviz
+from tokviz import settings
+from tokviz.cli import streams
+from tokviz.cli.options import json_option
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
+@click.option(
+    "-t",
+    "--tokenizer",
+    "sources",
+    metavar="SOURCE",
+    multiple=True,
+    default=lambda: [settings.default_tokenizer()],
+    help="May be repeated.",
+)
+@click.option("--lines", is_flag=True, help="A text file has a document on each line.")
+@click.option("--column", help="The column or field of a CSV, TSV, JSONL or Parquet file.")
+@json_option
+def corpus(
+    files: tuple[str, ...], sources: tuple[str, ...], lines: bool, column: str | None, as_json: bool
+) -> None:
+    """Count the tokens and the loss of files, best tokenizer first. Lines and rows are streamed.
+
+    \b
+      tokviz corpus --lines -t openai-community/gpt2 -t google-t5/t5-small en.txt pl.txt
+      tokviz corpus --column text train.parquet
+    """
+    from tokviz.analysis.corpus import ranked  # pandas would slow the start of every command
+
+    table = ranked(
+        tokviz.measure_corpus(sources, files, lines=lines, column=column, on_notice=streams.notify)
+    )
+    click.echo(
+        table.to_json(orient="records")
+        if as_json
+        else table.to_string(index=False, float_format="{:.3f}".format)
+    )

@@ -1,0 +1,54 @@
+"""`tokviz decode`."""
+
+from typing import BinaryIO
+
+import click
+
+import tokviz
+from tokviz import settings
+from tokviz.analysis.ids.decoding import decode_sample
+from tokviz.cli import streams
+from tokviz.cli.options import (
+    engine_option,
+    file_option,
+    json_option,
+    revision_option,
+    source_option,
+)
+from tokviz.inputs.batches import line_up
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # -100 is no option
+@click.argument("ids", nargs=-1)
+@source_option
+@revision_option
+@engine_option
+@file_option
+@click.option("--skip-special-tokens", is_flag=True, help="Leave special tokens out of the text.")
+@json_option
+def decode(
+    ids: tuple[str, ...],
+    source: str,
+    revision: str | None,
+    engine: str | None,
+    file: BinaryIO | None,
+    skip_special_tokens: bool,
+    as_json: bool,
+) -> None:
+    """Print the text of IDs, written in any form that a log prints. Each row gets a line.
+
+    \b
+      tokviz decode -t openai-community/gpt2 15496 995
+      tokviz decode "tensor([[19556, 905]], device='cuda:0')"
+    """
+    samples = line_up(
+        tokviz.parse_ids(streams.read(" ".join(ids) if ids else None, file, settings.ID_TEXT))
+    )
+    tokenizer = tokviz.load(source, revision=revision, engine=engine)
+    for sample in samples:
+        result = decode_sample(tokenizer, sample, skip_special_tokens)
+        if as_json:
+            streams.print_json(result, "text", "findings", name=sample.name, ids=sample.ids)
+        else:
+            click.echo(result.text, color=True)  # or click would strip escape codes from it
+        streams.report(result.findings)

@@ -1,0 +1,112 @@
+"""The back end for transformers' tokenizers that are written in Python, and give no offsets."""
+
+import codecs
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from tokviz.core.align import spans_from_bytes
+from tokviz.core.backends.interface import Offsets
+from tokviz.core.backends.piece_spans import Tokens, piece_spans
+from tokviz.core.pieces import Spelling
+from tokviz.errors import tokenizer_failures
+
+
+class PythonBackend:
+    """The wrapper has state, and MeCab is not safe between threads, so calls take turns."""
+
+    missing_bytes = b""
+
+    def __init__(self, wrapper: Any) -> None:
+        self._wrapper, self._lock = wrapper, threading.Lock()
+        self.added = dict(wrapper.added_tokens_decoder)
+        self._pieces = {token_id: piece for piece, token_id in wrapper.get_vocab().items()}
+        self._pieces |= {token_id: token.content for token_id, token in self.added.items()}
+        self.base_size: int = wrapper.vocab_size
+        self.unknown_id: int | None = wrapper.unk_token_id
+        self.byte_level = wrapper.tokenize("é") == ["Ã", "©"] and " " in self._pieces.values()
+        self._delimiter = delimiter = getattr(wrapper, "word_delimiter_token", None)
+        # wav2vec2 would merge repeated letters, as it does for a model's output.
+        self._decoding = {"group_tokens": False} if delimiter else {}
+        pieces = self._pieces.values()
+
+        def if_common(mark: str, has_mark: Callable[[str, str], bool]) -> str:
+            is_common = sum(has_mark(piece, mark) for piece in pieces) > len(pieces) / 20
+            return mark if is_common else ""
+
+        self._joiner = if_common("@@", str.endswith)
+        self._spelling = Spelling(
+            byte_level=bool(if_common("Ġ", str.startswith)),
+            byte_fallback="<0x00>" in pieces,
+            space=delimiter or if_common("▁", str.startswith),
+            continuation=if_common("##", str.startswith),
+            word_end=if_common("</w>", str.endswith),
+        )
+        self.marks_continuations = bool(self._spelling.continuation)
+        # wav2vec2 lists its word delimiter among the added tokens, though it is only a space.
+        self.added = {at: token for at, token in self.added.items() if token.content != delimiter}
+        signs = {
+            "Bytes": self.byte_level,
+            "WordPiece": self.marks_continuations,
+            "Characters": delimiter,
+        }
+        self.algorithm = next((name for name, sign in signs.items() if sign), "Python")
+
+    def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]:
+        options = {
+            "add_special_tokens": False,
+            "split_special_tokens": split_special,
+            "verbose": False,
+        }
+        with self._lock, tokenizer_failures():
+            return [self._wrapper(text, **options)["input_ids"] for text in texts]
+
+    def encode_with_offsets(
+        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+    ) -> list[tuple[list[int], Offsets]]:
+        def tokens_of(text: str) -> Tokens:
+            return self._tokens(self.encode([text], split_special=split_special)[0])
+
+        def offsets(text: str, ids: list[int]) -> Offsets:
+            exact = spans_from_bytes(text, list(map(self._bytes, ids)))
+            if exact:
+                return list(zip(exact.starts.tolist(), exact.ends.tolist(), strict=True))
+            if self._delimiter:  # a typed one gets the token of a space
+                text = text.replace(self._delimiter, " " * len(self._delimiter))
+            return piece_spans(text, self._tokens(ids), tokens_of)
+
+        rows = self.encode(texts, split_special=split_special)
+        return [(ids, offsets(text, ids)) for text, ids in zip(texts, rows, strict=True)]
+
+    def _bytes(self, token_id: int) -> bytes:
+        piece = self._pieces.get(token_id, "")
+        return piece.encode() if token_id in self.added else self.piece_bytes(piece)
+
+    def _tokens(self, ids: list[int]) -> Tokens:
+        """The tokens of a split character are empty but for the last, which spells it."""
+        decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+        return [
+            None if each == self.unknown_id else decoder.decode(self._bytes(each)) for each in ids
+        ]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        with self._lock, tokenizer_failures():
+            return str(
+                self._wrapper.decode(
+                    list(ids), clean_up_tokenization_spaces=False, **self._decoding
+                )
+            )
+
+    def normalize(self, text: str) -> str:
+        return text
+
+    def piece(self, token_id: int) -> str | None:
+        return self._pieces.get(token_id)
+
+    def vocabulary(self) -> Iterable[int]:
+        return self._pieces
+
+    def piece_bytes(self, piece: str) -> bytes:
+        if self.byte_level:
+            return piece.encode("latin-1", "replace")
+        return self._spelling.bytes_of(piece.removesuffix(self._joiner))

@@ -1,0 +1,154 @@
+"""The back end for Hugging Face's `tokenizers`."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import tokenizers
+
+from tokviz.core.backends.interface import Offsets
+from tokviz.core.pieces import BYTE_OF_LETTER, Spelling
+from tokviz.errors import tokenizer_failures
+
+STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+
+
+def private_view(source: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
+    """A tokenizer with settings and added tokens of its own, over the same vocabulary.
+
+    It has no truncation or padding, which some tokenizer.json files switch on.
+    """
+    view = tokenizers.Tokenizer(source.model)
+    for stage in STAGES:
+        setattr(view, stage, getattr(source, stage))
+    view.add_tokens([token for _, token in sorted(source.get_added_tokens_decoder().items())])
+    return view
+
+
+def steps_of(stage: Any) -> list[dict[str, Any]]:
+    """A stage's settings as tokenizer.json writes them, with sequences flattened."""
+
+    def flatten(step: dict[str, Any]) -> list[dict[str, Any]]:
+        if step["type"] != "Sequence":
+            return [step]
+        (children,) = (value for value in step.values() if isinstance(value, list))
+        return [leaf for child in children for leaf in flatten(child)]
+
+    return [] if stage is None else flatten(json.loads(stage.__getstate__()))
+
+
+class ModelTables:
+    """A model's merges or scores. They can only be had by parsing it, so that waits until asked."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        """Each merge's rank, by its two pieces with a NUL between them."""
+        merges = json.loads(self._model.__getstate__())["merges"]
+        return {"\0".join(pair): rank for rank, pair in enumerate(merges)}
+
+    @cached_property
+    def scores(self) -> list[float]:
+        return [score for _, score in json.loads(self._model.__getstate__())["vocab"]]
+
+
+class RustBackend:
+    """Options are settings of the Rust object, so each has a view that never changes.
+
+    The batch calls are used for single texts too, because only they release the GIL.
+    """
+
+    def __init__(self, source: tokenizers.Tokenizer, tables: ModelTables | None = None) -> None:
+        self.pipeline = private_view(source)
+        self.tables = tables or ModelTables(source.model)
+        self._views = {split: private_view(source) for split in (False, True)}
+        for split, view in self._views.items():
+            view.encode_special_tokens = split
+            view.post_processor = None  # RoBERTa's trims the spaces out of the offsets
+
+        model = source.model
+        self._spelling = _spelling(source)
+        self.byte_level = self._spelling.byte_level
+        self.marks_continuations = bool(self._spelling.continuation)
+        self.algorithm = ("Byte-level " if self.byte_level else "") + type(model).__name__
+        self.base_size: int = source.get_vocab_size(with_added_tokens=False)
+        self.added = source.get_added_tokens_decoder()
+        self.unknown_id = _unknown_id(model)
+        self.missing_bytes = bytes(
+            byte
+            for letter, byte in BYTE_OF_LETTER.items()
+            if self.byte_level and model.token_to_id(letter) is None
+        )
+
+    def with_added(self, tokens: Sequence[tokenizers.AddedToken]) -> "RustBackend":
+        view = private_view(self.pipeline)
+        with tokenizer_failures():
+            view.add_tokens(list(tokens))
+            return RustBackend(view, self.tables)
+
+    def vocabulary(self) -> Iterable[int]:
+        return list(self.pipeline.get_vocab().values())
+
+    def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]:
+        with tokenizer_failures():
+            return [each.ids for each in self._views[split_special].encode_batch_fast(texts)]
+
+    def encode_with_offsets(
+        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+    ) -> list[tuple[list[int], Offsets]]:
+        view = self.pipeline if trimmed else self._views[split_special]
+        with tokenizer_failures():
+            encodings = view.encode_batch(texts, add_special_tokens=False)
+        return [(each.ids, each.offsets) for each in encodings]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        with tokenizer_failures():
+            text: str = self.pipeline.decode_batch([ids], skip_special_tokens=False)[0]
+        if self.byte_level and self._spelling.word_end:  # CLIP leaves this step to transformers
+            return text.replace(self._spelling.word_end, " ").strip()
+        return text
+
+    def normalize(self, text: str) -> str:
+        normalizer = self.pipeline.normalizer
+        with tokenizer_failures():
+            return text if normalizer is None else str(normalizer.normalize_str(text))
+
+    def piece(self, token_id: int) -> str | None:
+        if token_id in self.added:
+            return str(self.added[token_id].content)
+        return self.pipeline.id_to_token(token_id) if 0 <= token_id < 2**32 else None
+
+    def piece_bytes(self, piece: str) -> bytes:
+        return self._spelling.bytes_of(piece)
+
+
+def _spelling(source: tokenizers.Tokenizer) -> Spelling:
+    steps = steps_of(source.pre_tokenizer) + steps_of(source.decoder)
+    types = {step["type"] for step in steps}
+    spaces = [step["replacement"] for step in steps if step["type"] == "Metaspace"] + [
+        step["pattern"].get("String", "")
+        for step in steps
+        if step["type"] == "Replace" and step["content"] == " "
+    ]
+    return Spelling(
+        byte_level="ByteLevel" in types,
+        byte_fallback="ByteFallback" in types or getattr(source.model, "byte_fallback", False),
+        space=spaces[0] if spaces else "",
+        continuation=getattr(source.model, "continuing_subword_prefix", None) or "",
+        word_end=getattr(source.model, "end_of_word_suffix", None) or "",
+    )
+
+
+def _unknown_id(model: Any) -> int | None:
+    """The model's own unknown token. GPT-2's config names one that its model never uses."""
+    if not isinstance(model, tokenizers.models.Unigram):
+        return model.token_to_id(model.unk_token) if model.unk_token else None
+    # Unigram does not tell its unk_id, so give it a character that no vocabulary holds.
+    try:
+        tokens = model.tokenize("\U0010ffff")
+    except Exception:  # it has no unknown token
+        return None
+    return int(tokens[0].id) if len(tokens) == 1 else None

@@ -1,0 +1,204 @@
+"""The rules for any text."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tokviz.core.characters import runs, shared_start
+from tokviz.core.kinds import Kind
+from tokviz.core.round_trip import LOSS, REASONS
+from tokviz.findings import Fault, Place, RuleSet
+from tokviz.wording import listing, plural, quote
+
+if TYPE_CHECKING:
+    from tokviz.core.tokenization import Tokenization
+
+RULES: RuleSet["Tokenization"] = RuleSet(
+    "Any text", "These come from the Tokenize page, `tokenize` and `tokviz encode`."
+)
+
+
+def fault_on_token(result: "Tokenization", position: int, message: str) -> Fault:
+    return Fault(message, f"position {position:,}", Place(result.span_of(position)))
+
+
+@RULES.rule(
+    "text-lost",
+    headline="Some text never reaches the model",
+    cause="Characters became the unknown token, or were dropped.",
+    fix="Choose a tokenizer that covers the text, or remove those characters.",
+)
+def text_lost(result: "Tokenization") -> Iterator[Fault]:
+    if not result.lost_chars:
+        return
+    unknown = int((result.lost & result.characters_in(Kind.UNKNOWN)).sum())
+    fates = {"turned into the unknown token": unknown, "dropped": result.lost_chars - unknown}
+    fate = " or ".join(name for name, count in fates.items() if count)
+    spans = runs(result.lost)
+    examples = listing(quote(result.text[start:end], 20) for start, end in spans)
+    yield Fault.in_text(
+        result.text,
+        spans[0],
+        f"The model never sees {plural(result.lost_chars, 'character')}, {fate}: {examples}. "
+        "Choose a tokenizer that covers this text, or remove those characters.",
+    )
+
+
+@RULES.rule(
+    "double-bos",
+    headline="The start token is doubled",
+    cause="The text starts with a BOS token that stands next to another one.",
+    fix="Remove it from the text, or pass `add_special_tokens=False`.",
+)
+def double_bos(result: "Tokenization") -> Iterator[Fault]:
+    return _doubled(result, "start", ("bos_token", "cls_token"), outward=-1)
+
+
+@RULES.rule(
+    "double-eos",
+    headline="The end token is doubled",
+    cause="The text ends with an EOS token that stands next to another one.",
+    fix="Remove it from the text, or pass `add_special_tokens=False`.",
+)
+def double_eos(result: "Tokenization") -> Iterator[Fault]:
+    return _doubled(result, "end", ("eos_token", "sep_token"), outward=1)
+
+
+def _doubled(
+    result: "Tokenization", end: str, roles: tuple[str, ...], outward: int
+) -> Iterator[Fault]:
+    """Look at the text's own first token if `outward` is -1, and at its last if it is 1."""
+    ids, tokenizer = result.ids, result.tokenizer
+    own = np.flatnonzero(result.kinds != Kind.INSERTED)
+    if not len(own):
+        return
+    position = int(own[0] if outward < 0 else own[-1])
+    if ids[position] not in map(tokenizer.role_ids.get, roles):
+        return
+    if not result.is_encoded and ids[position] == tokenizer.padding_id:
+        return
+    twin_is_inserted = 0 <= position + outward < len(ids)
+    twin = position + outward if twin_is_inserted else position - outward
+    if not 0 <= twin < len(ids) or ids[twin] != ids[position]:
+        return
+    if twin_is_inserted:
+        cause = (
+            "the text has one and the tokenizer adds another. "
+            "Remove it from the text, or pass add_special_tokens=False."
+        )
+    else:
+        cause = "the text has both. Remove one."
+    message = f"The IDs {end} with {quote(tokenizer.piece(ids[position]))} twice: {cause}"
+    yield Fault.in_text(result.text, result.span_of(position), message)
+
+
+@RULES.rule(
+    "special-token-in-text",
+    headline="The text contains a special token",
+    note_if="it is the mask token",
+    cause="The text spells out a special token, and gets that token's ID.",
+    fix="If it is meant as plain text, pass `split_special_tokens=True`.",
+)
+def special_token_in_text(result: "Tokenization") -> Iterator[Fault]:
+    positions = np.flatnonzero(result.kinds == Kind.SPECIAL).tolist()
+    if not positions:
+        return
+    ids = dict.fromkeys(result.ids[position] for position in positions)
+    tokens = listing(f"{quote(result.tokenizer.piece(each))} (ID {each})" for each in ids)
+    if result.split_special_tokens:
+        fix = (
+            "This tokenizer does so even with split_special_tokens=True, so remove it from text "
+            "that you do not trust."
+        )
+    else:
+        fix = "If it is meant as plain text, pass split_special_tokens=True."
+    yield Fault.in_text(
+        result.text,
+        result.span_of(positions[0]),
+        f"The model reads {tokens} as a control token. {fix}",
+        is_note=list(ids) == [result.tokenizer.role_ids.get("mask_token")],
+    )
+
+
+@RULES.rule(
+    "over-max-length",
+    headline="The text is too long",
+    cause="There are more tokens than the maximum length, which is `model_max_length` by default.",
+    fix="Shorten the text, or split it into parts.",
+)
+def over_max_length(result: "Tokenization") -> Iterator[Fault]:
+    limit = result.tokenizer.max_length
+    if limit is None or len(result) <= limit:
+        return
+    suffix = len(result.tokenizer.suffix_ids) if result.add_special_tokens else 0
+    yield Fault.in_text(
+        result.text,
+        (int(result.starts[max(limit - suffix, 0)]), len(result.text)),
+        f"{len(result):,} tokens is {len(result) - limit:,} over the maximum of {limit:,}, so "
+        "truncation cuts the text here. Shorten it, or split it into parts.",
+    )
+
+
+@RULES.rule(
+    "engines-disagree",
+    headline="Two engines give different IDs",
+    cause="transformers and the published `tokenizer.json` tokenize this text differently.",
+    fix="Train and serve with the [engine](sources.md#engines) that the model was trained with.",
+)
+def engines_disagree(result: "Tokenization") -> Iterator[Fault]:
+    published, other = result.tokenizer.published, result.published
+    if published is None or other is None:
+        return
+    first = shared_start(result.id_array, other.id_array)
+    span = result.span_of(first) if first < len(result) else (len(result.text), len(result.text))
+    # Of the stages that differ, leave out those that cannot have mattered for this text.
+    normalized = {each.tokenizer.backend.normalize(result.text) for each in (result, other)}
+    added = {
+        tuple(each.id_array[np.isin(each.kinds, [Kind.ADDED, Kind.SPECIAL])])
+        for each in (result, other)
+    }
+    had_no_effect = {
+        "normalizer": len(normalized) == 1,
+        "post-processor": not result.add_special_tokens,
+        "added tokens": len(added) == 1,
+    }
+    stages = [stage for stage in published.stages if not had_no_effect.get(stage)]
+    stages = stages or list(published.stages)
+    fault = Fault.in_text(
+        result.text,
+        span,
+        f"transformers gives {result.ids[first : first + 3]} here, and the published "
+        f"tokenizer.json gives {other.ids[first : first + 3]}, because transformers has rebuilt "
+        f"the {listing(stages)}. Train and serve with the engine that the model was trained with.",
+    )
+    yield replace(fault, place=Place(span, file="tokenizer.json", key=pipeline_key(stages[0])))
+
+
+def pipeline_key(stage: str) -> str:
+    """The key of a stage in tokenizer.json: `pre-tokenizer` is under `pre_tokenizer`."""
+    return stage.replace("-", "_").replace(" ", "_")
+
+
+@RULES.rule(
+    "text-changed",
+    level="note",
+    headline="Decoding changes the text",
+    cause="The IDs decode with other case, accents, white space or Unicode forms.",
+    fix="Keep the original text if you need it, or use a byte-level tokenizer.",
+)
+def text_changed(result: "Tokenization") -> Iterator[Fault]:
+    changes = [change for change in result.changes if LOSS not in change.reasons]
+    if not changes:
+        return
+    first = changes[0]
+    found = {reason for change in changes for reason in change.reasons}
+    yield Fault.in_text(
+        result.text,
+        (first.start, first.end),
+        f"It changes {listing(reason for reason in REASONS if reason in found)} in "
+        f"{plural(len(changes), 'place')}: {quote(first.before)} comes back as "
+        f"{quote(first.after)}. If you need the exact text, keep the original or use a byte-level "
+        "tokenizer.",
+    )

@@ -1,0 +1,1 @@
+"""From results to payloads, tables, Markdown and code snippets. Nothing here knows Streamlit."""

@@ -1,0 +1,64 @@
+"""Colours with a meaning, for the token view."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from tokviz.analysis.ids.labels import Use
+from tokviz.core.characters import Ints
+
+
+class Tone(IntEnum):
+    """The view's style sheet has a class for each, such as `tone0`."""
+
+    GREY = -1
+    BLUE = 0
+    AMBER = 1
+    GREEN = 2
+    PINK = 3
+    VIOLET = 4
+    TEAL = 5
+
+
+class Shading(NamedTuple):
+    """Token `i` is of the group `legend[groups[i]]`, which has a name and a tone."""
+
+    legend: list[tuple[str, Tone]]
+    groups: Ints
+
+
+_USES = {
+    Use.TRAINED: ("trained on", Tone.GREEN),
+    Use.OTHER_LABEL: ("trained, with another ID as its label", Tone.AMBER),
+    Use.NOT_TRAINED: ("masked from the loss", Tone.GREY),
+    Use.ATTENDED: ("attended to", Tone.BLUE),
+    Use.NOT_ATTENDED: ("masked from attention", Tone.VIOLET),
+}
+_ROLES = {"system": Tone.VIOLET, "user": Tone.BLUE, "assistant": Tone.GREEN, "tool": Tone.AMBER}
+
+
+def by_use(uses: Ints) -> Shading:
+    return Shading([_USES[use] for use in Use], uses)
+
+
+def by_mask(mask: list[int]) -> Shading:
+    legend = [("not trained on", Tone.GREY), ("trained on", Tone.GREEN)]
+    return Shading(legend, np.array(mask, np.int64))
+
+
+def by_message(roles: list[str], owners: Ints) -> Shading:
+    """`owners` holds each token's message, or -1 for the template's own text."""
+    legend = [
+        (f"{number} {role[:20]}", _ROLES.get(role, Tone.PINK))
+        for number, role in enumerate(roles, 1)
+    ]
+    return Shading([("template", Tone.GREY), *legend], owners + 1)
+
+
+def by_difference(count: int, differing: list[range], name: str, tone: Tone) -> Shading:
+    """Of `count` tokens, the `differing` ones are only in the side with this `name`."""
+    groups = np.zeros(count, np.int64)
+    for tokens in differing:
+        groups[tokens.start : tokens.stop] = 1
+    return Shading([("in both", Tone.GREY), (f"only in {name}", tone)], groups)

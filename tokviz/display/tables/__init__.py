@@ -1,0 +1,1 @@
+"""Results as DataFrames, a module for each feature."""

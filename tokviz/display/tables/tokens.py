@@ -1,0 +1,62 @@
+"""A row for each token."""
+
+import json
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tokviz.core.kinds import KIND_NAMES, Kind
+from tokviz.core.pieces import readable
+from tokviz.core.tokenization import Tokenization
+
+
+class TokenColumns:
+    """What the table is made from. It holds no tokenizer, so a download button may keep it."""
+
+    def __init__(self, result: Tokenization) -> None:
+        self._name, self._text, self._kinds = result.tokenizer.name, result.text, result.kinds
+        self._ids, self._starts, self._ends = result.id_array, result.starts, result.ends
+        unique, self._entries = np.unique(result.id_array, return_inverse=True)
+        self._pieces = list(map(result.tokenizer.piece, unique.tolist()))
+        self._spellings = result.tokenizer.token_bytes(unique.tolist())
+
+    def _column(self, of_each_id: Iterable[str]) -> pd.Series:
+        return pd.Series(pd.array(list(of_each_id), "str").take(self._entries))
+
+    def _texts(self) -> pd.Series:
+        """The input that a token stands for, or its own bytes if it shares a character."""
+        overlaps = self._starts[1:] < self._ends[:-1]
+        shares = np.zeros(len(self._ids), bool)
+        shares[1:] |= overlaps
+        shares[:-1] |= overlaps
+        shares &= self._kinds != Kind.UNKNOWN
+        texts = self._column(map(readable, self._spellings))
+        spans = map(slice, self._starts[~shares].tolist(), self._ends[~shares].tolist())
+        texts[~shares] = pd.array([self._text[span] for span in spans], "str")
+        return texts
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {
+                "position": np.arange(len(self._ids)),
+                "id": self._ids,
+                "piece": self._column(self._pieces),
+                "text": self._texts(),
+                "bytes": self._column(each.hex(" ") for each in self._spellings),
+                "start": self._starts,
+                "end": self._ends,
+                "kind": pd.array(KIND_NAMES, "str").take(self._kinds.astype(np.intp)),
+            }
+        )
+
+    def to_json(self) -> str:
+        document = {
+            "tokenizer": self._name,
+            "text": self._text,
+            "ids": self._ids.tolist(),
+            "tokens": self.table.to_dict("records"),
+        }
+        return json.dumps(document, ensure_ascii=False)

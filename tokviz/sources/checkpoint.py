@@ -1,0 +1,92 @@
+"""A saved tokenizer's files, as they are."""
+
+import io
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from tokviz.errors import TokvizError
+from tokviz.sources.names import VOCABULARIES, Files
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Nothing is stripped or filled in. Only the step that builds a tokenizer does that."""
+
+    files: Files
+    _configs: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
+
+    def config(self, name: str) -> dict[str, Any]:
+        """The settings in a JSON file, parsed once. A missing file has none."""
+        if name not in self._configs:
+            self._configs[name] = parse_config(self.files.get(name, b"{}"), name)
+        return self._configs[name]
+
+    @cached_property
+    def pipeline(self) -> dict[str, Any]:
+        """tokenizer.json without its vocabulary, which must be one and not the path of one."""
+        pipeline = parse_config(self.files.get("tokenizer.json", b"{}"), "tokenizer.json")
+        model = pipeline.get("model", {})
+        if not isinstance(model, dict) or any(
+            isinstance(model.pop(table, None), str) for table in ("vocab", "merges")
+        ):
+            raise TokvizError(
+                "tokenizer.json does not hold its vocabulary. Save or download it again."
+            )
+        return pipeline
+
+    @property
+    def sentencepiece_file(self) -> str | None:
+        """A tiktoken file may have the same name, but does not begin as a protocol buffer."""
+        models = (name for name in VOCABULARIES if name.endswith(".model") and name in self.files)
+        return next((name for name in models if self.files[name].startswith(b"\n")), None)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The special tokens that have a job, such as `{"eos_token": "</s>"}`."""
+        settings = self.config("special_tokens_map.json") | self.config("tokenizer_config.json")
+        tokens = {
+            key: value.get("content") if isinstance(value, dict) else value
+            for key, value in settings.items()
+        }
+        return {
+            key: token
+            for key, token in tokens.items()
+            if key.endswith("_token") and isinstance(token, str)
+        }
+
+    @property
+    def chat_templates(self) -> dict[str, str]:
+        """Template files outrank the setting."""
+        in_files = {
+            _template_name(name): io.TextIOWrapper(io.BytesIO(data), "utf-8").read()
+            for name, data in self.files.items()
+            if name.endswith(".jinja")
+        }
+        setting = self.config("tokenizer_config.json").get("chat_template") or []
+        if isinstance(setting, str):
+            return in_files or {"default": setting}
+        return in_files or {each["name"]: each["template"] for each in setting}
+
+
+def parse_config(data: bytes, name: str) -> dict[str, Any]:
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise TokvizError(
+            f"{name} is not valid JSON ({error}). It may be cut short: save or download it again."
+        ) from error
+    if not isinstance(content, dict):
+        raise TokvizError(f"{name} does not hold a JSON object. Save or download it again.")
+    return content
+
+
+def max_length(setting: object) -> int | None:
+    """transformers writes 10**30 where none is set."""
+    return int(setting) if isinstance(setting, int | float) and 1 <= setting < 10**9 else None
+
+
+def _template_name(file: str) -> str:
+    folder, _, name = file.rpartition("/")
+    return name.removesuffix(".jinja") if folder else "default"

@@ -1,0 +1,29 @@
+"""Read a tokenizer's files from this machine."""
+
+from pathlib import Path
+
+from tokviz.errors import TokvizError
+from tokviz.sources.names import Files, check_tokenizer_size, tokenizer_files
+
+
+def names_in(folder: Path) -> list[str]:
+    paths = [*folder.glob("*"), *folder.glob("additional_chat_templates/*")]
+    return tokenizer_files([path.relative_to(folder).as_posix() for path in paths])
+
+
+def read_folder(folder: Path) -> Files:
+    names = names_in(folder)
+    return dict(zip(names, contents([folder / name for name in names]), strict=True))
+
+
+def contents(paths: list[Path]) -> list[bytes]:
+    try:
+        for path in paths:
+            if not path.is_file():  # a device or a pipe may never end
+                raise TokvizError(f"{path} is not a plain file. Check the path.")
+        check_tokenizer_size(sum(path.stat().st_size for path in paths))
+        return [path.read_bytes() for path in paths]
+    except OSError as error:
+        raise TokvizError(
+            f"{error.filename} cannot be read ({error.strerror}). Check its permissions."
+        ) from error

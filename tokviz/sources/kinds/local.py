@@ -1,0 +1,72 @@
+"""A folder or a file on this machine."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokviz.core.tokenizer import Code
+from tokviz.errors import TokvizError
+from tokviz.sources import disk, loose_files
+from tokviz.sources.checkpoint import Checkpoint
+from tokviz.sources.kinds.uploaded import UNPACKED
+from tokviz.sources.names import CONFIGS, VOCABULARIES
+from tokviz.sources.source import SavedSource
+from tokviz.wording import quote
+
+
+@dataclass
+class Folder(SavedSource):
+    name: str
+
+    def read(self) -> Checkpoint:
+        return Checkpoint(disk.read_folder(Path(self.name)))
+
+    def version(self) -> str:
+        folder = Path(self.name)
+        return _last_saved([folder / name for name in disk.names_in(folder)])
+
+    def folder_code(self) -> Code:
+        return Code(repr(self.name))
+
+
+@dataclass
+class File(SavedSource):
+    name: str
+
+    def _exists(self) -> bool:
+        return os.path.exists(self.name)  # noqa: PTH110 (Path raises on a long name)
+
+    def _with_companions(self) -> list[Path]:
+        """A file with a usual name is loaded with the configs and the merges that lie beside it."""
+        file = Path(self.name)
+        if file.name not in VOCABULARIES:
+            return [file]
+        wanted = [*CONFIGS, "merges.txt"] if file.name == "vocab.json" else CONFIGS
+        return [
+            file,
+            *(file.parent / name for name in disk.names_in(file.parent) if name in wanted),
+        ]
+
+    def read(self) -> Checkpoint:
+        if not self._exists():
+            raise TokvizError(
+                f"There is no file or folder {quote(self.name, 200)}. Check the path."
+            )
+        paths = self._with_companions()
+        named = zip((path.name for path in paths), disk.contents(paths), strict=True)
+        return Checkpoint(loose_files.recognize(named))
+
+    def version(self) -> str:
+        return _last_saved(self._with_companions()) if self._exists() else ""
+
+    def folder_code(self) -> Code:
+        path = Path(self.name)
+        return Code(repr(str(path.parent))) if path.name in VOCABULARIES else UNPACKED
+
+    def file_code(self, file: str) -> Code:
+        return super().file_code(file) if self.name.endswith(".zip") else Code(repr(self.name))
+
+
+def _last_saved(paths: list[Path]) -> str:
+    found = ((path.name, path.stat()) for path in paths if path.exists())
+    return repr([(name, status.st_size, status.st_mtime_ns) for name, status in found])

@@ -1,0 +1,72 @@
+"""The one place that tells what kind of source a name is."""
+
+import os
+import re
+from pathlib import Path
+
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.errors import TokvizError, check_type
+from tokviz.sources.kinds import hub
+from tokviz.sources.kinds.demo import DEMO, Demo
+from tokviz.sources.kinds.local import File, Folder
+from tokviz.sources.kinds.openai import ENCODINGS, OpenAIEncoding
+from tokviz.sources.source import Source
+from tokviz.wording import quote
+
+_PATH_LIKE = re.compile(r"([/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]).*|[^:]*\.(json|model|zip|txt)")
+
+
+def load(
+    source: str | os.PathLike[str], *, revision: str | None = None, engine: str | None = None
+) -> Tokenizer:
+    """Load a Hub ID or URL, a folder, a file, an OpenAI encoding, or `"demo"`.
+
+    `engine` is `"transformers"`, `"tokenizer.json"` or `"sentencepiece"`. Remote code never runs.
+    """
+    check_type(engine, str | None, "The engine", "Give a str")
+    return resolve(source, revision).load(engine)
+
+
+def resolve(
+    source: str | os.PathLike[str],
+    revision: str | None = None,
+    access: hub.Access = hub.DEFAULT_ACCESS,
+    *,
+    may_read_disk: bool = True,
+) -> Source:
+    """A built-in name outranks a folder of that name, which can be written as `./demo`."""
+    check_type(source, str | os.PathLike, "The source", "Give a Hub ID, a name or a path")
+    check_type(revision, str | None, "The revision", "Give a str")
+    name = os.fspath(source)
+    looks_like_a_path = isinstance(source, os.PathLike) or _PATH_LIKE.fullmatch(name.strip())
+    if not may_read_disk and looks_like_a_path:
+        raise TokvizError(
+            f"{quote(name, 80)} looks like a path, and this server does not read its own disk. "
+            "Upload the files in the sidebar. On your own computer, run tokviz, or set "
+            "TOKVIZ_LOCAL_FILES=1."
+        )
+    if may_read_disk and source not in (DEMO, *ENCODINGS):
+        path = os.path.expanduser(name)  # noqa: PTH111 (Path raises on an unknown user)
+        if looks_like_a_path or os.path.exists(path):  # noqa: PTH110 (and on a long name)
+            _refuse_revision(revision, "a local tokenizer")
+            return Folder(str(Path(path))) if os.path.isdir(path) else File(path)  # noqa: PTH112
+    return resolve_name(name, revision, access)
+
+
+def resolve_name(
+    name: str, revision: str | None = None, access: hub.Access = hub.DEFAULT_ACCESS
+) -> Source:
+    """`name` is never taken for a path."""
+    name = name.strip()
+    if name == DEMO:
+        _refuse_revision(revision, "the built-in demo")
+        return Demo()
+    if name in ENCODINGS:
+        _refuse_revision(revision, "an OpenAI encoding")
+        return OpenAIEncoding(name)
+    return hub.parse(name, revision, access)
+
+
+def _refuse_revision(revision: str | None, what: str) -> None:
+    if revision:
+        raise TokvizError(f"This is {what}, which has no revisions. Leave {quote(revision)} out.")

@@ -1,0 +1,40 @@
+"""What every kind of source can do. `resolve` picks the kind, and nothing else asks for it."""
+
+from abc import ABC, abstractmethod
+
+from tokviz.core.tokenizer import Code, Tokenizer
+from tokviz.sources import engines
+from tokviz.sources.checkpoint import Checkpoint
+
+
+class Source(ABC):
+    name: str
+    revision: str | None = None
+    is_downloaded = False
+    """A server's allow-list applies only to what is downloaded."""
+
+    @abstractmethod
+    def load(self, engine: str | None = None) -> Tokenizer: ...
+
+    def version(self) -> str:
+        """What tells it from another source of this kind, name and revision. It may be a secret."""
+        return ""
+
+
+class SavedSource(Source):
+    """A source that has the files of a saved tokenizer."""
+
+    @abstractmethod
+    def read(self) -> Checkpoint: ...
+
+    @abstractmethod
+    def folder_code(self) -> Code:
+        """What a snippet gives to `from_pretrained`."""
+
+    def file_code(self, file: str) -> Code:
+        """How a snippet finds one of the files."""
+        folder = self.folder_code()
+        return folder._replace(expression=f"{folder.expression} + {'/' + file!r}")
+
+    def load(self, engine: str | None = None) -> Tokenizer:
+        return engines.build(self, engine)

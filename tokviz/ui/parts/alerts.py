@@ -1,0 +1,85 @@
+"""Errors, notes and findings on the page."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import streamlit as st
+
+from tokviz import Finding, TokvizError
+from tokviz.display import markdown
+from tokviz.ui.shell import fields
+from tokviz.ui.shell.state import Field
+from tokviz.wording import plural
+
+_MOST_FINDINGS = 6
+
+
+class Retryable(TokvizError):
+    """An error that may pass, such as a failed download. `key` tells it from others on the page."""
+
+    def __init__(self, message: str, key: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class PageStopped(Exception):
+    """Ends the page. Unlike after `st.stop`, the shell can still finish the sidebar."""
+
+
+def error(message: str) -> None:
+    st.error(markdown.sentence(message), icon=":material/error:")
+
+
+def note(message: str) -> None:
+    st.info(markdown.sentence(message), icon=":material/info:")
+
+
+def caption(message: str) -> None:
+    st.caption(markdown.sentence(message))
+
+
+@contextmanager
+def errors(*, stop: bool = True) -> Iterator[None]:
+    """Show a user's error here, and by default end the page. What is drawn already stays."""
+    try:
+        yield
+    except TokvizError as problem:
+        error(str(problem))
+        if isinstance(problem, Retryable):
+            st.button(
+                "Try again",
+                key=f"retry_{problem.key}",
+                icon=":material/refresh:",
+                on_click=fields.FAILED_LOADS.clear,
+            )
+        if stop:
+            raise PageStopped from problem
+
+
+@contextmanager
+def errors_kept(field: Field[Any]) -> Iterator[None]:
+    """For a callback, which runs before the page has a place for them. See `show_kept`."""
+    try:
+        yield
+    except TokvizError as problem:
+        field.companion("error").set(str(problem))
+
+
+def show_kept(field: Field[Any]) -> None:
+    if message := field.companion("error").pop():
+        error(message)
+
+
+def findings(found: Iterable[Finding]) -> None:
+    """Warnings first. The container keeps what follows in its place as findings come and go."""
+    ordered = sorted(found, key=lambda each: each.level != "warning")
+    with st.container(gap="xsmall"):
+        for finding in ordered[:_MOST_FINDINGS]:
+            if finding.level == "warning":
+                st.warning(markdown.finding(finding), icon=":material/warning:")
+            else:
+                st.info(markdown.finding(finding), icon=":material/info:")
+        if rest := ordered[_MOST_FINDINGS:]:
+            with st.expander(plural(len(rest), "more finding")):
+                st.text("\n".join(map(str, rest)))

@@ -1,0 +1,139 @@
+"""Panels that say more about a tokenization, or about its tokenizer."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from tokviz import Tokenization, Tokenizer
+from tokviz.core.counts import count
+from tokviz.display import snippets
+from tokviz.display.spreadsheet import to_csv
+from tokviz.display.tables.tokenizers import changes_table, facts_table, special_tokens_table
+from tokviz.display.tables.tokens import TokenColumns
+from tokviz.ui.parts import widgets
+from tokviz.ui.server import cache
+from tokviz.ui.shell import fields
+from tokviz.ui.shell.state import Field
+from tokviz.wording import plural
+
+_LONGEST_SHOWN = 20_000
+_MOST_ROWS_UNASKED = 100_000
+
+
+def table(rows: pd.DataFrame, description: str) -> None:
+    st.dataframe(rows, hide_index=True, alt=description, placeholder="")
+
+
+def selectable_table(
+    rows: pd.DataFrame, description: str, field: Field[Any], on_select: Callable[[int], None]
+) -> None:
+    def report() -> None:
+        for index in field.get().selection.rows:
+            on_select(index)
+
+    st.dataframe(
+        rows,
+        hide_index=True,
+        alt=description,
+        key=field.key,
+        on_select=report,
+        selection_mode="single-row",
+    )
+
+
+def plain_text(text: str, file_name: str) -> None:
+    """To read, to copy and to download. A long one is not shown."""
+    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+        widgets.download(file_name, text, file_name)
+        if len(text) > _LONGEST_SHOWN:
+            return
+        widgets.copy_button("Copy", text)
+    st.code(f"\n{text}\n", language=None, wrap_lines=True)  # it takes a newline off each end
+
+
+def python(code: str) -> None:
+    st.code(code, wrap_lines=True)
+    widgets.copy_button("Copy the code", code)
+
+
+def figures(values: Mapping[str, int | str | None], helps: Mapping[str, str] | None = None) -> None:
+    """A row of large figures."""
+    with st.container(horizontal=True, gap="medium", width="content"):
+        for label, value in values.items():
+            st.metric(
+                label,
+                f"{value:,}" if isinstance(value, int) else value,
+                width="content",
+                help=(helps or {}).get(label),
+            )
+
+
+def counts(result: Tokenization) -> None:
+    sizes = cache.remember(result.size, count, result)
+    per_token = sizes.characters_per_token
+    with st.container(gap=None):
+        figures(
+            {
+                "Tokens": sizes.tokens,
+                "Characters": sizes.characters,
+                "Characters per token": f"{per_token:.2f}" if per_token else None,
+                "Lost characters": sizes.lost_chars,
+            }
+        )
+        facts = [
+            f"{sizes.inserted:,} added by the tokenizer",
+            plural(sizes.bytes, "byte"),
+            plural(sizes.words, "word"),
+        ]
+        if sizes.tokens_per_word is not None:
+            facts.append(f"{sizes.tokens_per_word:.2f} tokens per word")
+        if sizes.share_of_max_length is not None:
+            facts.append(
+                f"{sizes.share_of_max_length:.1%} of the {result.tokenizer.max_length:,} maximum"
+            )
+        st.caption(" · ".join(facts))
+
+
+def token_table(result: Tokenization) -> None:
+    columns = cache.remember(result.size, TokenColumns, result)
+    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+        widgets.download("CSV", lambda: to_csv(columns.table), "tokens.csv")
+        widgets.download("JSON", columns.to_json, "tokens.json")
+        is_shown = len(result) <= _MOST_ROWS_UNASKED or widgets.switch(
+            "Show this long table", fields.LONG_TABLE, "It slows each edit."
+        )
+    if is_shown:
+        table(columns.table, "Every token")
+
+
+def round_trip(result: Tokenization) -> None:
+    if not result.changes:
+        st.success("The IDs decode to exactly this text.", icon=":material/check:")
+        return
+    st.caption("What the IDs decode to, without the tokens that the tokenizer added")
+    plain_text(result.decoded, "decoded.txt")
+    rows = cache.remember(result.size, changes_table, result)
+    table(rows, "What decoding changes")
+
+
+def tokenizer_details(tokenizer: Tokenizer) -> None:
+    facts, special = st.columns(2, gap="medium")
+    with facts:
+        table(facts_table(tokenizer), "Facts about the tokenizer")
+    with special:
+        table(special_tokens_table(tokenizer), "Special tokens")
+
+
+def python_for(result: Tokenization) -> None:
+    python(snippets.tokenizing(result))
+    if len(result.text) > snippets.LONGEST_LITERAL:
+        widgets.download(snippets.TEXT_FILE, result.text, snippets.TEXT_FILE)
+
+
+def python_for_ids(tokens: Tokenization, skip_special_tokens: bool) -> None:
+    python(snippets.decoding(tokens, skip_special_tokens))
+    if len(tokens) > snippets.LONGEST_LITERAL:
+        widgets.download(snippets.IDS_FILE, partial(str, tokens.ids), snippets.IDS_FILE)

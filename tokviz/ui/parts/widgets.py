@@ -1,0 +1,114 @@
+"""Streamlit's widgets, as every page uses them. Their values outlast a change of page."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from tokviz.display.spreadsheet import to_csv
+from tokviz.ui.parts import alerts, components
+from tokviz.ui.shell.state import Choice, Field
+
+
+def live_area(
+    label: str, field: Field[str], height: int | Literal["stretch"], placeholder: str = ""
+) -> str:
+    """A text area that reruns the page on each keystroke."""
+    return st.text_area(
+        label,
+        key=field.for_widget(),
+        height=height,
+        placeholder=placeholder,
+        label_visibility="collapsed",
+        persist_state="session",
+    )
+
+
+def switch(label: str, field: Field[bool], help: str | None = None) -> bool:
+    return st.toggle(label, key=field.for_widget(), help=help, persist_state="session")
+
+
+def heading(label: str) -> DeltaGenerator:
+    """A title, and beside it a row for the input's buttons."""
+    row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
+    row.markdown(f"**{label}**", width="stretch")
+    return row
+
+
+def choice(label: str, field: Choice, *, hide_label: bool = False) -> str:
+    """Returns the name of the chosen option."""
+    st.segmented_control(
+        label,
+        list(field.labels.values()),
+        key=field.for_widget(),
+        required=True,
+        size="small",
+        label_visibility="collapsed" if hide_label else "visible",
+        persist_state="session",
+    )
+    return field.get()
+
+
+def select(
+    label: str,
+    field: Field[str],
+    options: Sequence[str],
+    default: str | None = None,
+    *,
+    hide_label: bool = False,
+) -> str:
+    """For options that depend on the input. With no `default` among them, it is the first."""
+    if field.get() not in options:
+        field.set(default if default is not None and default in options else options[0])
+    visibility: Literal["collapsed", "visible"] = "collapsed" if hide_label else "visible"
+    return st.selectbox(
+        label, options, key=field.key, label_visibility=visibility, persist_state="session"
+    )
+
+
+def several(label: str, field: Field[list[str]], options: Sequence[str]) -> list[str]:
+    if not set(field.get()) <= set(options):
+        field.set([each for each in field.get() if each in options])
+    return st.multiselect(label, options, key=field.key, placeholder="Any", persist_state="session")
+
+
+def number(label: str, field: Field[int], most: int) -> int:
+    if not 1 <= field.get() <= most:
+        field.clear()
+    key = field.for_widget()
+    return int(st.number_input(label, 1, most, key=key, width=200, persist_state="session"))
+
+
+def tabs(field: Choice, **panels: Callable[[], object]) -> None:
+    """`panels` has a function for each option's name. Only that of the open tab is called."""
+    drawn = st.tabs(list(field.labels.values()), key=field.key, on_change="rerun")
+    for tab, name in zip(drawn, field.labels, strict=True):
+        if tab.open:
+            with tab, alerts.errors():
+                panels[name]()
+
+
+def download(label: str, content: str | Callable[[], bytes | str], file_name: str) -> None:
+    """The file is made on the click, not on every keystroke.
+
+    Streamlit keeps a function for as long as the page is open. One that holds a tokenizer would
+    keep it in memory after the cache has let it go.
+    """
+    make = content.encode if isinstance(content, str) else content
+    st.download_button(
+        label, make, file_name, on_click="ignore", icon=":material/download:", size="small"
+    )
+
+
+def copy_button(label: str, text: str) -> None:
+    data = {"label": label, "text": text}
+    # In a dialog, Tab does not reach into a shadow root.
+    components.mount(
+        components.ASSETS / "copy_button", is_isolated=False, key=label, data=data, width="content"
+    )
+
+
+def download_table(table: pd.DataFrame, file_name: str) -> None:
+    download("CSV", lambda: to_csv(table), file_name)

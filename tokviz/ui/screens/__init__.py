@@ -1,0 +1,1 @@
+"""The inputs and results of each page, named after the page."""

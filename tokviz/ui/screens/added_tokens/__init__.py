@@ -1,0 +1,1 @@
+"""The Added tokens page."""

@@ -1,0 +1,148 @@
+"""The inputs of the Added tokens page. Lines and a table both edit one list of records."""
+
+import uuid
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import pandas as pd
+import streamlit as st
+from tokenizers import AddedToken
+
+from tokviz import settings
+from tokviz.core.adding import FLAGS
+from tokviz.inputs import token_lists
+from tokviz.inputs.token_lists import TokenRecord, as_record
+from tokviz.ui.examples.texts import ADDED
+from tokviz.ui.parts import uploads, widgets
+from tokviz.ui.parts.example_menu import ExampleMenu
+from tokviz.ui.shell import fields
+from tokviz.ui.shell.state import Field
+
+_HEIGHT = 130
+_SPACE = "␣"
+_MENU = ExampleMenu(
+    fields.ADDED_EXAMPLE,
+    {
+        name: {fields.ADDED_TEXT: text, fields.ADDED_TOKENS: list(map(as_record, tokens))}
+        for name, (text, tokens) in ADDED.items()
+    },
+)
+
+
+def text_input() -> str:
+    with widgets.heading("Text"):
+        _MENU.draw()
+        st.button("Clear", icon=":material/backspace:", size="small", on_click=_clear_text)
+    return widgets.live_area("Text", fields.ADDED_TEXT, _HEIGHT)
+
+
+def _clear_text() -> None:
+    _MENU.replace_inputs({fields.ADDED_TEXT: "", fields.ADDED_TOKENS: fields.ADDED_TOKENS.get()})
+
+
+def extend(new: Iterable[AddedToken]) -> None:
+    records = [*fields.ADDED_TOKENS.get(), *map(as_record, new)]
+    fields.ADDED_TOKENS.set(list({record["content"]: record for record in records}.values()))
+
+
+def draw() -> None:
+    fields.ADDED_TOKENS.for_widget()  # so that a link carries an example's tokens too
+    with widgets.heading("Tokens to add"):
+        view = widgets.choice("Enter them as", fields.ADDED_VIEW, hide_label=True)
+        label = "A list, or an added_tokens.json"
+        uploads.text_menu(label, fields.ADDED_UPLOAD, settings.FILE_BYTES, _extend_from_file)
+    if view == "lines":
+        _lines(fields.ADDED_TOKENS.get())
+    else:
+        _table(fields.ADDED_TOKENS.get())
+    uploads.show_outcome(fields.ADDED_UPLOAD)
+
+
+def _extend_from_file(text: str, name: str) -> None:
+    extend(token_lists.from_file(text, name))
+
+
+def _fits_a_line(record: TokenRecord) -> bool:
+    return token_lists.from_lines(record["content"]) == [record["content"]]
+
+
+def _store_lines() -> None:
+    records, known = fields.ADDED_TOKENS.get(), dict(fields.ADDED_FLAGS.get())
+    for record in records:
+        known.pop(record["content"], None)
+        if record != as_record(record["content"]):
+            known[record["content"]] = record
+    lines = token_lists.from_lines(fields.ADDED_LINES.get())
+    typed = [known.get(line) or as_record(line) for line in lines]
+    fields.ADDED_FLAGS.set(known)
+    fields.ADDED_TOKENS.set(typed + [record for record in records if not _fits_a_line(record)])
+
+
+def _lines(records: list[TokenRecord]) -> None:
+    on_lines = [record["content"] for record in records if _fits_a_line(record)]
+    if token_lists.from_lines(fields.ADDED_LINES.get()) != on_lines:
+        fields.ADDED_LINES.set("\n".join(on_lines))
+    hint = "One on each line. A leading space counts."
+    st.text_area(
+        "Tokens to add",
+        key=fields.ADDED_LINES.key,
+        height=_HEIGHT,
+        placeholder=hint,
+        on_change=_store_lines,
+        label_visibility="collapsed",
+    )
+
+
+class _Editor(NamedTuple):
+    """A table reports all its edits so far, against the records that it began with."""
+
+    edits: Field[Any]
+    began: list[TokenRecord]
+    gave: list[TokenRecord]
+
+
+def _edited(record: TokenRecord, cells: TokenRecord) -> TokenRecord:
+    changes: TokenRecord = {flag: bool(value) for flag, value in cells.items() if flag in FLAGS}
+    if "content" in cells:
+        changes["content"] = (cells["content"] or "").replace(_SPACE, " ")
+    return record | changes
+
+
+def _store_table() -> None:
+    editor = fields.ADDED_TABLE.get()
+    edits = editor.edits.get()
+    records = [
+        _edited(record, edits["edited_rows"].get(at, {}))
+        for at, record in enumerate(editor.began)
+        if at not in edits["deleted_rows"]
+    ] + [_edited(as_record(""), cells) for cells in edits["added_rows"]]
+    fields.ADDED_TOKENS.set(records)
+    fields.ADDED_TABLE.set(editor._replace(gave=records))
+
+
+def _table(records: list[TokenRecord]) -> None:
+    """A cell would hide a leading space, so spaces are shown as a sign, and may be typed as it."""
+    editor = fields.ADDED_TABLE.get()
+    # A new table loses the keyboard's focus, so make one only if the tokens changed elsewhere.
+    if editor is None or not editor.edits.is_set or editor.gave != records:
+        editor = _Editor(fields.ADDED_TABLE.companion(uuid.uuid4().hex), records, records)
+        fields.ADDED_TABLE.set(editor)
+    rows = pd.DataFrame(editor.began, columns=["content", *FLAGS])
+    rows = rows.astype({"content": "str"} | dict.fromkeys(FLAGS, "bool"))
+    checkboxes = {
+        flag: st.column_config.CheckboxColumn(
+            width=34 + 7 * len(flag), default=flag == "normalized"
+        )
+        for flag in FLAGS
+    }
+    st.data_editor(
+        rows.assign(content=rows["content"].str.replace(" ", _SPACE)),
+        key=editor.edits.key,
+        height=_HEIGHT + 50,
+        row_height=28,
+        num_rows="dynamic",
+        hide_index=True,
+        column_config={"content": st.column_config.TextColumn("token", pinned=True), **checkboxes},
+        on_change=_store_table,
+        alt="Tokens to add, with their flags",
+    )

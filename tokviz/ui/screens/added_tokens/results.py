@@ -1,0 +1,70 @@
+"""The results of the Added tokens page."""
+
+import streamlit as st
+
+from tokviz import Tokenization, Tokenizer, add_tokens, settings
+from tokviz.analysis.added.export import export_zip
+from tokviz.analysis.added.suggestions import suggestions
+from tokviz.analysis.added.trial import Trial
+from tokviz.display import snippets
+from tokviz.display.tables.added import suggestions_table
+from tokviz.inputs import text_files
+from tokviz.ui.parts import alerts, charts, panels, token_view, uploads, widgets
+from tokviz.ui.screens.added_tokens import editor
+from tokviz.ui.server import cache
+from tokviz.ui.shell import fields, picker
+from tokviz.wording import plural
+
+
+def before_and_after(trial: Trial) -> None:
+    before, after, added = len(trial.before), len(trial.after), len(trial.positions)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        panels.figures({"Tokens before": before})
+        token_view.draw(trial.before, key="before", name="Tokens before", height=230)
+    with right:
+        share = f" ({(before - after) / before:.0%})" if before else ""
+        panels.figures(
+            {
+                "Tokens after": after,
+                "Base": after - added,
+                "Added": added,
+                "Saved": f"{before - after:,}{share}",
+            }
+        )
+        token_view.draw(trial.after, key="after", name="Tokens after", height=230)
+
+
+def suggest(tokenizer: Tokenizer, text: str) -> None:
+    left, right = st.columns(2, gap="medium")
+    with left:
+        count = widgets.number("How many", fields.SUGGESTION_COUNT, 1000)
+        for file in uploads.choose(
+            "Suggest from a file, not from the text above", fields.SUGGESTION_FILE
+        ):
+            text, notice = text_files.read(file.open(), file.name, settings.TEXT_BYTES)
+            if notice:
+                alerts.note(notice)
+    found = cache.remember(4 * len(text), suggestions, tokenizer, text, count)
+    if not found:
+        left.caption("No further word of this text saves tokens without doing harm.")
+        return
+    tokens, savings = [each.token for each in found], [each.saving for each in found]
+    with left:
+        label = f"Add {plural(len(found), 'token')}, saving {sum(savings):,}"
+        st.button(label, type="primary", on_click=editor.extend, args=(tokens,))
+        charts.running_saving(savings)
+    with right:
+        panels.table(suggestions_table(found), "Suggestions")
+
+
+def export(after: Tokenization) -> None:
+    base, added = picker.base_loader(), after.tokenizer.origin.added
+    widgets.download(
+        "tokenizer.zip", lambda: export_zip(add_tokens(base(), added)), "tokenizer.zip"
+    )
+    st.caption(
+        "Unpack it, and give the folder to `AutoTokenizer.from_pretrained`. Or do the same in "
+        "Python:"
+    )
+    panels.python(snippets.adding(after.tokenizer))

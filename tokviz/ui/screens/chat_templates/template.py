@@ -1,0 +1,67 @@
+"""The template of the Chat templates page: the model's own, or the user's edit of it."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from tokviz import Tokenizer, TokvizError, settings
+from tokviz.ui.examples.chats import STARTER
+from tokviz.ui.parts import alerts, uploads, widgets
+from tokviz.ui.shell import fields, picker
+
+
+def _chosen_name(tokenizer: Tokenizer) -> str | None:
+    named = tokenizer.chat_templates
+    candidates = fields.TEMPLATE_NAME.get(), "default", *named
+    return next((name for name in candidates if name in named), None)
+
+
+def chosen(tokenizer: Tokenizer) -> str | None:
+    """The user's own text, or a name, or None to let transformers choose."""
+    if fields.TEMPLATE_EDITED.is_set:
+        return fields.TEMPLATE_EDITED.get()
+    name = _chosen_name(tokenizer)
+    if name is None:
+        alerts.note(
+            f"{tokenizer.name} has no chat template. Start from plain ChatML, or choose a chat "
+            "model."
+        )
+        st.button("Use a ChatML starter", type="primary", on_click=_use, args=(STARTER,))
+        raise alerts.PageStopped
+    return name if name == fields.TEMPLATE_NAME.get() or name != "default" else None
+
+
+def _use(text: str, file_name: str | None = None) -> None:
+    fields.TEMPLATE_EDITED.set(text)
+
+
+def _reset() -> None:
+    fields.TEMPLATE_EDITED.clear()
+    uploads.forget_notice(fields.TEMPLATE_UPLOAD)
+
+
+def editor(height: int) -> None:
+    own, names = "", []
+    with suppress(TokvizError):  # the result shows it
+        tokenizer = picker.tokenizer()
+        names = list(tokenizer.chat_templates)
+        own = tokenizer.chat_templates.get(_chosen_name(tokenizer) or "", "")
+    is_edited = fields.TEMPLATE_EDITED.is_set
+    text = fields.TEMPLATE_EDITED.get() if is_edited else own
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        if is_edited:
+            help = "Discard the edits."
+            st.button("Reset", icon=":material/undo:", size="small", on_click=_reset, help=help)
+        else:
+            start = own or STARTER
+            st.button("Edit", icon=":material/edit:", size="small", on_click=_use, args=(start,))
+        uploads.text_menu("A Jinja template", fields.TEMPLATE_UPLOAD, settings.TEMPLATE_SIZE, _use)
+        widgets.download("Download", text, "chat_template.jinja")
+    uploads.show_outcome(fields.TEMPLATE_UPLOAD)
+    if is_edited:
+        widgets.live_area("Template", fields.TEMPLATE_EDITED, 230)
+    elif len(names) > 1:
+        widgets.select("Named template", fields.TEMPLATE_NAME, names, "default")
+    if text:
+        room = 170 if is_edited else height - 45
+        st.code(text, "django", line_numbers=True, wrap_lines=True, height=room)

@@ -1,0 +1,56 @@
+"""Which tokenizers are compared."""
+
+import streamlit as st
+
+from tokviz import Tokenizer, settings
+from tokviz.sources.presets import presets
+from tokviz.ui.parts import alerts
+from tokviz.ui.server import memory
+from tokviz.ui.shell import fields, picker
+from tokviz.wording import quote
+
+_OTHERS = ["openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"]
+_MOST = 6
+
+
+def choose() -> list[str]:
+    field = fields.OTHER_TOKENIZERS
+    if not field.is_set:
+        field.set(list(filter(settings.is_allowed, _OTHERS)))
+    offered = [*field.get(), *picker.other_engines(), *(preset.source for preset in presets())]
+    return st.multiselect(
+        "Compare the sidebar's tokenizer with",
+        list(dict.fromkeys(offered)),
+        key=field.key,
+        max_selections=_MOST - 1,
+        accept_new_options=True,
+        placeholder="Choose presets, or type Hub IDs",
+        persist_state="session",
+    )
+
+
+def load_all(names: list[str]) -> list[Tokenizer]:
+    """The sidebar's comes first. One that fails shows its error, and the others carry on."""
+    loaded: dict[str, Tokenizer] = {}
+    with alerts.errors(stop=False):
+        chosen = picker.tokenizer()
+        loaded[chosen.name] = chosen
+    for name in names:
+        with alerts.errors(stop=False):
+            tokenizer = _load_if_there_is_room(name, list(loaded.values()))
+            loaded.setdefault(tokenizer.name, tokenizer)
+    if not loaded:
+        raise alerts.PageStopped
+    return list(loaded.values())
+
+
+def _load_if_there_is_room(name: str, beside: list[Tokenizer]) -> Tokenizer:
+    """If they did not all fit in the cache, each edit would load them all again."""
+    sizes = fields.TOKENIZER_SIZES
+    if name not in sizes.get():
+        sizes.set(sizes.get() | {name: memory.estimate(picker.load_named(name))})
+    if others := [each for each in beside if each.name != name]:
+        needed = sum(map(memory.estimate, others)) + sizes.get()[name]
+        subject = f"With {quote(name, 80)}, the tokenizers' memory"
+        settings.CACHE_BYTES.check(needed, subject, "Compare fewer or smaller ones")
+    return picker.load_named(name)

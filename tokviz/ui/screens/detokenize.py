@@ -1,0 +1,58 @@
+"""The parts of the Detokenize page."""
+
+from contextlib import suppress
+
+from tokviz import TokvizError
+from tokviz.analysis.ids.decoding import Detokenization
+from tokviz.analysis.ids.labels import Use
+from tokviz.core.kinds import Kind
+from tokviz.display.shading import by_use
+from tokviz.inputs.batches import Sample, line_up
+from tokviz.inputs.ids import parse_ids
+from tokviz.ui.examples.texts import printed_ids
+from tokviz.ui.parts import panels, token_view, widgets
+from tokviz.ui.parts.example_menu import ExampleMenu
+from tokviz.ui.screens.tokenize.text import current_options, current_text
+from tokviz.ui.server import cache
+from tokviz.ui.shell import fields, picker
+
+
+def id_input() -> str:
+    """Until the user changes them, the IDs follow the text of the Tokenize page."""
+    choices: dict[str, str] = {}
+    with suppress(TokvizError):  # the result shows it
+        tokenizer = picker.tokenizer()
+        choices = printed_ids(tokenizer)
+        offered = str(cache.tokenize(tokenizer, current_text(), **current_options()).ids)
+        is_as_offered = fields.IDS_OFFERED.is_set and fields.IDS.get() == fields.IDS_OFFERED.get()
+        if is_as_offered or not fields.IDS.is_set:
+            fields.IDS.set(offered)
+            fields.IDS_OFFERED.set(offered)
+        choices = {"The text of the Tokenize page": offered} | choices
+    with widgets.heading("IDs"):
+        if choices:
+            examples = {name: {fields.IDS: ids} for name, ids in choices.items()}
+            ExampleMenu(fields.IDS_EXAMPLE, examples).draw()
+    hint = "Paste IDs, a list, a tensor, a batch or a dict"
+    return widgets.live_area("IDs", fields.IDS, "stretch", hint)
+
+
+def choose_sample(text: str) -> Sample:
+    samples = {each.name: each for each in line_up(cache.remember(len(text), parse_ids, text))}
+    if len(samples) > 1:
+        return samples[widgets.select("Row", fields.IDS_ROW, list(samples), hide_label=True)]
+    return next(iter(samples.values()), Sample("IDs", []))
+
+
+def decoded(result: Detokenization, sample: Sample) -> None:
+    tokens, uses = result.tokens, result.uses
+    sizes = {"IDs": len(tokens), "Characters": len(result.text)}
+    if ignored := int((tokens.kinds == Kind.IGNORED).sum()):
+        sizes["Ignored (-100)"] = ignored
+    if uses is not None and sample.labels is not None:
+        sizes["Trained on"] = int((uses <= Use.OTHER_LABEL).sum())
+    panels.figures(sizes)
+    shading = None if uses is None else by_use(uses)
+    token_view.draw(
+        tokens, key="decoded", height=340, shading=shading, fold=True, text_to_copy=result.text
+    )

@@ -1,0 +1,24 @@
+"""The "Why these tokens" tab."""
+
+import streamlit as st
+
+from tokviz import Tokenization, explain
+from tokviz.analysis.explain.stages import word_of
+from tokviz.display.tables.explanations import stages_table, steps_table
+from tokviz.ui.parts import alerts, panels
+from tokviz.wording import quote
+
+_SHORT = 200
+
+
+def draw(result: Tokenization, selected: int | None) -> None:
+    text = result.text[:_SHORT] if selected is None else word_of(result, selected)
+    found = explain(result.tokenizer, text, split_special_tokens=result.split_special_tokens)
+    if selected is not None:
+        alerts.caption(f"For {quote(text)}, on its own.")
+    else:
+        part = "the text" if text == result.text else f"the first {_SHORT} characters"
+        st.caption(f"For {part}. Select a token above to see its word alone.")
+    panels.table(stages_table(found), "Each stage")
+    if found.steps:
+        panels.table(steps_table(found), "The model's steps")

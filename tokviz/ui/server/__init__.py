@@ -1,0 +1,1 @@
+"""What all visitors share: the caches, the memory and the turns of large inputs."""

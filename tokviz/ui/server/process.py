@@ -1,0 +1,29 @@
+"""Settings of the server's whole process."""
+
+import ctypes
+import sys
+from contextlib import suppress
+from functools import cache
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+@cache
+def tune() -> None:
+    # A page waits for the GIL after each message that it sends. Python's slices of 5 ms would add
+    # up for every other visitor while one large job runs.
+    sys.setswitchinterval(0.0005)
+    # Left alone, these grow with the largest block freed. Each thread's heap then keeps up to
+    # 64 MB at its end, where malloc_trim does not reach.
+    _glibc("mallopt", _M_TRIM_THRESHOLD, 1_000_000)
+    _glibc("mallopt", _M_MMAP_THRESHOLD, 4_000_000)
+
+
+def trim() -> None:
+    """glibc keeps freed memory until it is told to give it back."""
+    _glibc("malloc_trim", 0)
+
+
+def _glibc(function: str, *arguments: int) -> None:
+    with suppress(OSError, AttributeError):  # other systems have no such calls
+        getattr(ctypes.CDLL("libc.so.6"), function)(*arguments)

@@ -1,0 +1,178 @@
+"""Every field of the app, declared once: its key, its type, its default, and its links."""
+
+from typing import Any
+
+from tokviz.inputs.token_lists import TokenRecord, as_record
+from tokviz.ui.examples import chats, texts
+from tokviz.ui.shell.state import Choice, Field, Texts, Tokens, Uploads
+
+# Pages, by their path in the URL.
+TOKENIZE, COMPARE, DETOKENIZE, ADDED, CHAT, TOKENIZERS, VOCABULARY = EVERY_PAGE = (
+    "",
+    "compare",
+    "detokenize",
+    "added_tokens",
+    "chat_templates",
+    "compare_tokenizers",
+    "vocabulary",
+)
+
+# The choice of tokenizer. The first three are parameters of the URL.
+TOKENIZER = Field("tokenizer", "")
+ENGINE = Field("engine", "default")
+REVISION = Field("revision", "")
+TOKENIZER_FILES = Uploads("tokenizer_files")
+HUB_TOKEN = Field("hub_token", "")
+HAS_CHOSEN = Field("has_chosen", False)
+DEFAULT_FAILURE = Field("default_failure", "")
+FAILED_LOADS = Field[dict[str, str]]("failed_loads", {})
+"""Each one's message by its cache key, so that a keystroke does not wait for it again."""
+
+# The shell.
+SHARE = Field("share", "")
+RUNS = Field("runs", 0)
+SHOW_WHITE_SPACE = Field("show_white_space", False, EVERY_PAGE)
+RAW_PIECES = Field("raw_pieces", False, EVERY_PAGE)
+COLOUR_BY = Choice("colour_by", {"position": "Position", "id": "ID", "word": "Word"}, EVERY_PAGE)
+LONG_TABLE = Field("long_table", False)
+
+# Tokenize.
+TEXT = Field("text", next(iter(texts.TEXTS.values())), [TOKENIZE])
+TEXT_FILE = Texts("text_file", sizes=[2], pages=[TOKENIZE])
+"""The name and the text of the open file."""
+TEXT_UPLOAD = Field[Any]("text_upload", None)
+TEXT_EXAMPLE = Field("text_example", "")
+ADD_SPECIAL_TOKENS = Field("add_special_tokens", True, [TOKENIZE, COMPARE])
+SPLIT_SPECIAL_TOKENS = Field("split_special_tokens", False, [TOKENIZE])
+TOKENIZE_TAB = Choice(
+    "tokenize_tab",
+    {
+        "table": "Table",
+        "why": "Why these tokens",
+        "round_trip": "Round trip",
+        "details": "Tokenizer details",
+        "python": "Python",
+    },
+    [TOKENIZE],
+)
+
+# Compare.
+_A, _B = next(iter(texts.PAIRS.values()))
+SIDE_A = Field("compare_A", _A, [COMPARE])
+SIDE_B = Field("compare_B", _B, [COMPARE])
+FORM_A = Choice("compare_A_form", {"text": "Text", "ids": "IDs"}, [COMPARE])
+FORM_B = Choice("compare_B_form", FORM_A.labels, [COMPARE])
+COMPARE_EXAMPLE = Field("compare_example", "")
+MID_SENTENCE = Field("mid_sentence", False, [COMPARE])
+COMPARE_TAB = Choice(
+    "compare_tab", {"differences": "Differences", "pairs": "Many pairs"}, [COMPARE]
+)
+PAIRS_FILE = Uploads("pairs_file", COMPARE)
+PAIRS_HEADER = Field("pairs_header", True)
+PAIRS_COLUMN_A = Field("pairs_A", "")
+PAIRS_COLUMN_B = Field("pairs_B", "")
+PAIRS_TABLE = Field[Any]("pairs_table", None)
+
+# Detokenize.
+IDS = Field("ids", "", [DETOKENIZE])
+IDS_OFFERED = Field("ids_offered", "")
+"""The IDs of the Tokenize page's text, as they were last filled in."""
+IDS_EXAMPLE = Field("ids_example", "")
+IDS_ROW = Field("ids_row", "", [DETOKENIZE])
+SKIP_SPECIAL_TOKENS = Field("skip_special_tokens", False, [DETOKENIZE])
+DETOKENIZE_TAB = Choice(
+    "detokenize_tab", {"table": "Table", "text": "Plain text", "python": "Python"}, [DETOKENIZE]
+)
+
+# Added tokens.
+_TEXT, _TOKENS = next(iter(texts.ADDED.values()))
+ADDED_TEXT = Field("added_text", _TEXT, [ADDED])
+ADDED_TOKENS = Tokens("added_tokens", list(map(as_record, _TOKENS)), EVERY_PAGE)
+APPLY_ADDED_TOKENS = Field("apply_added_tokens", False, EVERY_PAGE)
+ADDED_VIEW = Choice("added_view", {"lines": "Lines", "table": "Table"}, [ADDED])
+ADDED_LINES = Field("added_lines", "")
+ADDED_FLAGS = Field[dict[str, TokenRecord]]("added_flags", {})
+"""Tokens that had flags of their own, as a line passes through other spellings in an edit."""
+ADDED_TABLE = Field[Any]("added_table", None)
+ADDED_UPLOAD = Field[Any]("added_upload", None)
+ADDED_EXAMPLE = Field("added_example", "")
+ADDED_TAB = Choice(
+    "added_tab",
+    {
+        "each": "Each token",
+        "suggestions": "Suggestions",
+        "table": "Token table",
+        "export": "Export",
+        "own": "The tokenizer's own",
+    },
+    [ADDED],
+)
+SUGGESTION_COUNT = Field("suggestion_count", 20, [ADDED])
+SUGGESTION_FILE = Uploads("suggestion_file", ADDED)
+
+# Chat templates.
+CHAT_JSON = Field("chat_json", next(iter(chats.CONVERSATIONS.values())).to_json(), [CHAT])
+CHAT_EXAMPLE = Field("chat_example", "")
+CHAT_VIEW = Choice(
+    "chat_view", {"messages": "Messages", "json": "JSON", "template": "Template"}, [CHAT]
+)
+CHAT_COLOUR_BY = Choice(
+    "chat_colour_by", {"message": "Message", "mask": "Loss mask", "token": "Token"}, [CHAT]
+)
+TEMPLATE_NAME = Field("chat_template_name", "", [CHAT])
+TEMPLATE_EDITED = Field("chat_template_edited", "", [CHAT])
+"""While this is set, it takes the place of the model's template."""
+TEMPLATE_UPLOAD = Field[Any]("chat_template_upload", None)
+ADD_GENERATION_PROMPT = Field("add_generation_prompt", False, [CHAT])
+CONTINUE_FINAL_MESSAGE = Field("continue_final_message", False, [CHAT])
+CHAT_TAB = Choice(
+    "chat_tab",
+    {
+        "prompt": "Prompt",
+        "messages": "Tokens per message",
+        "python": "Python",
+        "audit": "Audit a dataset",
+    },
+    [CHAT],
+)
+AUDIT_FILE = Uploads("audit_file", CHAT)
+AUDIT_MAX_LENGTH = Field("audit_max_length", 2048)
+AUDIT_TABLE = Field[Any]("audit_table", None)
+AUDIT_REPORT = Field[Any]("audit_report", None)
+
+# Compare tokenizers.
+OTHER_TOKENIZERS = Texts("other_tokenizers", sizes=range(6), pages=[TOKENIZERS])
+TOKENIZER_SIZES = Field[dict[str, int]]("tokenizer_sizes", {})
+TOKENIZERS_TEXT = Field("tokenizers_text", texts.THREE_LANGUAGES, [TOKENIZERS])
+TOKENIZERS_CHART = Choice(
+    "tokenizers_chart",
+    {
+        "tokens": "tokens",
+        "lost": "lost",
+        "characters_per_token": "chars/token",
+        "bytes_per_token": "bytes/token",
+    },
+    [TOKENIZERS],
+)
+TOKENIZERS_TAB = Choice(
+    "tokenizers_tab", {"text": "One text", "corpora": "Languages and corpora"}, [TOKENIZERS]
+)
+CORPUS_FILES = Uploads("corpus_files", TOKENIZERS)
+CORPUS_LINES = Field("corpus_lines", True)
+CORPUS_COLUMN = Field("corpus_column", "")
+CORPUS_BASELINE = Field("corpus_baseline", "", [TOKENIZERS])
+CORPUS_RESULT = Field[Any]("corpus_result", None)
+
+# Vocabulary.
+VOCABULARY_QUERY = Field("vocabulary_query", "", [VOCABULARY])
+VOCABULARY_KINDS = Texts("vocabulary_kinds", pages=[VOCABULARY])
+VOCABULARY_SCRIPTS = Texts("vocabulary_scripts", pages=[VOCABULARY])
+VOCABULARY_ORDER = Choice(
+    "vocabulary_order",
+    {"id": "By ID", "longest": "Longest", "sample": "Random sample"},
+    [VOCABULARY],
+)
+SAMPLE_SIZE = Field("sample_size", 50, [VOCABULARY])
+SAMPLE_SEED = Field("sample_seed", 0, [VOCABULARY])
+
+ALL: list[Field[Any]] = [each for each in list(globals().values()) if isinstance(each, Field)]

@@ -1,0 +1,87 @@
+"""The frame around every page: the navigation and the sidebar."""
+
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import NamedTuple
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from tokviz.launcher import home_script
+from tokviz.ui.parts import alerts, components, token_view, widgets
+from tokviz.ui.server import large_inputs, process
+from tokviz.ui.shell import fields, picker, share
+
+_PAGES = (
+    ("1_tokenize.py", "Tokenize"),
+    ("2_compare.py", "Compare"),
+    ("3_detokenize.py", "Detokenize"),
+    ("4_added_tokens.py", "Added tokens"),
+    ("5_chat_templates.py", "Chat templates"),
+    ("6_compare_tokenizers.py", "Compare tokenizers"),
+    ("7_vocabulary.py", "Vocabulary"),
+)
+
+
+class Sidebar(NamedTuple):
+    """The places that the sidebar keeps for a page."""
+
+    options: DeltaGenerator
+    colours: DeltaGenerator
+
+    def offer_colours(self) -> None:
+        """For a page that shows a token view with no shading of its own."""
+        with self.colours:
+            widgets.choice("Colour tokens by", fields.COLOUR_BY)
+
+
+_sidebar: ContextVar[Sidebar | None] = ContextVar("sidebar", default=None)
+
+
+def run() -> None:
+    process.tune()
+    folder = home_script().parent / "pages"
+    pages = [st.Page(folder / file, title=title) for file, title in _PAGES]
+    page = st.navigation(pages, position="top")
+    logo, icon = (str(components.ASSETS / name) for name in ("logo.svg", "icon.svg"))
+    st.set_page_config(f"{page.title} · tokviz", icon, layout="wide")
+    st.logo(logo, icon_image=icon, size="large")
+    share.restore()
+    with st.sidebar:
+        summary = picker.draw()
+        options = st.container()
+        if page.url_path != fields.VOCABULARY:
+            token_view.switches()
+        sidebar = Sidebar(options, colours=st.container())
+        share.button(page.url_path)
+        components.mount(components.ASSETS / "page_script", key="page_script", height=0)
+    with st.container():
+        alerts.show_kept(fields.SHARE)
+        picker.explain_stand_in()
+    entered = _sidebar.set(sidebar)
+    try:
+        with large_inputs.page_run(), suppress(alerts.PageStopped), alerts.errors():
+            page.run()
+    finally:
+        _sidebar.reset(entered)
+    with summary:
+        picker.describe()
+    _count_the_run()
+
+
+def _count_the_run() -> None:
+    """A script that drives the page, such as a browser test, can wait for this number to rise."""
+    fields.RUNS.set(fields.RUNS.get() + 1)
+    st.sidebar.html(f'<span hidden data-finished-runs="{fields.RUNS.get()}"></span>')
+
+
+def enter() -> Sidebar:
+    """Every page calls this first.
+
+    On a cold server, a deep link runs a page without Home.py. Then this runs the shell.
+    """
+    sidebar = _sidebar.get()
+    if sidebar is None:
+        run()
+        st.stop()
+    return sidebar

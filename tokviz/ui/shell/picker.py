@@ -1,0 +1,205 @@
+"""The one choice of tokenizer, in the sidebar and in the URL."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+from tokenizers import AddedToken
+
+from tokviz import Tokenizer, TokvizError, add_tokens, settings
+from tokviz.display.markdown import escape
+from tokviz.sources.engines import ENGINES, TRANSFORMERS
+from tokviz.sources.kinds.demo import DEMO
+from tokviz.sources.presets import presets
+from tokviz.ui.parts import alerts, uploads
+from tokviz.ui.server import cache, loading
+from tokviz.ui.server.loading import Selection
+from tokviz.ui.shell import fields
+from tokviz.wording import plural
+
+_AUTOMATIC = fields.ENGINE.default
+_GATED = " (gated)"
+_FITS_THE_BOX = 26  # characters
+
+
+def draw() -> DeltaGenerator:
+    """Returns the place for `describe`, which has to wait until the tokenizer is loaded."""
+    query = st.query_params
+    if not fields.HAS_CHOSEN.is_set:
+        fields.HAS_CHOSEN.set(any(name in query for name in ("tokenizer", "revision", "engine")))
+    default = settings.default_tokenizer()
+    current = fields.TOKENIZER.get() or query.get("tokenizer") or default
+    listed = [each.source + _GATED if each.gated else each.source for each in presets()]
+    labels = [
+        name for name in dict.fromkeys([current, default, DEMO]) if name not in listed
+    ] + listed
+    if fields.DEFAULT_FAILURE.is_set:
+        default = DEMO
+        if not fields.HAS_CHOSEN.get():
+            fields.TOKENIZER.set(DEMO)
+    is_uploaded = bool(fields.TOKENIZER_FILES.get())
+    st.selectbox(
+        "Tokenizer",
+        labels,
+        labels.index(default),
+        key=fields.TOKENIZER.key,
+        help="Choose a preset, or type any Hub ID or URL and press Enter.",
+        on_change=_on_choice,
+        accept_new_options=True,
+        disabled=is_uploaded,
+        bind="query-params",
+    )
+    summary = st.container()
+    is_open = is_uploaded or "revision" in query or "engine" in query
+    with st.expander("Engine, revision, upload", expanded=is_open, type="compact"):
+        _more_options()
+    if added := _applied_tokens():
+        label = f"With {plural(len(added), 'added token')}"
+        st.badge(label, icon=":material/add_circle:", color="orange")
+    return summary
+
+
+def _more_options() -> None:
+    st.selectbox(
+        "Engine",
+        [_AUTOMATIC, *ENGINES],
+        key=fields.ENGINE.key,
+        help="The library that runs the files. The same model may get different IDs from each.",
+        on_change=_on_change,
+        bind="query-params",
+    )
+    st.text_input(
+        "Revision",
+        key=fields.REVISION.key,
+        placeholder="main",
+        on_change=_on_change,
+        bind="query-params",
+    )
+    uploads.choose(
+        "Your own tokenizer's files",
+        fields.TOKENIZER_FILES,
+        several=True,
+        limit=settings.TOKENIZER_BYTES,
+    )
+    st.text_input(
+        "Your Hub access token",
+        key=fields.HUB_TOKEN.key,
+        type="password",
+        autocomplete="off",
+        help="For gated and private models. It is used only for your visit.",
+        on_change=fields.FAILED_LOADS.clear,
+    )
+
+
+def describe() -> None:
+    chosen = _chosen()
+    with suppress(TokvizError):  # the page shows it
+        loaded = loading.load(chosen)
+        facts = [loaded.backend.algorithm, f"{loaded.vocab_size:,} tokens", loaded.origin.engine]
+        if chosen.files:
+            facts.insert(0, "Uploaded")
+        elif len(chosen.name) > _FITS_THE_BOX:
+            facts.insert(0, escape(chosen.name.rpartition("/")[2]))
+        st.caption(" · ".join(filter(None, facts)))
+
+
+def explain_stand_in() -> None:
+    failure = fields.DEFAULT_FAILURE.get()
+    if failure and not fields.HAS_CHOSEN.get() and not fields.TOKENIZER_FILES.get():
+        alerts.note(
+            f"This is demo, a small built-in tokenizer, because the default did not load. {failure}"
+        )
+
+
+def _on_choice() -> None:
+    fields.TOKENIZER.set(fields.TOKENIZER.get().removesuffix(_GATED) or DEMO)
+    fields.REVISION.set("")  # it belonged to the model before
+    use_engine(_AUTOMATIC)
+
+
+def use_engine(engine: str) -> None:
+    fields.ENGINE.set(engine)
+    _on_change()
+
+
+def _on_change() -> None:
+    fields.HAS_CHOSEN.set(True)
+    fields.FAILED_LOADS.clear()
+
+
+def _chosen() -> Selection:
+    engine = None if fields.ENGINE.get() == _AUTOMATIC else fields.ENGINE.get()
+    if files := fields.TOKENIZER_FILES.get():
+        return Selection("", None, engine, tuple(files))
+    name = fields.TOKENIZER.get().removesuffix(_GATED).strip()
+    return Selection(name, fields.REVISION.get().strip() or None, engine)
+
+
+def parameters() -> dict[str, str]:
+    """The choice for a link. It names the default too, which may be another one later."""
+    name, revision, engine, _ = _chosen()
+    given = {"tokenizer": name, "revision": revision, "engine": engine}
+    return {key: value for key, value in given.items() if value}
+
+
+def added_tokens() -> list[AddedToken]:
+    return [AddedToken(**record) for record in fields.ADDED_TOKENS.get()]
+
+
+def _applied_tokens() -> list[AddedToken]:
+    return added_tokens() if fields.APPLY_ADDED_TOKENS.get() else []
+
+
+def tokenizer() -> Tokenizer:
+    """The chosen tokenizer, with the user's added tokens while those are switched on."""
+    base, applied = base_tokenizer(), _applied_tokens()
+    try:
+        return add_tokens(base, applied) if applied else base
+    except TokvizError as error:
+        raise TokvizError(
+            f"{error} Or switch off “Apply on the other pages”, on the Added tokens page."
+        ) from error
+
+
+def base_tokenizer() -> Tokenizer:
+    """The chosen tokenizer. Pages ask after drawing their inputs, which then outlast an error."""
+    chosen = _chosen()
+    try:
+        return loading.load(chosen)
+    except TokvizError as error:
+        if fields.HAS_CHOSEN.get() or chosen.files or chosen.name == DEMO:
+            raise
+        fields.DEFAULT_FAILURE.set(str(error))
+        st.rerun()
+
+
+def base_loader() -> Callable[[], Tokenizer]:
+    """For what outlasts the run, and so must not hold a tokenizer that the cache lets go."""
+    return partial(cache.tokenizer, *loading.recipe(_chosen()))
+
+
+def other_engines() -> list[str]:
+    """Names for the chosen tokenizer under its other engines, which `load_named` takes."""
+    chosen = _chosen()
+    try:
+        loaded = loading.load(chosen)
+    except TokvizError:
+        return []
+    current = loaded.origin.engine or TRANSFORMERS
+    return [
+        f"{chosen.name or 'uploaded'} ({engine})" for engine in loaded.engines if engine != current
+    ]
+
+
+def load_named(label: str) -> Tokenizer:
+    """A name that may end in an engine, as in `openai-community/gpt2 (tokenizer.json)`."""
+    chosen = _chosen()
+    for engine in ENGINES:
+        if (name := label.removesuffix(f" ({engine})")) != label:
+            is_chosen = name == (chosen.name or "uploaded")
+            return loading.load(
+                chosen._replace(engine=engine) if is_chosen else Selection(name, None, engine)
+            )
+    return loading.load(Selection(label.strip()))

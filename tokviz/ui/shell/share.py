@@ -1,0 +1,65 @@
+"""The Share button, and opening its links. Only here does a text enter a URL."""
+
+import os
+from urllib.parse import urlencode, urlsplit
+
+import streamlit as st
+
+from tokviz.ui.parts import alerts, widgets
+from tokviz.ui.shell import fields, links, picker
+from tokviz.ui.shell.state import Uploads
+
+_LONGEST_LINK = 7_000  # many servers and proxies refuse a request line of over 8 KB
+
+
+def restore() -> None:
+    if "share" in st.query_params:
+        with alerts.errors_kept(fields.SHARE):
+            for key, value in links.decode(st.query_params.pop("share")).items():
+                links.FIELDS[key].set(value)
+
+
+def button(page: str) -> None:
+    if st.button("Share", icon=":material/link:"):
+        _dialog(page)
+
+
+@st.dialog("Share")
+def _dialog(page: str) -> None:
+    link = _link(page)
+    if fields.TOKENIZER_FILES.get():
+        alerts.note(
+            "A link cannot carry an uploaded tokenizer. Put it on the Hub, and choose it there."
+        )
+    elif len(link) > _LONGEST_LINK:
+        alerts.note(
+            f"This input is too long for a link: it would take {len(link):,} characters, and "
+            f"{_LONGEST_LINK:,} are safe. Shorten it, or send it as a file."
+        )
+    else:
+        widgets.copy_button("Copy the link", link)
+        st.code(link, language=None)
+        st.caption("Whoever has it can read the tokenizer's name, the options and the input.")
+        if any(
+            isinstance(each, Uploads) and each.page == page and each.get() for each in fields.ALL
+        ):
+            alerts.note("The link does not carry the files that you uploaded. Send them with it.")
+
+
+def _link(page: str) -> str:
+    carried = [field for field in fields.ALL if page in field.pages]
+    if page != fields.ADDED and not fields.APPLY_ADDED_TOKENS.get():
+        carried.remove(fields.ADDED_TOKENS)
+    if page == fields.TOKENIZE and fields.TEXT_FILE.is_set:
+        carried.remove(fields.TEXT)  # it is out of sight behind the file
+    shared = links.encode({field.key: field.get() for field in carried if field.is_set})
+    return f"{_address(page)}?{urlencode(picker.parameters() | {'share': shared})}"
+
+
+def _address(page: str) -> str:
+    """Hosts show the app in a frame, and the address to give is the one that opens directly."""
+    if host := os.environ.get("SPACE_HOST"):
+        return f"https://{host.partition(',')[0]}/{page}"
+    parts = urlsplit(st.context.url or "")
+    root = parts.path.replace("/~/+", "").rstrip("/").removesuffix(f"/{page}")
+    return parts._replace(path=f"{root}/{page}", query="", fragment="").geturl()
