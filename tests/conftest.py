@@ -5,9 +5,10 @@ import os
 import sys
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, is_hypothesis_test, settings
 
 from tests.mock_hub import MockHub
+from tests.support import MBERT, XLMR
 from tokviz import cli
 
 settings.register_profile(
@@ -19,6 +20,14 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_property_test = is_hypothesis_test(getattr(item, "obj", None))
+        is_large = XLMR in item.name or MBERT in item.name
+        if item.path.parent.name == "browser" or is_property_test or is_large:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture

@@ -111,6 +111,7 @@ def test_the_docs_name_every_setting_and_function():
     assert [name for name in tokviz.__all__ if name not in doc("docs/api.md")] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", re.findall(r"^tokviz (\w.*)$", doc("docs/api.md"), re.MULTILINE)
 )

@@ -20,6 +20,7 @@ PUBLISHED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", PUBLISHED)
 def test_the_published_table(language, tmp_path):
     parts = (

@@ -80,6 +80,7 @@ def test_llama_cpp_vectors():
         assert_segment_rules(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUST_BACKED)
 def test_every_emoji_sequence_is_one_segment(name):
     lines = data_file("emoji/emoji-test.txt").read_text(encoding="utf-8").splitlines()

@@ -40,6 +40,8 @@ from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.backends.piece_spans import piece_spans
 from tokviz.display import snippets
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = "  Two   spaces, 12345678901 🦀\U00040000\n\n1. é "
 
 

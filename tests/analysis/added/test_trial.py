@@ -39,6 +39,7 @@ flagged = st.builds(AddedToken, st.sampled_from(CONTENTS), **dict.fromkeys(FLAGS
 around = st.lists(st.sampled_from([*CONTENTS, " ", "ZORB", "nat"]) | texts, max_size=8).map("".join)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUST_BACKED)
 def test_ids_are_those_of_a_fresh_tokenizer_and_the_shared_one_is_unchanged(name):
     from transformers import AutoTokenizer
@@ -142,6 +143,7 @@ def test_the_first_example_is_clean():
     assert try_tokens(load(SMOL), tokens, text).findings == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUST_BACKED)
 def test_the_zip_loads_to_the_same_ids(name, tmp_path):
     from transformers import AutoTokenizer

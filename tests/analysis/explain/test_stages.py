@@ -23,6 +23,7 @@ def test_the_replay_ends_in_the_real_tokens(name, text):
     assert_ends_in_the_real_tokens(add_tokens(load(name), ["ell"]), text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "feature"),
     [("tokenizer.model.v1", "byte_fallback"), ("tekken_240718.json", "ignore_merges")],

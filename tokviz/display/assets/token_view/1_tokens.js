@@ -1,4 +1,4 @@
-// Reads what tokviz/ui/payload.py packs.
+// Reads what tokviz/display/payload.py packs.
 
 /** The first index at which a sorted column holds `value` or more. */
 function lowerBound(column, value) {
