@@ -5,7 +5,7 @@ import streamlit as st
 from tokviz import try_tokens
 from tokviz.display.tables.added import trial_table
 from tokviz.display.tables.tokenizers import added_tokens_table
-from tokviz.ui.parts import alerts, panels, widgets
+from tokviz.ui.parts import alerts, grid, panels, widgets
 from tokviz.ui.screens.added_tokens import editor, results
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields, navigation, picker
@@ -24,12 +24,14 @@ with right:
 base = picker.base_tokenizer()
 trial = cache.remember(len(text), try_tokens, base, picker.added_tokens(), text)
 results.before_and_after(trial)
+with st.container():
+    results.moved_ids(trial)
 alerts.findings(trial.findings)
 widgets.tabs(
     fields.ADDED_TAB,
-    each=lambda: panels.table(trial_table(trial), "What each added token does"),
+    each=lambda: grid.table(trial_table(trial), "What each added token does"),
     suggestions=lambda: results.suggest(trial.after.tokenizer, text),
     table=lambda: panels.token_table(trial.after),
     export=lambda: results.export(trial.after),
-    own=lambda: panels.table(added_tokens_table(base), "Its added tokens"),
+    own=lambda: grid.table(added_tokens_table(base), "Its added tokens"),
 )

@@ -37,7 +37,7 @@ with left:
     elif order == "sample":
         found = vocabulary.random_sample(found)
     with st.container(horizontal=True, vertical_alignment="center"):
-        widgets.download_table(found, "vocabulary.csv")
+        vocabulary.downloads(found)
         st.caption(matches)
     vocabulary.rows(found)
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tokviz.analysis.added.suggestions import suggest_tokens as suggest_tokens
     from tokviz.analysis.added.trial import try_tokens as try_tokens
     from tokviz.analysis.compare.comparison import compare_texts as compare_texts
-    from tokviz.analysis.corpus import measure_corpus as measure_corpus
+    from tokviz.analysis.corpus.measure import measure_corpus as measure_corpus
     from tokviz.analysis.explain.stages import explain as explain
     from tokviz.analysis.ids.decoding import detokenize as detokenize
     from tokviz.chat.render import render_chat as render_chat
@@ -33,7 +33,7 @@ _MODULE_OF = {
     "detokenize": "analysis.ids.decoding",
     "explain": "analysis.explain.stages",
     "load": "sources.resolve",
-    "measure_corpus": "analysis.corpus",
+    "measure_corpus": "analysis.corpus.measure",
     "parse_ids": "inputs.ids",
     "render_chat": "chat.render",
     "suggest_tokens": "analysis.added.suggestions",

@@ -1,12 +1,16 @@
 import json
+import unicodedata
 
 import pandas as pd
 import pytest
+from tokenizers import AddedToken
 
-from tests.support import BERT, GPT2, SMOL, T5, XLMR, data_file, load
-from tokviz import TokvizError, measure_corpus, tokenize
-from tokviz.analysis.corpus import measure, ranked, with_premium
-from tokviz.analysis.vocabulary import by_script, search, vocabulary_table
+from tests.support import ALBERT, BERT, GPT2, SMOL, T5, XLMR, data_file, load, reference
+from tokviz import TokvizError, add_tokens, measure_corpus, tokenize
+from tokviz.analysis.corpus.measure import measure
+from tokviz.analysis.corpus.ranking import ranked, table_of, with_premium
+from tokviz.display.tables.premiums import heat_map
+from tokviz.inputs.documents import Documents
 from tokviz.ui.examples.texts import PARALLEL
 
 TEXTS = ["NA", " Café, “hot”\x04", "船は 🙂", "007"]
@@ -45,7 +49,7 @@ WRITERS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:These files are read as plain text")
+@pytest.mark.filterwarnings("ignore:These files are read as plain text", "ignore:Skipped in")
 @pytest.mark.parametrize("file", WRITERS)
 def test_every_format_counts_as_tokenize_does(file, tmp_path):
     WRITERS[file](tmp_path / file)
@@ -82,41 +86,89 @@ def test_refusals(name, content, message, tmp_path):
         measure_corpus([load("demo")], [tmp_path / name])
 
 
+def sample():
+    return [Documents(*each) for each in PARALLEL.items()]
+
+
 def test_a_tokenizer_that_loses_text_never_wins():
-    table = with_premium(measure([load(T5), load(GPT2)], PARALLEL.items()), "English")
+    table = with_premium(measure([load(T5), load(GPT2)], sample()), "English")
     japanese = ranked(table).query("file == 'Japanese'")
     assert list(japanese["tokenizer"]) == [GPT2, T5]
     assert japanese["tokens"].iloc[0] > japanese["tokens"].iloc[1]
     assert japanese["premium"].iloc[0] == japanese["tokens"].iloc[0] / table["tokens"][1]
 
 
-def test_the_vocabulary_is_searched_by_readable_text_and_by_id():
-    table = vocabulary_table(load(GPT2))
-    assert (len(table), by_script(table)["tokens"].sum()) == (50257, 50257)
-    assert table.iloc[995].tolist() == [
-        995,
-        " world",
-        "Ġworld",
-        "20 77 6f 72 6c 64",
-        6,
-        "Latin",
-        "regular",
-    ]
-    assert "Ã©" in search(table, "é")["piece"].tolist()
-    assert 6894 in search(table, "world")["id"].tolist()
-    assert 6894 not in search(table, " world")["id"].tolist()
-    assert (
-        search(table, "995")["id"].tolist()[:1]
-        == search(table, "Ġworld")["id"].tolist()[:1]
-        == [995]
-    )
-    assert search(table, "10-12")["id"].tolist() == [10, 11, 12]
-    assert search(table, "", kinds=["special"])["text"].tolist() == ["<|endoftext|>"]
-    assert search(table, "12520", scripts=["Parts of characters"])["text"].tolist() == [
-        " \\xf0\\x9f"
-    ]
-    assert search(table, "の", scripts=["Hiragana"])["text"].iloc[0] == "の"
+def accents(text):
+    return sum(unicodedata.combining(each) > 0 for each in unicodedata.normalize("NFD", text))
 
 
-def test_a_leading_space_finds_the_start_of_a_word_in_wordpiece():
-    assert search(vocabulary_table(load(BERT)), " ship")["piece"].iloc[0] == "ship"
+@pytest.mark.parametrize("name", [GPT2, BERT, ALBERT])
+@pytest.mark.parametrize("text", ["Sąd i sad, śnieg", "Cafe\u0301 näive", "Plain  Words"])
+def test_changed_characters_are_those_whose_accent_does_not_decode(name, text):
+    wrapper = reference(name)
+    decoded = wrapper.decode(wrapper(text, add_special_tokens=False)["input_ids"])
+    row = measure([load(name)], [Documents("a", [text, text])]).iloc[0]
+    assert row["changed_chars"] == 2 * (accents(text) - accents(decoded))
+    assert ("case" in row["changes"]) == (name != GPT2)
+    alone = table_of([tokenize(load(name), text, add_special_tokens=False)]).iloc[0]
+    assert (2 * alone["changed_chars"], alone["changes"]) == (row["changed_chars"], row["changes"])
+
+
+@pytest.mark.parametrize("text", ["Sąd wydał wyrok.", "バスとパス", "Sąd wydał\x04\x04 wyrok."])
+def test_a_tokenizer_that_strips_accents_never_ranks_above_one_that_keeps_them(text):
+    tokenizers = [load(BERT), load(SMOL)]
+    one_text = table_of([tokenize(each, text, add_special_tokens=False) for each in tokenizers])
+    for table in (measure(tokenizers, [Documents("a", [text])]), one_text):
+        assert table["tokens"][0] < table["tokens"][1]
+        assert list(ranked(table)["tokenizer"]) == [SMOL, BERT]
+
+
+def test_losing_the_accented_letters_is_not_keeping_them_and_case_does_not_count():
+    table = ranked(measure([load(T5), load(BERT), load(GPT2)], sample()))
+    assert list(table.query("file == 'Japanese'")["tokenizer"]) == [GPT2, BERT, T5]
+    table = ranked(measure([load(GPT2), load(BERT)], [Documents("a", ["HELLO WORLD"])]))
+    assert table[["tokenizer", "changed_chars", "changes"]].iloc[0].tolist() == [BERT, 0, "case"]
+
+
+def test_an_extended_tokenizer_has_its_own_name_and_may_keep_an_accent():
+    extended = add_tokens(load(BERT), [AddedToken("sąd", normalized=False)])
+    table = measure([load(BERT), extended], [Documents("a", ["sąd są"])])
+    assert table[["tokenizer", "changed_chars"]].to_numpy().tolist() == [
+        [BERT, 2],
+        [f"{BERT} + 1 added token", 1],
+    ]
+
+
+def test_the_heat_map_names_the_harm():
+    cells, styles = heat_map(with_premium(measure([load(BERT), load(GPT2)], sample()), "English"))
+    assert list(cells.columns) == ["bert-base-uncased", "gpt2"]
+    assert list(cells.loc["English"]) == ["1.00×", "1.00×"]
+    assert cells.loc["Polish", "bert-base-uncased"].endswith("% changed")
+    assert ["#d3d5dc" in each for each in styles.loc["Polish"]] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column", "documents", "skipped"),
+    [
+        ("a.csv", "id,sentence\nq1,The ferry leaves.\nq2,It is late.", "sentence", 2, 0),
+        ("a.csv", "ID,TEXT,title\n1,a,Two words", "TEXT", 1, 0),
+        ("a.csv", "id,文\nq1,船は朝に出ます", "文", 1, 0),
+        ("a.jsonl", '{"id": "a"}\n{"id": "b", "text": "Hi"}', "text", 1, 1),
+        ("a.csv", "sentence\nI came; I saw\nRain; wind", "sentence", 2, 0),
+    ],
+)
+def test_the_column_of_prose_is_taken_and_named(
+    name, content, column, documents, skipped, tmp_path
+):
+    (tmp_path / name).write_text(content, encoding="utf-8")
+    notices = []
+    row = measure_corpus(["demo"], [tmp_path / name], on_notice=notices.append).iloc[0]
+    assert (row["column"], row["documents"], row["skipped"]) == (column, documents, skipped)
+    assert f"its column “{column}”" in notices[0] or "read as one column" in notices[0]
+    assert ("1 row with nothing under" in notices[-1]) == bool(skipped)
+
+
+def test_two_columns_of_prose_are_not_guessed_between(tmp_path):
+    (tmp_path / "a.csv").write_text("question,answer\nIs it late?,It is not.")
+    with pytest.raises(TokvizError, match="Choose one of “question” and “answer”"):
+        measure_corpus(["demo"], [tmp_path / "a.csv"])

@@ -42,3 +42,20 @@ def test_neither_clearing_nor_editing_an_example_costs_the_users_own_input(open_
 def test_tokens_that_cannot_be_applied_name_their_switch(open_app):
     app = open_app(tokenizer=WAV2VEC2, share=links.encode({"apply_added_tokens": True}))
     assert "Apply on the other pages" in said(app.error)
+
+
+def test_a_respelled_token_keeps_its_flags_and_another_token_does_not_get_them(open_app):
+    app = open_app("added_tokens", tokenizer=GPT2, share=links.encode(ION))
+    app.text_area("added_lines").set_value("zorb\ntion").run()
+    flags = [(each["content"], each["single_word"]) for each in app.session_state["added_tokens"]]
+    assert flags == [("zorb", False), ("tion", True)]
+
+
+def test_a_file_replaces_the_example_and_other_ids_are_named(open_app):
+    def upload(app, content):
+        return app.file_uploader[0].set_value(("added_tokens.json", content, "text/plain")).run()
+
+    app = upload(open_app("added_tokens"), b'{"</tool>": 49153, "<tool>": 49152}')
+    assert app.dataframe[0].value["id"].tolist() == [49152, 49153]
+    assert not app.info
+    assert "gets 49154, not 7" in said(upload(app, b'{"<more>": 7}').info)

@@ -1,14 +1,13 @@
 """Applying and suggesting added tokens."""
 
 import copy
-import re
 from collections import Counter
 
 import tokenizers
 
 import tokviz
 from tests.benchmarks.measure import best_times, flores, megabytes, mixed_text, report
-from tests.support import GPT2, XLMR, load, reference
+from tests.support import GPT2, SMOL, XLMR, load, reference
 from tokviz.ui.server.memory import give_back
 
 
@@ -29,15 +28,14 @@ if __name__ == "__main__":
     works = lambda: tokviz.suggest_tokens(load(GPT2), text, 100), lambda: bare.encode(text)
     report("100 suggestions from 1 MB", *best_times(*works, rounds=2), target=10)
 
-    seen, unseen = ("\n".join(flores("pol_Latn", part)) for part in ("dev", "devtest"))
-    commonest = [word for word, _ in Counter(re.findall(r" \w+", seen)).most_common(100)]
-    for name, tokens in (
-        ("suggested", tokviz.suggest_tokens(load(GPT2), seen, 100)),
-        ("commonest", commonest),
-    ):
-        trial = tokviz.try_tokens(load(GPT2), tokens, unseen)
-        saved, cuts = (
-            1 - len(trial.after) / len(trial.before),
-            sum(len(trial.cuts(each)) for each in trial.tokens),
-        )
-        print(f"100 {name} words on unseen Polish: {saved:.1%} saved, {cuts} words cut")
+    for language in ("pol_Latn", "jpn_Jpan", "hin_Deva"):
+        seen, unseen = ("\n".join(flores(language, part)) for part in ("dev", "devtest"))
+        characters = (each for each, _ in Counter(seen).most_common())
+        split = list(filter(load(SMOL).splits_into_bytes, characters))[:200]
+        for name, tokens in (
+            ("suggestions", tokviz.suggest_tokens(load(SMOL), seen, 200)),
+            ("commonest split characters", split),
+        ):
+            trial = tokviz.try_tokens(load(SMOL), tokens, unseen)
+            saved = 1 - len(trial.after) / len(trial.before)
+            print(f"{len(tokens)} {name} on unseen {language}: {saved:.1%} saved")

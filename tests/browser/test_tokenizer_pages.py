@@ -130,7 +130,7 @@ def test_an_upload_belongs_to_its_visitor(visit):
     upload(page, "mine.json", DEMO_FILES["tokenizer.json"][:99], within="stSidebar")
     expect_alert(page, "not valid JSON")
     with rerun(page):
-        page.get_by_role("button", name="Close", exact=True).click()
+        page.get_by_role("button", name="Remove mine.json").click()
     upload(page, "mine.json", DEMO_FILES["tokenizer.json"], within="stSidebar")
     expect(page.get_by_text("Uploaded · Byte-level BPE · 1,200 tokens")).to_be_visible()
     go_to(page, "Vocabulary")

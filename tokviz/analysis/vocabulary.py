@@ -17,7 +17,11 @@ Thai Tamil Telugu Kannada Malayalam Gujarati Gurmukhi Oriya Sinhala Myanmar Khme
 Georgian Armenian Ethiopic Mongolian Syriac Thaana Bopomofo Cherokee""".split()  # noqa: SIM905
 _SCRIPT = regex.compile("|".join(rf"(?P<{name}>\p{{scx={name}}})" for name in _SCRIPTS))
 _LETTER = regex.compile(r"\p{L}|[\p{M}--\p{Inherited}]", regex.V1)
-_ID_RANGE = re.compile(r"(\d{1,18})(?:\s*(?:-|–|\.\.)\s*(\d{1,18}))?")
+_ID = r"(\d{1,3}(?:,\d{3}){1,5}|\d{1,18})"
+_ID_RANGE = re.compile(rf"\s*{_ID}(?:\s*(?:-|–|\.\.)\s*{_ID})?\s*")
+
+SIGNS = {" ": "␣", "\n": "↵", "\t": "⇥", "\r": "␍"}
+"""How the table shows white space. A search may use either form."""
 
 
 @cache
@@ -76,9 +80,13 @@ def search(
     if not query:
         return table
     found = table["text"].str.contains(query, regex=False).to_numpy()
+    unsigned = query.translate({ord(sign): blank for blank, sign in SIGNS.items()})
+    if unsigned != query:
+        found = found | table["text"].str.contains(unsigned, regex=False).to_numpy()
     rows = np.flatnonzero(found)
     if ids := _ID_RANGE.fullmatch(query):
-        by_id = table["id"].between(int(ids[1]), int(ids[2] or ids[1])).to_numpy()
+        first, last = (int(each.replace(",", "")) for each in (ids[1], ids[2] or ids[1]))
+        by_id = table["id"].between(first, last).to_numpy()
         rows = np.append(np.flatnonzero(by_id), np.flatnonzero(found & ~by_id))
     elif not len(rows) and re.search("[Ġ▁Ċ]|##|<0x|</w>", query):
         rows = np.flatnonzero(table["piece"].str.contains(query, regex=False))

@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -17,6 +18,8 @@ from tokviz.errors import TokvizError
 MOST_WORKERS = 3
 _MOST_IDLE = 2
 _START_SECONDS = 60
+_PATIENCE = 20
+"""How many times its limit a worker may take by the clock, while other processes run too."""
 _HARMLESS_VARIABLES = ("SYSTEMROOT", "TZ", "LD_LIBRARY_PATH")
 _PACKAGE_HOME = str(Path(__file__).parents[2])
 
@@ -45,14 +48,19 @@ class _Worker:
         stdin, stdout = self.process.stdin, self.process.stdout
         assert stdin is not None
         assert stdout is not None
-        expired = threading.Event()
+        done, expired = threading.Event(), threading.Event()
 
-        def expire() -> None:
+        def watch() -> None:
+            # The worker limits its own processor time, so that a busy machine changes no answer.
+            for _ in range(_PATIENCE):
+                if done.wait(seconds):
+                    return
+                if sys.platform == "win32" or self.has_given_way():
+                    break
             expired.set()
             self.process.kill()
 
-        timer = threading.Timer(seconds, expire)
-        timer.start()
+        threading.Thread(target=watch, daemon=True).start()
         reply = b""
         try:
             with suppress(OSError):
@@ -60,10 +68,13 @@ class _Worker:
                 stdin.flush()
                 reply = stdout.readline()
         finally:
-            timer.cancel()
-        if expired.is_set():
-            return None
-        return reply if reply.endswith(b"\n") else b""
+            done.set()
+        if reply.endswith(b"\n") and not expired.is_set():
+            return reply
+        return None if expired.is_set() or self._has_used_up_its_time() else b""
+
+    def _has_used_up_its_time(self) -> bool:
+        return sys.platform != "win32" and self.process.wait() == -signal.SIGVTALRM
 
     def has_given_way(self) -> bool:
         """Whether a slow template has lowered its priority, which it cannot raise again."""
@@ -95,7 +106,7 @@ def _put_back(worker: _Worker) -> None:
 
 
 def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
-    """The worker's answer to each job. All of them share one time limit."""
+    """The worker's answer to each job."""
     seconds = settings.TEMPLATE_SECONDS.value
     try:
         request = json.dumps(

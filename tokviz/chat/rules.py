@@ -29,14 +29,14 @@ def _in_message(
 @RULES.rule(
     "checks-unfinished",
     headline="Some checks did not run",
-    cause="Time ran out after the prompt was rendered, so there is no derived mask.",
+    cause="Processor time ran out after the prompt was rendered. A derived mask may be missing.",
     fix=f"Use fewer messages, or raise `{settings.TEMPLATE_SECONDS.variable}`.",
 )
 def checks_unfinished(chat: "Chat") -> Iterator[Fault]:
     if chat.layout.ran_out_of_time:
         message = (
-            "The prompt and its IDs are exact. Deriving the mask and checking the template take "
-            "more renderings, and time ran out for those. Use fewer messages, or raise "
+            "The prompt and its IDs are exact. Deriving a mask and checking the template take "
+            "more renderings, and time ran out for some. Use fewer messages, or raise "
             f"{settings.TEMPLATE_SECONDS.variable}."
         )
         yield Fault(message, "the conversation")
@@ -130,7 +130,8 @@ def not_prefix_stable(chat: "Chat") -> Iterator[Fault]:
     "boundary-merge",
     headline="A token joins the prompt and the reply",
     cause="One token holds both the end of the prompt and the start of the reply.",
-    fix="Remove the white space at that boundary, or tokenize the two separately.",
+    fix="Remove the white space at that boundary. If the prompt opens a reasoning block that the "
+    "reply leaves empty, pass `enable_thinking=False`.",
 )
 def boundary_merge(chat: "Chat") -> Iterator[Fault]:
     layout = chat.layout
@@ -142,20 +143,31 @@ def boundary_merge(chat: "Chat") -> Iterator[Fault]:
         for position in chat.tokens_in(boundary, boundary + 1)[:1]:
             start, end = chat.offsets[position]
             if start < boundary:
+                fix = _boundary_fix(chat, boundary)
                 message = (
                     f"One token holds the prompt's last {quote(chat.text[start:boundary])} and the "
                     f"reply's first {quote(chat.text[boundary:end])}. At inference the prompt is "
-                    "tokenized alone, so it ends in other tokens than in training. Remove the "
-                    "white space at that boundary, or tokenize the two separately."
+                    f"tokenized alone, so it ends in other tokens than in training. {fix}"
                 )
                 yield Fault(message, f"position {position:,}", Place((start, end)))
                 return
 
 
+def _boundary_fix(chat: "Chat", boundary: int) -> str:
+    closed = chat.layout.habits.without_thinking
+    if closed and chat.text.startswith(closed, boundary):
+        return (
+            "The prompt opens a reasoning block that this reply leaves empty. Pass "
+            "enable_thinking=False in training and at inference, or give the reply its reasoning."
+        )
+    return "Remove the white space at that boundary, or tokenize the two separately."
+
+
 @RULES.reuse(
     id_rules.stop_token_not_trained,
     cause="A reply ends with no stop token, or that token is outside the loss mask.",
-    fix="Write `eos_token` after each reply, inside the generation tags.",
+    fix="Write `eos_token` after each reply, inside the generation tags. If the model stops on the "
+    "next role's marker, as GLM does, train on that marker.",
 )
 def stop_token_not_trained(chat: "Chat") -> Iterator[Fault]:
     mask, turns = chat.assistant_mask, chat.layout.turns or []
@@ -178,12 +190,20 @@ def stop_token_not_trained(chat: "Chat") -> Iterator[Fault]:
             is_trained = any(
                 mask[at] and chat.ids[at] in chat.tokenizer.backend.added for at in following
             )
-            message = (
-                "The template ends this turn with no stop token. Write eos_token after each reply."
-            )
+            message = _no_stop_token(chat)
         if not is_trained:
             yield _in_message(chat, turn.message, message, chat.offsets[tokens[-1]])
             return
+
+
+def _no_stop_token(chat: "Chat") -> str:
+    if marker := chat.layout.habits.next_role_marker:
+        return (
+            f"In this template a reply ends where the next role's marker, such as {quote(marker)}, "
+            "begins, and the mask leaves that out. Give that marker a label after each reply, and "
+            "append it after the last one."
+        )
+    return "The template ends this turn with no stop token. Write eos_token after each reply."
 
 
 @RULES.rule(
@@ -211,7 +231,8 @@ def pad_is_eos(chat: "Chat") -> Iterator[Fault]:
     fix="Use the model's own template, or add the markers as special tokens.",
 )
 def marker_not_a_token(chat: "Chat") -> Iterator[Fault]:
-    split = [marker for marker in chat.layout.markers if not chat.tokenizer.is_one_token(marker)]
+    markers = chat.layout.habits.markers
+    split = [marker for marker in markers if not chat.tokenizer.is_one_token(marker)]
     if found := [marker for marker in split if marker in chat.text]:
         # Some healthy models spell [INST] or <think> in pieces, but none does so with <|…|>.
         is_control = any("|" in marker or "｜" in marker or "turn" in marker for marker in found)

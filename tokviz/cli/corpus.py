@@ -25,13 +25,14 @@ from tokviz.cli.options import json_option
 def corpus(
     files: tuple[str, ...], sources: tuple[str, ...], lines: bool, column: str | None, as_json: bool
 ) -> None:
-    """Count the tokens and the loss of files, best tokenizer first. Lines and rows are streamed.
+    """Count the tokens of files, and the characters lost or changed. The best comes first.
 
     \b
       tokviz corpus --lines -t openai-community/gpt2 -t google-t5/t5-small en.txt pl.txt
       tokviz corpus --column text train.parquet
     """
-    from tokviz.analysis.corpus import ranked  # pandas would slow the start of every command
+    # Imported here, because pandas would slow the start of every command.
+    from tokviz.analysis.corpus.ranking import ranked
 
     table = ranked(
         tokviz.measure_corpus(sources, files, lines=lines, column=column, on_notice=streams.notify)
@@ -39,5 +40,5 @@ def corpus(
     click.echo(
         table.to_json(orient="records")
         if as_json
-        else table.to_string(index=False, float_format="{:.3f}".format)
+        else table.fillna({"column": ""}).to_string(index=False, float_format="{:.3f}".format)
     )

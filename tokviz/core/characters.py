@@ -1,6 +1,7 @@
 """Facts about every character of a text at once, as NumPy columns."""
 
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -16,9 +17,11 @@ Flags = NDArray[np.bool_]
 MARK = regex.compile(r"\p{M}")
 SPACE = regex.compile(r"\p{White_Space}")
 
+_ACCENT = regex.compile(r"[\p{M}--\p{Variation_Selector}]", regex.V1)
 _CLUSTER = regex.compile(r"\X")
 _FLAG = regex.compile(r"\p{Regional_Indicator}{2}")
 _SPACES = regex.compile(r"\p{White_Space}+")
+_MOST_UNSPACED = 0.1
 
 
 def utf8(text: str) -> bytes:
@@ -38,6 +41,11 @@ def code_points(text: str) -> NDArray[np.uint32]:
 
 def without_spaces(text: str) -> str:
     return _SPACES.sub("", text)
+
+
+def accents_of(text: str) -> list[str]:
+    """Its accents, voicing marks and other combining marks, whether composed or not."""
+    return _ACCENT.findall(unicodedata.normalize("NFD", text))
 
 
 def bounds_of(lengths: Iterable[int]) -> Ints:
@@ -96,6 +104,7 @@ is_word_character = CharacterTable.matching(r"[\p{L}\p{M}\p{N}]")
 is_unspaced_script = CharacterTable.matching(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 )
+has_accent = CharacterTable(lambda characters: map(accents_of, characters))
 _may_join = CharacterTable.matching(
     r"[\r\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}\p{GCB=Prepend}\p{GCB=Regional_Indicator}"
     r"\p{GCB=L}\p{GCB=V}\p{GCB=T}\p{InCB=Linker}]"
@@ -113,6 +122,11 @@ def cluster_bounds(text: str) -> Ints:
     is_edge = np.ones(len(text) + 1, bool)
     is_edge[np.delete(places, starts)] = False
     return np.flatnonzero(is_edge)
+
+
+def is_spaced(text: str) -> bool:
+    """Whether spaces mark its words, as they do not in Chinese, Japanese or Thai."""
+    return bool(is_unspaced_script(text).sum() <= _MOST_UNSPACED * (~is_space(text)).sum())
 
 
 def word_starts(text: str) -> Ints:

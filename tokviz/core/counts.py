@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 
-from tokviz.core.characters import is_space, is_unspaced_script, word_starts
+from tokviz.core.characters import is_spaced, word_starts
 from tokviz.core.kinds import Kind
 from tokviz.core.tokenization import Tokenization
-
-# Past this share of Chinese, Japanese, Thai and the like, spaces no longer mark the words.
-_MOST_UNSPACED = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,6 @@ def count(result: Tokenization) -> Counts:
     inserted = int((result.kinds == Kind.INSERTED).sum())
     own = len(result) - inserted
     words = len(word_starts(text))
-    is_spaced = is_unspaced_script(text).sum() <= _MOST_UNSPACED * (~is_space(text)).sum()
     return Counts(
         tokens=len(result),
         inserted=inserted,
@@ -39,6 +35,6 @@ def count(result: Tokenization) -> Counts:
         words=words,
         lost_chars=result.lost_chars,
         characters_per_token=len(text) / own if own else None,
-        tokens_per_word=own / words if words and is_spaced else None,
+        tokens_per_word=own / words if words and is_spaced(text) else None,
         share_of_max_length=len(result) / limit if limit else None,
     )

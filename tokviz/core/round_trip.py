@@ -46,7 +46,7 @@ def find_changes(result: "Tokenization") -> list[Change]:
     if text == decoded:
         return []
     lost_before = np.append(0, np.cumsum(result.lost)).tolist()
-    reasons = lru_cache(maxsize=None)(_reasons)
+    reasons = lru_cache(maxsize=None)(reasons_for)
     changes = []
     start = decoded_start = 0
     for end, decoded_end in [*_matching_places(result), (len(text), len(decoded))]:
@@ -93,7 +93,7 @@ def _common_ends(text: str, decoded: str) -> list[tuple[int, int]]:
     return [(head, head), (len(text) - tail, len(decoded) - tail)]
 
 
-def _reasons(before: str, after: str) -> tuple[str, ...]:
+def reasons_for(before: str, after: str) -> tuple[str, ...]:
     old, new = without_spaces(before), without_spaces(after)
     old_parts, new_parts = (without_spaces(unicodedata.normalize("NFKD", s)) for s in (old, new))
     old_letters, new_letters = MARK.sub("", old_parts), MARK.sub("", new_parts)

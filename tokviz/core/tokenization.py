@@ -65,13 +65,22 @@ class Tokenization:
         """Which characters, white space aside, became the unknown token or were dropped."""
         if not self.is_encoded:
             return np.zeros(len(self.text), bool)
-        dropped = self.tokenizer.drops(self.text)
-        if dropped.any():  # an added token may hold a character that the vocabulary lacks
+        dropped = self._outside_added_tokens(self.tokenizer.drops(self.text))
+        return dropped | (self.characters_in(Kind.UNKNOWN) & ~is_space(self.text))
+
+    @cached_property
+    def stripped(self) -> Flags:
+        """Which characters are not lost, but reach the model without their accent."""
+        return self._outside_added_tokens(self.tokenizer.strips(self.text)) & ~self.lost
+
+    def _outside_added_tokens(self, flags: Flags) -> Flags:
+        """An added token may keep a character that the rest of the tokenizer would not."""
+        if flags.any():
             for index in np.flatnonzero(np.isin(self.kinds, [Kind.ADDED, Kind.SPECIAL])):
                 span = slice(self.starts[index], self.ends[index])
                 piece = self.tokenizer.piece(self.ids[index])
-                dropped[span] &= np.array([each not in piece for each in self.text[span]], bool)
-        return dropped | (self.characters_in(Kind.UNKNOWN) & ~is_space(self.text))
+                flags[span] &= np.array([each not in piece for each in self.text[span]], bool)
+        return flags
 
     @cached_property
     def lost_chars(self) -> int:

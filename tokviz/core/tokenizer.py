@@ -6,14 +6,16 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 from tokenizers import AddedToken
 
 from tokviz.core.backends.interface import Backend
 from tokviz.core.backends.rust import RustBackend
-from tokviz.core.characters import CharacterTable, without_spaces
+from tokviz.core.characters import CharacterTable, accents_of, without_spaces
 from tokviz.errors import TokvizError, check_type
+from tokviz.wording import plural
 
 
 class Code(NamedTuple):
@@ -91,6 +93,8 @@ class Tokenizer:
             name += f"@{revision}"
         if engine and engine != "tiktoken":  # an OpenAI encoding has no other engine
             name += f" ({engine})"
+        if self.origin.added:
+            name += f" + {plural(len(self.origin.added), 'added token')}"
         return name
 
     @cached_property
@@ -151,6 +155,13 @@ class Tokenizer:
     def _single_tokens(self) -> set[str]:
         return set()
 
+    def splits_into_bytes(self, text: str) -> bool:
+        """Whether this is one character, and its tokens are parts of its bytes."""
+        if len(text) != 1:
+            return False
+        tokens = self.token_bytes(self.backend.encode([text])[0])
+        return any(token.decode(errors="ignore").encode() != token for token in tokens)
+
     def token_bytes(self, ids: Iterable[int]) -> list[bytes]:
         return list(map(self._bytes.__getitem__, ids))
 
@@ -183,6 +194,25 @@ class Tokenizer:
             return not any(token_bytes[token_id].strip() for token_id in ids)
 
         return CharacterTable(lambda asked: map(is_dropped, asked, backend.encode(asked)))
+
+    @cached_property
+    def strips(self) -> CharacterTable:
+        """Which characters reach the model without an accent or a voicing mark that they had."""
+        backend, token_bytes = self.backend, self._bytes
+
+        def is_stripped(character: str, ids: list[int]) -> bool:
+            if backend.unknown_id in ids:
+                return False
+            seen = b"".join(token_bytes[token_id] for token_id in ids).decode(errors="replace")
+            return len(accents_of(seen)) < len(accents_of(character))
+
+        def ask(characters: list[str]) -> list[bool]:
+            accented = list(filter(accents_of, characters))
+            answers = map(is_stripped, accented, backend.encode(accented))
+            stripped = set(compress(accented, answers))
+            return [character in stripped for character in characters]
+
+        return CharacterTable(ask)
 
 
 def check_tokenizer(tok: object) -> None:

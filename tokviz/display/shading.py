@@ -7,6 +7,7 @@ import numpy as np
 
 from tokviz.analysis.ids.labels import Use
 from tokviz.core.characters import Ints
+from tokviz.display.labels import clipped
 
 
 class Tone(IntEnum):
@@ -50,7 +51,7 @@ def by_mask(mask: list[int]) -> Shading:
 def by_message(roles: list[str], owners: Ints) -> Shading:
     """`owners` holds each token's message, or -1 for the template's own text."""
     legend = [
-        (f"{number} {role[:20]}", _ROLES.get(role, Tone.PINK))
+        (f"{number} {clipped(role, 20)}", _ROLES.get(role, Tone.PINK))
         for number, role in enumerate(roles, 1)
     ]
     return Shading([("template", Tone.GREY), *legend], owners + 1)

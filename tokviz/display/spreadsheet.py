@@ -15,5 +15,5 @@ def as_text(cell: object) -> object:
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """With a byte order mark, without which Excel does not read UTF-8."""
-    safe = table.astype(object).map(as_text).rename(columns=as_text)
+    safe = table.astype(object).map(as_text, na_action="ignore").rename(columns=as_text)
     return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).encode("utf-8-sig")

@@ -1,109 +1,119 @@
-"""The documents of a corpus file, streamed: text, CSV, TSV, JSON Lines or Parquet."""
+"""The documents of a corpus file, streamed: its lines, its whole text, or one of its columns."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain, islice
-from pathlib import PurePath
 from typing import Any, BinaryIO
 
+import regex
+
 from tokviz import settings
-from tokviz.errors import TokvizError, library_errors
+from tokviz.core.characters import is_spaced
+from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
-from tokviz.inputs.json_files import parse_json, read_records
-from tokviz.inputs.tables import missing_column, read_table
-from tokviz.wording import quote
+from tokviz.inputs.rows import Row, has_columns, read_rows
+from tokviz.wording import listing, plural, quote
 
-_TABLES, _JSON, _PARQUET = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json"), (".parquet",)
+_SAMPLE_ROWS = 200
+_TWO_WORDS = regex.compile(r"[\p{L}\p{M}]\S*\s+\S*\p{L}")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Documents:
-    texts: Iterator[str]
-    notices: list[str]
+    """`skipped` and `notices` are complete once `texts` has been read to its end."""
 
-
-def has_columns(name: str) -> bool:
-    return PurePath(name).suffix.lower() in _TABLES + _JSON + _PARQUET
-
-
-def columns_of(file: BinaryIO, name: str) -> list[str]:
-    return _rows(file, name, None)[0]
+    name: str
+    texts: Iterable[str] = ()
+    column: str | None = None
+    skipped: int = 0
+    notices: list[str] = field(default_factory=list)
 
 
 def read_documents(
     file: BinaryIO, name: str, *, lines: bool = False, column: str | None = None
 ) -> Documents:
-    """Empty lines and cells are no documents. With no `column`, it is the only one, or `text`."""
+    """With no `column`, it is the one that clearly holds the text."""
     if has_columns(name):
-        columns, rows, notices = _rows(file, name, column)
-        column = column or (
-            "text" if "text" in columns else columns[0] if len(columns) == 1 else None
-        )
-        if column not in columns:
-            raise missing_column(name, column, columns)
-        return Documents(_cells(rows, name, column), notices)
+        return _from_column(file, name, column)
     if lines:
         each_line, notice = text_files.read_lines(file, name)
-        texts = (line.removesuffix("\n") for line in each_line if not line.isspace())
-        return Documents(texts, [notice] if notice else [])
-    text, notice = text_files.read(
-        file, name, settings.TEXT_BYTES, "Read it as a document to a line"
-    )
-    return Documents(iter([text] if text else []), [notice] if notice else [])
+        texts: Iterable[str] = (line.removesuffix("\n") for line in each_line if not line.isspace())
+    else:
+        fix = "Read it as a document to a line"
+        text, notice = text_files.read(file, name, settings.TEXT_BYTES, fix)
+        texts = [text] if text else []
+    return Documents(name, texts, notices=[notice] if notice else [])
 
 
-Rows = Iterator[tuple[str, Any]]
-"""Each row's place in words, and its cells by column."""
+def columns_of(file: BinaryIO, name: str) -> tuple[list[str], str | None]:
+    """The columns, and the one that clearly holds the text, if there is one."""
+    sample = _sample(list(islice(read_rows(file, name)[0], _SAMPLE_ROWS)), name)
+    return list(sample), _text_column(sample)
 
 
-def _rows(file: BinaryIO, name: str, column: str | None) -> tuple[list[str], Rows, list[str]]:
-    suffix = PurePath(name).suffix.lower()
-    if suffix in _TABLES:
-        table = read_table(file, name)
-        named = (("", dict(zip(table.columns, row, strict=True))) for row in table.rows)
-        return table.columns, named, table.notices
-    if suffix in _PARQUET:
-        return *_parquet(file, name, column), []
-    records, notice = read_records(file, name)
-    rows = (
-        (f"line {line:,}", parse_json(text, f"Line {line:,} of {name}")) for line, text in records
-    )
-    objects = ((where, row if isinstance(row, dict) else {"text": row}) for where, row in rows)
-    first = list(islice(objects, 1))
-    if not first:
+def _from_column(file: BinaryIO, name: str, wanted: str | None) -> Documents:
+    rows, notices = read_rows(file, name)
+    first = list(islice(rows, _SAMPLE_ROWS))
+    sample = _sample(first, name)
+    column = _named(sample, wanted) if wanted else _text_column(sample)
+    if column is None:
+        fault = f"has no column {quote(wanted)}" if wanted else "has several columns"
+        raise TokvizError(f"{name} {fault}. Choose one of {listing(map(quote, sample), 12)}.")
+    if column != wanted and (wanted or len(sample) > 1):
+        notices.append(f"{name} is measured on its column {quote(column)}.")
+    documents = Documents(name, column=column, notices=notices)
+    documents.texts = _cells(chain(first, rows), column, documents)
+    return documents
+
+
+def _as_object(row: Row) -> dict[str, Any]:
+    return row.cells if isinstance(row.cells, dict) else {"text": row.cells}
+
+
+def _sample(rows: list[Row], name: str) -> dict[str, list[str]]:
+    """The texts of each column."""
+    texts: dict[str, list[str]] = {}
+    for row in rows:
+        for column, cell in _as_object(row).items():
+            texts.setdefault(column, []).extend([cell] if cell and isinstance(cell, str) else [])
+    if not texts:
         raise TokvizError(f"{name} is empty. Choose a file that has rows.")
-    return list(first[0][1]), chain(first, objects), [notice] if notice else []
+    return texts
 
 
-def _parquet(file: BinaryIO, name: str, column: str | None) -> tuple[list[str], Rows]:
-    import pyarrow.parquet
-
-    damaged = f"{name} cannot be read as Parquet", "Save it again."
-    with library_errors(*damaged):
-        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-    columns = parquet.schema_arrow.names
-    wanted = [each for each in columns if each == (column or "text")] or columns
-
-    def rows() -> Rows:
-        batches, count = parquet.iter_batches(1024, columns=wanted), 0
-        while True:
-            with library_errors(*damaged):
-                if (batch := next(batches, None)) is None:
-                    return
-                listed = batch.to_pylist()
-            for row in listed:
-                count += 1
-                yield f"row {count:,}", row
-
-    return columns, rows()
+def _named(columns: Iterable[str], wanted: str) -> str | None:
+    """In any case, though the exact name comes first."""
+    matches = [column for column in columns if column.casefold() == wanted.casefold()]
+    return wanted if wanted in matches else next(iter(matches), None)
 
 
-def _cells(rows: Rows, name: str, column: str) -> Iterator[str]:
-    for where, row in rows:
-        cell = row.get(column, False)
+def _text_column(sample: dict[str, list[str]]) -> str | None:
+    if named := _named(sample, "text"):
+        return named
+    candidates = [name for name in sample if len(sample) == 1 or _is_prose(sample[name])]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _is_prose(cells: list[str]) -> bool:
+    starts = (cell[:200] for cell in cells)
+    sentences = sum(bool(_TWO_WORDS.search(start)) or not is_spaced(start) for start in starts)
+    return sentences > 0 and 2 * sentences >= len(cells)
+
+
+def _cells(rows: Iterable[Row], column: str, documents: Documents) -> Iterator[str]:
+    for row in rows:
+        cell = _as_object(row).get(column)
         if not isinstance(cell, str | None):
             raise TokvizError(
-                f"{name} has no text under {quote(column)} at {where}. Choose a column of text."
+                f"{documents.name} has no text under {quote(column)} at {row.where}. "
+                "Choose a column of text."
             )
         if cell:
             yield cell
+        else:
+            documents.skipped += 1
+    if documents.skipped:
+        documents.notices.append(
+            f"Skipped in {documents.name}: {plural(documents.skipped, 'row')} with nothing under "
+            f"{quote(column)}."
+        )

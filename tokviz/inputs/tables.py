@@ -21,6 +21,8 @@ _NO_DELIMITER = "\x1f"
 _DECLARATION = re.compile(r'"?sep=(.)"?\s*')
 _SAMPLE_LINES = 500
 _MOSTLY = 0.8
+_MOST_WORDS_IN_A_NAME = 4
+_END = re.compile(r"[.!。，、]\s*$")
 
 
 @cache
@@ -42,16 +44,6 @@ class Table:
     """Read as they are asked for, so a file of any size can stream."""
     notices: list[str]
 
-    def index_of(self, column: str) -> int:
-        if column not in self.columns:
-            raise missing_column(self.name, column, self.columns)
-        return self.columns.index(column)
-
-
-def missing_column(name: str, column: str | None, columns: list[str]) -> TokvizError:
-    fault = f"has no column {quote(column)}" if column else "has several columns"
-    return TokvizError(f"{name} {fault}. Choose one of {listing(map(quote, columns), 12)}.")
-
 
 class _Layout(NamedTuple):
     fit: float
@@ -61,6 +53,9 @@ class _Layout(NamedTuple):
     width: int
 
 
+_ONE_COLUMN = _Layout(1, _NO_DELIMITER, True, 0, 1)
+
+
 def read_table(file: BinaryIO, name: str, *, has_header: bool = True) -> Table:
     lines, notice = text_files.read_lines(file, name, newline="")
     sample = list(islice(lines, _SAMPLE_LINES))
@@ -68,12 +63,18 @@ def read_table(file: BinaryIO, name: str, *, has_header: bool = True) -> Table:
     if declared:
         sample[0] = "\n"
     layout = _layout(sample, name, declared[1] if declared else None)
+    notices = [notice] if notice else []
+    if has_header and not declared and _is_one_column(sample, layout):
+        notices.append(
+            f"{name} was read as one column, because its first line has no separator. If that "
+            f"line is a title, put sep={layout.delimiter} above it."
+        )
+        layout = _ONE_COLUMN
     records = _records(chain(sample, lines), name, layout)
     titles = list(islice(records, layout.titles))
     header = next(records, (0, []))[1] if has_header else []
     if not any(line.strip() for line in sample):
         raise TokvizError(f"{name} is empty. Choose a file that has rows.")
-    notices = [notice] if notice else []
     if titles:
         skipped = f"{plural(len(titles), 'line')} above the table"
         notices.append(f"Left out as a title: {skipped}, from {quote(titles[0][1][0])}.")
@@ -130,7 +131,24 @@ def _try_layout(sample: list[str], delimiter: str, quoted: bool) -> _Layout | No
     if titles and (fit < _MOSTLY or 2 * titles > len(rows) + 2):
         return None
     share = fit * (len(rows) - titles) / len(rows)
-    return _Layout(share, delimiter, quoted, titles, len(_trimmed(rows[titles])))
+    if len(sample) < _SAMPLE_LINES:  # all rows are here, so we know which columns stay empty
+        width = min(width, max(len(_trimmed(cells)) for cells in rows[titles:]))
+    return _Layout(share, delimiter, quoted, titles, width)
+
+
+def _is_one_column(sample: list[str], layout: _Layout) -> bool:
+    """Whether what looks like a title is the name of a column whose texts hold the separator."""
+    if not layout.titles:
+        return False
+    rows = islice(_records(sample, "", layout), layout.titles + 1)
+    (first_line, (first, *_)), *_, (last_line, header) = rows
+    above = sample[first_line - 1 : last_line - 1]
+    if any(layout.delimiter in line or not line.strip() for line in above):
+        return False  # a spreadsheet pads a title, and people set one apart
+    if any(len(cell.split()) > _MOST_WORDS_IN_A_NAME or _END.search(cell) for cell in header):
+        return True
+    is_like_prose = any(cell.startswith(" ") for cell in header)
+    return first.isidentifier() and (first.islower() or is_like_prose)
 
 
 def _layout(sample: list[str], name: str, declared: str | None) -> _Layout:
@@ -138,7 +156,7 @@ def _layout(sample: list[str], name: str, declared: str | None) -> _Layout:
     layouts = sorted(filter(None, tried), key=lambda layout: -layout.fit)
     best = [layout for layout in layouts if layout.fit == layouts[0].fit]
     if not best:
-        return _Layout(1, declared or _NO_DELIMITER, True, 0, 1)
+        return _ONE_COLUMN._replace(delimiter=declared or _NO_DELIMITER)
     if len(best) > 1 and best[0].delimiter != "\t":
         names = listing(_DELIMITERS[layout.delimiter] for layout in best)
         raise TokvizError(

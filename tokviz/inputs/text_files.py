@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO, cast
 
 from tokviz.errors import TokvizError
@@ -119,3 +120,10 @@ def read(file: BinaryIO, name: str, limit: Limit, fix: str = "Use a part of it")
     content = decode(data, name)
     limit.check(len(content.text.encode()), name, fix)
     return content
+
+
+def open_path(path: str) -> BinaryIO:
+    try:
+        return Path(path).open("rb")
+    except OSError as error:
+        raise TokvizError(f"{path} cannot be read ({error.strerror}). Check the path.") from error

@@ -1,8 +1,9 @@
 """Tokens to add, from lines or from the JSON files that tokenizers are saved with."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
+from rapidfuzz import fuzz, process
 from tokenizers import AddedToken
 
 from tokviz.core.adding import FLAGS, distinct, flags_of
@@ -13,6 +14,7 @@ TokenRecord = dict[str, Any]
 """A token's `content` and flags, as tokenizer.json writes them."""
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_ID = re.compile(r"[0-9]{1,18}")
 _JSON_START = re.compile(r'\s*(\[\s*["{]|\{\s*")')
 
 
@@ -26,20 +28,50 @@ def from_lines(text: str) -> list[str]:
     return list(dict.fromkeys(line for line in _LINE_END.split(text) if line.strip()))
 
 
-def from_file(text: str, name: str) -> list[AddedToken]:
+class TokenFile(NamedTuple):
+    tokens: list[AddedToken]
+    ids: dict[str, int]
+    """The IDs that the file declares, if it does."""
+
+
+def from_file(text: str, name: str) -> TokenFile:
     """Lines, a JSON list, an added_tokens.json, or the added tokens of a tokenizer's files."""
     if not (name.lower().endswith(".json") or _JSON_START.match(text)):
-        return distinct(from_lines(text))
+        return TokenFile(distinct(from_lines(text)), {})
     content = parse_json(text, name)
     check_plain(content, name)
     if isinstance(content, dict):
         content = content.get("added_tokens", content.get("added_tokens_decoder", content))
-    if isinstance(content, dict):
-        is_ids = all(isinstance(value, int) for value in content.values())
-        content = sorted(content, key=content.__getitem__) if is_ids else list(content.values())
-    if not isinstance(content, list):
+    entries = [(_token(item, name), token_id) for item, token_id in _entries(content, name)]
+    ids = {str(token): token_id for token, token_id in entries if isinstance(token_id, int)}
+    tokens = distinct(token for token, _ in entries)
+    if all(token.content in ids for token in tokens):
+        tokens.sort(key=lambda token: ids[token.content])
+    return TokenFile(tokens, ids)
+
+
+def _entries(content: Any, name: str) -> list[tuple[Any, Any]]:
+    """Each token as the file writes it, with what may be its ID."""
+    if isinstance(content, list):
+        return [(item, item.get("id") if isinstance(item, dict) else None) for item in content]
+    if not isinstance(content, dict):
         raise _not_tokens(name)
-    return distinct(_token(item, name) for item in content)
+    if all(isinstance(value, int) for value in content.values()):
+        return list(content.items())
+    return [(item, int(key) if _ID.fullmatch(key) else None) for key, item in content.items()]
+
+
+def respelled(old: list[TokenRecord], lines: list[str]) -> dict[str, TokenRecord]:
+    """For each line that is a new spelling of an old token, that token's flags."""
+    typed, known = set(lines), {record["content"] for record in old}
+    gone = {record["content"]: record for record in old if record["content"] not in typed}
+    found = {}
+    for line in lines:
+        if line not in known and (
+            like := process.extractOne(line, list(gone), scorer=fuzz.ratio, score_cutoff=50)
+        ):
+            found[line] = gone.pop(like[0]) | {"content": line}
+    return found
 
 
 def _token(item: Any, name: str) -> str | AddedToken:

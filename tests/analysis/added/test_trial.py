@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from collections import Counter
 from contextlib import suppress
 
 import pytest
@@ -26,7 +27,7 @@ from tests.support import (
 )
 from tokviz import TokvizError, add_tokens, suggest_tokens, tokenize, try_tokens
 from tokviz.analysis.added.export import export_zip
-from tokviz.analysis.added.suggestions import suggestions
+from tokviz.analysis.added.suggestions import held_out_saving, suggestions
 from tokviz.core.adding import FLAGS
 from tokviz.core.backends.rust import private_view
 from tokviz.display import snippets
@@ -205,13 +206,13 @@ def test_suggestions_from_one_half_of_polish_save_on_the_other():
     ],
 )
 def test_token_files(name, text):
-    assert list(map(str, from_file(text, name))) == [" a", "[b]"]
+    assert list(map(str, from_file(text, name).tokens)) == [" a", "[b]"]
 
 
 @given(st.text('[]{}":, 1a\n') | st.text(), st.sampled_from(["a.txt", "a.json"]))
 def test_any_file_gives_tokens_or_a_message(text, name):
     with suppress(TokvizError):
-        assert all(token.content for token in from_file(text, name))
+        assert all(token.content for token in from_file(text, name).tokens)
 
 
 def test_an_export_keeps_the_extra_special_tokens(tmp_path):
@@ -220,3 +221,42 @@ def test_an_export_keeps_the_extra_special_tokens(tmp_path):
     zipfile.ZipFile(io.BytesIO(export_zip(add_tokens(load(T5), ["zorb"])))).extractall(tmp_path)
     exported = AutoTokenizer.from_pretrained(tmp_path)
     assert sorted(exported.all_special_ids) == sorted(reference(T5).all_special_ids)
+
+
+def test_a_new_difference_counts_even_where_an_old_one_goes():
+    trial = try_tokens(load(T5), ["ż"], "leżak")
+    assert (trial.before.decoded, trial.after.decoded) == ("le<unk>ak", "leż ak")
+    assert "“leż ak”" in finding(trial, "decode-changed").message
+
+
+@pytest.mark.parametrize(
+    ("name", "token", "text"), [(T5, " ż", "a ż b"), (BERT, "🙂", "A 🙂 b"), (GPT2, "ż", "leżak")]
+)
+def test_a_token_that_only_mends_or_saves_is_quiet(name, token, text):
+    assert try_tokens(load(name), [token], text).findings == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("language", ["jpn_Jpan", "hin_Deva", "pol_Latn"])
+def test_suggestions_beat_the_commonest_split_characters_on_unseen_text(language):
+    seen, unseen = (
+        data_file(f"flores/{language}.{part}").read_text(encoding="utf-8")
+        for part in ("dev", "devtest")
+    )
+    split = [
+        each for each, _ in Counter(seen).most_common() if len(reference(SMOL).tokenize(each)) > 1
+    ]
+    ours, baseline = (
+        len(tokenize(add_tokens(load(SMOL), tokens), unseen))
+        for tokens in (suggest_tokens(load(SMOL), seen, 200), split[:200])
+    )
+    assert ours < baseline
+
+
+def test_a_suggestion_recurs_and_its_saving_is_checked_on_held_out_text():
+    assert suggest_tokens(load(SMOL), "渡轮早晨七点 zorbflex", 9) == []
+    assert "渡轮" in map(str, suggest_tokens(load(SMOL), "渡轮早上走。看渡轮。坐渡轮去", 9))
+    known, new = "a zorbflex " * 100, "the end " * 40
+    assert held_out_saving(load(GPT2), known, 5) == pytest.approx(0.6, abs=0.02)
+    assert held_out_saving(load(GPT2), known + new, 5) == 0
+    assert held_out_saving(load(GPT2), known[:99], 5) is None

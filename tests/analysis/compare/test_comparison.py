@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import BERT, GPT2, XLMR, codes, finding, load
-from tokviz import compare_texts
+from tests.support import BERT, GPT2, ROBERTA, SMOL, T5, XLMR, codes, finding, load, reference
+from tokviz import compare_texts, detokenize, tokenize
 from tokviz.analysis.compare import hunks as diffing
+from tokviz.analysis.compare.comparison import Comparison
 from tokviz.analysis.compare.hunks import Hunk, diff
 from tokviz.display.tables.comparisons import hunks_table, verdicts_table
 
@@ -93,3 +94,48 @@ def test_many_pairs():
         ["NA", "007", 3, 4, False, True, False, 1, ""],
         ["a 🙂", "a 😡", 4, 4, True, True, True, 4, "same-ids-different-text text-lost"],
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "a", "b", "expected"),
+    [
+        (T5, "The dog ate the bone.", "The dog chased the bone.", True),
+        (T5, "The cat ate fish.", "The waitress saw fish.", False),
+        (SMOL, "I have 5 cats.", "I have tabby cats.", True),
+        (GPT2, "a  b", "a b", False),
+        (GPT2, "船は朝に出ます。", "風が強すぎる場合は、明日まで待ちます。", None),
+        (BERT, "a b", "渡轮 早上", None),
+        (T5, "a,b,c", "abc", None),
+    ],
+)
+def test_same_positions(name, a, b, expected):
+    assert compare_texts(load(name), a, b).same_positions is expected
+
+
+WORDS = ["a", "ate", "dog", "chased", "5", "12", "tabby", "waitress", "żółw", "(x)", "end."]
+word_pairs = st.lists(
+    st.tuples(st.sampled_from(WORDS), st.sampled_from(WORDS)), min_size=2, max_size=3
+)
+
+
+@pytest.mark.parametrize("name", [SMOL, ROBERTA, BERT, T5])
+@given(pairs=word_pairs)
+def test_positions_are_the_token_counts_of_each_prefix_of_words(name, pairs):
+    def counts(words):
+        return [len(reference(name).tokenize(" ".join(words[:end]))) for end in range(len(words))]
+
+    a, b = zip(*pairs, strict=True)
+    found = compare_texts(load(name), " ".join(a), " ".join(b))
+    assert found.same_positions == (counts(a) == counts(b))
+
+
+@pytest.mark.parametrize("name", [BERT, ROBERTA, T5])
+@pytest.mark.parametrize("text", ["The cat sat.", "A well-known cat ate, didn't it?"])
+def test_a_text_against_its_own_ids(name, text):
+    def against(ids):
+        return Comparison(tokenize(load(name), text), detokenize(load(name), ids).tokens)
+
+    found = against(reference(name)(text)["input_ids"])
+    assert (verdicts(found), found.findings) == ((True, True, True), [])
+    bare = against(reference(name)(text, add_special_tokens=False)["input_ids"])
+    assert bare.same_positions == (name == T5)  # it alone puts nothing before the text

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel
 from tokenizers import AddedToken
 
 from tokviz.analysis.added.savings import saving_of_each_match
@@ -91,6 +91,9 @@ class Effects:
         return text[start : last if last >= 0 else span[1] + _REACH]
 
     def cuts(self, token: AddedToken) -> list[Span]:
+        """A character that took several byte tokens cuts nothing that was whole."""
+        if self.before.tokenizer.splits_into_bytes(token.content.removeprefix(" ")):
+            return []
         return list(filter(self._cuts_a_word, self.matches(token)))
 
     @cached_property
@@ -116,7 +119,7 @@ class Effects:
             start = self._lowered.find(wanted, start + size)
 
     def decode_changes(self, token: AddedToken) -> Iterator[tuple[Span, str]]:
-        """Where decoding is now further from the text, and what it gives there."""
+        """Where decoding now differs from the text in a new way, and what it gives there."""
         if self.after.decoded in (self.before.decoded, self.after.text):
             return
         text = self.after.text
@@ -131,6 +134,16 @@ class Effects:
             map(backend.decode, backend.encode(contexts))
             for backend in (self.before.tokenizer.backend, self.after.tokenizer.backend)
         )
+        unknown_id = self.before.tokenizer.backend.unknown_id
+        unknown = "" if unknown_id is None else self.before.tokenizer.piece(unknown_id)
         for span, context, was, now in zip(spans, contexts, old, new, strict=True):
-            if Levenshtein.distance(context, now) > Levenshtein.distance(context, was):
+            if _has_new_difference(*(each.replace(unknown, "") for each in (context, was, now))):
                 yield span, now
+
+
+def _has_new_difference(text: str, was: str, now: str) -> bool:
+    """If `now` only undoes some changes of `was`, it lies on a shortest way from there to `text`.
+
+    From `leak` to `leżak` is one edit, but by way of `leż ak` it is three.
+    """
+    return Indel.distance(was, now) + Indel.distance(now, text) > Indel.distance(was, text)

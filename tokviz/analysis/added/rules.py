@@ -62,7 +62,8 @@ def already_in_vocabulary(effects: Effects, token: AddedToken) -> Fault | None:
 @RULES.rule(
     "cuts-words",
     headline="A token cuts other words",
-    cause="The token also matches inside longer words.",
+    cause="The token also matches inside longer words. One character that took several byte "
+    "tokens may do so.",
     fix="Usually, set `single_word=True`.",
 )
 @_for_each_token
@@ -120,7 +121,7 @@ def missed_match(effects: Effects, token: AddedToken) -> Fault | None:
 @RULES.rule(
     "decode-changed",
     headline="A token changes the decoded text",
-    cause="With the token, the IDs decode to a text that is further from the original.",
+    cause="With the token, the decoded text differs from the original in a new way.",
     fix="Often, add the token with its leading space.",
 )
 @_for_each_token

@@ -1,28 +1,22 @@
-"""Which words of a text are worth adding as tokens."""
+"""Which tokens are worth adding for a text."""
 
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Iterator
 from numbers import Integral
 from typing import NamedTuple
 
-import regex
 from tokenizers import AddedToken
 
 from tokviz import settings
+from tokviz.analysis.added.candidates import LEAST_MATCHES, candidates
 from tokviz.analysis.added.effects import Effects
 from tokviz.core.adding import add_tokens
+from tokviz.core.characters import SPACE
 from tokviz.core.tokenization import tokenize
 from tokviz.core.tokenizer import Tokenizer, check_tokenizer
 from tokviz.errors import check_type
 
-_WORD = regex.compile(
-    r" ?(?:<[^<>\s]{1,40}>|\p{Han}+|[\p{Katakana}ー]+|\p{Hiragana}+"
-    r"|[\p{L}--\p{Han}\p{Katakana}\p{Hiragana}][\p{L}\p{M}\p{N}--\p{Han}\p{Katakana}\p{Hiragana}]*)",
-    regex.V1,
-)
-_LONGEST = 60
 _ROUNDS = 4
+_HELD_OUT = 0.2
+_SHORTEST_TO_HOLD_OUT = 1_000
 
 
 class Suggestion(NamedTuple):
@@ -41,66 +35,37 @@ def suggestions(tok: Tokenizer, text: str, count: int) -> list[Suggestion]:
     check_type(count, Integral, "The count", "Give a whole number")
     tok.rust("take added tokens")
     settings.ADDED_TOKENS.check(count, "The count", "Ask for fewer")
-    before = tokenize(tok, text)
-    waiting = _candidates(tok, text, max(count, 0))
-    kept: list[Suggestion] = []
+    before, count = tokenize(tok, text), max(count, 0)
+    waiting, kept = candidates(tok, text, count), list[Suggestion]()
     for remaining in reversed(range(_ROUNDS)):
         tokens = [each.token for each in kept]
-        if remaining == _ROUNDS - 1 or (remaining > 1 and len(kept) < count):
-            tokens += _take(
-                waiting, min(2 * count, settings.ADDED_TOKENS.value - len(kept)), tokens
-            )
+        if remaining > 1:  # the last rounds only confirm, so that the savings hold for what is kept
+            spare = min(count // 4 + 2, settings.ADDED_TOKENS.value - count)
+            wanted = count - len(kept) + spare if len(kept) < count else 0
+            tokens, waiting = tokens + waiting[:wanted], waiting[wanted:]
         effects = Effects(tokens, before, tokenize(add_tokens(tok, tokens), text))
         kept = [
             Suggestion(token, saving)
             for token in tokens
             if (saving := effects.savings[token.content]) > 0
+            and len(effects.matches(token)) >= LEAST_MATCHES
             and not effects.cuts(token)
             and not any(effects.decode_changes(token))
-        ]
-        kept = sorted(kept, key=lambda each: -each.saving)[:count]
+        ][:count]
         if len(kept) == len(tokens) and (len(kept) == count or not waiting):
             break
-    return kept
+    return sorted(kept, key=lambda each: -each.saving)
 
 
-def _take(waiting: list[AddedToken], count: int, chosen: list[AddedToken]) -> list[AddedToken]:
-    """The best of `waiting`, in one form for each word."""
-    words = {token.content.strip() for token in chosen}
-    taken: list[AddedToken] = []
-    rest: list[AddedToken] = []
-    for token in waiting:
-        is_wanted = len(taken) < count and token.content.strip() not in words
-        (taken if is_wanted else rest).append(token)
-        words.add(token.content.strip())
-    waiting[:] = rest
-    return taken
+def held_out_saving(tok: Tokenizer, text: str, count: int) -> float | None:
+    """The share that suggestions from the first four fifths of a text save on the last fifth.
 
-
-def _candidates(tok: Tokenizer, text: str, count: int) -> list[AddedToken]:
-    seen = Counter(_WORD.findall(text))
-    ordered = sorted(seen)
-    by_size = sorted(seen, key=lambda word: -seen[word] * len(word.encode()))
-    words = list(dict.fromkeys(each.lstrip() for each in by_size if len(each) <= _LONGEST))[
-        : 2000 + 20 * count
-    ]
-    spellings = [" ", *words, *(f" {word}" for word in words)]
-    size = dict(zip(spellings, map(len, tok.backend.encode(spellings)), strict=True))
-
-    def forms(word: str) -> Iterator[tuple[int, AddedToken]]:
-        spaced = f" {word}"
-        saving = seen[word] * (size[word] - 1) + seen[spaced] * (size[spaced] - size[" "] - 1)
-        yield (
-            saving,
-            AddedToken(
-                word, single_word=not regex.match(r"[<\p{Han}\p{Katakana}\p{Hiragana}]", word)
-            ),
-        )
-        # With its space it saves one more, but single_word cannot keep it out of longer words.
-        following = bisect_right(ordered, spaced)
-        if not any(each.startswith(spaced) for each in ordered[following : following + 1]):
-            yield seen[spaced] * (size[spaced] - 1), AddedToken(spaced)
-
-    estimates = sorted((form for word in words for form in forms(word)), key=lambda each: -each[0])
-    known = tok.rust("take added tokens").pipeline.token_to_id
-    return [token for saving, token in estimates if saving > 0 and known(token.content) is None]
+    None if the text is too short to tell.
+    """
+    if len(text) < _SHORTEST_TO_HOLD_OUT:
+        return None
+    cut = int(len(text) * (1 - _HELD_OUT))
+    if space := SPACE.search(text, cut, cut + 100):
+        cut = space.start()
+    trial = Effects.of(tok, suggest_tokens(tok, text[:cut], count), text[cut:])
+    return 1 - len(trial.after) / len(trial.before) if len(trial.before) else None

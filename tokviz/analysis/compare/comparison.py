@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from tokviz.analysis.compare.hunks import Hunk, diff
+from tokviz.analysis.compare.positions import same_positions
 from tokviz.analysis.compare.rules import RULES
-from tokviz.core.characters import Ints, shared_start, word_starts
+from tokviz.core.characters import shared_start
 from tokviz.core.tokenization import Tokenization, tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Finding
@@ -23,9 +24,12 @@ class Comparison:
         return len(self.a) == len(self.b)
 
     @cached_property
-    def same_positions(self) -> bool:
-        """Whether both have the same number of words, each starting at the same token."""
-        return np.array_equal(_word_positions(self.a), _word_positions(self.b))
+    def same_positions(self) -> bool | None:
+        """Whether both have the same number of words, each starting at the same token.
+
+        None if the verdict does not apply, because spaces do not separate the words.
+        """
+        return same_positions(self.a, self.b)
 
     @property
     def same_ids(self) -> bool:
@@ -54,8 +58,3 @@ def compare_texts(
     return Comparison(
         *(tokenize(tok, text, add_special_tokens=add_special_tokens) for text in (a, b))
     )
-
-
-def _word_positions(result: Tokenization) -> Ints:
-    """The first token that reaches into each word."""
-    return np.searchsorted(np.maximum.accumulate(result.ends), word_starts(result.text), "right")

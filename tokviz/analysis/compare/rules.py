@@ -31,7 +31,8 @@ _CONTROL_NAMES = {"\t": "TAB", "\r": "CARRIAGE RETURN"}
 )
 def same_ids_different_text(comparison: "Comparison") -> Iterator[Fault]:
     a, b = comparison.a.text, comparison.b.text
-    if a == b or not comparison.same_ids:
+    are_both_texts = comparison.a.is_encoded and comparison.b.is_encoded
+    if a == b or not comparison.same_ids or not are_both_texts:
         return
     head, tail = shared_ends(code_points(a), code_points(b))
     sentences = [

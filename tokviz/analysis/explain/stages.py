@@ -1,6 +1,6 @@
 """Why a text gets these tokens: each stage, as the real components run it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,7 +9,8 @@ from tokenizers import pre_tokenizers
 
 from tokviz import settings
 from tokviz.analysis.explain.model_steps import Merge, Step, replay
-from tokviz.core.backends.rust import private_view, steps_of
+from tokviz.analysis.explain.reasons import reason
+from tokviz.core.backends.rust import RustBackend, private_view, steps_of
 from tokviz.core.tokenization import Tokenization, check_text_size
 from tokviz.core.tokenizer import Tokenizer, check_tokenizer
 from tokviz.errors import tokenizer_failures
@@ -30,6 +31,18 @@ class Explanation:
     """The model's: merges, longest matches, or the chosen pieces with their scores."""
     tokens: list[str]
     """The pieces that the replay ends in, before the post-processor."""
+    backend: RustBackend = field(repr=False)
+    words: list[tuple[str, list[str]]] = field(repr=False)
+    """Each word that the model was given, with its pieces."""
+
+    @property
+    def reason(self) -> str:
+        """Why the word with the most pieces is split as it is."""
+        if self.words:
+            return reason(self.backend, *max(self.words, key=lambda word: len(word[1])))
+        if self.tokens:
+            return "An added or special token is matched whole, before the model runs."
+        return "There is no text for the model to split."
 
     @property
     def merges(self) -> list[Merge]:
@@ -58,13 +71,15 @@ def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool = False) ->
     before, after = map(pre_tokenizers.PreTokenizer.custom, (normalized, words))
     real = [] if view.pre_tokenizer is None else [view.pre_tokenizer]
     view.pre_tokenizer = pre_tokenizers.Sequence([before, *real, after])
-    pieces, steps = [], []
+    pieces, steps, splits = [], [], []
     with tokenizer_failures():
         ids = view.encode(text).ids
         for word, _, added in words.splits:
             own, own_steps = ([tok.piece(added[0].id)], []) if added else replay(backend, word)
             pieces += own
             steps += own_steps
+            if not added:
+                splits.append((word, own))
 
     cuts = sorted(
         {0, len(text), *(edge for _, span, added in normalized.splits if added for edge in span)}
@@ -87,7 +102,7 @@ def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool = False) ->
         Stage("post-processor", components("post_processor"), list(map(tok.piece, ids))),
         Stage("decoder", components("decoder"), [backend.decode(ids)]),
     ]
-    return Explanation(stages, steps, pieces)
+    return Explanation(stages, steps, pieces, backend, splits)
 
 
 def word_of(result: Tokenization, position: int) -> str:

@@ -8,7 +8,16 @@ import regex
 
 from tokviz.chat.sandbox.fields import FieldSpan, Message, MessageField
 from tokviz.chat.sandbox.template import Located, Template
-from tokviz.chat.sandbox.turns import MARKER, Turn, assistant_turns, probe, remembered, shared
+from tokviz.chat.sandbox.turns import (
+    MARKER,
+    Turn,
+    assistant_turns,
+    next_role_marker,
+    probe,
+    remembered,
+    shared,
+    without_thinking,
+)
 
 GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
 
@@ -19,6 +28,14 @@ _HEADER = regex.compile(
 _PROSE = regex.compile(
     r"\p{L}{2}[,:]? +[\p{L}\p{N}]+\W|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{5}"
 )
+
+
+class Habits(NamedTuple):
+    """What holds for the template, whatever the conversation."""
+
+    markers: list[str]
+    next_role_marker: str | None
+    without_thinking: str
 
 
 class Layout(NamedTuple):
@@ -33,8 +50,8 @@ class Layout(NamedTuple):
     """Which of `tools` and `documents` make no difference."""
     unstable: tuple[int, int, str] | None
     """A number of messages whose rendering is no prefix of this: where it parts, and its rest."""
-    markers: list[str]
-    ran_out_of_time: bool = False
+    habits: Habits
+    ran_out_of_time: bool
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "Layout":
@@ -43,6 +60,7 @@ class Layout(NamedTuple):
             fields=[MessageField(*each) for each in layout.fields],
             spans=layout.spans and [FieldSpan(*each) for each in layout.spans],
             turns=layout.turns and [Turn(*each) for each in layout.turns],
+            habits=Habits(*layout.habits),
         )
 
 
@@ -63,6 +81,9 @@ def lay_out(
     template: Template, messages: list[Message], text: str, tagged: Any, **options: Any
 ) -> Layout:
     whole = template.locate(messages, text, **options)
+    turns = assistant_turns(template, messages, whole)
+    if template.is_out_of_time():  # some of its renderings may have been cut short
+        turns = None
     extras = [name for name in ("tools", "documents") if template.settings.get(name)]
     without: dict[str, Any] = dict.fromkeys(extras)
     bare = template.locate(messages, **options | without) if extras else whole
@@ -71,11 +92,12 @@ def lay_out(
         tagged,
         whole.fields,
         whole.spans,
-        assistant_turns(template, messages, whole),
+        turns,
         list(_injected(text, messages, bare)),
         [name for name in extras if template.attempt(messages, **options | {name: None}) == text],
         _unstable(template, messages, whole),
-        remembered(template, "markers", lambda: _markers(template)),
+        remembered(template, "habits", lambda: _habits(template)),
+        template.is_out_of_time(),
     )
 
 
@@ -123,9 +145,7 @@ def _unstable(
     return None
 
 
-def _markers(template: Template) -> list[str]:
-    return list(
-        dict.fromkeys(
-            MARKER.findall(template.attempt(probe(template)[:2], tools=None, documents=None) or "")
-        )
-    )
+def _habits(template: Template) -> Habits:
+    exchange = template.attempt(probe(template)[:2], tools=None, documents=None) or ""
+    markers = list(dict.fromkeys(MARKER.findall(exchange)))
+    return Habits(markers, next_role_marker(template), without_thinking(template))

@@ -29,7 +29,7 @@ class Template:
     source: str
     settings: dict[str, Any]
     """Tools, documents, special tokens and variables."""
-    clock: Callable[[], float] = time.monotonic
+    clock: Callable[[], float] = time.process_time
     deadline: float = float("inf")
     known: dict[object, Any] = field(default_factory=dict)
     """What has been learnt about this template, which holds for other conversations too."""

@@ -59,6 +59,25 @@ def shared(a: str, b: str) -> str:
     return a[:end]
 
 
+def _end_of_prompt(prompt: str, closing: str, gap: str) -> int | None:
+    """Where in `gap` the generation prompt ends. None if the reply does not begin with it.
+
+    `prompt` closes the message before, as `closing` does, and then opens the reply. A template may
+    close a message differently once another follows, so the opening may have to be searched for.
+    """
+    opening = prompt[len(shared(prompt, closing)) :].lstrip()
+    start = len(prompt) - len(opening)
+    if not gap.startswith(prompt[:start]):
+        starts = [atom.start() for atom in _ATOM.finditer(gap)]
+        start = max(starts, key=lambda at: (len(shared(opening, gap[at:])), at), default=0)
+    matched = shared(opening, gap[start:])
+    rest = opening[len(matched) :].strip()
+    # A prompt may go on to open a block, such as <think>, that this reply does not have.
+    if matched.strip() and (not rest or MARKER.match(rest)):
+        return start + len(matched)
+    return None
+
+
 def remembered(template: Template, key: object, work: Callable[[], T]) -> T:
     if key not in template.known:
         template.known[key] = work()
@@ -97,6 +116,22 @@ def _stops(template: Template) -> set[str]:
         )
     eos = template.settings.get("eos_token")
     return {*stops, eos} if isinstance(eos, str) and eos else set(stops)
+
+
+def next_role_marker(template: Template) -> str | None:
+    """The marker of the user's role, if nothing else stands between a reply and the next turn."""
+    located = template.locate(probe(template))
+    before, after = ((located.after(field) or "").strip() for field in (0, 1))
+    return after if MARKER.fullmatch(after) and after not in before else None
+
+
+def without_thinking(template: Template) -> str:
+    """What `enable_thinking=False` adds to the end of the generation prompt."""
+    usual, without = (
+        template.attempt(probe(template)[:1], add_generation_prompt=True, **options) or ""
+        for options in ({}, {"enable_thinking": False})
+    )
+    return without.removeprefix(usual) if without.startswith(usual) else ""
 
 
 class _Reader(NamedTuple):
@@ -158,12 +193,14 @@ class _Reader(NamedTuple):
 
     def start(self, index: int, at: int) -> int:
         offset, gap = self.gap(at)
-        prompt = self.tail(at, index, self.prompt)
-        if prompt is None or not shared(prompt, gap).strip():
-            prompt = self.tail(at, index, self.header)
-        if prompt is None:
+        if prompt := self.tail(at, index, self.prompt):
+            closing = self.tail(at, index, self.closing) or ""
+            if (end := _end_of_prompt(prompt, closing, gap)) is not None:
+                return offset + end
+        header = self.tail(at, index, self.header)
+        if header is None:
             raise _UndeterminedError
-        return offset + len(shared(prompt, gap))
+        return offset + len(shared(header, gap))
 
     def turn(self, index: int, start: int, at: int) -> Iterator[Turn]:
         offset, gap = self.gap(at)
@@ -174,6 +211,12 @@ class _Reader(NamedTuple):
         reach = len(gap) - len(gap[own:].lstrip())
         found = [(gap.find(stop, max(start - offset, 0)), stop) for stop in stops]
         ends = [position + len(stop) for position, stop in found if 0 <= position <= reach]
+        # What a last turn has from here on. Some templates write a call's ID only in earlier turns.
+        rest = (closing or "")[own:]
+        if not ends and MARKER.sub("", rest).strip():
+            ends = [place + len(stop) for place, stop in found if place >= 0 and stop in rest]
+            if not ends:
+                raise _UndeterminedError
         if not ends and closing is None and gap.strip():
             raise _UndeterminedError
         end = offset + min(ends, default=len(gap[:own].rstrip()))

@@ -20,11 +20,13 @@ from tokviz.chat.sandbox.refusals import explain_refusal
 from tokviz.chat.sandbox.template import Template
 
 _MOST_KNOWN = 5_000
+_SHARE_FOR_CHECKS = 0.75
 _SLOW_CPU_SECONDS = 0.5  # several times what the largest real templates take
 
 
 @lru_cache(maxsize=8)
-def _template(source: str, settings: str, clock: Callable[[], float]) -> Template:
+def _template(source: str, settings: str, clock: Callable[[], float], minute: int) -> Template:
+    """What is learnt about a template holds for a `minute`, because some print the date."""
     return Template(source, json.loads(settings), clock)
 
 
@@ -48,18 +50,23 @@ def _giving_way_when_slow() -> Iterator[None]:
 
 
 def answer(
-    job: dict[str, Any], seconds: float, longest: int, clock: Callable[[], float] = time.monotonic
+    job: dict[str, Any],
+    seconds: float,
+    longest: int,
+    clock: Callable[[], float] = time.process_time,
 ) -> Answer:
-    """`longest` is the limit on the prompt, in bytes."""
-    template = _template(job["template"], json.dumps(job["settings"]), clock)
+    """`longest` is the limit on the prompt, in bytes. Time is that of the processor."""
+    template = _template(
+        job["template"], json.dumps(job["settings"]), clock, int(time.time() // 60)
+    )
     messages, options, began = job["messages"], job["options"], clock()
-    if len(template.known) > _MOST_KNOWN or began > template.deadline + seconds:
-        template.known.clear()  # some templates print the date
+    if len(template.known) > _MOST_KNOWN:
+        template.known.clear()
     has_tags = (
         bool(GENERATION_TAG.search(template.source)) and not options["continue_final_message"]
     )
     # The many further renderings give up early, so that this first one is still answered.
-    template.deadline = began + seconds / 2
+    template.deadline = began + seconds * _SHARE_FOR_CHECKS
     try:
         with _giving_way_when_slow():
             text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
@@ -72,9 +79,8 @@ def answer(
     except Exception as error:
         return Refusal(explain_refusal(error, template, messages, **options))
     layout = lay_out(template, messages, text, tagged if has_tags else None, **options)
-    if template.is_out_of_time():
+    if layout.ran_out_of_time:
         template.known.clear()  # it may hold answers that were cut short
-        return layout._replace(turns=None, ran_out_of_time=True)
     return layout
 
 
@@ -87,10 +93,10 @@ def _limit_memory(extra_bytes: int) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (used + extra_bytes, used + extra_bytes))
 
 
-def _die_in(seconds: int) -> None:
-    """This ends a runaway even if our parent is gone. 0 calls it off."""
+def _die_after(processor_seconds: int) -> None:
+    """The kernel ends a runaway, even if it holds the GIL or our parent is gone."""
     if sys.platform != "win32":
-        signal.alarm(seconds)
+        signal.setitimer(signal.ITIMER_VIRTUAL, processor_seconds)
 
 
 def main() -> None:
@@ -99,10 +105,12 @@ def main() -> None:
     print(flush=True)
     for line in sys.stdin.buffer:
         request = json.loads(line)
-        _die_in(request["seconds"] + 2)
-        answers = [answer(job, request["seconds"], request["longest"]) for job in request["jobs"]]
+        answers = []
+        for job in request["jobs"]:
+            _die_after(request["seconds"])
+            answers.append(answer(job, request["seconds"], request["longest"]))
+        _die_after(0)
         print(json.dumps(answers), flush=True)
-        _die_in(0)
 
 
 if __name__ == "__main__":

@@ -42,4 +42,10 @@ def verdicts_table(
         codes = dict.fromkeys(finding.code for finding in found.findings)
         verdicts = found.same_count, found.same_positions, found.same_ids, found.shared_prefix
         rows.append((a, b, len(found.a), len(found.b), *verdicts, " ".join(codes)))
-    return pd.DataFrame(rows, columns=["a", "b", *_VERDICTS, "findings"])
+    table = pd.DataFrame(rows, columns=["a", "b", *_VERDICTS, "findings"])
+    return table.astype({"same_positions": "boolean"})
+
+
+def with_other_columns(verdicts: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """The verdicts, and after them the columns of the file that were not compared."""
+    return verdicts.join(others, rsuffix=" (from the file)")

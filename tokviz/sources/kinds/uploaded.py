@@ -18,7 +18,7 @@ UNPACKED = Code(
 class Uploaded(SavedSource):
     def __init__(self, uploads: Sequence[Upload]) -> None:
         self._uploads = uploads
-        self.name = listing((visible(upload.name[:60]) for upload in uploads), 2)
+        self.name = listing((visible(upload.name) for upload in uploads), 2)
 
     def read(self) -> Checkpoint:
         return Checkpoint(loose_files.recognize((each.name, each.data) for each in self._uploads))

@@ -39,20 +39,24 @@ def caption(message: str) -> None:
     st.caption(markdown.sentence(message))
 
 
+def show(problem: TokvizError) -> None:
+    error(str(problem))
+    if isinstance(problem, Retryable):
+        st.button(
+            "Try again",
+            key=f"retry_{problem.key}",
+            icon=":material/refresh:",
+            on_click=fields.FAILED_LOADS.clear,
+        )
+
+
 @contextmanager
 def errors(*, stop: bool = True) -> Iterator[None]:
     """Show a user's error here, and by default end the page. What is drawn already stays."""
     try:
         yield
     except TokvizError as problem:
-        error(str(problem))
-        if isinstance(problem, Retryable):
-            st.button(
-                "Try again",
-                key=f"retry_{problem.key}",
-                icon=":material/refresh:",
-                on_click=fields.FAILED_LOADS.clear,
-            )
+        show(problem)
         if stop:
             raise PageStopped from problem
 

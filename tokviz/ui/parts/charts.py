@@ -13,7 +13,6 @@ from tokviz.core.characters import Ints
 
 _BLUE, _RED = "#4d9fff", "#e5484d"
 _BINS = 40
-_MUCH_LOSS = 0.02
 
 
 def _number(field: str, **more: Any) -> dict[str, Any]:
@@ -21,10 +20,10 @@ def _number(field: str, **more: Any) -> dict[str, Any]:
     return {"field": field, "type": "quantitative", "axis": axis, **more}
 
 
-def _name(field: str, **axis: Any) -> dict[str, Any]:
-    """In the table's order."""
-    axis = {"labelLimit": 240, **axis}
-    return {"field": field, "type": "nominal", "sort": None, "title": None, "axis": axis}
+def _name(table: pd.DataFrame, field: str) -> dict[str, Any]:
+    """The order is spelled out, because a chart that is updated would keep its old one."""
+    order, axis = table[field].tolist(), {"labelLimit": 0}
+    return {"field": field, "type": "nominal", "sort": order, "title": None, "axis": axis}
 
 
 def _colour_where(field: str, colour: str) -> dict[str, Any]:
@@ -55,7 +54,7 @@ def bars(
 ) -> None:
     """A bar for each row. Rows that are true under `warning` stand out."""
     encoding = {
-        "y": _name(name),
+        "y": _name(table, name),
         "x": _number(value),
         "color": {"value": _BLUE} | (_colour_where(warning, _RED) if warning else {}),
         "tooltip": [{"field": name}, {"field": value}],
@@ -73,27 +72,3 @@ def running_saving(savings: list[int]) -> None:
     encoding = {"x": _number("tokens added"), "y": _number("tokens saved")}
     chart = {"height": 260, "mark": mark, "encoding": encoding}
     st.vega_lite_chart(table, chart, alt="The saving against the number of tokens added")
-
-
-def premium_map(table: pd.DataFrame) -> None:
-    """A cell that loses much of its text has no colour, as its count means nothing."""
-    loss = table["lost_share"].map("\n{:.0%} lost".format).replace("\n0% lost", "\n<1% lost")
-    cells = table[["tokenizer", "file", "premium"]].assign(
-        label=table["premium"].map("{:.2f}×".format) + loss.where(table["lost_chars"] > 0, ""),
-        is_lossy=table["lost_share"] > _MUCH_LOSS,
-    )
-    scale = {"domain": [1, 2, 6], "range": ["#d5f0de", "#fbe3a1", "#f29a8e"], "clamp": True}
-    fill = {"field": "premium", "type": "quantitative", "scale": scale, "legend": None}
-    boxes = {
-        "mark": {"type": "rect", "stroke": "#8884"},
-        "encoding": {"color": fill | _colour_where("is_lossy", "#d3d5dc")},
-    }
-    lift = {"expr": "length(datum.label) > 7 ? -6 : 0"}
-    labels = {
-        "mark": {"type": "text", "lineBreak": "\n", "color": "#0b0d17", "fontSize": 12, "dy": lift},
-        "encoding": {"text": {"field": "label"}},
-    }
-    files = _name("file", orient="top", labelAngle=0, labelFlush=False)
-    encoding = {"x": files, "y": _name("tokenizer")}
-    chart = {"height": {"step": 40}, "encoding": encoding, "layer": [boxes, labels]}
-    st.vega_lite_chart(cells, chart, alt="Each file's tokens as a multiple of the baseline's")

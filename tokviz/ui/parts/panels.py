@@ -1,10 +1,8 @@
 """Panels that say more about a tokenization, or about its tokenizer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from tokviz import Tokenization, Tokenizer
@@ -13,35 +11,13 @@ from tokviz.display import snippets
 from tokviz.display.spreadsheet import to_csv
 from tokviz.display.tables.tokenizers import changes_table, facts_table, special_tokens_table
 from tokviz.display.tables.tokens import TokenColumns
-from tokviz.ui.parts import widgets
+from tokviz.ui.parts import grid, widgets
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
-from tokviz.ui.shell.state import Field
 from tokviz.wording import plural
 
 _LONGEST_SHOWN = 20_000
 _MOST_ROWS_UNASKED = 100_000
-
-
-def table(rows: pd.DataFrame, description: str) -> None:
-    st.dataframe(rows, hide_index=True, alt=description, placeholder="")
-
-
-def selectable_table(
-    rows: pd.DataFrame, description: str, field: Field[Any], on_select: Callable[[int], None]
-) -> None:
-    def report() -> None:
-        for index in field.get().selection.rows:
-            on_select(index)
-
-    st.dataframe(
-        rows,
-        hide_index=True,
-        alt=description,
-        key=field.key,
-        on_select=report,
-        selection_mode="single-row",
-    )
 
 
 def plain_text(text: str, file_name: str) -> None:
@@ -106,7 +82,7 @@ def token_table(result: Tokenization) -> None:
             "Show this long table", fields.LONG_TABLE, "It slows each edit."
         )
     if is_shown:
-        table(columns.table, "Every token")
+        grid.table(columns.table, "Every token")
 
 
 def round_trip(result: Tokenization) -> None:
@@ -116,15 +92,15 @@ def round_trip(result: Tokenization) -> None:
     st.caption("What the IDs decode to, without the tokens that the tokenizer added")
     plain_text(result.decoded, "decoded.txt")
     rows = cache.remember(result.size, changes_table, result)
-    table(rows, "What decoding changes")
+    grid.table(rows, "What decoding changes")
 
 
 def tokenizer_details(tokenizer: Tokenizer) -> None:
     facts, special = st.columns(2, gap="medium")
     with facts:
-        table(facts_table(tokenizer), "Facts about the tokenizer")
+        grid.table(facts_table(tokenizer), "Facts about the tokenizer")
     with special:
-        table(special_tokens_table(tokenizer), "Special tokens")
+        grid.table(special_tokens_table(tokenizer), "Special tokens")
 
 
 def python_for(result: Tokenization) -> None:

@@ -14,42 +14,67 @@ from tokviz.ui.shell.state import Field, Uploads
 from tokviz.wording import listing, quote
 
 
-def choose(
-    label: str,
-    field: Uploads,
-    *,
-    several: bool = False,
-    limit: settings.Limit = settings.FILE_BYTES,
-) -> list[Upload]:
-    """An uploader, or once it has been used, the files' names and a button that closes them."""
-    uploader = field.companion("uploader")
+def choose(label: str, field: Uploads) -> list[Upload]:
+    """An uploader of one file, or once it has been used, the name and a button that closes it."""
+    uploader, limit = field.companion("uploader"), settings.FILE_BYTES
 
     def keep() -> None:
-        files = list(filter(None, uploader.get() if several else [uploader.get()]))
-        with alerts.errors_kept(field):
-            limit.check(sum(file.size for file in files), "The upload", "Use a part of it")
-            field.set([Upload.of(file.name, file.getvalue()) for file in files])
+        if file := uploader.get():
+            _keep(field, [Upload.of(file.name, file.getvalue())], limit)
 
     if files := field.get():
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            st.markdown(sentence(listing(quote(file.name) for file in files)))
-            st.button(
-                "Close",
-                key=f"{field.key}_close",
-                icon=":material/close:",
-                size="small",
-                on_click=field.clear,
-            )
+        _names(files, field, field.clear)
         return files
     st.file_uploader(
-        label,
-        key=uploader.key,
-        accept_multiple_files=several,
-        max_upload_size=_megabytes(limit.value),
-        on_change=keep,
+        label, key=uploader.key, max_upload_size=_megabytes(limit.value), on_change=keep
     )
     alerts.show_kept(field)
     return []
+
+
+def choose_several(
+    label: str, field: Uploads, limit: settings.Limit = settings.FILE_BYTES
+) -> list[Upload]:
+    """The uploader stays, to take more files and to name any that it turned down."""
+    uploader, earlier = field.companion("uploader"), field.companion("earlier")
+    if not uploader.is_set:  # Streamlit empties an uploader that has been out of sight
+        earlier.set(field.get())
+
+    def keep() -> None:
+        new = [Upload.of(file.name, file.getvalue()) for file in uploader.get() or []]
+        replaced = {file.name for file in new}
+        earlier.set([file for file in earlier.get() if file.name not in replaced])
+        _keep(field, earlier.get() + new, limit)
+
+    def close_earlier() -> None:
+        earlier.set([])
+        keep()
+
+    st.file_uploader(
+        label,
+        key=uploader.key,
+        accept_multiple_files=True,
+        max_upload_size=_megabytes(limit.value),
+        on_change=keep,
+    )
+    if earlier.get():
+        _names(earlier.get(), field, close_earlier)
+    alerts.show_kept(field)
+    return field.get()
+
+
+def _keep(field: Uploads, files: list[Upload], limit: settings.Limit) -> None:
+    with alerts.errors_kept(field):
+        subject = f"The upload of {listing(quote(file.name, 200) for file in files)}"
+        limit.check(sum(len(file.data) for file in files), subject, "Use a part of it")
+        field.set(files)
+
+
+def _names(files: list[Upload], field: Uploads, on_close: Callable[[], None]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.markdown(sentence(listing(quote(file.name, 200) for file in files)))
+        key = field.companion("close").key
+        st.button("Close", key=key, icon=":material/close:", size="small", on_click=on_close)
 
 
 def text_menu(

@@ -1,14 +1,18 @@
 """The parts of the Vocabulary page."""
 
+import json
+
 import pandas as pd
 import streamlit as st
 
 from tokviz import Tokenizer
-from tokviz.analysis.vocabulary import by_script
-from tokviz.ui.parts import charts, widgets
+from tokviz.analysis.vocabulary import SIGNS, by_script
+from tokviz.ui.parts import charts, grid, widgets
 from tokviz.ui.shell import fields
 
 _MOST_SHOWN = 5_000
+_LONGEST_TOKEN = 24
+_COLUMNS = ["id", "text", "piece", "length", "script", "kind", "bytes"]
 
 
 def random_sample(found: pd.DataFrame) -> pd.DataFrame:
@@ -21,14 +25,18 @@ def random_sample(found: pd.DataFrame) -> pd.DataFrame:
 
 def rows(found: pd.DataFrame) -> None:
     """Streamlit sends a long table in parts as it is scrolled, so every token is in reach."""
-    marked = found["text"].str.replace(" ", "␣").str.replace("\n", "↵").str.replace("\t", "⇥")
-    st.dataframe(
-        found.assign(text=marked),
-        hide_index=True,
-        height=480,
-        lazy=len(found) > _MOST_SHOWN,
-        column_config={"bytes": st.column_config.TextColumn(width=200)},
-        alt="The tokens",
+    marked = found["text"]
+    for blank, sign in SIGNS.items():
+        marked = marked.str.replace(blank, sign)
+    shown = found.assign(text=marked)[_COLUMNS]
+    is_long = len(found) > _MOST_SHOWN
+    grid.table(shown, "The tokens", _LONGEST_TOKEN, height=480, lazy=is_long)
+
+
+def downloads(found: pd.DataFrame) -> None:
+    widgets.download_table(found, "vocabulary.csv")
+    widgets.download(
+        "JSON", lambda: json.dumps(found.to_dict("records"), ensure_ascii=False), "vocabulary.json"
     )
 
 

@@ -93,6 +93,8 @@ ADDED_VIEW = Choice("added_view", {"lines": "Lines", "table": "Table"}, [ADDED])
 ADDED_LINES = Field("added_lines", "")
 ADDED_FLAGS = Field[dict[str, TokenRecord]]("added_flags", {})
 """Tokens that had flags of their own, as a line passes through other spellings in an edit."""
+ADDED_FILE_IDS = Field[dict[str, int]]("added_file_ids", {})
+"""The ID that an uploaded file gave each token."""
 ADDED_TABLE = Field[Any]("added_table", None)
 ADDED_UPLOAD = Field[Any]("added_upload", None)
 ADDED_EXAMPLE = Field("added_example", "")
@@ -149,6 +151,7 @@ TOKENIZERS_CHART = Choice(
     {
         "tokens": "tokens",
         "lost": "lost",
+        "changed": "changed",
         "characters_per_token": "chars/token",
         "bytes_per_token": "bytes/token",
     },

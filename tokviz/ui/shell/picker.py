@@ -77,12 +77,8 @@ def _more_options() -> None:
         on_change=_on_change,
         bind="query-params",
     )
-    uploads.choose(
-        "Your own tokenizer's files",
-        fields.TOKENIZER_FILES,
-        several=True,
-        limit=settings.TOKENIZER_BYTES,
-    )
+    label = "Your own tokenizer's files"
+    uploads.choose_several(label, fields.TOKENIZER_FILES, settings.TOKENIZER_BYTES)
     st.text_input(
         "Your Hub access token",
         key=fields.HUB_TOKEN.key,

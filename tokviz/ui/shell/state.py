@@ -51,6 +51,10 @@ class Field(Generic[T]):
         """A field in which a widget keeps something about this one, such as its last error."""
         return Field(f"{self.key}_{name}", None)
 
+    def of(self, file: Upload) -> "Field[T]":
+        """This choice for one file, so that the next file does not inherit it."""
+        return Field(f"{self.key}_{file.digest[:16]}_{file.name}", self.default)
+
     def accepts(self, value: object) -> bool:
         """Whether a value from a link has the right type."""
         return type(value) is type(self.default)

@@ -10,6 +10,7 @@ const NAMED = {
 const BLANKS = { " ": "space", "\t": "tab", "\n": "newline" };
 const JOINED = /[\u0590-\u08ff\u1800-\u18af\ufb1d-\ufdff\ufe70-\ufefc\u{1e900}-\u{1e95f}]/u;
 const LONGEST_MARKED = 2000;
+const MOST_SWATCHES = 12;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -113,5 +114,6 @@ function drawLegend(tokens) {
   const swatch = ([name, tone]) => element("span", `token tone${tone}`, name);
   const used = tokens.legend ? [...new Set(tokens.groups)].map((group) => tokens.legend[group]) : [];
   const distinct = new Map(used.map((entry) => [entry[0], entry]));
-  return [...distinct.values()].slice(0, 12).map(swatch);
+  const more = distinct.size > MOST_SWATCHES ? [`and ${distinct.size - MOST_SWATCHES} more`] : [];
+  return [...[...distinct.values()].slice(0, MOST_SWATCHES).map(swatch), ...more];
 }

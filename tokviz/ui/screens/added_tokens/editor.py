@@ -59,7 +59,13 @@ def draw() -> None:
 
 
 def _extend_from_file(text: str, name: str) -> None:
-    extend(token_lists.from_file(text, name))
+    """A file takes the place of an example's tokens, and is added to the user's own."""
+    file = token_lists.from_file(text, name)
+    examples = [inputs[fields.ADDED_TOKENS] for inputs in _MENU.examples.values()]
+    if fields.ADDED_TOKENS.get() in examples:
+        fields.ADDED_TOKENS.set([])
+    extend(file.tokens)
+    fields.ADDED_FILE_IDS.set(file.ids)
 
 
 def _fits_a_line(record: TokenRecord) -> bool:
@@ -73,7 +79,8 @@ def _store_lines() -> None:
         if record != as_record(record["content"]):
             known[record["content"]] = record
     lines = token_lists.from_lines(fields.ADDED_LINES.get())
-    typed = [known.get(line) or as_record(line) for line in lines]
+    flagged = token_lists.respelled(records, lines) | known
+    typed = [flagged.get(line) or as_record(line) for line in lines]
     fields.ADDED_FLAGS.set(known)
     fields.ADDED_TOKENS.set(typed + [record for record in records if not _fits_a_line(record)])
 

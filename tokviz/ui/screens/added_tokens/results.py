@@ -4,16 +4,16 @@ import streamlit as st
 
 from tokviz import Tokenization, Tokenizer, add_tokens, settings
 from tokviz.analysis.added.export import export_zip
-from tokviz.analysis.added.suggestions import suggestions
+from tokviz.analysis.added.suggestions import held_out_saving, suggestions
 from tokviz.analysis.added.trial import Trial
 from tokviz.display import snippets
 from tokviz.display.tables.added import suggestions_table
 from tokviz.inputs import text_files
-from tokviz.ui.parts import alerts, charts, panels, token_view, uploads, widgets
+from tokviz.ui.parts import alerts, charts, grid, panels, token_view, uploads, widgets
 from tokviz.ui.screens.added_tokens import editor
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields, picker
-from tokviz.wording import plural
+from tokviz.wording import listing, plural, quote
 
 
 def before_and_after(trial: Trial) -> None:
@@ -35,6 +35,21 @@ def before_and_after(trial: Trial) -> None:
         token_view.draw(trial.after, key="after", name="Tokens after", height=230)
 
 
+def moved_ids(trial: Trial) -> None:
+    """Say where an uploaded file gave a token another ID than it gets here."""
+    declared = fields.ADDED_FILE_IDS.get()
+    moved = [
+        f"{quote(content)} gets {token_id}, not {declared[content]}"
+        for content, token_id in trial.ids.items()
+        if declared.get(content, token_id) != token_id
+    ]
+    if moved:
+        alerts.note(
+            f"Some IDs differ from those in the file: {listing(moved)}. To get the file's IDs, "
+            "choose the tokenizer that it was made for, and add only its tokens, in their order."
+        )
+
+
 def suggest(tokenizer: Tokenizer, text: str) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
@@ -47,15 +62,23 @@ def suggest(tokenizer: Tokenizer, text: str) -> None:
                 alerts.note(notice)
     found = cache.remember(4 * len(text), suggestions, tokenizer, text, count)
     if not found:
-        left.caption("No further word of this text saves tokens without doing harm.")
+        left.caption("Nothing more recurs in this text and saves tokens without doing harm.")
         return
     tokens, savings = [each.token for each in found], [each.saving for each in found]
     with left:
         label = f"Add {plural(len(found), 'token')}, saving {sum(savings):,}"
         st.button(label, type="primary", on_click=editor.extend, args=(tokens,))
+        unseen = cache.remember(4 * len(text), held_out_saving, tokenizer, text, count)
+        if unseen is None:
+            st.caption("That saving is on this text, which is too short to hold a part out.")
+        else:
+            st.caption(
+                f"**{unseen:.1%} saved on held-out text.** That is what suggestions from the first "
+                "four fifths of the text save on its last fifth."
+            )
         charts.running_saving(savings)
     with right:
-        panels.table(suggestions_table(found), "Suggestions")
+        grid.table(suggestions_table(found), "Suggestions")
 
 
 def export(after: Tokenization) -> None:

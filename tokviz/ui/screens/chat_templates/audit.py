@@ -10,7 +10,7 @@ from tokviz import Tokenizer
 from tokviz.datasets.audit import Audit, audit_rows
 from tokviz.inputs.conversations import read_conversations
 from tokviz.inputs.uploads import Upload
-from tokviz.ui.parts import alerts, charts, panels, uploads, widgets
+from tokviz.ui.parts import alerts, charts, grid, panels, uploads, widgets
 from tokviz.ui.screens.chat_templates import conversation
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
@@ -83,14 +83,14 @@ def _show(report: _Report, limit: int) -> None:
             )
         with findings:
             counted = [(code, level, count) for (level, code), count in audit.counts.most_common()]
-            panels.table(
+            grid.table(
                 pd.DataFrame(counted, columns=["finding", "level", "conversations"]),
                 "Findings by kind",
             )
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.download_table(report.rows, "audit.csv")
         st.caption("Select a row to open it in the editor.")
-    panels.selectable_table(
+    grid.selectable_table(
         report.rows,
         "Every conversation",
         fields.AUDIT_TABLE,

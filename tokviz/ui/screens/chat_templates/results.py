@@ -6,7 +6,7 @@ from tokviz.chat.render import Chat
 from tokviz.display import snippets
 from tokviz.display.shading import by_mask, by_message
 from tokviz.display.tables.chats import TEMPLATE, messages_table, owners, training_json
-from tokviz.ui.parts import alerts, panels, token_view, widgets
+from tokviz.ui.parts import alerts, grid, panels, token_view, widgets
 from tokviz.ui.shell import fields
 from tokviz.ui.shell.navigation import Sidebar
 
@@ -56,7 +56,7 @@ def tokens_per_message(chat: Chat) -> None:
     if owner is None:
         alerts.note("This template rewrites its messages too much to tell which text is whose.")
     else:
-        panels.table(messages_table(chat, owner), "Tokens in each message")
+        grid.table(messages_table(chat, owner), "Tokens in each message")
 
 
 def python(chat: Chat) -> None:

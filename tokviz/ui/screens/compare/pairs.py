@@ -1,18 +1,17 @@
 """The "Many pairs" tab."""
 
-from itertools import islice
-
 import pandas as pd
 import streamlit as st
 
-from tokviz import Tokenizer, settings
-from tokviz.display.tables.comparisons import verdicts_table
+from tokviz import Tokenizer, TokvizError
+from tokviz.display.tables.comparisons import verdicts_table, with_other_columns
+from tokviz.inputs.pairs import likely_pair, read_pairs
 from tokviz.inputs.tables import read_table
-from tokviz.ui.parts import alerts, panels, uploads, widgets
+from tokviz.ui.parts import alerts, grid, uploads, widgets
 from tokviz.ui.screens.compare import sides
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
-from tokviz.wording import plural
+from tokviz.wording import plural, quote
 
 
 def draw(tokenizer: Tokenizer, options: dict[str, bool]) -> None:
@@ -21,31 +20,33 @@ def draw(tokenizer: Tokenizer, options: dict[str, bool]) -> None:
         with controls:
             has_header = widgets.switch("The first row names the columns", fields.PAIRS_HEADER)
         table = read_table(file.open(), file.name, has_header=has_header)
-        with controls:
-            last_two = table.columns[-2:]
-            a = table.index_of(
-                widgets.select("Column A", fields.PAIRS_COLUMN_A, table.columns, last_two[0])
-            )
-            b = table.index_of(
-                widgets.select("Column B", fields.PAIRS_COLUMN_B, table.columns, last_two[-1])
-            )
-        pairs = [(row[a], row[b]) for row in islice(table.rows, settings.PAIRS.value + 1)]
-        settings.PAIRS.check(len(pairs), file.name, "Split it")
         for notice in table.notices:
             alerts.note(notice)
+        cells = read_pairs(table)
+        likely_a, likely_b = likely_pair(cells)
+        with controls:
+            a = widgets.select("Column A", fields.PAIRS_COLUMN_A.of(file), table.columns, likely_a)
+            b = widgets.select("Column B", fields.PAIRS_COLUMN_B.of(file), table.columns, likely_b)
+        if a == b:
+            raise TokvizError(f"A and B are both the column {quote(a)}. Choose two columns.")
+        pairs = list(zip(cells[a], cells[b], strict=True))
         # A pair is as much work as a thousand characters of one text.
         size = len(file.data) + 1000 * len(pairs)
-        _verdicts(cache.remember(size, verdicts_table, tokenizer, pairs, **options))
+        verdicts = cache.remember(size, verdicts_table, tokenizer, pairs, **options)
+        _verdicts(with_other_columns(verdicts, cells.drop(columns=[a, b])))
 
 
 def _verdicts(rows: pd.DataFrame) -> None:
     def open_row(index: int) -> None:
         sides.MENU.replace_inputs(sides.as_inputs(*rows.iloc[index, :2]))
 
+    undecided = int(rows["same_positions"].isna().sum())
+    remark = f" Positions do not apply to {undecided:,}, for lack of spaces." if undecided else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.download_table(rows, "pairs.csv")
         st.caption(
             f"{plural(len(rows), 'pair')}: {rows['same_count'].sum():,} match in count and "
-            f"{rows['same_positions'].sum():,} in positions. Select a row to open it above."
+            f"{rows['same_positions'].sum():,} in positions.{remark} Select a row to open it "
+            "above."
         )
-    panels.selectable_table(rows, "The verdicts on each pair", fields.PAIRS_TABLE, open_row)
+    grid.selectable_table(rows, "The verdicts on each pair", fields.PAIRS_TABLE, open_row)

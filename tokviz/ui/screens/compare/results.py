@@ -6,7 +6,7 @@ from streamlit.delta_generator import DeltaGenerator
 from tokviz.analysis.compare.comparison import Comparison
 from tokviz.display.shading import Tone
 from tokviz.display.tables.comparisons import hunks_table
-from tokviz.ui.parts import panels, token_view
+from tokviz.ui.parts import grid, panels, token_view
 from tokviz.ui.server import cache
 
 
@@ -23,7 +23,9 @@ def views(comparison: Comparison, left: DeltaGenerator, right: DeltaGenerator) -
 
 
 def verdicts(comparison: Comparison) -> None:
-    def verdict(holds: bool) -> str:
+    def verdict(holds: bool | None) -> str:
+        if holds is None:
+            return ":gray[Does not apply]"
         return ":green[✓ Yes]" if holds else ":red[✗ No]"
 
     a, b = len(comparison.a), len(comparison.b)
@@ -42,13 +44,16 @@ def verdicts(comparison: Comparison) -> None:
     with left:
         panels.figures(counts, {"Shared prefix": "The tokens that a prompt cache can reuse."})
     with right:
-        meaning = "The same number of words, each starting at the same token."
+        meaning = (
+            "The same number of words, each starting at the same token. It does not apply to a "
+            "text whose words are not separated by spaces."
+        )
         panels.figures(same, {"Same positions": meaning})
 
 
 def differences(comparison: Comparison) -> None:
     if comparison.hunks:
         rows = cache.remember(comparison.a.size + comparison.b.size, hunks_table, comparison)
-        panels.table(rows, "Where the tokens differ")
+        grid.table(rows, "Where the tokens differ")
     else:
         st.caption("The IDs are the same.")

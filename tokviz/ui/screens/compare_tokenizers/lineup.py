@@ -1,8 +1,11 @@
 """Which tokenizers are compared."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
+
 import streamlit as st
 
-from tokviz import Tokenizer, settings
+from tokviz import Tokenizer, TokvizError, settings
 from tokviz.sources.presets import presets
 from tokviz.ui.parts import alerts
 from tokviz.ui.server import memory
@@ -30,26 +33,33 @@ def choose() -> list[str]:
 
 
 def load_all(names: list[str]) -> list[Tokenizer]:
-    """The sidebar's comes first. One that fails shows its error, and the others carry on."""
+    """The sidebar's comes first, with and without the added tokens.
+
+    One that fails shows its error, once, and the others carry on.
+    """
     loaded: dict[str, Tokenizer] = {}
-    with alerts.errors(stop=False):
-        chosen = picker.tokenizer()
-        loaded[chosen.name] = chosen
-    for name in names:
-        with alerts.errors(stop=False):
-            tokenizer = _load_if_there_is_room(name, list(loaded.values()))
+    failures: dict[str, TokvizError] = {}
+    loaders: list[Callable[[], Tokenizer]] = [picker.tokenizer, picker.base_tokenizer]
+    loaders += [partial(_load_if_there_is_room, name, loaded.values()) for name in names]
+    for load in loaders:
+        try:
+            tokenizer = load()
             loaded.setdefault(tokenizer.name, tokenizer)
+        except TokvizError as error:
+            failures.setdefault(str(error), error)
+    for failure in failures.values():
+        alerts.show(failure)
     if not loaded:
         raise alerts.PageStopped
     return list(loaded.values())
 
 
-def _load_if_there_is_room(name: str, beside: list[Tokenizer]) -> Tokenizer:
+def _load_if_there_is_room(name: str, beside: Iterable[Tokenizer]) -> Tokenizer:
     """If they did not all fit in the cache, each edit would load them all again."""
     sizes = fields.TOKENIZER_SIZES
     if name not in sizes.get():
         sizes.set(sizes.get() | {name: memory.estimate(picker.load_named(name))})
-    if others := [each for each in beside if each.name != name]:
+    if others := [each for each in beside if each.name != name and not each.origin.added]:
         needed = sum(map(memory.estimate, others)) + sizes.get()[name]
         subject = f"With {quote(name, 80)}, the tokenizers' memory"
         settings.CACHE_BYTES.check(needed, subject, "Compare fewer or smaller ones")

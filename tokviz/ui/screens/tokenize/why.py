@@ -4,8 +4,9 @@ import streamlit as st
 
 from tokviz import Tokenization, explain
 from tokviz.analysis.explain.stages import word_of
+from tokviz.display.markdown import sentence
 from tokviz.display.tables.explanations import stages_table, steps_table
-from tokviz.ui.parts import alerts, panels
+from tokviz.ui.parts import alerts, grid
 from tokviz.wording import quote
 
 _SHORT = 200
@@ -14,11 +15,12 @@ _SHORT = 200
 def draw(result: Tokenization, selected: int | None) -> None:
     text = result.text[:_SHORT] if selected is None else word_of(result, selected)
     found = explain(result.tokenizer, text, split_special_tokens=result.split_special_tokens)
+    st.markdown(sentence(found.reason))
     if selected is not None:
         alerts.caption(f"For {quote(text)}, on its own.")
     else:
         part = "the text" if text == result.text else f"the first {_SHORT} characters"
         st.caption(f"For {part}. Select a token above to see its word alone.")
-    panels.table(stages_table(found), "Each stage")
+    grid.table(stages_table(found), "Each stage")
     if found.steps:
-        panels.table(steps_table(found), "The model's steps")
+        grid.table(steps_table(found), "The model's steps")

@@ -1,0 +1,51 @@
+import json
+
+from tests.app.reading import said
+from tests.support import BERT, GPT2
+from tokviz.ui.shell import links
+
+
+def chart_order(app):
+    (chart,) = app.get("vega_lite_chart")
+    return json.loads(chart.proto.spec)["encoding"]["y"]["sort"]
+
+
+def test_the_chart_follows_the_ranking(open_app):
+    link = links.encode({"other_tokenizers": [BERT], "tokenizers_text": "HELLO WORLD"})
+    app = open_app("compare_tokenizers", tokenizer=GPT2, share=link)
+    assert chart_order(app) == ["bert-base-uncased", "gpt2"]
+    app.text_area("tokenizers_text").set_value("sąd").run()
+    assert chart_order(app) == ["gpt2", "⚠ bert-base-uncased"]
+    assert "strips the accent from 1 character" in said(app.markdown)
+
+
+def test_one_failure_in_the_sidebar_and_in_the_list_is_one_error(open_app, hub):
+    link = links.encode({"other_tokenizers": ["acme/missing", "demo"]})
+    app = open_app("compare_tokenizers", tokenizer="acme/missing", share=link)
+    assert (len(app.error), chart_order(app)) == (1, ["demo"])
+
+
+def test_the_extended_tokenizer_stands_beside_the_plain_one(open_app):
+    state = {"other_tokenizers": [], "apply_added_tokens": True, "tokenizers_text": "<|node|>"}
+    app = open_app("compare_tokenizers", tokenizer=GPT2, share=links.encode(state))
+    assert chart_order(app) == ["gpt2 + 2 added tokens", "gpt2"]
+
+
+def test_each_file_has_its_own_column_and_one_that_fails_is_named(open_app):
+    link = links.encode({"other_tokenizers": [], "tokenizers_tab": "corpora"})
+    app = open_app("compare_tokenizers", tokenizer="demo", share=link)
+    files = {
+        "a.csv": b"id,sentence\n1,The ferry leaves.",
+        "b.csv": b"id,body\n1,It is late.",
+        "c.csv": b"question,answer\nIs it?,It is.",
+        "d.parquet": b"oops",
+    }
+    app.main.file_uploader[0].set_value([(*each, "text/plain") for each in files.items()])
+    app.session_state["tokenizers_tab"] = "Languages and corpora"
+    app.run()
+    measured = app.dataframe[-1].value
+    assert measured[["file", "column"]].to_numpy().tolist() == [
+        ["a.csv", "sentence"],
+        ["b.csv", "body"],
+    ]
+    assert ("c.csv" in said(app.info), "d.parquet" in said(app.error)) == (True, True)

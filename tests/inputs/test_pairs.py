@@ -1,0 +1,28 @@
+import io
+
+import pytest
+
+from tokviz import TokvizError
+from tokviz.inputs.pairs import likely_pair, read_pairs
+from tokviz.inputs.tables import read_table
+
+
+def read(text):
+    return read_pairs(read_table(io.BytesIO(text.encode()), "pairs.csv"))
+
+
+@pytest.mark.parametrize("before", [0, 600])
+def test_a_remark_in_a_column_with_no_name_is_kept(before):
+    cells = read("good,bad,\r\n" + "He runs.,He run.,\r\n" * before + "I am.,I is.,check\r\n")
+    assert cells.iloc[-1].tolist() == ["I am.", "I is.", "check"]
+    assert likely_pair(cells) == ("good", "bad")
+
+
+def test_ids_and_labels_are_not_the_pair():
+    cells = read("id,uid,good,kind,bad,note\n1001,1001,He runs.,verb,He run.,an easy one")
+    assert likely_pair(cells) == ("good", "bad")
+
+
+def test_one_column_is_not_compared_with_itself():
+    with pytest.raises(TokvizError, match="only one column, “good”"):
+        read("good\nHe runs.\n")

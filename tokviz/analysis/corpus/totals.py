@@ -1,0 +1,102 @@
+"""What one tokenizer makes of the documents of one file, summed up as they stream by."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from tokviz.core.characters import SPACE, Flags, bounds_of, has_accent
+from tokviz.core.round_trip import REASONS, WHITE_SPACE, reasons_for
+from tokviz.core.tokenization import tokenize
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.inputs.documents import Documents
+
+_PERCENTILES = (50, 90, 99, 100)
+
+
+@dataclass
+class Totals:
+    tokenizer: Tokenizer
+    characters: int = 0
+    bytes: int = 0
+    lost_chars: int = 0
+    changed_chars: int = 0
+    loses_accents: bool = False
+    lengths: Counter[int] = field(default_factory=Counter)
+    alphabet: set[str] = field(default_factory=set)
+    """The distinct characters, and two spaces in a row if they occur."""
+
+    def add(self, texts: list[str], size: int) -> None:
+        """`size` is that of all the texts as UTF-8."""
+        rows, whole = self.tokenizer.backend.encode(texts), "".join(texts)
+        self.lengths.update(map(len, rows))
+        self.characters += len(whole)
+        self.bytes += size
+        self.alphabet.update(whole, {"  "} if any("  " in text for text in texts) else ())
+
+        # Spans are slow to find, and only some documents need them.
+        bounds = bounds_of(map(len, texts))
+
+        def count_in_each(flags: Flags) -> Any:
+            return np.diff(np.searchsorted(np.flatnonzero(flags), bounds))
+
+        stripped = count_in_each(self.tokenizer.strips(whole))
+        needs_spans = count_in_each(self.tokenizer.drops(whole)) > 0
+        if special := self._ids_that_need_spans():
+            needs_spans |= [not special.isdisjoint(ids) for ids in rows]
+        self.changed_chars += int(stripped[~needs_spans].sum())
+        for text in compress(texts, needs_spans):
+            self._add_exactly(text)
+
+    def _ids_that_need_spans(self) -> set[int]:
+        backend = self.tokenizer.backend
+        accented = {at for at, token in backend.added.items() if not token.content.isascii()}
+        return accented if backend.unknown_id is None else accented | {backend.unknown_id}
+
+    def _add_exactly(self, text: str) -> None:
+        result = tokenize(self.tokenizer, text)
+        self.lost_chars += result.lost_chars
+        self.changed_chars += int(result.stripped.sum())
+        self.loses_accents |= bool((result.lost & has_accent(text)).any())
+
+    def _changes(self) -> str:
+        """What decoding changes, found by trying each distinct character between two letters."""
+        backend = self.tokenizer.backend
+        probes = [f"a{each}a" for each in self.alphabet]
+        found: set[str] = set()
+        for probe, ids in zip(probes, backend.encode(probes), strict=True):
+            is_lost = backend.unknown_id in ids or self.tokenizer.drops(probe).any()
+            if not is_lost and (decoded := backend.decode(ids)) != probe:
+                reasons = set(reasons_for(probe, decoded))
+                # A decoder spaces a comma by its neighbours, and these are not the real ones.
+                found |= reasons if SPACE.search(probe) else reasons - {WHITE_SPACE}
+        return ", ".join(reason for reason in REASONS if reason in found)
+
+    def row(self, documents: Documents) -> dict[str, Any]:
+        sizes = sorted(self.lengths)
+        running = np.cumsum([self.lengths[size] for size in sizes])
+        tokens, count = sum(size * self.lengths[size] for size in sizes), self.lengths.total()
+        percentiles = {
+            f"tokens_p{each}": sizes[np.searchsorted(running, count * each / 100)] if sizes else 0
+            for each in _PERCENTILES
+        }
+        return {
+            "tokenizer": self.tokenizer.name,
+            "file": documents.name,
+            "documents": count,
+            "characters": self.characters,
+            "bytes": self.bytes,
+            "tokens": tokens,
+            "lost_chars": self.lost_chars,
+            "changed_chars": self.changed_chars,
+            "changes": self._changes(),
+            "lost_share": self.lost_chars / (self.characters or np.nan),
+            "characters_per_token": self.characters / (tokens or np.nan),
+            "bytes_per_token": self.bytes / (tokens or np.nan),
+            **percentiles,
+            "keeps_accents": not self.changed_chars and not self.loses_accents,
+            "column": documents.column,
+            "skipped": documents.skipped,
+        }

@@ -1,0 +1,57 @@
+"""The rows of a file that has columns, streamed: CSV, TSV, JSON, JSON Lines or Parquet."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any, BinaryIO, NamedTuple
+
+from tokviz.errors import library_errors
+from tokviz.inputs.json_files import parse_json, read_records
+from tokviz.inputs.tables import read_table
+
+_TABLES, _JSON, _PARQUET = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json"), (".parquet",)
+
+
+class Row(NamedTuple):
+    where: str
+    """Its place in words, such as "line 3"."""
+    cells: Any
+
+
+def has_columns(name: str) -> bool:
+    return PurePath(name).suffix.lower() in _TABLES + _JSON + _PARQUET
+
+
+def read_rows(file: BinaryIO, name: str) -> tuple[Iterator[Row], list[str]]:
+    """The rows, and the notices on how the file was read."""
+    suffix = PurePath(name).suffix.lower()
+    if suffix in _TABLES:
+        table = read_table(file, name)
+        named = (dict(zip(table.columns, cells, strict=True)) for cells in table.rows)
+        return _numbered(named), table.notices
+    if suffix in _PARQUET:
+        return _numbered(_parquet(file, name)), []
+    records, notice = read_records(file, name)
+    rows = (
+        Row(f"line {line:,}", parse_json(text, f"Line {line:,} of {name}"))
+        for line, text in records
+    )
+    return rows, [notice] if notice else []
+
+
+def _numbered(rows: Iterator[dict[str, Any]]) -> Iterator[Row]:
+    return (Row(f"row {number:,}", cells) for number, cells in enumerate(rows, 1))
+
+
+def _parquet(file: BinaryIO, name: str) -> Iterator[dict[str, Any]]:
+    import pyarrow.parquet
+
+    damaged = f"{name} cannot be read as Parquet", "Save it again."
+    with library_errors(*damaged):
+        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+        batches = parquet.iter_batches(256)
+    while True:
+        with library_errors(*damaged):
+            if (batch := next(batches, None)) is None:
+                return
+            listed = batch.to_pylist()
+        yield from listed
