@@ -41,6 +41,8 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
         monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", mock.url)
+        for timeout in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+            monkeypatch.setattr(constants, timeout, constants.DEFAULT_ETAG_TIMEOUT)
         monkeypatch.delenv("HF_TOKEN", raising=False)
         yield mock
 

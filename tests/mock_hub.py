@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -34,6 +35,9 @@ class MockHub(ThreadingHTTPServer):
         self.is_silent = False
         self.stopped = threading.Event()
         self.requests = []
+        self.hiccups = {}
+        """For the end of a path, what its next request meets: a status, or a delay in seconds."""
+        self.bytes_sent = Counter()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -48,6 +52,10 @@ class MockHub(ThreadingHTTPServer):
         self.server_close()
 
 
+def _commit(files):
+    return hashlib.sha1(repr(files).encode()).hexdigest()
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, urlsplit(self.path).path
@@ -56,11 +64,21 @@ class _Handler(BaseHTTPRequestHandler):
             hub.stopped.wait()
             return
         status, headers, body = self.answer(hub, path)
+        hiccup = hub.hiccups.pop(path.rpartition("/")[2], None)
+        if isinstance(hiccup, float):
+            hub.stopped.wait(hiccup)
+        elif hiccup:
+            status, headers, body = hiccup, {}, b""
+        if status == 200 and (
+            part := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
+        ):
+            status, body = 206, body[int(part[1]) : int(part[2]) + 1]
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(body)}).items():
             self.send_header(name, str(value))
         self.end_headers()
         if self.command == "GET":
+            hub.bytes_sent[path.rpartition("/")[2]] += len(body)
             self.wfile.write(body)
 
     do_HEAD = do_GET
@@ -69,13 +87,21 @@ class _Handler(BaseHTTPRequestHandler):
         info, file = _INFO.fullmatch(path), _FILE.fullmatch(path)
         if forced := hub.api_status if info else hub.file_status:
             return forced, {"Retry-After": 300}, b""
+        if self.headers["Authorization"] == "Bearer hf_expired":
+            return 401, {"X-Error-Message": 'User Access Token "old" is expired'}, b""
+        if "/tree/" in path:  # only transformers asks, for named templates
+            return 404, {"X-Error-Code": "EntryNotFound"}, b""
         match = info or file
         if not match or match["repo"] not in {repo for repo, _ in hub.repos}:
             return 401, {"X-Error-Code": "RepoNotFound"}, b""
-        files = hub.repos.get((match["repo"], unquote(match["revision"] or "main")))
+        revisions = {
+            name: files for (repo, name), files in hub.repos.items() if repo == match["repo"]
+        }
+        revisions |= {_commit(files): files for files in revisions.values()}
+        files = revisions.get(unquote(match["revision"] or "main"))
         if files is None:
             return 404, {"X-Error-Code": "RevisionNotFound"}, b""
-        commit = hashlib.sha1(repr(files).encode()).hexdigest()
+        commit = _commit(files)
         if info:
             siblings = [{"rfilename": name, "size": len(data)} for name, data in files.items()]
             return (

@@ -1,5 +1,6 @@
 """Real tokenizers, outside data, and the rules that every tokenization must keep."""
 
+import json
 import os
 import subprocess
 import sys
@@ -138,3 +139,9 @@ def run_snippet(code):
     names = {}
     exec(code, names)
     return names
+
+
+def configured(files, name="tokenizer_config.json", **settings):
+    """The files, with these settings in one of their configs."""
+    config = json.loads(files.get(name, "{}")) | settings
+    return files | {name: json.dumps(config).encode()}

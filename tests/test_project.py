@@ -87,9 +87,9 @@ def test_the_page_of_findings_is_current():
     assert doc("docs/findings.md") == findings_page.page()
 
 
-def test_requirements_are_the_dependencies():
+def test_requirements_pin_the_dependencies():
     lines = [line for line in doc("requirements.txt").splitlines() if not line.startswith("#")]
-    assert lines == PROJECT["dependencies"]
+    assert lines == [each.replace(">=", "==") for each in PROJECT["dependencies"]]
 
 
 def test_the_space_runs_the_versions_that_are_declared():

@@ -1,5 +1,6 @@
 """The one error that users see."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import UnionType
@@ -20,8 +21,16 @@ def library_errors(what: str, fix: str) -> Iterator[None]:
         # PanicException is no Exception, and has no importable name.
         if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
+        if is_disk_full(error):
+            raise TokvizError(f"{what}, because the disk is full. Free some space.") from error
         cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
         raise TokvizError(f"{what} ({cause}). {fix}") from error
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Rust libraries tell it only in their message."""
+    is_coded = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return is_coded or "No space left" in str(error)
 
 
 def tokenizer_failures() -> AbstractContextManager[None]:

@@ -1,10 +1,34 @@
-"""What the environment may change. Values are read on use, so Streamlit's secrets count too."""
+"""What the environment may change. Values are read on use."""
 
 import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from tokviz.errors import TokvizError
+
+_server: ContextVar[Mapping[str, str] | None] = ContextVar("server", default=None)
+
+
+@contextmanager
+def on_server(values: Mapping[str, str]) -> Iterator[None]:
+    """The app's limits hold in here, and `values` outrank the environment."""
+    entered = _server.set(values)
+    try:
+        yield
+    finally:
+        _server.reset(entered)
+
+
+def is_on_server() -> bool:
+    return _server.get() is not None
+
+
+def read(variable: str) -> str:
+    return (_server.get() or {}).get(variable, os.environ.get(variable, "")).strip()
 
 
 @dataclass(frozen=True)
@@ -12,21 +36,25 @@ class Limit:
     variable: str
     default: int
     unit: str
+    outside_the_app: int | None = None
+    """The default of the library and the command line, where it is higher."""
 
     @property
     def value(self) -> int:
-        setting = os.environ.get(self.variable, "").strip() or str(self.default)
+        default = self.default if is_on_server() else self.outside_the_app or self.default
+        setting = read(self.variable) or str(default)
         if not setting.isdecimal() or int(setting) == 0:
             raise TokvizError(
                 f"{self.variable} is {setting!r}. Set it to a whole number of {self.unit} above 0."
             )
         return int(setting)
 
+    def refusal(self, subject: str, fix: str) -> str:
+        return f"{subject} is over the limit of {self}. {fix}, or raise {self.variable}."
+
     def check(self, amount: int, subject: str, fix: str) -> None:
         if amount > self.value:
-            raise TokvizError(
-                f"{subject} is over the limit of {self}. {fix}, or raise {self.variable}."
-            )
+            raise TokvizError(self.refusal(subject, fix))
 
     def __str__(self) -> str:
         if self.unit == "bytes" and self.value % 100_000 == 0:
@@ -34,12 +62,12 @@ class Limit:
         return f"{self.value:,} {self.unit}"
 
 
-TEXT_BYTES = Limit("TOKVIZ_MAX_TEXT_BYTES", 2_000_000, "bytes")
-ID_TEXT = Limit("TOKVIZ_MAX_ID_CHARACTERS", 8_000_000, "characters")
-IDS = Limit("TOKVIZ_MAX_IDS", 1_000_000, "IDs")
+TEXT_BYTES = Limit("TOKVIZ_MAX_TEXT_BYTES", 2_000_000, "bytes", outside_the_app=16_000_000)
+ID_TEXT = Limit("TOKVIZ_MAX_ID_CHARACTERS", 8_000_000, "characters", outside_the_app=128_000_000)
+IDS = Limit("TOKVIZ_MAX_IDS", 1_000_000, "IDs", outside_the_app=16_000_000)
 FILE_BYTES = Limit("TOKVIZ_MAX_FILE_BYTES", 50_000_000, "bytes")
 PAIRS = Limit("TOKVIZ_MAX_PAIRS", 20_000, "pairs")
-MESSAGES = Limit("TOKVIZ_MAX_MESSAGES", 1_000, "messages")
+MESSAGES = Limit("TOKVIZ_MAX_MESSAGES", 1_000, "messages", outside_the_app=10_000)
 TEMPLATE_SIZE = Limit("TOKVIZ_MAX_TEMPLATE_CHARACTERS", 200_000, "characters")
 TEMPLATE_SECONDS = Limit("TOKVIZ_MAX_TEMPLATE_SECONDS", 3, "seconds")
 TEMPLATE_MEMORY = Limit("TOKVIZ_MAX_TEMPLATE_MEMORY_BYTES", 200_000_000, "bytes")
@@ -49,18 +77,45 @@ EXPLAINED_TEXT = Limit("TOKVIZ_MAX_EXPLAINED_CHARACTERS", 1_000, "characters")
 CACHE_BYTES = Limit("TOKVIZ_CACHE_BYTES", 800_000_000, "bytes")
 TOKENIZER_BYTES = Limit("TOKVIZ_MAX_TOKENIZER_BYTES", 100_000_000, "bytes")
 
+_LIMITS = [each for each in list(globals().values()) if isinstance(each, Limit)]
+LISTS = ("TOKVIZ_ALLOWED_TOKENIZERS", "TOKVIZ_PRESETS")
+VARIABLES = (
+    *("DEFAULT_TOKENIZER_NAME", "HF_TOKEN", "TOKVIZ_LOCAL_FILES"),
+    *LISTS,
+    *(limit.variable for limit in _LIMITS),
+)
+
+
+def check_all() -> None:
+    """Raise the error of the first setting that cannot be read."""
+    for limit in _LIMITS:
+        str(limit)
+    for variable in LISTS:
+        names(variable)
+    allows_local_files()
+
 
 def default_tokenizer() -> str:
-    name = os.environ.get("DEFAULT_TOKENIZER_NAME", "").strip()
-    return name or "HuggingFaceTB/SmolLM2-135M-Instruct"
+    return read("DEFAULT_TOKENIZER_NAME") or "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def allows_local_files() -> bool:
-    return os.environ.get("TOKVIZ_LOCAL_FILES", "").strip() == "1"
+    setting = read("TOKVIZ_LOCAL_FILES")
+    if setting.lower() not in ("", "0", "false", "1"):
+        raise TokvizError(f"TOKVIZ_LOCAL_FILES is {setting!r}. Set it to 1 or 0.")
+    return setting == "1"
 
 
 def names(variable: str) -> list[str]:
-    return os.environ.get(variable, "").replace(",", " ").split()
+    """Separated by commas or spaces, or written as a list in JSON or TOML."""
+    setting = read(variable)
+    if setting.startswith("[") and setting.endswith("]"):
+        found = re.findall(r"[^\s,\"']+", setting[1:-1])
+    else:
+        found = setting.replace(",", " ").split()
+    if setting and not found:
+        raise TokvizError(f"{variable} names no tokenizer. Name at least demo, or leave it out.")
+    return found
 
 
 def is_allowed(hub_name: str) -> bool:

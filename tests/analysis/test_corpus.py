@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 import unicodedata
 
 import pandas as pd
@@ -74,7 +75,7 @@ def test_every_format_counts_as_tokenize_does(file, tmp_path):
         ("a.jsonl", '{"text": "a"}\n{"text": 5}', "no text under “text” at line 2"),
         ("a.jsonl", '{"text": "a"}\n{oops', "Line 2 of .* is not valid JSON"),
         ("a.parquet", "oops", "cannot be read as Parquet"),
-        ("a.txt", "a" * 2_000_001, "a document to a line"),
+        ("a.txt", "a" * 16_000_001, "a document to a line"),
         ("a.txt", None, "cannot be read"),
     ],
     ids=range(6),
@@ -172,3 +173,25 @@ def test_two_columns_of_prose_are_not_guessed_between(tmp_path):
     (tmp_path / "a.csv").write_text("question,answer\nIs it late?,It is not.")
     with pytest.raises(TokvizError, match="Choose one of “question” and “answer”"):
         measure_corpus(["demo"], [tmp_path / "a.csv"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "place"),
+    [
+        ("a.txt", "ok\nLONG\nok", "line 2"),
+        ("a.csv", "text\nok\nLONG\nok", "Line 3"),
+        ("a.jsonl", '{"text": "ok"}\n{"text": "LONG"}\n{"text": "ok"}', "line 2"),
+        ("a.json", '[\n{"text": "ok"},\n{"text": "LONG"},\n{"text": "ok"}\n]', "line 3"),
+    ],
+)
+def test_an_oversized_document_is_named_and_the_run_goes_on(
+    name, content, place, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TOKVIZ_MAX_TEXT_BYTES", "1000")
+    (tmp_path / name).write_text(content.replace("LONG", "x" * 20_000_000))
+    tokenizer, notices = load("demo"), []
+    tracemalloc.start()
+    table = measure_corpus([tokenizer], [tmp_path / name], lines=True, on_notice=notices.append)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (table["documents"][0], place in notices[0], peak < 15_000_000) == (2, True, True)

@@ -6,19 +6,39 @@ from dataclasses import asdict
 import pytest
 
 import tokviz
-from tests.support import BERT, GPT2, ROBERTA, SMOL, T5, XLMR, load, trl_templates
+from tests.mock_hub import DEMO_FILES
+from tests.support import (
+    BERT,
+    GPT2,
+    ROBERTA,
+    SMOL,
+    T5,
+    configured,
+    folder_with,
+    load,
+    trl_templates,
+)
 from tokviz.analysis.ids.decoding import decode_sample
 from tokviz.datasets.audit import Audit, audit_rows
 from tokviz.display import markdown
 from tokviz.findings import registry
 from tokviz.inputs.batches import line_up
-from tokviz.inputs.json_files import Record
+from tokviz.inputs.json_records import Record
 from tokviz.inputs.token_lists import as_record
 from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 from tokviz.ui.shell import links
 
 STEPS = "Steps:\n\n1. Mix"
 PLAIN = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
+SPLITTING, REMOTE = "./splitting", "./remote"
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TOKVIZ_LOCAL_FILES", "1")
+    folder_with(tmp_path / SPLITTING, configured(DEMO_FILES, split_special_tokens=True))
+    folder_with(tmp_path / REMOTE, configured(DEMO_FILES, auto_map=["own.Own", None]))
 
 
 def turns(*contents):
@@ -34,6 +54,8 @@ TEXTS = {
     "over-max-length": (BERT, "a " * 600),
     "engines-disagree": (SMOL, STEPS),
     "text-changed": (BERT, "Hello"),
+    "special-token-spelled": (SPLITTING, "a<|im_end|>"),
+    "setting-ignored": (REMOTE, "a"),
 }
 IDS = {
     "unknown-id": (GPT2, "8583 60000"),
@@ -43,10 +65,11 @@ IDS = {
     "stop-token-not-trained": (SMOL, '{"input_ids":[19556,905,2],"labels":[19556,905,-100]}'),
 }
 PAIRS = {
-    "same-ids-different-text": (XLMR, "10 km", "10\u00a0km"),
+    "same-ids-different-text": (T5, "10 km", "10\u00a0km"),
     "invisible-difference": (GPT2, "Answer:", "Answer: "),
     "text-lost": (T5, "a 船", "b c"),
     "engines-disagree": (SMOL, "a", STEPS),
+    "setting-ignored": (REMOTE, "a", "b"),
 }
 ADDED = {
     "already-in-vocabulary": (GPT2, "ion", "a"),
@@ -70,6 +93,8 @@ CHATS = {
     "text-lost": (T5, turns("船"), PLAIN),
     "over-max-length": (BERT, turns("a " * 600), PLAIN),
     "engines-disagree": (SMOL, turns("a", STEPS), None),
+    "special-token-spelled": (SPLITTING, turns("a"), None),
+    "setting-ignored": (REMOTE, turns("a"), None),
 }
 
 

@@ -1,10 +1,13 @@
 import gc
 import json
 
+import pytest
+
 from tests.app.reading import metrics, said
 from tests.mock_hub import DEMO_FILES, TOKEN
 from tests.support import GPT2, SMOL, folder_with
 from tokviz import Tokenizer
+from tokviz.core.tokenization import check_text_size
 from tokviz.ui.shell import links
 
 
@@ -29,12 +32,65 @@ def test_a_visitors_token_serves_nobody_else(open_app, hub):
     assert "cannot be reached" in said(open_app(tokenizer="acme/gated").error)
 
 
+def presets(app):
+    return [label.replace("\\", "") for label in app.menu_button("preset").options]
+
+
+def test_the_allow_list_may_be_a_list_in_the_secrets(open_app):
+    secrets = {"TOKVIZ_ALLOWED_TOKENIZERS": ["Qwen/*", GPT2]}
+    assert "loads only Qwen/* and" in said(open_app(tokenizer=SMOL, secrets=secrets).error)
+    assert "Tokens" in metrics(open_app(tokenizer=GPT2, secrets=secrets))
+
+
+@pytest.mark.parametrize(
+    ("secrets", "message"),
+    [
+        ({"TOKVIZ_ALLOWED_TOKENIZERS": {"a": "b"}}, "cannot be read"),
+        ({"TOKVIZ_ALLOWED_TOKENIZERS": []}, "names no tokenizer"),
+        ({"TOKVIZ_ALOWED_TOKENIZERS": "a/*"}, "is no setting"),
+        ({"app": {"TOKVIZ_ALLOWED_TOKENIZERS": "a/*"}}, "under a [heading]"),
+        ({"TOKVIZ_MAX_PAIRS": "many"}, "whole number"),
+    ],
+)
+def test_a_setting_that_cannot_be_read_stops_the_app(open_app, secrets, message):
+    app = open_app(tokenizer="demo", secrets=secrets)
+    assert (message in said(app.error), len(app.text_area)) == (True, 0)
+
+
+def test_the_server_keeps_its_own_limits(open_app):
+    text = "a" * 2_000_001
+    assert "limit of 2 MB" in said(
+        open_app(tokenizer="demo").text_area("text").set_value(text).run().error
+    )
+    assert check_text_size(text) == len(text)
+
+
+def test_an_error_about_access_points_to_the_sidebar(open_app, hub):
+    message = said(open_app(tokenizer="acme/gated").error)
+    assert ("in the sidebar" in message, "HF_TOKEN" in message) == (True, False)
+
+
+def test_a_preset_says_which_package_it_lacks(open_app, monkeypatch):
+    assert not [label for label in presets(open_app(tokenizer="demo")) if "ja extra" in label]
+    monkeypatch.setattr("tokviz.sources.presets.find_spec", lambda name: None)
+    assert [label for label in presets(open_app(tokenizer="demo")) if "ja extra" in label]
+
+
+def test_the_choice_of_encoding_overrules_the_guess(open_app):
+    app = open_app(tokenizer="demo")
+    content = "Zażółć gęślą jaźń, prom odpływa".encode("cp1250")
+    app.main.file_uploader[0].set_value(("a.txt", content, "text/plain")).run()
+    assert "read as Windows-1250" in said(app.info)
+    app.selectbox("text_upload_encoding").set_value("cp1252").run()
+    assert (app.session_state["text_file"][1], len(app.info)) == (content.decode("cp1252"), 0)
+
+
 def test_the_allow_list_and_the_presets(open_app, monkeypatch):
     monkeypatch.setenv("TOKVIZ_ALLOWED_TOKENIZERS", "OpenAI-community/*, HuggingFaceTB/*")
-    assert open_app().selectbox("tokenizer").options == [SMOL, GPT2, "demo"]
+    assert presets(open_app()) == [SMOL, "demo", GPT2]
     assert "loads only" in said(open_app(tokenizer="https://hf.co/google-t5/t5-small").error)
     monkeypatch.setenv("TOKVIZ_PRESETS", f"{GPT2},demo")
-    assert open_app().selectbox("tokenizer").options == [SMOL, GPT2, "demo"]
+    assert presets(open_app()) == [SMOL, "demo", GPT2]
 
 
 def test_the_switch_of_engines(open_app):

@@ -8,7 +8,7 @@ from tokviz.ui.examples.texts import TEXTS
 
 def test_it_opens_on_the_default_with_a_result_and_no_warning(open_app):
     app = open_app()
-    assert app.selectbox("tokenizer").value == SMOL
+    assert app.text_input("tokenizer").value == SMOL
     assert int(metrics(app)["Tokens"]) > 20
     assert not app.warning
     assert not app.error
@@ -60,10 +60,10 @@ def test_a_failed_load_keeps_the_text_and_can_be_tried_again(open_app, hub):
 def test_demo_stands_in_for_the_default_but_never_for_a_choice(open_app, hub):
     hub.stop()
     app = open_app()
-    assert app.selectbox("tokenizer").value == "demo"
+    assert app.text_input("tokenizer").value == "demo"
     assert "the default did not load" in said(app.info)
     assert "Tokens" in metrics(app)
-    for chosen in (app.selectbox("tokenizer").select(SMOL).run(), open_app(tokenizer=SMOL)):
+    for chosen in (app.menu_button("preset").click(SMOL).run(), open_app(tokenizer=SMOL)):
         assert "cannot be reached" in said(chosen.error)
         assert metrics(chosen) == {}
 
@@ -71,7 +71,7 @@ def test_demo_stands_in_for_the_default_but_never_for_a_choice(open_app, hub):
 def test_the_default_is_a_setting(open_app, hub, monkeypatch):
     monkeypatch.setenv("DEFAULT_TOKENIZER_NAME", "acme/plain")
     app = open_app()
-    assert app.selectbox("tokenizer").value == "acme/plain"
+    assert app.text_input("tokenizer").value == "acme/plain"
     assert not app.info
 
 

@@ -32,7 +32,7 @@ def test_the_text_and_the_tokenizer_go_along_to_detokenize_and_back(visit):
 def test_a_deep_link_on_a_cold_server_has_the_shell(visit):
     with serve() as cold:
         page = visit("detokenize", "demo", url=cold.url)
-        expect(page.get_by_role("combobox", name="Tokenizer")).to_have_value("demo")
+        expect(page.get_by_role("textbox", name="Tokenizer", exact=True)).to_have_value("demo")
         go_to(page, "Compare")
         expect(page.locator(".tokviz-view")).to_have_count(2)
 

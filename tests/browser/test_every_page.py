@@ -43,7 +43,7 @@ def test_text_stays_text_and_a_link_restores_it(visit, path):
     assert link.path == f"/{path}"
     other = visit(f"{path}?{link.query}", None, wait_for="textarea, input[aria-label=Search]")
     expect(other.get_by_role("textbox", name=INPUTS[path], exact=True)).to_have_value(HOSTILE)
-    expect(other.get_by_role("combobox", name="Tokenizer", exact=True)).to_have_value(tokenizer)
+    expect(other.get_by_role("textbox", name="Tokenizer", exact=True)).to_have_value(tokenizer)
 
     other.set_viewport_size({"width": 390, "height": 800})
     main = other.get_by_test_id("stMain").element_handle()

@@ -169,16 +169,25 @@ def test_an_example_does_not_cost_the_typed_text(visit):
 
 def test_the_choice_is_in_the_url(visit):
     page = visit(tokenizer=None)
-    picker = page.get_by_role("combobox", name="Tokenizer")
+    picker = page.get_by_role("textbox", name="Tokenizer", exact=True)
     expect(picker).to_have_value(SMOL)
-    picker.fill("gemma")
-    page.get_by_role("option", name="google/gemma-3-12b-it (gated)").click()
+    page.get_by_role("button", name="Presets").click()
+    page.get_by_role("menuitem", name="google/gemma-3-12b-it (gated)").click()
     expect(page).to_have_url(re.compile(r"\?tokenizer=google%2Fgemma-3-12b-it$"))
+    expect(picker).to_have_value("google/gemma-3-12b-it")
     picker.fill("https://huggingface.co/google-bert/bert-base-cased")
     picker.press("Enter")
     expect(page.get_by_text("WordPiece · 28,996 tokens")).to_be_visible()
     page.reload()
     expect(page.get_by_text("WordPiece · 28,996 tokens")).to_be_visible()
+
+
+def test_a_misspelt_name_can_be_corrected(visit):
+    page = visit(tokenizer="dem o", wait_for="[data-testid=stAlert]")
+    picker = page.get_by_role("textbox", name="Tokenizer", exact=True)
+    for key in ("End", "ArrowLeft", "Backspace", "Enter"):
+        picker.press(key)
+    expect(page.get_by_text("1,200 tokens")).to_be_visible()
 
 
 def test_only_what_is_in_sight_is_drawn(visit):

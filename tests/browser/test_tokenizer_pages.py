@@ -133,6 +133,9 @@ def test_an_upload_belongs_to_its_visitor(visit):
         page.get_by_role("button", name="Remove mine.json").click()
     upload(page, "mine.json", DEMO_FILES["tokenizer.json"], within="stSidebar")
     expect(page.get_by_text("Uploaded · Byte-level BPE · 1,200 tokens")).to_be_visible()
+    config = DEMO_FILES["tokenizer_config.json"]
+    upload(page, "tokenizer_config.json", config, within="stSidebar")  # one by one
+    expect(page.get_by_text("of the 4,096 maximum")).to_be_visible()
     go_to(page, "Vocabulary")
     expect(page.get_by_text("1,200 tokens", exact=True)).to_be_visible()
     other = visit(tokenizer="mine.json", wait_for="[data-testid=stAlert]", stranger=True)

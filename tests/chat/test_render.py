@@ -244,7 +244,7 @@ def test_named_templates_and_variables():
         ),
         ("{{ messages[0].content[0].text + '' }}", "It takes content as parts"),
         ("{{ ''.__class__.__mro__ }}", "unsafe"),
-        ("{{ 'a' * 3000000 }}", "output is over the limit"),
+        ("{{ 'a' * 17000000 }}", "output is over the limit"),
         ("{{ '\\ud800' }}", "surrogates"),
         ("{{ messages[0].content * 10**9 }}", "memory limit of 200 MB"),
         ("{% if false %}{{ 9**(9**9) }}{% endif %}", "time limit of 3 seconds"),

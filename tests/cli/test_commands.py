@@ -16,7 +16,9 @@ def test_encode(run, tmp_path, monkeypatch):
     assert run("encode", "-t", GPT2, "--count", stdin=b"    return x  \n") == (0, "8\n", "")
     (tmp_path / "a.txt").write_bytes("Hello\r\n".encode("utf-16"))
     monkeypatch.setenv("DEFAULT_TOKENIZER_NAME", GPT2)
-    assert run("encode", "-f", tmp_path / "a.txt") == (0, "15496 201 198\n", "")
+    status, out, err = run("encode", "-f", tmp_path / "a.txt")
+    assert (status, out, "read as UTF-16" in err) == (0, "15496 201 198\n", True)
+    assert run("encode", "-f", tmp_path / "a.txt", "--encoding", "utf-16") == (0, out, "")
 
 
 def test_decode(run):
@@ -84,6 +86,8 @@ def test_encode_json_has_the_fields_of_the_api(run):
         (["encode", "a", "-f", __file__], "not both"),
         (["encode", "-t", "demo", "\udcff"], "half of a character"),
         (["decode", "[1, ..., 3]"], "cut short"),
+        (["decode", '{"input_ids": ["388", "120"]}'], "is in quotes"),
+        (["decode", '{"text": "Hi"}'], "holds no IDs"),
         (["encodes"], "No such command"),
     ],
 )
@@ -127,3 +131,11 @@ def test_an_audit_says_once_that_the_engines_disagree(run):
 def test_chat_names_the_keys_that_it_does_not_use(run):
     request = b'{"messages": %s, "temperature": 1}' % HELLO
     assert "is not given “temperature”" in run("chat", "-t", "demo", stdin=request)[2]
+
+
+def test_over_many_messages_are_one_error(run, monkeypatch):
+    trace = json.dumps([{"role": "user", "content": "a"}] * 1500).encode()
+    assert run("chat", "-t", "demo", stdin=trace)[1].count("<|im_start|>") == 1500
+    monkeypatch.setenv("TOKVIZ_MAX_MESSAGES", "1000")
+    status, _, err = run("chat", "-t", "demo", stdin=trace)
+    assert (status, len(err.splitlines()), "limit of 1,000 messages" in err) == (2, 1, True)

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from tokviz import TokvizError
-from tokviz.inputs import json_files
+from tokviz.inputs import json_records
 from tokviz.inputs.conversations import conversation_of, parse_conversation, read_conversations
 
 MESSAGES = [
@@ -35,7 +35,7 @@ def records(text, encoding="utf-8"):
     ids=range(9),
 )
 def test_every_layout_of_a_file(text, count, encoding, chunk, monkeypatch):
-    monkeypatch.setattr(json_files, "_CHUNK", chunk)
+    monkeypatch.setattr(json_records, "_CHUNK", chunk)
     assert [parse_conversation(each.text).messages for each in records(text, encoding)] == [
         MESSAGES
     ] * count
@@ -83,7 +83,7 @@ def test_sharegpt():
         ('[{"role": "user", "content": "\\ud800"}]', "half of a character"),
         ("[" * 40 + "]" * 40, "nested over 32"),
         ("[" * 100_000, "nested over 32"),
-        (json.dumps(MESSAGES * 501), "limit of 1,000 messages"),
+        (json.dumps(MESSAGES * 5001), "limit of 10,000 messages"),
     ],
     ids=lambda value: value[:20],
 )

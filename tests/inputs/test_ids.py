@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tokviz import TokvizError, parse_ids
+from tokviz import TokvizError, parse_ids, settings
 from tokviz.inputs.batches import Sample, line_up, one_row
 
 ids = st.just(-100) | st.integers(0, 300_000)
@@ -100,7 +100,7 @@ def test_forms(text, expected):
     ids=lambda value: value[:20],
 )
 def test_refusals(text, message):
-    with pytest.raises(TokvizError, match=message):
+    with settings.on_server({}), pytest.raises(TokvizError, match=message):
         parse_ids(text)
 
 

@@ -40,7 +40,7 @@ from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.backends.piece_spans import piece_spans
 from tokviz.display import snippets
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 AWKWARD = "  Two   spaces, 12345678901 🦀\U00040000\n\n1. é "
 
@@ -196,6 +196,8 @@ def test_a_repository_with_only_a_tekken_file(hub):
         split_special_tokens=True,
     )
     assert tokenize(tokenizer, "[INST][TOOL_CALLS]").ids == [1, 3, 9]
+    assert "mistral-common" in finding(tokenize(tokenizer, "[INST]"), "setting-ignored").message
+    assert codes(tokenize(tokenizer, "Hi")) == []
 
 
 def test_the_snippet_for_a_tekken_file(tmp_path):

@@ -1,6 +1,7 @@
 """Warm workers, and the limits on them."""
 
 import json
+import math
 import os
 import queue
 import signal
@@ -33,9 +34,8 @@ class _Worker:
         paths = dict.fromkeys([*filter(None, sys.path), _PACKAGE_HOME])
         environment = {name: os.environ[name] for name in _HARMLESS_VARIABLES if name in os.environ}
         environment |= {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
-        memory_limit = str(settings.TEMPLATE_MEMORY.value)
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "tokviz.chat.sandbox.worker", memory_limit],
+            [sys.executable, "-P", "-m", "tokviz.chat.sandbox.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -105,17 +105,33 @@ def _put_back(worker: _Worker) -> None:
         worker.stop()
 
 
+def _scale(job: dict[str, Any], encoded: str) -> int:
+    """The limits are for a conversation that the app would take. A larger one gets a multiple."""
+    if settings.is_on_server():
+        return 1
+    shares = (
+        len(job["messages"]) / settings.MESSAGES.default,
+        len(encoded) / settings.TEXT_BYTES.default,
+    )
+    return math.ceil(max(shares))
+
+
 def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
     """The worker's answer to each job."""
-    seconds = settings.TEMPLATE_SECONDS.value
     try:
-        request = json.dumps(
-            {"jobs": jobs, "seconds": seconds, "longest": settings.TEXT_BYTES.value}
-        )
+        encoded = list(map(json.dumps, jobs))
     except TypeError as error:
         raise TokvizError(
             f"{error}. Give the conversation as plain lists, dicts and strings."
         ) from error
+    scale = max(map(_scale, jobs, encoded), default=1)
+    seconds = scale * settings.TEMPLATE_SECONDS.value
+    limits = {
+        "seconds": seconds,
+        "memory": scale * settings.TEMPLATE_MEMORY.value,
+        "longest": settings.TEXT_BYTES.value,
+    }
+    request = f"[{json.dumps(limits)}, [{','.join(encoded)}]]"
     with _free_places:
         worker = _take()
         worker.is_ready = worker.is_ready or bool(worker.exchange(b"", _START_SECONDS))

@@ -253,6 +253,8 @@ def marker_not_a_token(chat: "Chat") -> Iterator[Fault]:
     fix="Remove it, or pass `sanitize_control_tokens=True` to `apply_chat_template`.",
 )
 def special_token_in_text(chat: "Chat") -> Iterator[Fault]:
+    if chat.tokenizer.backend.splits_special:
+        return
     if chat.tokenizer.saved_settings.get("sanitize_control_tokens"):
         fix = (
             "This tokenizer sets sanitize_control_tokens, so apply_chat_template treats it as "
@@ -310,3 +312,14 @@ def over_max_length(chat: "Chat") -> Iterator[Fault]:
 def engines_disagree(chat: "Chat") -> Iterator[Fault]:
     if chat.tokenizer.published:
         yield from text_rules.engines_disagree.check(chat.tokens)
+
+
+@RULES.reuse(text_rules.special_token_spelled)
+def special_token_spelled(chat: "Chat") -> Iterator[Fault]:
+    if chat.tokenizer.backend.splits_special:
+        yield from text_rules.special_token_spelled.check(chat.tokens)
+
+
+@RULES.reuse(text_rules.setting_ignored)
+def setting_ignored(chat: "Chat") -> Iterator[Fault]:
+    return text_rules.ignored_settings(chat.tokenizer, chat.text)

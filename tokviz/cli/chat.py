@@ -13,21 +13,20 @@ from tokviz import settings
 from tokviz.chat.render import Request, render
 from tokviz.cli import streams
 from tokviz.cli.options import (
-    engine_option,
+    Load,
+    encoding_option,
     file_option,
     json_option,
-    revision_option,
-    source_option,
+    tokenizer_options,
 )
 from tokviz.datasets.audit import Audit, AuditRow, audit_rows
 from tokviz.inputs.conversations import parse_conversation, read_conversations
 
 
 @click.command()
-@source_option
-@revision_option
-@engine_option
+@tokenizer_options
 @file_option
+@encoding_option
 @click.option(
     "--template", metavar="FILE|NAME", help="A template file, or a named one of the model."
 )
@@ -38,10 +37,9 @@ from tokviz.inputs.conversations import parse_conversation, read_conversations
 @click.option("--audit", is_flag=True, help="Treat even one conversation as a dataset.")
 @json_option
 def chat(
-    source: str,
-    revision: str | None,
-    engine: str | None,
+    load: Load,
     file: BinaryIO | None,
+    encoding: str | None,
     template: str | None,
     add_generation_prompt: bool,
     max_length: int | None,
@@ -54,11 +52,11 @@ def chat(
       tokviz chat -f conversation.json
       tokviz chat -f train.jsonl --audit --max-length 2048
     """
-    tokenizer = tokviz.load(source, revision=revision, engine=engine).with_max_length(max_length)
+    tokenizer = load().with_max_length(max_length)
     if template and template not in tokenizer.chat_templates:
         opened: Any = click.File("rb").convert(template, None, None)
         template = streams.read(None, opened, settings.TEMPLATE_SIZE)
-    records, notice = read_conversations(*streams.opened(file))
+    records, notice = read_conversations(*streams.opened(file), encoding)
     streams.notify(notice)
     first = list(islice(records, 2))
     if not first:
@@ -70,6 +68,8 @@ def chat(
             audit_rows(tokenizer, chain(first, records), template=template), as_json
         )
     else:
+        if first[0].error:
+            raise tokviz.TokvizError(first[0].error)
         conversation = parse_conversation(first[0].text)
         streams.notify(conversation.notice)
         result = render(tokenizer, Request(conversation, template, add_generation_prompt))

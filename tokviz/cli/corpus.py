@@ -5,7 +5,7 @@ import click
 import tokviz
 from tokviz import settings
 from tokviz.cli import streams
-from tokviz.cli.options import json_option
+from tokviz.cli.options import encoding_option, json_option
 
 
 @click.command()
@@ -21,9 +21,15 @@ from tokviz.cli.options import json_option
 )
 @click.option("--lines", is_flag=True, help="A text file has a document on each line.")
 @click.option("--column", help="The column or field of a CSV, TSV, JSONL or Parquet file.")
+@encoding_option
 @json_option
 def corpus(
-    files: tuple[str, ...], sources: tuple[str, ...], lines: bool, column: str | None, as_json: bool
+    files: tuple[str, ...],
+    sources: tuple[str, ...],
+    lines: bool,
+    column: str | None,
+    encoding: str | None,
+    as_json: bool,
 ) -> None:
     """Count the tokens of files, and the characters lost or changed. The best comes first.
 
@@ -35,7 +41,14 @@ def corpus(
     from tokviz.analysis.corpus.ranking import ranked
 
     table = ranked(
-        tokviz.measure_corpus(sources, files, lines=lines, column=column, on_notice=streams.notify)
+        tokviz.measure_corpus(
+            list(map(streams.load, sources)),
+            files,
+            lines=lines,
+            column=column,
+            encoding=encoding,
+            on_notice=streams.notify,
+        )
     )
     click.echo(
         table.to_json(orient="records")

@@ -9,29 +9,27 @@ from tokviz import settings
 from tokviz.analysis.ids.decoding import decode_sample
 from tokviz.cli import streams
 from tokviz.cli.options import (
-    engine_option,
+    Load,
+    encoding_option,
     file_option,
     json_option,
-    revision_option,
-    source_option,
+    tokenizer_options,
 )
 from tokviz.inputs.batches import line_up
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # -100 is no option
 @click.argument("ids", nargs=-1)
-@source_option
-@revision_option
-@engine_option
+@tokenizer_options
 @file_option
+@encoding_option
 @click.option("--skip-special-tokens", is_flag=True, help="Leave special tokens out of the text.")
 @json_option
 def decode(
     ids: tuple[str, ...],
-    source: str,
-    revision: str | None,
-    engine: str | None,
+    load: Load,
     file: BinaryIO | None,
+    encoding: str | None,
     skip_special_tokens: bool,
     as_json: bool,
 ) -> None:
@@ -42,9 +40,11 @@ def decode(
       tokviz decode "tensor([[19556, 905]], device='cuda:0')"
     """
     samples = line_up(
-        tokviz.parse_ids(streams.read(" ".join(ids) if ids else None, file, settings.ID_TEXT))
+        tokviz.parse_ids(
+            streams.read(" ".join(ids) if ids else None, file, settings.ID_TEXT, encoding)
+        )
     )
-    tokenizer = tokviz.load(source, revision=revision, engine=engine)
+    tokenizer = load()
     for sample in samples:
         result = decode_sample(tokenizer, sample, skip_special_tokens)
         if as_json:

@@ -8,34 +8,34 @@ import tokviz
 from tokviz import settings
 from tokviz.cli import streams
 from tokviz.cli.options import (
-    engine_option,
+    Load,
+    encoding_option,
     file_option,
     json_option,
-    revision_option,
-    source_option,
+    tokenizer_options,
 )
 
 
 @click.command()
 @click.argument("text", required=False)
-@source_option
-@revision_option
-@engine_option
+@tokenizer_options
 @file_option
+@encoding_option
 @click.option("--count", is_flag=True, help="Print the number of tokens alone.")
 @click.option(
     "--add-special-tokens/--no-add-special-tokens",
     default=True,
     help="Let the tokenizer add its BOS, EOS and the like.  [default: yes]",
 )
-@click.option("--split-special-tokens", is_flag=True, help="Treat typed special tokens as text.")
+@click.option(
+    "--split-special-tokens", is_flag=True, default=None, help="Treat typed special tokens as text."
+)
 @json_option
 def encode(
     text: str | None,
-    source: str,
-    revision: str | None,
-    engine: str | None,
+    load: Load,
     file: BinaryIO | None,
+    encoding: str | None,
     count: bool,
     as_json: bool,
     **options: bool,
@@ -46,8 +46,8 @@ def encode(
       tokviz encode -t openai-community/gpt2 "Hello world"
       tokviz encode --count -f prompt.txt
     """
-    text = streams.read(text, file, settings.TEXT_BYTES)
-    result = tokviz.tokenize(tokviz.load(source, revision=revision, engine=engine), text, **options)
+    text = streams.read(text, file, settings.TEXT_BYTES, encoding)
+    result = tokviz.tokenize(load(), text, **options)
     if count:
         click.echo(len(result))
     elif as_json:

@@ -1,9 +1,17 @@
 """The options that several commands share."""
 
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
 import click
 
 from tokviz import settings
+from tokviz.cli import streams
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.sources.engines import ENGINES
+
+Load = Callable[[], Tokenizer]
 
 source_option = click.option(
     "-t",
@@ -19,3 +27,25 @@ file_option = click.option(
     "-f", "--file", type=click.File("rb"), help="Read this file instead of standard input."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print every field, as JSON.")
+encoding_option = click.option(
+    "--encoding", help="That of the input, such as cp1250.  [default: detected]"
+)
+subfolder_option = click.option(
+    "--subfolder", help="The folder of a model that holds the tokenizer."
+)
+
+
+def tokenizer_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give the command `load`, a function that loads the tokenizer that these options name."""
+
+    @source_option
+    @revision_option
+    @subfolder_option
+    @engine_option
+    @wraps(command)
+    def with_load(
+        source: str, revision: str | None, subfolder: str | None, engine: str | None, **rest: Any
+    ) -> None:
+        command(load=partial(streams.load, source, revision, subfolder, engine), **rest)
+
+    return with_load

@@ -9,8 +9,10 @@ from typing import Any, BinaryIO
 import click
 
 from tokviz import settings
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Finding
 from tokviz.inputs import text_files
+from tokviz.sources.resolve import resolve
 
 
 def opened(file: BinaryIO | None) -> tuple[BinaryIO, str]:
@@ -24,12 +26,26 @@ def notify(notice: str | None) -> None:
         click.echo(f"note: {notice}", err=True)
 
 
-def read(argument: str | None, file: BinaryIO | None, limit: settings.Limit) -> str:
+def load(
+    source: str,
+    revision: str | None = None,
+    subfolder: str | None = None,
+    engine: str | None = None,
+) -> Tokenizer:
+    tokenizer = resolve(source, revision, subfolder=subfolder).load(engine)
+    for notice in tokenizer.notices:
+        notify(notice)
+    return tokenizer
+
+
+def read(
+    argument: str | None, file: BinaryIO | None, limit: settings.Limit, encoding: str | None = None
+) -> str:
     if argument is not None and file is not None:
         raise click.UsageError("Give the input as an argument or with -f, not both.")
     if argument is not None:
         return argument
-    text, notice = text_files.read(*opened(file), limit)
+    text, notice = text_files.read(*opened(file), limit, encoding=encoding)
     notify(notice)
     return text
 

@@ -16,7 +16,7 @@ class Spans(NamedTuple):
 
 
 def encode_and_align(
-    tokenizer: Tokenizer, text: str, *, split_special: bool
+    tokenizer: Tokenizer, text: str, *, split_special: bool | None
 ) -> tuple[list[int], Spans]:
     backend = tokenizer.backend
     if backend.byte_level:
@@ -47,7 +47,7 @@ def _as_spans(offsets: Offsets) -> Spans:
 
 
 def _spans_without_deleted(
-    tokenizer: Tokenizer, text: str, ids: list[int], split_special: bool
+    tokenizer: Tokenizer, text: str, ids: list[int], split_special: bool | None
 ) -> Spans | None:
     """Offsets slip after a deleted character: XLM-R gives `ab` in `\\x01ab` the span 0 to 2.
 

@@ -9,6 +9,7 @@ import numpy as np
 from tokviz.core.characters import runs, shared_start
 from tokviz.core.kinds import Kind
 from tokviz.core.round_trip import LOSS, REASONS
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Fault, Place, RuleSet
 from tokviz.wording import listing, plural, quote
 
@@ -120,6 +121,50 @@ def special_token_in_text(result: "Tokenization") -> Iterator[Fault]:
         f"The model reads {tokens} as a control token. {fix}",
         is_note=list(ids) == [result.tokenizer.role_ids.get("mask_token")],
     )
+
+
+@RULES.rule(
+    "special-token-spelled",
+    headline="A special token is spelled out in pieces",
+    cause="The text holds a special token, but this tokenizer reads it as plain text. Native "
+    "sentencepiece always does, and others do if their config sets `split_special_tokens`.",
+    fix="Add the token by its ID, or use an engine or a setting that reads it from text.",
+)
+def special_token_spelled(result: "Tokenization") -> Iterator[Fault]:
+    tokenizer = result.tokenizer
+    if not tokenizer.backend.splits_special or result.split_special_tokens:
+        return
+    if tokenizer.origin.engine == "sentencepiece":
+        fix = "sentencepiece reads no special token from text. Append its ID yourself."
+    else:
+        fix = "The config sets split_special_tokens. Pass split_special_tokens=False."
+    is_special = result.characters_in(Kind.SPECIAL)
+    for match in tokenizer.special_pattern.finditer(result.text):
+        if not is_special[match.start()]:
+            token_id = next(
+                each for each in tokenizer.special_ids if tokenizer.piece(each) == match[0]
+            )
+            message = f"{quote(match[0])} becomes ordinary pieces, and not the ID {token_id}. {fix}"
+            yield Fault.in_text(result.text, match.span(), message)
+            return
+
+
+@RULES.rule(
+    "setting-ignored",
+    headline="Your own code may give other IDs",
+    note_if="it takes mistral-common to behave otherwise",
+    cause="The model's files ask for something that tokviz does not do: remote code, a setting "
+    "that names a file, CodeLlama's infilling, or mistral-common's reading of a tekken file.",
+    fix="Check the IDs in your own code. The finding names the file and the setting.",
+)
+def setting_ignored(result: "Tokenization") -> Iterator[Fault]:
+    return ignored_settings(result.tokenizer, result.text)
+
+
+def ignored_settings(tokenizer: Tokenizer, text: str) -> Iterator[Fault]:
+    for file, key, message, trigger, is_harmless in tokenizer.ignored:
+        if trigger is None or trigger.search(text):
+            yield Fault(message, file, Place(file=file, key=key), is_harmless)
 
 
 @RULES.rule(

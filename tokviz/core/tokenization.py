@@ -28,7 +28,7 @@ class Tokenization:
     ends: Ints
     kinds: Kinds
     add_special_tokens: bool = False
-    split_special_tokens: bool = False
+    split_special_tokens: bool | None = None
     is_encoded: bool = True
     """False if the text was made from the IDs, and so has lost nothing."""
 
@@ -128,9 +128,11 @@ def tokenize(
     text: str,
     *,
     add_special_tokens: bool = True,
-    split_special_tokens: bool = False,
+    split_special_tokens: bool | None = None,
 ) -> Tokenization:
     """The IDs that transformers gives for `text`, with the place of each token in it.
+
+    Unless `split_special_tokens` is given, it is what the tokenizer's config says.
 
     >>> tokenize(load("openai-community/gpt2"), "Hello").ids
     [15496]

@@ -36,6 +36,7 @@ class Origin:
     revision: str | None = None
     engine: str | None = None
     """None for transformers."""
+    subfolder: str | None = None
     supplied: tuple[tuple[str, object], ...] = ()
     """The settings that we chose for a vocabulary that came with none."""
     added: tuple[AddedToken, ...] = ()
@@ -47,6 +48,17 @@ class Published(NamedTuple):
 
     tokenizer: "Tokenizer"
     stages: tuple[str, ...]
+
+
+class IgnoredSetting(NamedTuple):
+    """Something in a model's files that the user's own code may follow, and we do not."""
+
+    file: str
+    key: str | None
+    message: str
+    trigger: re.Pattern[str] | None = None
+    """It matters only for a text that this matches."""
+    is_harmless: bool = False
 
 
 class _Memo(dict[int, bytes]):
@@ -75,11 +87,16 @@ class Tokenizer:
     """False if, like ByT5, it adds none to a text that ends in it."""
     max_length: int | None = None
     chat_templates: Mapping[str, str] = field(default_factory=dict)
+    processor_template: str | None = None
+    """Its chat template, if that is a processor's, which `AutoTokenizer` does not read."""
     saved_settings: Mapping[str, object] = field(default_factory=dict)
-    """Settings that change no ID of a text, such as `padding_side`, which an export must carry."""
+    """The other settings that an export must carry, such as `padding_side`."""
     engines: tuple[str, ...] = ()
     """Those that its files allow."""
     published: Published | None = None
+    ignored: tuple[IgnoredSetting, ...] = ()
+    notices: tuple[str, ...] = ()
+    """What was guessed, passed over or substituted in loading it."""
     serial: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Tells one load from another. Views with added tokens share it."""
 
@@ -89,6 +106,8 @@ class Tokenizer:
     @property
     def name(self) -> str:
         name, revision, engine = self.origin.source, self.origin.revision, self.origin.engine
+        if self.origin.subfolder:
+            name += f"/{self.origin.subfolder}"
         if revision:
             name += f"@{revision}"
         if engine and engine != "tiktoken":  # an OpenAI encoding has no other engine

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from tokviz.datasets.rules import RULES
 from tokviz.errors import TokvizError
 from tokviz.findings import Finding
 from tokviz.inputs.conversations import parse_conversation
-from tokviz.inputs.json_files import Record
+from tokviz.inputs.json_records import Record
 
 _BATCH_CHARACTERS = 60_000
 
@@ -125,6 +126,8 @@ def _start(
     bad, good, requests, jobs = [], [], [], []
     for number, record in chunk:
         try:
+            if record.error:
+                raise TokvizError(record.error)
             request = Request(parse_conversation(record.text), template)
             jobs.append(job_for(tokenizer, request))
         except TokvizError as error:
@@ -133,7 +136,7 @@ def _start(
             good.append((number, record))
             requests.append(request)
     lines = [record.line for _, record in good]
-    return _Batch(bad, good, requests, background.submit(_lay_out, jobs, lines))
+    return _Batch(bad, good, requests, background.submit(copy_context().run, _lay_out, jobs, lines))
 
 
 def _lay_out(jobs: list[dict[str, Any]], lines: list[int]) -> list[Answer]:

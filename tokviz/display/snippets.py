@@ -71,8 +71,8 @@ def tokenizing(result: Tokenization) -> str:
     options = ""
     if not result.add_special_tokens:
         options += ", add_special_tokens=False"
-    if result.split_special_tokens:
-        options += ", split_special_tokens=True"
+    if result.split_special_tokens not in (None, result.tokenizer.backend.splits_special):
+        options += f", split_special_tokens={result.split_special_tokens}"
     special = "disallowed_special=()" if result.split_special_tokens else "allowed_special='all'"
     calls = {
         "tiktoken": f"tokenizer.encode(text, {special})",
@@ -104,7 +104,7 @@ def rendering(chat: Chat) -> str:
     settings: dict[str, object] = {
         "tools": conversation.tools,
         "documents": conversation.documents,
-        "chat_template": request.template,
+        "chat_template": request.template or chat.tokenizer.processor_template,
         "add_generation_prompt": request.add_generation_prompt or None,
         "continue_final_message": request.continue_final_message or None,
         "return_assistant_tokens_mask": chat.mask_source == "template" or None,

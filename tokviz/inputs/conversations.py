@@ -9,7 +9,8 @@ from typing import Any, BinaryIO
 
 from tokviz import settings
 from tokviz.errors import TokvizError
-from tokviz.inputs.json_files import Record, check_plain, parse_json, read_records
+from tokviz.inputs.json_files import check_plain, parse_json
+from tokviz.inputs.json_records import Record, read_records
 from tokviz.wording import listing, quote
 
 Message = dict[str, Any]
@@ -17,6 +18,7 @@ Message = dict[str, Any]
 _MESSAGE_KEYS = ("messages", "conversations", "conversation", "prompt", "completion")
 _VARIABLE_KEYS = ("enable_thinking", "reasoning_effort")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
+_RECORDS_TO_JUDGE = 9
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
 
 
@@ -75,14 +77,22 @@ def parse_conversation(text: str) -> Conversation:
     return conversation_of(parse_json(text, "The conversation"))
 
 
-def read_conversations(file: BinaryIO, name: str) -> tuple[Iterator[Record], str | None]:
+def read_conversations(
+    file: BinaryIO, name: str, encoding: str | None = None
+) -> tuple[Iterator[Record], str | None]:
     """A record for each conversation. A file that is a list of messages is one conversation."""
-    records, notice = read_records(file, name)
-    first = list(islice(records, 1))
-    if first and _is_message(first[0].text):
-        messages = [each.text for each in chain(first, islice(records, settings.MESSAGES.value))]
-        first = [Record(1, f"[{','.join(messages)}]")]
-    return chain(first, records), notice
+    records, notice = read_records(file, name, encoding)
+    return joined_if_messages(records), notice
+
+
+def joined_if_messages(records: Iterator[Record]) -> Iterator[Record]:
+    first = list(islice(records, _RECORDS_TO_JUDGE))
+    if 2 * sum(_is_message(each.text) for each in first) <= len(first):
+        return chain(first, records)
+    # One more than the limit is enough for the conversation to be refused.
+    messages = list(islice(chain(first, records), settings.MESSAGES.value + 1))
+    whole = Record(1, f"[{','.join(each.text for each in messages)}]")
+    return iter([next((each for each in messages if each.error), whole)])
 
 
 def _is_message(text: str) -> bool:

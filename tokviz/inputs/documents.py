@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 import regex
 
 from tokviz import settings
-from tokviz.core.characters import is_spaced
+from tokviz.core.characters import is_spaced, utf8
 from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
 from tokviz.inputs.rows import Row, has_columns, read_rows
 from tokviz.wording import listing, plural, quote
 
 _SAMPLE_ROWS = 200
+_MOST_NOTICES = 10
 _TWO_WORDS = regex.compile(r"[\p{L}\p{M}]\S*\s+\S*\p{L}")
 
 
@@ -27,32 +28,62 @@ class Documents:
     column: str | None = None
     skipped: int = 0
     notices: list[str] = field(default_factory=list)
+    _most: int = field(default_factory=lambda: settings.TEXT_BYTES.value)
+
+    def skip(self, notice: str) -> None:
+        self.skipped += 1
+        if len(self.notices) < _MOST_NOTICES:
+            self.notices.append(notice)
+
+    def within_limit(self, text: str | None, where: str) -> Iterator[str]:
+        """The text, unless it is too long. None stands for one that was too long to read."""
+        limit = settings.TEXT_BYTES
+        # A character takes four bytes at most, so most texts need not be measured.
+        if text is not None and (4 * len(text) <= self._most or len(utf8(text)) <= self._most):
+            yield text
+        else:
+            subject = f"The document at {where} of {self.name} was skipped, because it"
+            self.skip(limit.refusal(subject, "Split it"))
 
 
 def read_documents(
-    file: BinaryIO, name: str, *, lines: bool = False, column: str | None = None
+    file: BinaryIO,
+    name: str,
+    encoding: str | None = None,
+    *,
+    lines: bool = False,
+    column: str | None = None,
 ) -> Documents:
     """With no `column`, it is the one that clearly holds the text."""
     if has_columns(name):
-        return _from_column(file, name, column)
+        return _from_column(*read_rows(file, name, encoding), name, column)
+    documents = Documents(name)
     if lines:
-        each_line, notice = text_files.read_lines(file, name)
-        texts: Iterable[str] = (line.removesuffix("\n") for line in each_line if not line.isspace())
+        stream, notice = text_files.open_text(file, name, encoding)
+        documents.texts = _lines(stream, documents)
     else:
         fix = "Read it as a document to a line"
-        text, notice = text_files.read(file, name, settings.TEXT_BYTES, fix)
-        texts = [text] if text else []
-    return Documents(name, texts, notices=[notice] if notice else [])
+        text, notice = text_files.read(file, name, settings.TEXT_BYTES, fix, encoding)
+        documents.texts = [text] if text else []
+    documents.notices += [notice] if notice else []
+    return documents
 
 
-def columns_of(file: BinaryIO, name: str) -> tuple[list[str], str | None]:
+def _lines(stream: TextIO, documents: Documents) -> Iterator[str]:
+    for number, line in enumerate(text_files.bounded_lines(stream, documents.name), 1):
+        if line is None or not line.isspace():
+            yield from documents.within_limit(line and line.removesuffix("\n"), f"line {number:,}")
+
+
+def columns_of(file: BinaryIO, name: str, encoding: str | None) -> tuple[list[str], str | None]:
     """The columns, and the one that clearly holds the text, if there is one."""
-    sample = _sample(list(islice(read_rows(file, name)[0], _SAMPLE_ROWS)), name)
+    sample = _sample(list(islice(read_rows(file, name, encoding)[0], _SAMPLE_ROWS)), name)
     return list(sample), _text_column(sample)
 
 
-def _from_column(file: BinaryIO, name: str, wanted: str | None) -> Documents:
-    rows, notices = read_rows(file, name)
+def _from_column(
+    rows: Iterator[Row], notices: list[str], name: str, wanted: str | None
+) -> Documents:
     first = list(islice(rows, _SAMPLE_ROWS))
     sample = _sample(first, name)
     column = _named(sample, wanted) if wanted else _text_column(sample)
@@ -67,6 +98,10 @@ def _from_column(file: BinaryIO, name: str, wanted: str | None) -> Documents:
 
 
 def _as_object(row: Row) -> dict[str, Any]:
+    if row.is_oversized:
+        return {}
+    if row.error:
+        raise TokvizError(row.error)
     return row.cells if isinstance(row.cells, dict) else {"text": row.cells}
 
 
@@ -101,6 +136,7 @@ def _is_prose(cells: list[str]) -> bool:
 
 
 def _cells(rows: Iterable[Row], column: str, documents: Documents) -> Iterator[str]:
+    empty = 0
     for row in rows:
         cell = _as_object(row).get(column)
         if not isinstance(cell, str | None):
@@ -108,12 +144,13 @@ def _cells(rows: Iterable[Row], column: str, documents: Documents) -> Iterator[s
                 f"{documents.name} has no text under {quote(column)} at {row.where}. "
                 "Choose a column of text."
             )
-        if cell:
-            yield cell
+        if cell or row.is_oversized:
+            yield from documents.within_limit(cell, row.where)
         else:
-            documents.skipped += 1
-    if documents.skipped:
+            empty += 1
+    if empty:
+        documents.skipped += empty
         documents.notices.append(
-            f"Skipped in {documents.name}: {plural(documents.skipped, 'row')} with nothing under "
+            f"Skipped in {documents.name}: {plural(empty, 'row')} with nothing under "
             f"{quote(column)}."
         )

@@ -9,6 +9,7 @@ from tokviz.wording import line_and_column, quote
 
 _DEEPEST = 16
 _CLOSERS = {"[": "]", "(": ")", "{": "}", "<": ">"}
+_ID_NAMES = ("input_ids", "token_ids", "labels")
 _WRAPPED_VALUE = ("numpy", "data")
 
 _GAP = r"[\s,;，；、\ufeff]"
@@ -87,9 +88,13 @@ def parse_ids(text: str) -> list[Row]:
             name = brackets[-1].name
         elif kind == "stray" or name is None:
             raise _stray(word)
+        elif name.endswith(_ID_NAMES) and word[0][0] in "'\"":
+            raise _refusal(word, "is in quotes", "Remove them, so that the IDs are numbers.")
         previous = word
     if unclosed := brackets[-1].opening:
         raise _refusal(unclosed, "is never closed", "The paste may be cut short: copy all of it.")
+    if not rows and previous is not None and re.search(r"\w", text):
+        raise TokvizError("The input holds no IDs. Paste whole numbers, such as [15496, 995].")
     settings.IDS.check(sum(len(each.ids) for each in rows), "The input", "Paste fewer IDs")
     return rows
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple
 
-from tokviz.errors import library_errors
-from tokviz.inputs.json_files import parse_json, read_records
+from tokviz.errors import TokvizError, library_errors
+from tokviz.inputs.json_files import parse_json
+from tokviz.inputs.json_records import Record, read_records
 from tokviz.inputs.tables import read_table
 
 _TABLES, _JSON, _PARQUET = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json"), (".parquet",)
@@ -15,27 +16,38 @@ class Row(NamedTuple):
     where: str
     """Its place in words, such as "line 3"."""
     cells: Any
+    error: str | None = None
+    """Why it has no cells."""
+    is_oversized: bool = False
 
 
 def has_columns(name: str) -> bool:
     return PurePath(name).suffix.lower() in _TABLES + _JSON + _PARQUET
 
 
-def read_rows(file: BinaryIO, name: str) -> tuple[Iterator[Row], list[str]]:
+def read_rows(
+    file: BinaryIO, name: str, encoding: str | None = None
+) -> tuple[Iterator[Row], list[str]]:
     """The rows, and the notices on how the file was read."""
     suffix = PurePath(name).suffix.lower()
     if suffix in _TABLES:
-        table = read_table(file, name)
+        table = read_table(file, name, encoding)
         named = (dict(zip(table.columns, cells, strict=True)) for cells in table.rows)
         return _numbered(named), table.notices
     if suffix in _PARQUET:
         return _numbered(_parquet(file, name)), []
-    records, notice = read_records(file, name)
-    rows = (
-        Row(f"line {line:,}", parse_json(text, f"Line {line:,} of {name}"))
-        for line, text in records
-    )
-    return rows, [notice] if notice else []
+    records, notice = read_records(file, name, encoding)
+    return (_parsed(record, name) for record in records), [notice] if notice else []
+
+
+def _parsed(record: Record, name: str) -> Row:
+    where = f"line {record.line:,}"
+    if record.error:
+        return Row(where, None, record.error, record.is_oversized)
+    try:
+        return Row(where, parse_json(record.text, f"Line {record.line:,} of {name}"))
+    except TokvizError as error:
+        return Row(where, None, str(error))
 
 
 def _numbered(rows: Iterator[dict[str, Any]]) -> Iterator[Row]:

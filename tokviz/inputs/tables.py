@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.util import module_from_spec
 from itertools import chain, islice
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
+from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
 from tokviz.wording import listing, plural, quote
@@ -43,6 +44,7 @@ class Table:
     rows: Iterator[list[str]]
     """Read as they are asked for, so a file of any size can stream."""
     notices: list[str]
+    """More may come as the rows are read."""
 
 
 class _Layout(NamedTuple):
@@ -56,14 +58,17 @@ class _Layout(NamedTuple):
 _ONE_COLUMN = _Layout(1, _NO_DELIMITER, True, 0, 1)
 
 
-def read_table(file: BinaryIO, name: str, *, has_header: bool = True) -> Table:
-    lines, notice = text_files.read_lines(file, name, newline="")
+def read_table(
+    file: BinaryIO, name: str, encoding: str | None = None, *, has_header: bool = True
+) -> Table:
+    stream, notice = text_files.open_text(file, name, encoding, newline="")
+    notices = [notice] if notice else []
+    lines = _lines(stream, name, notices)
     sample = list(islice(lines, _SAMPLE_LINES))
     declared = _DECLARATION.fullmatch(sample[0]) if sample else None
     if declared:
         sample[0] = "\n"
     layout = _layout(sample, name, declared[1] if declared else None)
-    notices = [notice] if notice else []
     if has_header and not declared and _is_one_column(sample, layout):
         notices.append(
             f"{name} was read as one column, because its first line has no separator. If that "
@@ -82,6 +87,14 @@ def read_table(file: BinaryIO, name: str, *, has_header: bool = True) -> Table:
         notices.append(f"{name} has a space after each separator, which stays a part of the cell.")
     width = max(len(header), layout.width)
     return Table(name, _column_names(header, width), _rows(records, name, width), notices)
+
+
+def _lines(stream: TextIO, name: str, notices: list[str]) -> Iterator[str]:
+    for number, line in enumerate(text_files.bounded_lines(stream, name), 1):
+        if line is None:
+            subject = f"Line {number:,} of {name} was skipped, because it"
+            notices.append(settings.TEXT_BYTES.refusal(subject, "Split it"))
+        yield "\n" if line is None else line
 
 
 def _reader(lines: Iterable[str], delimiter: str, quoted: bool) -> Any:

@@ -8,69 +8,93 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO, cast
 
+from tokviz import settings
 from tokviz.errors import TokvizError
-from tokviz.settings import Limit
 from tokviz.wording import quote
 
-# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_BINARY_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
-_HEAD_BYTES = 2**20
-_WINDOWS = "cp1252"
-# Binary data, a run that is another script's encoding, or a character in UTF-8 among the rest.
-_NOT_WINDOWS = re.compile(rb"[\x00-\x08\x0e-\x19]|[\x80-\xff]{5}|[\xc2-\xc5][\x80-\xbf]|\xe2\x80")
+ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "utf-16-le": "UTF-16 LE",
+    "utf-16-be": "UTF-16 BE",
+    "utf-32": "UTF-32",
+    "cp1252": "Windows-1252",
+    "cp1250": "Windows-1250",
+    "cp1251": "Windows-1251",
+    "cp932": "Shift-JIS",
+    "gb18030": "GB 18030",
+}
+"""Those that are detected. With more to choose from, the detector misreads more files."""
 
 CODE_FENCE = re.compile(r"^```\w*[ \t\r]*$", re.MULTILINE)
 """A line that was copied along with a table or with JSON, from a chat or a README."""
+
+_BINARY_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+_HEAD_BYTES = 2**20
+_CUT_CHARACTER = re.compile(rb"[\xc2-\xf4][\x80-\xbf]{0,2}(?=\r?\n|\Z)")
 
 
 class TextFile(NamedTuple):
     text: str
     notice: str | None
-    """What the user should know, if the encoding was a guess."""
+    """What the user should know about its encoding."""
 
 
-def encoding_of(data: bytes, *, complete: bool = True) -> str:
-    """The encoding of a file that is `data`, or only begins with it."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[0:4096:2], data[1:4096:2]
-    for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if len(data) % 2 == 0 and high.count(0) > max(len(high) / 2, 1) and 0 not in low:
-            return encoding
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(data, final=complete)
-    except UnicodeDecodeError:
-        if not _NOT_WINDOWS.search(data):
-            return _WINDOWS
-    return "utf-8"
+def is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
 
 
-def notice_for(name: str, encoding: str) -> str | None:
-    if encoding != _WINDOWS:
-        return None
+def _encoding(sample: bytes, name: str, chosen: str | None) -> tuple[str, str | None]:
+    """The codec, and the notice on it."""
+    if chosen:
+        return _codec(chosen), None
+    if is_utf8(sample):
+        notice = f"{name} holds NUL characters. If it is UTF-16, {_how_to_choose()}."
+        return "utf-8-sig", notice if b"\0" in sample else None
+    import chardet
+
+    found = chardet.detect(
+        sample,
+        include_encodings=["utf-8-sig", *ENCODINGS],
+        max_bytes=len(sample),
+        compat_names=False,
+        no_match_encoding=None,
+    )["encoding"]
+    if found is None:
+        raise _not_text(name)
+    if found.startswith("utf-8"):
+        return "utf-8-sig", None
+    read_as = ENCODINGS.get(found, found)
     return (
-        f"{name} is not UTF-8, so it was read as Windows-1252. If it looks wrong, save it as UTF-8."
+        found,
+        f"{name} is not UTF-8, and was read as {read_as}. To change that, {_how_to_choose()}.",
     )
 
 
-def decode(data: bytes, name: str) -> TextFile:
-    encoding = encoding_of(data)
+def _codec(name: str) -> str:
+    try:
+        b"a".decode(name, "ignore")
+    except (LookupError, TypeError, ValueError):
+        raise TokvizError(
+            f"{quote(str(name))} is not an encoding. Give one such as utf-8, cp1250 or shift_jis."
+        ) from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+def _how_to_choose() -> str:
+    if settings.is_on_server():
+        return "choose the encoding beside the file"
+    return "give --encoding, or encoding= in Python"
+
+
+def _not_text(name: str, detail: str = "") -> TokvizError:
+    return TokvizError(f"{name} is not text{detail}. Save it as UTF-8, or {_how_to_choose()}.")
+
+
+def decode(data: bytes, name: str, encoding: str | None = None) -> TextFile:
+    codec, notice = _encoding(data, name, encoding)
     with decoding(name):
-        return TextFile(data.decode(encoding), notice_for(name, encoding))
-
-
-def _not_text(name: str, where: str = "") -> TokvizError:
-    return TokvizError(
-        f"{name} is not text in UTF-8, UTF-16 or Windows-1252{where}. Save it as plain UTF-8."
-    )
+        return TextFile(data.decode(codec), notice)
 
 
 @contextmanager
@@ -80,44 +104,62 @@ def decoding(name: str) -> Iterator[None]:
         yield
     except UnicodeDecodeError as error:
         before = error.object[max(error.start - 30, 0) : error.start].decode(errors="ignore")
-        raise _not_text(name, f", after {quote(before)}") from None
+        raise _not_text(name, f" in {error.encoding} after {quote(before)}") from None
     except UnicodeError:
-        raise _not_text(name) from None
+        raise _not_text(name, " in this encoding") from None
 
 
 def open_text(
-    file: BinaryIO, name: str, *, newline: str | None = None
+    file: BinaryIO,
+    name: str,
+    encoding: str | None = None,
+    *,
+    newline: str | None = None,
+    may_have_cut_lines: bool = False,
 ) -> tuple[TextIO, str | None]:
-    """A file of any size as a stream of text, and the notice on its encoding."""
+    """A file of any size as a stream of text, and the notice on its encoding.
+
+    If it `may_have_cut_lines`, bytes that form no character come through as lone surrogates.
+    """
     buffered = io.BufferedReader(cast(io.RawIOBase, file), _HEAD_BYTES)
-    head = buffered.peek()
-    if head.startswith(_BINARY_FORMATS):
+    sample = buffered.peek()
+    if sample.startswith(_BINARY_FORMATS):
         raise TokvizError(
             f"{name} is a workbook or an archive, not text. Save its content as UTF-8 text or CSV."
         )
-    encoding = encoding_of(head, complete=len(head) < _HEAD_BYTES)
-    return io.TextIOWrapper(buffered, encoding, newline=newline), notice_for(name, encoding)
+    if may_have_cut_lines:
+        sample = _CUT_CHARACTER.sub(b"", sample)
+    codec, notice = _encoding(sample, name, encoding)
+    errors = "surrogateescape" if may_have_cut_lines else "strict"
+    return io.TextIOWrapper(buffered, codec, errors, newline), notice
 
 
-def read_lines(
-    file: BinaryIO, name: str, *, newline: str | None = None
-) -> tuple[Iterator[str], str | None]:
-    stream, notice = open_text(file, name, newline=newline)
+def bounded_lines(stream: TextIO, name: str) -> Iterator[str | None]:
+    """None stands for a line over the limit on a text. Such a line is never held whole."""
+    most = settings.TEXT_BYTES.value
+    with decoding(name):
+        while line := stream.readline(most + 2):
+            if len(line) <= most or len(line.rstrip("\r\n")) <= most:
+                yield line
+                continue
+            while line and not line.endswith(("\n", "\r")):
+                line = stream.readline(_HEAD_BYTES)
+            yield None
 
-    def lines() -> Iterator[str]:
-        with decoding(name):
-            yield from stream
 
-    return lines(), notice
-
-
-def read(file: BinaryIO, name: str, limit: Limit, fix: str = "Use a part of it") -> TextFile:
+def read(
+    file: BinaryIO,
+    name: str,
+    limit: settings.Limit,
+    fix: str = "Use a part of it",
+    encoding: str | None = None,
+) -> TextFile:
     """The limit is on the text as UTF-8, which takes a quarter of the bytes of UTF-32 at least."""
     most = 4 * (limit.value + 1)
     data = file.read(most + 1)
     if len(data) > most:
         limit.check(len(data), name, fix)
-    content = decode(data, name)
+    content = decode(data, name, encoding)
     limit.check(len(content.text.encode()), name, fix)
     return content
 

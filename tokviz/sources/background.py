@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -11,10 +12,11 @@ T = TypeVar("T")
 def in_background(work: Callable[[], T]) -> Future[T]:
     """In a daemon thread, so that abandoned retries do not hold the process at its exit."""
     future: Future[T] = Future()
+    context = copy_context()
 
     def run() -> None:
         try:
-            future.set_result(work())
+            future.set_result(context.run(work))
         except Exception as error:
             future.set_exception(error)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from tokviz.errors import TokvizError
 from tokviz.sources.checkpoint import Checkpoint, parse_config
+from tokviz.wording import listing
 
 # The first tekken files do not list their special tokens, and mistral-common supplies these.
 _FIRST_TEKKEN_SPECIALS = (
@@ -50,6 +51,13 @@ def completed(checkpoint: Checkpoint) -> tuple[Checkpoint, dict[str, Any]]:
     return Checkpoint(files | {"tokenizer_config.json": json.dumps(config | used).encode()}), used
 
 
+def notices(name: str, supplied: dict[str, Any]) -> tuple[str, ...]:
+    if supplied in ({}, _GENERIC):
+        return ()
+    chosen = listing((f"{key}={value}" for key, value in supplied.items()), len(supplied))
+    return (f"The files of {name} do not say how to load them, so we took {chosen}.",)
+
+
 def _guessed(checkpoint: Checkpoint) -> dict[str, Any]:
     files = checkpoint.files
     if "tokenizer.json" in files or checkpoint.sentencepiece_file:
@@ -67,6 +75,12 @@ def _guessed(checkpoint: Checkpoint) -> dict[str, Any]:
     if "vocab.json" in files and "merges.txt" in files:
         is_roberta = {"<s>", "</s>", "<mask>"} <= set(checkpoint.config("vocab.json"))
         return {"tokenizer_class": "RobertaTokenizer" if is_roberta else "GPT2Tokenizer"}
+    if "word_delimiter_token" in checkpoint.config("tokenizer_config.json") or (
+        {"|", "<pad>"} <= set(checkpoint.config("vocab.json"))
+        and all(len(token) == 1 or token[0] in "<[" for token in checkpoint.config("vocab.json"))
+    ):
+        return {"tokenizer_class": "Wav2Vec2CTCTokenizer"}
     raise TokvizError(
-        "The vocabulary cannot be loaded alone. Give its merges.txt or tokenizer_config.json too."
+        "The files do not say what kind of vocabulary this is. Give its merges.txt too, or the "
+        "model's config.json."
     )

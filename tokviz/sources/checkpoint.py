@@ -15,6 +15,8 @@ class Checkpoint:
     """Nothing is stripped or filled in. Only the step that builds a tokenizer does that."""
 
     files: Files
+    notices: tuple[str, ...] = ()
+    """What was guessed, passed over or substituted in reading them."""
     _configs: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
 
     def config(self, name: str) -> dict[str, Any]:
@@ -57,17 +59,34 @@ class Checkpoint:
         }
 
     @property
+    def processor_template(self) -> str | None:
+        template = self.config("chat_template.json").get("chat_template")
+        return template if isinstance(template, str) else None
+
+    @property
+    def has_remote_code(self) -> bool:
+        code = self.config("tokenizer_config.json").get("auto_map")
+        return isinstance(code, list) or (isinstance(code, dict) and "AutoTokenizer" in code)
+
+    @property
     def chat_templates(self) -> dict[str, str]:
         """Template files outrank the setting."""
-        in_files = {
+        return self.template_files or self.template_setting
+
+    @property
+    def template_files(self) -> dict[str, str]:
+        return {
             _template_name(name): io.TextIOWrapper(io.BytesIO(data), "utf-8").read()
             for name, data in self.files.items()
             if name.endswith(".jinja")
         }
+
+    @property
+    def template_setting(self) -> dict[str, str]:
         setting = self.config("tokenizer_config.json").get("chat_template") or []
         if isinstance(setting, str):
-            return in_files or {"default": setting}
-        return in_files or {each["name"]: each["template"] for each in setting}
+            return {"default": setting}
+        return {each["name"]: each["template"] for each in setting}
 
 
 def parse_config(data: bytes, name: str) -> dict[str, Any]:

@@ -28,8 +28,7 @@ _NEED_NO_VOCABULARY = ("ByT5Tokenizer", "CanineTokenizer", "PerceiverTokenizer")
 _PROBES = ["  Two  spaces,\ta tab\n\n", "ﬁ Ａ½ é e\u0301 🦀 語", "1234567 don't", "a\xa0\ufe0f"]
 
 
-def build(source: "SavedSource", engine: str | None) -> Tokenizer:
-    checkpoint = source.read()
+def build(checkpoint: Checkpoint, source: "SavedSource", engine: str | None) -> Tokenizer:
     files, named_class = (
         checkpoint.files,
         checkpoint.config("tokenizer_config.json").get("tokenizer_class"),
@@ -39,7 +38,8 @@ def build(source: "SavedSource", engine: str | None) -> Tokenizer:
         pretrained.refuse_remote_code(checkpoint, source.name)
         raise TokvizError(
             f"{source.name} has no vocabulary file, such as tokenizer.json. "
-            "If it is an adapter or a quantized copy, choose the model that it was made from."
+            "If the tokenizer is in a subfolder, name that. If this is an adapter or a quantized "
+            "copy, choose the model that it was made from."
         )
     has_files = {
         TRANSFORMERS: True,
@@ -62,7 +62,21 @@ def build(source: "SavedSource", engine: str | None) -> Tokenizer:
         f"The tokenizer files of {source.name} could not be loaded",
         "They may be damaged: save or download them again, or choose another revision.",
     ):
-        return replace(builders[engine](checkpoint, source), engines=engines)
+        built = _with_processor_template(builders[engine](checkpoint, source), checkpoint)
+    return replace(built, engines=engines, notices=checkpoint.notices + built.notices)
+
+
+def _with_processor_template(tokenizer: Tokenizer, checkpoint: Checkpoint) -> Tokenizer:
+    template = checkpoint.processor_template
+    if template is None or tokenizer.chat_templates:
+        return tokenizer
+    notice = "The chat template is the processor's, from chat_template.json."
+    return replace(
+        tokenizer,
+        chat_templates={"default": template},
+        processor_template=template,
+        notices=(*tokenizer.notices, notice),
+    )
 
 
 def _default(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
@@ -71,15 +85,17 @@ def _default(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
         # transformers has only a guess at a bare model's pipeline, which is right for some.
         native = _sentencepiece(checkpoint, source)
         if native.backend.encode(_PROBES) != loaded.backend.encode(_PROBES):
-            return native
+            notice = (
+                "transformers' conversion of this file gives other IDs, so sentencepiece runs it."
+            )
+            return replace(native, notices=(notice,))
     return loaded
 
 
 def _transformers(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
     pipeline = checkpoint.pipeline  # read first, to refuse one that names a file
-    loaded = pretrained.build(
-        checkpoint, Origin(source.name, source.folder_code(), source.revision)
-    )
+    origin = Origin(source.name, source.folder_code(), source.revision, None, source.subfolder)
+    loaded = pretrained.build(checkpoint, origin, is_trusted=source.is_trusted)
     if "tokenizer.json" not in checkpoint.files or not isinstance(loaded.backend, RustBackend):
         return loaded
     origin = _file_origin(source, PUBLISHED, "tokenizer.json")
@@ -87,7 +103,7 @@ def _transformers(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
 
 
 def _file_origin(source: "SavedSource", engine: str, file: str) -> Origin:
-    return Origin(source.name, source.file_code(file), source.revision, engine)
+    return Origin(source.name, source.file_code(file), source.revision, engine, source.subfolder)
 
 
 def _differences(

@@ -1,4 +1,4 @@
-"""Uploaded or loose files, recognized by their content and given the names that loaders expect."""
+"""Uploaded or loose files, under the names that loaders expect."""
 
 import io
 import re
@@ -10,14 +10,16 @@ from typing import Any
 
 from tokviz.errors import TokvizError, library_errors
 from tokviz.inputs import text_files
-from tokviz.sources.checkpoint import parse_config
-from tokviz.sources.names import CONFIGS, VOCABULARIES, Files, check_tokenizer_size, tokenizer_files
-from tokviz.wording import quote
+from tokviz.sources.checkpoint import Checkpoint, parse_config
+from tokviz.sources.names import KNOWN, VOCABULARIES, Files, check_tokenizer_size, tokenizer_files
+from tokviz.wording import listing, quote
 
 _JSON = re.compile(r'\s*\{\s*["}]')
 _TIKTOKEN_LINE = re.compile(r"[A-Za-z0-9+/]+=* 0\r?\n")
 _MERGE_LINES = re.compile(r"#version|(\S+ \S+\r?\n){3}")
 _JINJA = re.compile(r"\{%-?\s*(for|if|set|macro)\b")
+_COPY_NUMBER = re.compile(r" ?\(\d+\)(?=\.json$)")
+_NEVER_TOKENIZER_FILES = (".md", ".py", ".safetensors", ".onnx", ".h5", ".msgpack")
 _MOST_MEMBERS = 10_000
 _KINDS = (
     "a tokenizer.json, a SentencePiece .model, vocab.json with merges.txt, vocab.txt, "
@@ -25,19 +27,43 @@ _KINDS = (
 )
 
 
-def recognize(uploads: Iterable[tuple[str, bytes]]) -> Files:
+def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
+    """A usual name is trusted. Other files are told by their content, or passed over."""
+    listed = [(PurePosixPath(given).name, data) for given, data in uploads]
     files: Files = {}
-    for given, data in uploads:
-        for name, content in (
-            _unzipped(given, data) if data.startswith(b"PK") else [_recognized(given, data)]
-        ):
-            if name in files:
-                raise TokvizError(
-                    f"Two of the files are a {name}. Give the files of one tokenizer."
-                )
-            files[name] = content
-            check_tokenizer_size(sum(map(len, files.values())))
-    return files
+    for name, data in listed:
+        if name in KNOWN:
+            _add(files, name, _as_saved(name, data))
+    trusted, notices, unused = set(files), [], dict[str, TokvizError | None]()
+    for given, data in listed:
+        if given in KNOWN:
+            continue
+        try:
+            is_zip = data.startswith(b"PK")
+            found = dict(_unzipped(given, data) if is_zip else [_by_content(given, data)])
+        except TokvizError as error:
+            unused[given] = error
+            continue
+        if trusted >= set(found):
+            unused[given] = None
+            continue
+        for name, content in found.items():
+            _add(files, name, content)
+        notices += [] if is_zip else [f"{quote(given, 80)} was read as {next(iter(found))}."]
+    if files.keys().isdisjoint(VOCABULARIES) and any(unused.values()):
+        raise next(filter(None, unused.values()))
+    if files.keys() & set(VOCABULARIES) == {"tokenizer.model"}:
+        _refuse_tiktoken_file("tokenizer.model", files["tokenizer.model"])
+    if unused:
+        notices.append(f"Passed over as no part of the tokenizer: {listing(map(quote, unused))}.")
+    return Checkpoint(files, tuple(notices))
+
+
+def _add(files: Files, name: str, content: bytes) -> None:
+    if name in files:
+        raise TokvizError(f"Two of the files are a {name}. Give the files of one tokenizer.")
+    files[name] = content
+    check_tokenizer_size(sum(map(len, files.values())))
 
 
 def _unzipped(given: str, data: bytes) -> Iterator[tuple[str, bytes]]:
@@ -78,58 +104,76 @@ def _unzipped(given: str, data: bytes) -> Iterator[tuple[str, bytes]]:
     yield from contents
 
 
-def _recognized(given: str, data: bytes) -> tuple[str, bytes]:
-    name = PurePosixPath(given).name
+def _no_tokenizer_file(name: str) -> TokvizError:
+    return TokvizError(f"{quote(name)} is cut short, or is no tokenizer file. Give {_KINDS}.")
+
+
+def _text(name: str, data: bytes) -> str:
+    """As an editor may have saved it."""
     if not data.strip():
-        raise TokvizError(f"{quote(given)} is empty. Save or download it again.")
-    if is_sentencepiece(data):
-        return (
-            name if name in VOCABULARIES and name.endswith("model") else "tokenizer.model"
-        ), data
-    unknown = TokvizError(f"{quote(given)} is cut short, or is no tokenizer file. Give {_KINDS}.")
-    if b"\0" in data[:4096] and text_files.encoding_of(data) == "utf-8":
-        raise unknown
+        raise TokvizError(f"{quote(name)} is empty. Save or download it again.")
     try:
-        text = text_files.decode(data, given).text
+        text = text_files.decode(data, name).text
     except TokvizError:
-        raise unknown from None
+        raise _no_tokenizer_file(name) from None
     if text.startswith("version https://git-lfs"):
-        raise TokvizError(f"{quote(given)} is only a Git LFS pointer. Run git lfs pull.")
-    if _JSON.match(text) or name.endswith(".json"):
-        found = _json_kind(parse_config(text.encode(), name), name)
-    elif name.endswith(".jinja") or _JINJA.search(text, 0, 2000):
+        raise TokvizError(f"{quote(name)} is only a Git LFS pointer. Run git lfs pull.")
+    return text
+
+
+def _as_saved(name: str, data: bytes) -> bytes:
+    if name.endswith((".model", ".spm")):
+        if is_sentencepiece(data):
+            return data
+        # Llama 3 has a tiktoken file of this name beside its tokenizer.json.
+        if not _TIKTOKEN_LINE.match(_text(name, data)):
+            raise _no_tokenizer_file(name)
+    text = _text(name, data)
+    return (text.replace("\r\n", "\n") if name == "merges.txt" else text).encode()
+
+
+def _by_content(given: str, data: bytes) -> tuple[str, bytes]:
+    if is_sentencepiece(data):
+        return "tokenizer.model", data
+    if given.endswith(_NEVER_TOKENIZER_FILES):
+        raise _no_tokenizer_file(given)
+    text = _text(given, data)
+    _refuse_tiktoken_file(given, data)
+    if _JSON.match(text) or given.endswith(".json"):
+        found = _json_kind(parse_config(text.encode(), given), given)
+    elif given.endswith(".jinja") or _JINJA.search(text, 0, 2000):
         found = "chat_template.jinja"
-    elif _TIKTOKEN_LINE.match(text):
+    elif _MERGE_LINES.match(text):
+        found = "merges.txt"
+    else:
+        found = "vocab.txt" if "[UNK]" in text.splitlines()[:1000] else None
+    if found is None:
+        raise _no_tokenizer_file(given)
+    return found, _as_saved(found, data)
+
+
+def _refuse_tiktoken_file(name: str, data: bytes) -> None:
+    if _TIKTOKEN_LINE.match(data[:200].decode(errors="replace")):
         raise TokvizError(
-            f"{quote(given)} is a tiktoken file, which holds neither its pattern nor its special "
+            f"{quote(name)} is a tiktoken file, which holds neither its pattern nor its special "
             "tokens. Give the model's tokenizer.json, or choose an OpenAI preset."
         )
-    elif _MERGE_LINES.match(text):
-        found, text = "merges.txt", text.replace("\r\n", "\n")
-    else:
-        found = "vocab.txt" if "[UNK]" in text.splitlines()[:1000] or name == "vocab.txt" else None
-    if found is None:
-        raise unknown
-    return found, text.encode()
 
 
 def _json_kind(content: dict[str, Any], name: str) -> str | None:
-    if isinstance(content.get("model"), dict):
+    # A browser saves a second download as "config (1).json".
+    if (usual := _COPY_NUMBER.sub("", name)) in KNOWN:
+        return usual
+    if isinstance(content.get("model"), dict) and "vocab" in content["model"]:
         return "tokenizer.json"
     if isinstance(content.get("config"), dict) and isinstance(content.get("vocab"), list):
         return "tekken.json"
-    if content and all(isinstance(value, int) for value in content.values()):
-        return (
-            "added_tokens.json"
-            if min(content.values()) > 0 and name != "vocab.json"
-            else "vocab.json"
-        )
-    if name in CONFIGS:
-        return name
-    if {"tokenizer_class", "added_tokens_decoder", "model_max_length", "chat_template"} & set(
-        content
-    ):
+    if {"tokenizer_class", "added_tokens_decoder", "model_max_length"} & set(content):
         return "tokenizer_config.json"
+    if set(map(type, content.values())) == {int} and len(set(content.values())) == len(content):
+        if "added" in name:
+            return "added_tokens.json"
+        return "vocab.json" if 0 in content.values() else None
     if content and all(key.endswith(("_token", "_tokens")) for key in content):
         return "special_tokens_map.json"
     return "config.json" if "model_type" in content else None

@@ -12,8 +12,11 @@ CONFIGS = (
     "special_tokens_map.json",
     "added_tokens.json",
     "chat_template.jinja",
+    "chat_template.json",
+    "generation_config.json",
+    "adapter_config.json",
 )
-_COMPANIONS = (
+COMPANIONS = (
     "merges.txt",
     "bpe.codes",
     "entity_vocab.json",
@@ -43,8 +46,7 @@ VOCABULARIES = (
     "byte_maps.json",
     "dict.txt",
 )
-KNOWN = CONFIGS + _COMPANIONS + VOCABULARIES
-"""In the order of download: a cache that holds a vocabulary then holds what goes with it."""
+KNOWN = CONFIGS + COMPANIONS + VOCABULARIES
 
 _NAMED_TEMPLATE = re.compile(r"additional_chat_templates/\w[\w.-]{0,80}\.jinja")
 

@@ -1,5 +1,6 @@
 """The tokenizers that the picker offers."""
 
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from tokviz import settings
@@ -8,6 +9,14 @@ from tokviz import settings
 class Preset(NamedTuple):
     source: str
     gated: bool = False
+    needs_mecab: bool = False
+
+    @property
+    def label(self) -> str:
+        """With what it needs that may be missing."""
+        if self.needs_mecab and not (find_spec("fugashi") and find_spec("unidic_lite")):
+            return f"{self.source} (needs the ja extra)"
+        return f"{self.source} (gated)" if self.gated else self.source
 
 
 _BUILT_IN = (
@@ -29,7 +38,7 @@ _BUILT_IN = (
     Preset("speakleash/Bielik-11B-v3.0-Instruct", gated=True),
     Preset("utter-project/EuroLLM-9B-Instruct", gated=True),
     Preset("swiss-ai/Apertus-8B-Instruct-2509"),
-    Preset("tohoku-nlp/bert-base-japanese-v3"),
+    Preset("tohoku-nlp/bert-base-japanese-v3", needs_mecab=True),
     Preset("o200k_base"),
     Preset("cl100k_base"),
     Preset("demo"),

@@ -1,5 +1,6 @@
 """A `Tokenizer` that does what transformers' `AutoTokenizer` does with the same files."""
 
+import inspect
 import os
 import re
 import tempfile
@@ -16,6 +17,7 @@ from tokviz.errors import TokvizError
 from tokviz.sources import bare
 from tokviz.sources.checkpoint import Checkpoint, max_length, parse_config
 from tokviz.sources.confinement import confined
+from tokviz.sources.ignored import ignored_settings
 from tokviz.sources.names import Files
 from tokviz.wording import quote
 
@@ -26,17 +28,18 @@ _SAVED_SETTINGS = (
     "model_input_names",
     "clean_up_tokenization_spaces",
     "sanitize_control_tokens",
+    "split_special_tokens",
 )
 
 # transformers imports its parts on first use, which is not safe from two threads.
 _loading = threading.Lock()
 
 
-def build(checkpoint: Checkpoint, origin: Origin) -> Tokenizer:
+def build(checkpoint: Checkpoint, origin: Origin, *, is_trusted: bool) -> Tokenizer:
     complete, supplied = bare.completed(checkpoint)
     try:
         with _loading:
-            loaded = _auto_tokenizer(confined(complete), origin.source)
+            loaded = _auto_tokenizer(confined(complete, is_trusted=is_trusted), origin.source)
     except Exception as error:
         refuse_remote_code(checkpoint, origin.source)
         if isinstance(error, ImportError):
@@ -50,12 +53,24 @@ def build(checkpoint: Checkpoint, origin: Origin) -> Tokenizer:
                 f"{origin.source} needs {'MeCab' if is_japanese else 'another package'}. {fix}."
             ) from error
         raise
-    return _describe(loaded, replace(origin, supplied=tuple(supplied.items())))
+    _refuse_other_inputs(loaded, origin.source)
+    tokenizer = describe(loaded, replace(origin, supplied=tuple(supplied.items())))
+    fill_token = vars(loaded).get("fill_token") or tokenizer.roles.get("fill_token")
+    ignored = ignored_settings(checkpoint, tokenizer, fill_token, is_trusted=is_trusted)
+    return replace(tokenizer, ignored=tuple(ignored), notices=bare.notices(origin.source, supplied))
+
+
+def _refuse_other_inputs(loaded: Any, name: str) -> None:
+    parameters = inspect.signature(type(loaded).__call__).parameters
+    for needed in {"boxes", "table", "xpaths"} & set(parameters):
+        raise TokvizError(
+            f"{name} is a {type(loaded).__name__}, which takes no text without its {needed}. "
+            "Choose the tokenizer.json engine, or load its vocabulary file alone."
+        )
 
 
 def refuse_remote_code(checkpoint: Checkpoint, name: str) -> None:
-    code = checkpoint.config("tokenizer_config.json").get("auto_map")
-    if isinstance(code, list) or (isinstance(code, dict) and "AutoTokenizer" in code):
+    if checkpoint.has_remote_code:
         raise TokvizError(
             f"{name} needs remote code, a program of its own, which tokviz never runs. "
             "Choose the tokenizer.json engine, or a copy of the model that has that file."
@@ -83,7 +98,7 @@ def _auto_tokenizer(files: Files, name: str) -> Any:
         return AutoTokenizer.from_pretrained(folder, config=config, mistral_format=False, **options)
 
 
-def _describe(loaded: Any, origin: Origin) -> Tokenizer:
+def describe(loaded: Any, origin: Origin) -> Tokenizer:
     """We keep only the Rust pipeline, because transformers' wrapper is not thread-safe."""
     is_rust = hasattr(loaded, "backend_tokenizer")
     encoding = loaded(PROBE, return_special_tokens_mask=True)

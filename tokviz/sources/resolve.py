@@ -2,10 +2,12 @@
 
 import os
 import re
+import warnings
 from pathlib import Path
 
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError, check_type
+from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access
 from tokviz.sources.kinds import hub
 from tokviz.sources.kinds.demo import DEMO, Demo
 from tokviz.sources.kinds.local import File, Folder
@@ -17,26 +19,36 @@ _PATH_LIKE = re.compile(r"([/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]).*|[^:]*\.(json|mode
 
 
 def load(
-    source: str | os.PathLike[str], *, revision: str | None = None, engine: str | None = None
+    source: str | os.PathLike[str],
+    *,
+    revision: str | None = None,
+    engine: str | None = None,
+    subfolder: str | None = None,
 ) -> Tokenizer:
     """Load a Hub ID or URL, a folder, a file, an OpenAI encoding, or `"demo"`.
 
     `engine` is `"transformers"`, `"tokenizer.json"` or `"sentencepiece"`. Remote code never runs.
+    Whatever had to be guessed or substituted is said in a warning.
     """
     check_type(engine, str | None, "The engine", "Give a str")
-    return resolve(source, revision).load(engine)
+    tokenizer = resolve(source, revision, subfolder=subfolder).load(engine)
+    for notice in tokenizer.notices:
+        warnings.warn(notice, stacklevel=2)
+    return tokenizer
 
 
 def resolve(
     source: str | os.PathLike[str],
     revision: str | None = None,
-    access: hub.Access = hub.DEFAULT_ACCESS,
+    access: Access = DEFAULT_ACCESS,
     *,
+    subfolder: str | None = None,
     may_read_disk: bool = True,
 ) -> Source:
     """A built-in name outranks a folder of that name, which can be written as `./demo`."""
     check_type(source, str | os.PathLike, "The source", "Give a Hub ID, a name or a path")
     check_type(revision, str | None, "The revision", "Give a str")
+    check_type(subfolder, str | None, "The subfolder", "Give a str")
     name = os.fspath(source)
     looks_like_a_path = isinstance(source, os.PathLike) or _PATH_LIKE.fullmatch(name.strip())
     if not may_read_disk and looks_like_a_path:
@@ -49,22 +61,28 @@ def resolve(
         path = os.path.expanduser(name)  # noqa: PTH111 (Path raises on an unknown user)
         if looks_like_a_path or os.path.exists(path):  # noqa: PTH110 (and on a long name)
             _refuse_revision(revision, "a local tokenizer")
+            path = str(Path(path, subfolder)) if subfolder else path
             return Folder(str(Path(path))) if os.path.isdir(path) else File(path)  # noqa: PTH112
-    return resolve_name(name, revision, access)
+    return resolve_name(name, revision, access, subfolder)
 
 
 def resolve_name(
-    name: str, revision: str | None = None, access: hub.Access = hub.DEFAULT_ACCESS
+    name: str,
+    revision: str | None = None,
+    access: Access = DEFAULT_ACCESS,
+    subfolder: str | None = None,
 ) -> Source:
     """`name` is never taken for a path."""
     name = name.strip()
+    if subfolder and name in (DEMO, *ENCODINGS):
+        raise TokvizError(f"{name} has no subfolders. Leave {quote(subfolder)} out.")
     if name == DEMO:
         _refuse_revision(revision, "the built-in demo")
         return Demo()
     if name in ENCODINGS:
         _refuse_revision(revision, "an OpenAI encoding")
         return OpenAIEncoding(name)
-    return hub.parse(name, revision, access)
+    return hub.parse(name, revision, access, subfolder)
 
 
 def _refuse_revision(revision: str | None, what: str) -> None:

@@ -10,6 +10,9 @@ from tokviz.sources.checkpoint import Checkpoint
 class Source(ABC):
     name: str
     revision: str | None = None
+    subfolder: str | None = None
+    is_trusted = False
+    """Only the files on one's own computer may have settings that name other files."""
     is_downloaded = False
     """A server's allow-list applies only to what is downloaded."""
 
@@ -37,4 +40,4 @@ class SavedSource(Source):
         return folder._replace(expression=f"{folder.expression} + {'/' + file!r}")
 
     def load(self, engine: str | None = None) -> Tokenizer:
-        return engines.build(self, engine)
+        return engines.build(self.read(), self, engine)

@@ -1,11 +1,14 @@
+import errno
 import json
 
 import pytest
 
 import tokviz
 from tests.mock_hub import DEMO_FILES, DEMO_FOLDER, TOKEN
-from tests.support import load
+from tests.support import load, run_snippet
 from tokviz import TokvizError
+from tokviz.display import snippets
+from tokviz.sources.hub.repository import PROGRESS, Progress
 from tokviz.sources.kinds.hub import HubModel, parse
 from tokviz.sources.resolve import resolve, resolve_name
 
@@ -26,6 +29,8 @@ def ids(tokenizer):
         ("https://huggingface.co/acme/m/blob/abc1/tokenizer.json", HubModel("acme/m", "abc1")),
         ("https://huggingface.co/acme/m/tree/refs%2Fpr%2F3", HubModel("acme/m", "refs/pr/3")),
         ("https://huggingface.co/acme/m/tree/refs/pr/3", HubModel("acme/m", "refs/pr/3")),
+        ("hf.co/acme/m/tree/main/checkpoint-500", HubModel("acme/m", "main", "checkpoint-500")),
+        ("hf.co/acme/m/blob/v2/a/b/tokenizer.json", HubModel("acme/m", "v2", "a/b")),
         ("https://huggingface.co/acme/m/discussions/4", HubModel("acme/m")),
     ],
 )
@@ -99,7 +104,8 @@ def test_a_gated_model_opens_with_hf_token(hub, monkeypatch):
         ({"is_silent": True}, "cannot be reached"),
     ],
 )
-def test_a_hub_that_does_not_serve(hub, state, message):
+def test_a_hub_that_does_not_serve(hub, state, message, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 2)
     vars(hub).update(state)
     with pytest.raises(TokvizError, match=message):
         tokviz.load("acme/plain")
@@ -114,12 +120,13 @@ def test_a_mirror_without_the_api(hub):
 def test_what_was_downloaded_works_offline(hub, monkeypatch):
     tokviz.load("acme/plain")
     hub.stop()
-    offline = tokviz.load("acme/plain")
+    with pytest.warns(UserWarning, match="cached copy"):
+        offline = tokviz.load("acme/plain")
     assert (ids(offline), offline.max_length) == (ids(load("demo")), 4096)
     with pytest.raises(TokvizError, match=r"cannot be reached.*Check the network"):
         tokviz.load("acme/other")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    assert ids(tokviz.load("acme/plain")) == ids(offline)
+    assert ids(resolve("acme/plain").load()) == ids(offline)
     with pytest.raises(TokvizError, match="Unset HF_HUB_OFFLINE"):
         tokviz.load("acme/other")
 
@@ -184,3 +191,69 @@ def test_a_checkpoint_keeps_its_configs_as_they_are(hub):
     config = {"model_type": "llama", "eos_token_id": [2, 7], "vocab_file": "elsewhere.txt"}
     hub.repos["acme/raw", "main"] = DEMO_FILES | {"config.json": json.dumps(config).encode()}
     assert resolve("acme/raw").read().config("config.json") == config
+
+
+def test_a_subfolder(hub):
+    inner = DEMO_FILES | {"chat_template.jinja": b"inner"}
+    nested = {f"checkpoint-500/{name}": data for name, data in inner.items()}
+    hub.repos["acme/run", "main"], hub.repos["acme/bare", "main"] = DEMO_FILES | nested, nested
+    by_url = tokviz.load("https://huggingface.co/acme/run/tree/main/checkpoint-500")
+    by_option = tokviz.load("acme/run", subfolder="checkpoint-500")
+    assert by_url.chat_templates == by_option.chat_templates == {"default": "inner"}
+    assert by_option.name == "acme/run/checkpoint-500"
+    assert run_snippet(snippets.loading(by_option))["tokenizer"].chat_template == "inner"
+    with pytest.raises(TokvizError, match="Choose the subfolder “checkpoint-500”"):
+        tokviz.load("acme/bare")
+
+
+def test_only_a_complete_download_stands_in_for_the_hub(hub):
+    from huggingface_hub import hf_hub_download
+    from transformers import AutoTokenizer
+
+    hub.repos["acme/whole", "main"] = DEMO_FILES
+    hf_hub_download("acme/plain", "tokenizer.json")
+    AutoTokenizer.from_pretrained("acme/whole")
+    hub.api_status = 429
+    with pytest.raises(TokvizError, match="rate limit"):
+        tokviz.load("acme/plain")
+    with pytest.warns(UserWarning, match="cached copy"):
+        assert tokviz.load("acme/whole").chat_templates
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["plain", "tokenizer.json"])
+@pytest.mark.parametrize("hiccup", [503, 4.5])
+def test_one_bad_answer_does_not_end_a_download(hub, place, hiccup):
+    hub.hiccups[place] = hiccup
+    assert (ids(tokviz.load("acme/plain")), hub.hiccups) == (ids(load("demo")), {})
+
+
+def test_a_download_reports_its_progress(hub):
+    entered = PROGRESS.set(progress := Progress())
+    tokviz.load("acme/plain")
+    PROGRESS.reset(entered)
+    assert progress.done == progress.total == sum(map(len, DEMO_FILES.values()))
+
+
+@pytest.mark.parametrize(
+    ("error", "message"),
+    [
+        (RuntimeError("CAS service error"), "HF_HUB_DISABLE_XET"),
+        (RuntimeError("IO Error: No space left on device"), "disk is full"),
+        (OSError(errno.ENOSPC, "Full"), "disk is full"),
+        (ImportError("Using SOCKS proxy, but 'socksio' is not installed"), "socksio.*Install it"),
+    ],
+)
+def test_a_failed_download_names_its_cause(hub, monkeypatch, error, message):
+    def fail(*_, **__):
+        raise error
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", fail)
+    with pytest.raises(TokvizError, match=message):
+        tokviz.load("acme/plain")
+
+
+def test_an_expired_token_is_not_a_misspelt_name(hub, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "hf_expired")
+    with pytest.raises(TokvizError, match="expired or invalid"):
+        tokviz.load("acme/plain")

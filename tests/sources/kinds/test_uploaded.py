@@ -166,4 +166,4 @@ def test_paths_that_are_missing_or_hold_nothing(tmp_path):
 )
 def test_any_file_is_recognized_or_refused(start, rest, name):
     with suppress(TokvizError):
-        assert len(recognize([(name, start + rest)])) == 1
+        assert len(recognize([(name, start + rest)]).files) == 1

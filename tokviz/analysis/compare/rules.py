@@ -96,3 +96,9 @@ def unknown_id(comparison: "Comparison") -> Iterator[Fault]:
 @RULES.reuse(text_rules.engines_disagree)
 def engines_disagree(comparison: "Comparison") -> Iterator[Fault]:
     return _on_each_side(comparison, text_rules.engines_disagree.check)
+
+
+@RULES.reuse(text_rules.setting_ignored)
+def setting_ignored(comparison: "Comparison") -> Iterator[Fault]:
+    both = f"{comparison.a.text}\n{comparison.b.text}"
+    return text_rules.ignored_settings(comparison.a.tokenizer, both)

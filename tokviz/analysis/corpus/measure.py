@@ -42,6 +42,7 @@ def measure_corpus(
     *,
     lines: bool = False,
     column: str | None = None,
+    encoding: str | None = None,
     on_notice: Callable[[str], object] = warnings.warn,
 ) -> pd.DataFrame:
     """A row for each file and tokenizer, counted without special tokens.
@@ -56,7 +57,7 @@ def measure_corpus(
     def files() -> Iterator[Documents]:
         for path in names:
             with open_path(path) as file:
-                documents = read_documents(file, path, lines=lines, column=column)
+                documents = read_documents(file, path, encoding, lines=lines, column=column)
                 yield documents
             for notice in documents.notices:
                 on_notice(notice)

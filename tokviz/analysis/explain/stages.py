@@ -59,14 +59,15 @@ class _Watcher:
         self.splits = text.get_splits("original", "char")
 
 
-def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool = False) -> Explanation:
+def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool | None = None) -> Explanation:
     """Replay the tokenizer on a short text."""
     check_tokenizer(tok)
     check_text_size(text)
     backend = tok.rust("show why it splits a text this way")
     settings.EXPLAINED_TEXT.check(len(text), "The text to explain", "Use a word or a sentence")
     view = private_view(backend.pipeline)
-    view.encode_special_tokens = split_special_tokens
+    if split_special_tokens is not None:
+        view.encode_special_tokens = split_special_tokens
     normalized, words = _Watcher(), _Watcher()
     before, after = map(pre_tokenizers.PreTokenizer.custom, (normalized, words))
     real = [] if view.pre_tokenizer is None else [view.pre_tokenizer]

@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from tokviz.chat.sandbox.layout import GENERATION_TAG, Answer, Refusal, lay_out
 from tokviz.chat.sandbox.refusals import explain_refusal
 from tokviz.chat.sandbox.template import Template
 
+_NO_LIMIT = 2**40
 _MOST_KNOWN = 5_000
 _SHARE_FOR_CHECKS = 0.75
 _SLOW_CPU_SECONDS = 0.5  # several times what the largest real templates take
@@ -89,8 +90,13 @@ def _limit_memory(extra_bytes: int) -> None:
     with suppress(ImportError, OSError, ValueError):
         import resource
 
-        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (used + extra_bytes, used + extra_bytes))
+        _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
+        resource.setrlimit(resource.RLIMIT_AS, (_size_at_rest() + extra_bytes, ceiling))
+
+
+@cache
+def _size_at_rest() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def _die_after(processor_seconds: int) -> None:
@@ -101,16 +107,18 @@ def _die_after(processor_seconds: int) -> None:
 
 def main() -> None:
     Template("", {}).run([])  # warm up
-    _limit_memory(int(sys.argv[1]))
+    _limit_memory(_NO_LIMIT)  # this notes the size at rest
     print(flush=True)
     for line in sys.stdin.buffer:
-        request = json.loads(line)
+        limits, jobs = json.loads(line)
+        _limit_memory(limits["memory"])
         answers = []
-        for job in request["jobs"]:
-            _die_after(request["seconds"])
-            answers.append(answer(job, request["seconds"], request["longest"]))
+        for job in jobs:
+            _die_after(limits["seconds"])
+            answers.append(answer(job, limits["seconds"], limits["longest"]))
         _die_after(0)
         print(json.dumps(answers), flush=True)
+        _limit_memory(_NO_LIMIT)  # the next request may be larger
 
 
 if __name__ == "__main__":

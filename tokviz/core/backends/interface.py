@@ -22,11 +22,15 @@ class Backend(Protocol):
     """Whether a piece begins a word unless it is marked otherwise, as with `##`."""
     missing_bytes: bytes
     """The byte values that a byte-level vocabulary has no token for."""
+    splits_special: bool
+    """Whether a special token in a text is plain text, where `split_special` does not say."""
 
-    def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]: ...
+    def encode(
+        self, texts: Sequence[str], *, split_special: bool | None = None
+    ) -> list[list[int]]: ...
 
     def encode_with_offsets(
-        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+        self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
     ) -> list[tuple[list[int], Offsets]]:
         """`trimmed` offsets are the ones that transformers reports, which may leave out spaces."""
 

@@ -22,6 +22,7 @@ class PythonBackend:
         self.added = dict(wrapper.added_tokens_decoder)
         self._pieces = {token_id: piece for piece, token_id in wrapper.get_vocab().items()}
         self._pieces |= {token_id: token.content for token_id, token in self.added.items()}
+        self.splits_special = bool(wrapper.split_special_tokens)
         self.base_size: int = wrapper.vocab_size
         self.unknown_id: int | None = wrapper.unk_token_id
         self.byte_level = wrapper.tokenize("é") == ["Ã", "©"] and " " in self._pieces.values()
@@ -52,17 +53,17 @@ class PythonBackend:
         }
         self.algorithm = next((name for name, sign in signs.items() if sign), "Python")
 
-    def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]:
+    def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:
         options = {
             "add_special_tokens": False,
-            "split_special_tokens": split_special,
+            "split_special_tokens": self.splits_special if split_special is None else split_special,
             "verbose": False,
         }
         with self._lock, tokenizer_failures():
             return [self._wrapper(text, **options)["input_ids"] for text in texts]
 
     def encode_with_offsets(
-        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+        self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
     ) -> list[tuple[list[int], Offsets]]:
         def tokens_of(text: str) -> Tokens:
             return self._tokens(self.encode([text], split_special=split_special)[0])

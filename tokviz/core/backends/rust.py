@@ -22,6 +22,7 @@ def private_view(source: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
     view = tokenizers.Tokenizer(source.model)
     for stage in STAGES:
         setattr(view, stage, getattr(source, stage))
+    view.encode_special_tokens = source.encode_special_tokens
     view.add_tokens([token for _, token in sorted(source.get_added_tokens_decoder().items())])
     return view
 
@@ -64,10 +65,12 @@ class RustBackend:
     def __init__(self, source: tokenizers.Tokenizer, tables: ModelTables | None = None) -> None:
         self.pipeline = private_view(source)
         self.tables = tables or ModelTables(source.model)
-        self._views = {split: private_view(source) for split in (False, True)}
+        self.splits_special: bool = source.encode_special_tokens
+        self._views: dict[bool | None, Any] = {each: private_view(source) for each in (False, True)}
         for split, view in self._views.items():
             view.encode_special_tokens = split
             view.post_processor = None  # RoBERTa's trims the spaces out of the offsets
+        self._views[None] = self._views[self.splits_special]
 
         model = source.model
         self._spelling = _spelling(source)
@@ -92,12 +95,12 @@ class RustBackend:
     def vocabulary(self) -> Iterable[int]:
         return list(self.pipeline.get_vocab().values())
 
-    def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]:
+    def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:
         with tokenizer_failures():
             return [each.ids for each in self._views[split_special].encode_batch_fast(texts)]
 
     def encode_with_offsets(
-        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+        self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
     ) -> list[tuple[list[int], Offsets]]:
         view = self.pipeline if trimmed else self._views[split_special]
         with tokenizer_failures():

@@ -16,6 +16,7 @@ _SPELLING = Spelling(byte_fallback=True, space="▁")
 class SentencePieceBackend:
     """It never reads a control token from the text, so `split_special` changes nothing."""
 
+    splits_special = True
     byte_level = False
     marks_continuations = False
     missing_bytes = b""
@@ -32,12 +33,12 @@ class SentencePieceBackend:
             if processor.is_control(token_id) or processor.is_unknown(token_id)
         }
 
-    def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]:
+    def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:
         with tokenizer_failures():
             return list(self.processor.encode(list(texts))) if texts else []
 
     def encode_with_offsets(
-        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+        self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
     ) -> list[tuple[list[int], Offsets]]:
         with tokenizer_failures():
             results = [self.processor.encode(text, out_type="offset_mapping") for text in texts]

@@ -18,6 +18,7 @@ _LETTER_OF_BYTE = {byte: letter for letter, byte in BYTE_OF_LETTER.items()}
 
 class TiktokenBackend:
     algorithm = "Byte-level BPE"
+    splits_special = False
     byte_level = True
     marks_continuations = False
     missing_bytes = b""
@@ -30,14 +31,14 @@ class TiktokenBackend:
             for token in encoding.special_tokens_set
         }
 
-    def encode(self, texts: Sequence[str], *, split_special: bool = False) -> list[list[int]]:
+    def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:
         with tokenizer_failures():
             if split_special:
                 return self._encoding.encode_ordinary_batch(list(texts))
             return self._encoding.encode_batch(list(texts), allowed_special="all")
 
     def encode_with_offsets(
-        self, texts: Sequence[str], *, split_special: bool = False, trimmed: bool = False
+        self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
     ) -> list[tuple[list[int], Offsets]]:
         results = []
         for text, ids in zip(texts, self.encode(texts, split_special=split_special), strict=True):

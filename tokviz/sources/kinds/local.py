@@ -9,7 +9,7 @@ from tokviz.errors import TokvizError
 from tokviz.sources import disk, loose_files
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.kinds.uploaded import UNPACKED
-from tokviz.sources.names import CONFIGS, VOCABULARIES
+from tokviz.sources.names import KNOWN, VOCABULARIES
 from tokviz.sources.source import SavedSource
 from tokviz.wording import quote
 
@@ -17,6 +17,7 @@ from tokviz.wording import quote
 @dataclass
 class Folder(SavedSource):
     name: str
+    is_trusted = True
 
     def read(self) -> Checkpoint:
         return Checkpoint(disk.read_folder(Path(self.name)))
@@ -32,20 +33,22 @@ class Folder(SavedSource):
 @dataclass
 class File(SavedSource):
     name: str
+    is_trusted = True
 
     def _exists(self) -> bool:
         return os.path.exists(self.name)  # noqa: PTH110 (Path raises on a long name)
 
     def _with_companions(self) -> list[Path]:
-        """A file with a usual name is loaded with the configs and the merges that lie beside it."""
+        """A file with a usual name is loaded with the others that belong to it.
+
+        Of the vocabularies in its folder, one that is named is the only one read.
+        """
         file = Path(self.name)
-        if file.name not in VOCABULARIES:
+        if file.name not in KNOWN:
             return [file]
-        wanted = [*CONFIGS, "merges.txt"] if file.name == "vocab.json" else CONFIGS
-        return [
-            file,
-            *(file.parent / name for name in disk.names_in(file.parent) if name in wanted),
-        ]
+        rivals = set(VOCABULARIES) - {file.name} if file.name in VOCABULARIES else set()
+        names = disk.names_in(file.parent)
+        return [file.parent / name for name in names if name in KNOWN and name not in rivals]
 
     def read(self) -> Checkpoint:
         if not self._exists():
@@ -54,14 +57,14 @@ class File(SavedSource):
             )
         paths = self._with_companions()
         named = zip((path.name for path in paths), disk.contents(paths), strict=True)
-        return Checkpoint(loose_files.recognize(named))
+        return loose_files.recognize(named)
 
     def version(self) -> str:
         return _last_saved(self._with_companions()) if self._exists() else ""
 
     def folder_code(self) -> Code:
         path = Path(self.name)
-        return Code(repr(str(path.parent))) if path.name in VOCABULARIES else UNPACKED
+        return Code(repr(str(path.parent))) if path.name in KNOWN else UNPACKED
 
     def file_code(self, file: str) -> Code:
         return super().file_code(file) if self.name.endswith(".zip") else Code(repr(self.name))

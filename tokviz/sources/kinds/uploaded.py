@@ -21,7 +21,7 @@ class Uploaded(SavedSource):
         self.name = listing((visible(upload.name) for upload in uploads), 2)
 
     def read(self) -> Checkpoint:
-        return Checkpoint(loose_files.recognize((each.name, each.data) for each in self._uploads))
+        return loose_files.recognize((each.name, each.data) for each in self._uploads)
 
     def version(self) -> str:
         return repr([(upload.name, upload.digest) for upload in self._uploads])

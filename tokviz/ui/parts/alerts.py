@@ -8,6 +8,7 @@ import streamlit as st
 
 from tokviz import Finding, TokvizError
 from tokviz.display import markdown
+from tokviz.ui.server import configuration
 from tokviz.ui.shell import fields
 from tokviz.ui.shell.state import Field
 from tokviz.wording import plural
@@ -65,7 +66,8 @@ def errors(*, stop: bool = True) -> Iterator[None]:
 def errors_kept(field: Field[Any]) -> Iterator[None]:
     """For a callback, which runs before the page has a place for them. See `show_kept`."""
     try:
-        yield
+        with configuration.applied():
+            yield
     except TokvizError as problem:
         field.companion("error").set(str(problem))
 

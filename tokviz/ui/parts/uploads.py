@@ -10,6 +10,7 @@ from tokviz.display.markdown import sentence
 from tokviz.inputs import text_files
 from tokviz.inputs.uploads import Upload
 from tokviz.ui.parts import alerts
+from tokviz.ui.shell import fields
 from tokviz.ui.shell.state import Field, Uploads
 from tokviz.wording import listing, quote
 
@@ -23,13 +24,40 @@ def choose(label: str, field: Uploads) -> list[Upload]:
             _keep(field, [Upload.of(file.name, file.getvalue())], limit)
 
     if files := field.get():
-        _names(files, field, field.clear)
-        return files
+        with st.container(horizontal=True, vertical_alignment="center"):
+            _names(files, field, field.clear)
+            return [with_encoding(file) for file in files]
     st.file_uploader(
         label, key=uploader.key, max_upload_size=_megabytes(limit.value), on_change=keep
     )
     alerts.show_kept(field)
     return []
+
+
+def with_encoding(file: Upload) -> Upload:
+    """Offers a choice of encoding for a file that is not UTF-8."""
+    if file.is_plain:
+        return file
+    field = fields.ENCODING.of(file)
+    _encoding_box(file, field)
+    return file._replace(encoding=field.get() or None)
+
+
+def _encoding_box(
+    file: Upload, field: Field[Any], on_change: Callable[[], None] | None = None
+) -> None:
+    st.selectbox(
+        sentence(f"Encoding of {quote(file.name)}"),
+        list(text_files.ENCODINGS),
+        None,
+        lambda name: text_files.ENCODINGS.get(name, name),
+        key=field.key,
+        on_change=on_change,
+        placeholder="Detected",
+        accept_new_options=True,
+        width=220,
+        persist_state="session",
+    )
 
 
 def choose_several(
@@ -71,7 +99,7 @@ def _keep(field: Uploads, files: list[Upload], limit: settings.Limit) -> None:
 
 
 def _names(files: list[Upload], field: Uploads, on_close: Callable[[], None]) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", width="content"):
         st.markdown(sentence(listing(quote(file.name, 200) for file in files)))
         key = field.companion("close").key
         st.button("Close", key=key, icon=":material/close:", size="small", on_click=on_close)
@@ -82,17 +110,26 @@ def text_menu(
 ) -> None:
     """A menu that gives `use` a file's text and name. Call `show_outcome` where there is room."""
 
+    kept, encoding = field.companion("kept"), field.companion("encoding")
+
     def read() -> None:
-        forget_notice(field)
+        file = kept.get()
+        field.companion("notice").clear()
+        with alerts.errors_kept(field):
+            text, notice = text_files.read(file.open(), file.name, limit, encoding=encoding.get())
+            use(text, file.name)
+            field.companion("notice").set(notice)
+
+    def keep() -> None:
+        forget_file(field)
         if file := field.get():
-            with alerts.errors_kept(field):
-                text, notice = text_files.read(file, file.name, limit)
-                use(text, file.name)
-                field.companion("notice").set(notice)
+            kept.set(Upload.of(file.name, file.getvalue()))
+            field.companion("read").set(read)
+            read()
 
     with st.popover("File", icon=":material/upload_file:", size="small"):
         as_utf16 = _megabytes(2 * limit.value)
-        st.file_uploader(label, key=field.key, max_upload_size=as_utf16, on_change=read)
+        st.file_uploader(label, key=field.key, max_upload_size=as_utf16, on_change=keep)
 
 
 def show_outcome(field: Field[Any]) -> None:
@@ -100,10 +137,13 @@ def show_outcome(field: Field[Any]) -> None:
     alerts.show_kept(field)
     if notice := field.companion("notice").get():
         alerts.note(notice)
+    if (file := field.companion("kept").get()) and not file.is_plain:
+        _encoding_box(file, field.companion("encoding"), field.companion("read").get())
 
 
-def forget_notice(field: Field[Any]) -> None:
-    field.companion("notice").clear()
+def forget_file(field: Field[Any]) -> None:
+    for name in ("kept", "notice", "encoding"):
+        field.companion(name).clear()
 
 
 def _megabytes(size: int) -> int:

@@ -31,9 +31,13 @@ _sizes: OrderedDict[str, int] = OrderedDict()
 """The estimated bytes of each cached tokenizer, from the least recently used."""
 
 
-@st.cache_resource(max_entries=_MOST_TOKENIZERS, show_spinner="Loading the tokenizer…")
+@st.cache_resource(max_entries=_MOST_TOKENIZERS, show_spinner=False)
 def _tokenizer(key: str, _load: Callable[[], Tokenizer]) -> Tokenizer:
     return _load()
+
+
+def has_tokenizer(key: str) -> bool:
+    return key in _sizes
 
 
 def tokenizer(key: str, load: Callable[[], Tokenizer]) -> Tokenizer:
@@ -98,7 +102,7 @@ def remember(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
     return kept[0]
 
 
-def tokenize(tok: Tokenizer, text: str, **options: bool) -> Tokenization:
+def tokenize(tok: Tokenizer, text: str, **options: Any) -> Tokenization:
     check_text_size(text)  # at once, and not after waiting for a turn
     return remember(len(text), tokviz.tokenize, tok, text, **options)
 

@@ -2,15 +2,16 @@
 
 import hashlib
 from collections.abc import Callable
+from concurrent.futures import wait
 from functools import partial
 from typing import NamedTuple
 
 import streamlit as st
-from streamlit.errors import StreamlitSecretNotFoundError
 
 from tokviz import Tokenizer, TokvizError, settings
 from tokviz.inputs.uploads import Upload
-from tokviz.sources.kinds.hub import Access
+from tokviz.sources.background import in_background
+from tokviz.sources.hub.repository import PROGRESS, Access, Progress
 from tokviz.sources.kinds.uploaded import Uploaded
 from tokviz.sources.resolve import resolve
 from tokviz.sources.source import Source
@@ -19,29 +20,59 @@ from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
 from tokviz.wording import listing
 
+_REDRAW_SECONDS = 0.3
+
 
 class Selection(NamedTuple):
     name: str
     revision: str | None = None
     engine: str | None = None
     files: tuple[Upload, ...] = ()
+    subfolder: str | None = None
 
 
 def load(selection: Selection) -> Tokenizer:
     key, work = recipe(selection)
     if key not in fields.FAILED_LOADS.get():
         try:
-            return cache.tokenizer(key, work)
+            return with_progress(key, work)
         except TokvizError as error:
             fields.FAILED_LOADS.set(fields.FAILED_LOADS.get() | {key: str(error)})
     raise alerts.Retryable(fields.FAILED_LOADS.get()[key], key)
+
+
+def with_progress(key: str, work: Callable[[], Tokenizer]) -> Tokenizer:
+    if cache.has_tokenizer(key):
+        return cache.tokenizer(key, work)
+    progress = Progress()
+
+    def watched() -> Tokenizer:
+        PROGRESS.set(progress)
+        return cache.tokenizer(key, work)
+
+    loading, place = in_background(watched), st.empty()
+    while not wait([loading], _REDRAW_SECONDS).done:
+        if progress.done < progress.total:
+            sizes = f"{progress.done / 1e6:.1f} of {progress.total / 1e6:.1f} MB"
+            place.progress(progress.done / progress.total, f"Downloading the tokenizer: {sizes}")
+        else:
+            place.progress(1.0 if progress.total else 0.0, "Loading the tokenizer…")
+    place.empty()
+    return loading.result()
 
 
 def recipe(selection: Selection) -> tuple[str, Callable[[], Tokenizer]]:
     """Its key in the cache, and what loads it."""
     source, engine = _source(selection), selection.engine
     # Only a visitor who has the same files, or the same access token, can make the same key.
-    identity = type(source).__name__, source.name, source.revision, source.version(), engine
+    identity = (
+        type(source).__name__,
+        source.name,
+        source.revision,
+        source.subfolder,
+        source.version(),
+        engine,
+    )
     return hashlib.sha256(repr(identity).encode()).hexdigest(), partial(source.load, engine)
 
 
@@ -49,7 +80,11 @@ def _source(selection: Selection) -> Source:
     if selection.files:
         return Uploaded(selection.files)
     source = resolve(
-        selection.name, selection.revision, _access(), may_read_disk=settings.allows_local_files()
+        selection.name,
+        selection.revision,
+        _access(),
+        subfolder=selection.subfolder,
+        may_read_disk=settings.allows_local_files(),
     )
     if source.is_downloaded and not settings.is_allowed(source.name):
         allowed = listing(settings.names("TOKVIZ_ALLOWED_TOKENIZERS"), 8)
@@ -63,11 +98,4 @@ def _access() -> Access:
     token = fields.HUB_TOKEN.get().strip()
     if not (token.isascii() and token.isprintable()):
         raise TokvizError("The access token contains an invalid character. Paste it again.")
-    return Access(token, is_private=True) if token else Access(_server_token())
-
-
-def _server_token() -> str | None:
-    try:
-        return str(st.secrets["HF_TOKEN"])
-    except (KeyError, StreamlitSecretNotFoundError):
-        return None
+    return Access(token, is_private=True) if token else Access(settings.read("HF_TOKEN") or None)

@@ -17,10 +17,12 @@ TOKENIZE, COMPARE, DETOKENIZE, ADDED, CHAT, TOKENIZERS, VOCABULARY = EVERY_PAGE 
     "vocabulary",
 )
 
-# The choice of tokenizer. The first three are parameters of the URL.
+# The choice of tokenizer. The first four are parameters of the URL.
 TOKENIZER = Field("tokenizer", "")
 ENGINE = Field("engine", "default")
 REVISION = Field("revision", "")
+SUBFOLDER = Field("subfolder", "")
+PRESET = Field("preset", "")
 TOKENIZER_FILES = Uploads("tokenizer_files")
 HUB_TOKEN = Field("hub_token", "")
 HAS_CHOSEN = Field("has_chosen", False)
@@ -34,6 +36,7 @@ RUNS = Field("runs", 0)
 SHOW_WHITE_SPACE = Field("show_white_space", False, EVERY_PAGE)
 RAW_PIECES = Field("raw_pieces", False, EVERY_PAGE)
 COLOUR_BY = Choice("colour_by", {"position": "Position", "id": "ID", "word": "Word"}, EVERY_PAGE)
+ENCODING = Field("encoding", "")
 LONG_TABLE = Field("long_table", False)
 
 # Tokenize.

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.navigation.page import StreamlitPage
 
 from tokviz.launcher import home_script
 from tokviz.ui.parts import alerts, components, token_view, widgets
-from tokviz.ui.server import large_inputs, process
+from tokviz.ui.server import configuration, large_inputs, process
 from tokviz.ui.shell import fields, picker, share
 
 _PAGES = (
@@ -46,6 +47,12 @@ def run() -> None:
     logo, icon = (str(components.ASSETS / name) for name in ("logo.svg", "icon.svg"))
     st.set_page_config(f"{page.title} · tokviz", icon, layout="wide")
     st.logo(logo, icon_image=icon, size="large")
+    with alerts.errors(stop=False), configuration.applied():
+        _draw(page)
+    _count_the_run()
+
+
+def _draw(page: StreamlitPage) -> None:
     share.restore()
     with st.sidebar:
         summary = picker.draw()
@@ -66,7 +73,6 @@ def run() -> None:
         _sidebar.reset(entered)
     with summary:
         picker.describe()
-    _count_the_run()
 
 
 def _count_the_run() -> None:

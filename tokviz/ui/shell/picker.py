@@ -13,14 +13,15 @@ from tokviz.display.markdown import escape
 from tokviz.sources.engines import ENGINES, TRANSFORMERS
 from tokviz.sources.kinds.demo import DEMO
 from tokviz.sources.presets import presets
-from tokviz.ui.parts import alerts, uploads
+from tokviz.ui.parts import alerts, uploads, widgets
 from tokviz.ui.server import cache, loading
 from tokviz.ui.server.loading import Selection
 from tokviz.ui.shell import fields
 from tokviz.wording import plural
 
 _AUTOMATIC = fields.ENGINE.default
-_GATED = " (gated)"
+_OPTIONS = ("revision", "subfolder", "engine")
+_GATED = " (gated)"  # older URLs may have it after a name
 _FITS_THE_BOX = 26  # characters
 
 
@@ -28,31 +29,40 @@ def draw() -> DeltaGenerator:
     """Returns the place for `describe`, which has to wait until the tokenizer is loaded."""
     query = st.query_params
     if not fields.HAS_CHOSEN.is_set:
-        fields.HAS_CHOSEN.set(any(name in query for name in ("tokenizer", "revision", "engine")))
+        fields.HAS_CHOSEN.set(any(name in query for name in ("tokenizer", *_OPTIONS)))
     default = settings.default_tokenizer()
-    current = fields.TOKENIZER.get() or query.get("tokenizer") or default
-    listed = [each.source + _GATED if each.gated else each.source for each in presets()]
-    labels = [
-        name for name in dict.fromkeys([current, default, DEMO]) if name not in listed
-    ] + listed
+    offered = {name: name for name in (default, DEMO)} | {
+        each.source: each.label for each in presets()
+    }
     if fields.DEFAULT_FAILURE.is_set:
         default = DEMO
         if not fields.HAS_CHOSEN.get():
             fields.TOKENIZER.set(DEMO)
     is_uploaded = bool(fields.TOKENIZER_FILES.get())
-    st.selectbox(
-        "Tokenizer",
-        labels,
-        labels.index(default),
-        key=fields.TOKENIZER.key,
-        help="Choose a preset, or type any Hub ID or URL and press Enter.",
-        on_change=_on_choice,
-        accept_new_options=True,
-        disabled=is_uploaded,
-        bind="query-params",
-    )
+    with st.container(gap="xsmall"):
+        with widgets.heading("Tokenizer"):
+            st.menu_button(
+                "Presets",
+                list(offered),
+                format_func=lambda name: escape(offered[name]),
+                key=fields.PRESET.key,
+                on_click=_on_preset,
+                disabled=is_uploaded,
+                size="small",
+            )
+        st.text_input(
+            "Tokenizer",
+            default,
+            key=fields.TOKENIZER.key,
+            placeholder="A Hub ID or URL",
+            autocomplete="off",
+            on_change=_on_choice,
+            disabled=is_uploaded,
+            label_visibility="collapsed",
+            bind="query-params",
+        )
     summary = st.container()
-    is_open = is_uploaded or "revision" in query or "engine" in query
+    is_open = is_uploaded or any(name in query for name in _OPTIONS)
     with st.expander("Engine, revision, upload", expanded=is_open, type="compact"):
         _more_options()
     if added := _applied_tokens():
@@ -77,6 +87,13 @@ def _more_options() -> None:
         on_change=_on_change,
         bind="query-params",
     )
+    st.text_input(
+        "Subfolder",
+        key=fields.SUBFOLDER.key,
+        placeholder="None",
+        on_change=_on_change,
+        bind="query-params",
+    )
     label = "Your own tokenizer's files"
     uploads.choose_several(label, fields.TOKENIZER_FILES, settings.TOKENIZER_BYTES)
     st.text_input(
@@ -90,15 +107,17 @@ def _more_options() -> None:
 
 
 def describe() -> None:
+    """A name that the box cuts off is shown whole here, also if it did not load."""
     chosen = _chosen()
+    name = chosen.name if len(chosen.name) > _FITS_THE_BOX or not fields.TOKENIZER.get() else ""
+    facts, notices = ["Uploaded" if chosen.files else escape(name)], list[str]()
     with suppress(TokvizError):  # the page shows it
         loaded = loading.load(chosen)
-        facts = [loaded.backend.algorithm, f"{loaded.vocab_size:,} tokens", loaded.origin.engine]
-        if chosen.files:
-            facts.insert(0, "Uploaded")
-        elif len(chosen.name) > _FITS_THE_BOX:
-            facts.insert(0, escape(chosen.name.rpartition("/")[2]))
-        st.caption(" · ".join(filter(None, facts)))
+        engine, notices = loaded.origin.engine or "", list(loaded.notices)
+        facts += [loaded.backend.algorithm, f"{loaded.vocab_size:,} tokens", engine]
+    st.caption(" · ".join(filter(None, facts)))
+    for notice in notices:
+        alerts.note(notice)
 
 
 def explain_stand_in() -> None:
@@ -109,9 +128,14 @@ def explain_stand_in() -> None:
         )
 
 
+def _on_preset() -> None:
+    fields.TOKENIZER.set(fields.PRESET.get())
+    _on_choice()
+
+
 def _on_choice() -> None:
-    fields.TOKENIZER.set(fields.TOKENIZER.get().removesuffix(_GATED) or DEMO)
-    fields.REVISION.set("")  # it belonged to the model before
+    for field in (fields.REVISION, fields.SUBFOLDER):  # they belonged to the model before
+        field.set("")
     use_engine(_AUTOMATIC)
 
 
@@ -129,14 +153,17 @@ def _chosen() -> Selection:
     engine = None if fields.ENGINE.get() == _AUTOMATIC else fields.ENGINE.get()
     if files := fields.TOKENIZER_FILES.get():
         return Selection("", None, engine, tuple(files))
-    name = fields.TOKENIZER.get().removesuffix(_GATED).strip()
-    return Selection(name, fields.REVISION.get().strip() or None, engine)
+    name = fields.TOKENIZER.get().removesuffix(_GATED).strip() or settings.default_tokenizer()
+    revision, subfolder = (
+        each.get().strip() or None for each in (fields.REVISION, fields.SUBFOLDER)
+    )
+    return Selection(name, revision, engine, subfolder=subfolder)
 
 
 def parameters() -> dict[str, str]:
     """The choice for a link. It names the default too, which may be another one later."""
-    name, revision, engine, _ = _chosen()
-    given = {"tokenizer": name, "revision": revision, "engine": engine}
+    name, revision, engine, _, subfolder = _chosen()
+    given = {"tokenizer": name, "revision": revision, "subfolder": subfolder, "engine": engine}
     return {key: value for key, value in given.items() if value}
 
 

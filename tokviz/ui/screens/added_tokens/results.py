@@ -57,7 +57,9 @@ def suggest(tokenizer: Tokenizer, text: str) -> None:
         for file in uploads.choose(
             "Suggest from a file, not from the text above", fields.SUGGESTION_FILE
         ):
-            text, notice = text_files.read(file.open(), file.name, settings.TEXT_BYTES)
+            text, notice = text_files.read(
+                file.open(), file.name, settings.TEXT_BYTES, encoding=file.encoding
+            )
             if notice:
                 alerts.note(notice)
     found = cache.remember(4 * len(text), suggestions, tokenizer, text, count)

@@ -38,7 +38,7 @@ def _report(tokenizer: Tokenizer, template: str | None, file: Upload, limit: int
     def run() -> _Report:
         audit, rows, texts, done = Audit(), [], [], 0
         progress = st.progress(0.0)
-        records, notice = read_conversations(file.open(), file.name)
+        records, notice = read_conversations(file.open(), file.name, file.encoding)
         for row in audit_rows(tokenizer.with_max_length(limit), records, template=template):
             audit.add(row)
             warnings = dict.fromkeys(each.code for each in row.findings if each.level == "warning")

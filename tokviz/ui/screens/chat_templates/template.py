@@ -37,7 +37,7 @@ def _use(text: str, file_name: str | None = None) -> None:
 
 def _reset() -> None:
     fields.TEMPLATE_EDITED.clear()
-    uploads.forget_notice(fields.TEMPLATE_UPLOAD)
+    uploads.forget_file(fields.TEMPLATE_UPLOAD)
 
 
 def editor(height: int) -> None:

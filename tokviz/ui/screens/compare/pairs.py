@@ -19,10 +19,10 @@ def draw(tokenizer: Tokenizer, options: dict[str, bool]) -> None:
         controls = st.container(horizontal=True, vertical_alignment="bottom")
         with controls:
             has_header = widgets.switch("The first row names the columns", fields.PAIRS_HEADER)
-        table = read_table(file.open(), file.name, has_header=has_header)
+        table = read_table(file.open(), file.name, file.encoding, has_header=has_header)
+        cells = read_pairs(table)
         for notice in table.notices:
             alerts.note(notice)
-        cells = read_pairs(table)
         likely_a, likely_b = likely_pair(cells)
         with controls:
             a = widgets.select("Column A", fields.PAIRS_COLUMN_A.of(file), table.columns, likely_a)

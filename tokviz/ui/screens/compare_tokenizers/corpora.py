@@ -82,7 +82,7 @@ def _readings(files: list[Upload]) -> list[_Reading]:
     has_text_files = not all(has_columns(file.name) for file in files)
     lines = has_text_files and widgets.switch("A document on each line", fields.CORPUS_LINES)
     readings = []
-    for file in files:
+    for file in map(uploads.with_encoding, files):
         with alerts.errors(stop=False):
             if not has_columns(file.name):
                 readings.append(_Reading(file, lines))
@@ -92,7 +92,7 @@ def _readings(files: list[Upload]) -> list[_Reading]:
 
 
 def _choose_column(file: Upload) -> str | None:
-    columns, likely = columns_of(file.open(), file.name)
+    columns, likely = columns_of(file.open(), file.name, file.encoding)
     column = st.selectbox(
         sentence(f"Column of {quote(file.name, 200)}"),
         columns,
@@ -120,7 +120,7 @@ def _measure(tokenizers: list[Tokenizer], reading: _Reading) -> _Measured:
 
     try:
         documents = read_documents(
-            file.open(), file.name, lines=reading.lines, column=reading.column
+            file.open(), file.name, file.encoding, lines=reading.lines, column=reading.column
         )
         documents.texts = with_progress(documents.texts)
         return _Measured(measure(tokenizers, [documents]), documents.notices)

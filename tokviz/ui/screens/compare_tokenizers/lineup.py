@@ -20,10 +20,12 @@ def choose() -> list[str]:
     field = fields.OTHER_TOKENIZERS
     if not field.is_set:
         field.set(list(filter(settings.is_allowed, _OTHERS)))
-    offered = [*field.get(), *picker.other_engines(), *(preset.source for preset in presets())]
+    labels = {preset.source: preset.label for preset in presets()}
+    offered = [*field.get(), *picker.other_engines(), *labels]
     return st.multiselect(
         "Compare the sidebar's tokenizer with",
         list(dict.fromkeys(offered)),
+        format_func=lambda name: labels.get(name, name),
         key=field.key,
         max_selections=_MOST - 1,
         accept_new_options=True,

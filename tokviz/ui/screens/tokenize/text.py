@@ -1,5 +1,7 @@
 """The text of the Tokenize page: typed, uploaded or an example."""
 
+from typing import Any
+
 import streamlit as st
 
 from tokviz import settings
@@ -21,10 +23,10 @@ def current_text() -> str:
     return file[1] if file else fields.TEXT.get()
 
 
-def current_options() -> dict[str, bool]:
+def current_options() -> dict[str, Any]:
     return {
         "add_special_tokens": fields.ADD_SPECIAL_TOKENS.get(),
-        "split_special_tokens": fields.SPLIT_SPECIAL_TOKENS.get(),
+        "split_special_tokens": fields.SPLIT_SPECIAL_TOKENS.get() or None,  # off: as configured
     }
 
 
@@ -56,7 +58,7 @@ def _open_file(text: str, name: str) -> None:
 
 def _close_file() -> None:
     fields.TEXT_FILE.clear()
-    uploads.forget_notice(fields.TEXT_UPLOAD)
+    uploads.forget_file(fields.TEXT_UPLOAD)
 
 
 def add_special_tokens_switch() -> bool:

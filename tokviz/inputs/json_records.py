@@ -1,0 +1,173 @@
+"""The records of a JSON or JSON Lines file, streamed. A bad one never hides the others."""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import BinaryIO, NamedTuple, TextIO
+
+from tokviz import settings
+from tokviz.inputs import text_files
+from tokviz.inputs.json_files import unfenced
+
+_CHUNK = 2**16
+_LINES_TO_JUDGE = 20
+_STRING_OR_MARK = re.compile(r'"(?:[^"\\\n]++|\\.)*+(?P<closed>")?|[\[\]{},]')
+_JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"]|$))')
+_NO_CHARACTER = re.compile("[\udc80-\udcff]")
+
+
+class Record(NamedTuple):
+    line: int
+    text: str
+    error: str | None = None
+    """Why it has no text."""
+    is_oversized: bool = False
+
+
+def read_records(
+    file: BinaryIO, name: str, encoding: str | None = None
+) -> tuple[Iterator[Record], str | None]:
+    """The items of a JSON array, the lines of JSON Lines, or the objects of a JSON file."""
+    stream, notice = text_files.open_text(file, name, encoding, may_have_cut_lines=True)
+    return (_checked(record, name) for record in _records(stream, name)), notice
+
+
+def _checked(record: Record, name: str) -> Record:
+    if record.text.isascii() or not _NO_CHARACTER.search(record.text):
+        return record
+    error = (
+        f"Line {record.line:,} of {name} has bytes that form no character. It may be cut short, "
+        "or be in another encoding than the rest: write it again, as UTF-8."
+    )
+    return Record(record.line, _NO_CHARACTER.sub("\ufffd", record.text), error)
+
+
+def _oversized(line: int, name: str) -> Record:
+    error = settings.TEXT_BYTES.refusal(f"The row at line {line:,} of {name}", "Split it")
+    return Record(line, "", error, is_oversized=True)
+
+
+def _records(stream: TextIO, name: str) -> Iterator[Record]:
+    with text_files.decoding(name):
+        head = _head(stream)
+        # What stands above the JSON, such as a log's line, is reported and passed by.
+        start = next((at for at, line in enumerate(head) if _JSON_START.match(line)), 0)
+        if _is_one_record_a_line(head[start:]):
+            yield from _lines(_Resumed("".join(head), stream), name)
+            return
+        yield from _lines(io.StringIO("".join(head[:start])), name)
+        text, rest = unfenced("".join(head[start:])), iter(partial(stream.read, _CHUNK), "")
+        if text.lstrip().startswith("["):
+            yield from _items(chain([text.replace("[", " ", 1)], rest), name, start + 1)
+        else:
+            yield from _items(chain([text], rest, "]"), name, start + 1)
+
+
+def _head(stream: TextIO) -> list[str]:
+    """The first lines. The last may be only the start of a long one."""
+    lines: list[str] = []
+    room = settings.TEXT_BYTES.value
+    while len(lines) < _LINES_TO_JUDGE and room > 0 and (line := stream.readline(room)):
+        lines.append(line)
+        room -= len(line)
+    return lines
+
+
+def _is_one_record_a_line(head: list[str]) -> bool:
+    lines = [line.rstrip() for line in head if unfenced(line).strip()]
+    if len(lines) < 2:
+        return not lines or not lines[0].lstrip().startswith("[")
+    parts = sum(line.endswith((",", "[", "{")) or line.strip() in ("]", "}") for line in lines)
+    return not parts or sum(map(_is_whole_value, lines)) >= parts + (lines[0].strip() in "[{")
+
+
+def _is_whole_value(line: str) -> bool:
+    try:
+        return line.startswith(("[", "{")) and json.loads(line) is not None
+    except (ValueError, RecursionError):
+        return False
+
+
+class _Resumed(io.StringIO):
+    """The text that was read ahead, and then the rest of the stream."""
+
+    def __init__(self, head: str, rest: TextIO) -> None:
+        super().__init__(head)
+        self._rest = rest
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(size)
+        if line.endswith("\n") or len(line) == size:
+            return line
+        return line + self._rest.readline(size - len(line))
+
+
+def _lines(stream: TextIO, name: str) -> Iterator[Record]:
+    for number, line in enumerate(text_files.bounded_lines(stream, name), 1):
+        if line is None:
+            yield _oversized(number, name)
+        elif unfenced(line).strip():
+            yield Record(number, line)
+
+
+class _Item:
+    """The text of an array's item so far. Past the limit, only its lines are counted."""
+
+    def __init__(self, line: int) -> None:
+        self.first_line = self.line = line
+        self._parts: list[str] = []
+        self._size = 0
+
+    def add(self, text: str) -> None:
+        self.line += text.count("\n")
+        if not self._size:
+            text = text.lstrip()
+            self.first_line = self.line - text.count("\n")
+        self._size += len(text)
+        if self._size <= settings.TEXT_BYTES.value:
+            self._parts.append(text)
+
+    def records(self, name: str) -> list[Record]:
+        if self._size > settings.TEXT_BYTES.value:
+            return [_oversized(self.first_line, name)]
+        text = "".join(self._parts).strip()
+        return [Record(self.first_line, text)] if unfenced(text).strip() else []
+
+
+def _items(chunks: Iterator[str], name: str, line: int) -> Iterator[Record]:
+    """The items of an array, from after its `[`. Only brackets are read, so a bad item passes."""
+    item, depth, opening = _Item(line), 0, ""
+    for chunk in _with_whole_escapes(chunks):
+        # A string that the last chunk left open is opened again.
+        text, start, opening = opening + chunk, len(opening), ""
+        for mark in _STRING_OR_MARK.finditer(text):
+            sign = text[mark.start()]
+            if sign == '"':
+                opening = '"' if mark.end() == len(text) and not mark["closed"] else ""
+                continue
+            depth += (sign in "[{") - (sign in "]}")
+            if depth > 0 or sign in "[{":
+                continue
+            item.add(text[start : mark.start() if depth < 0 or sign == "," else mark.end()])
+            yield from item.records(name)
+            item, start = _Item(item.line), mark.end()
+            if depth < 0:
+                if any(unfenced(rest).strip() for rest in chain([text[start:]], chunks)):
+                    fix = "Keep one array, or use JSON Lines."
+                    yield Record(item.line, "", f"{name} goes on after its array ends. {fix}")
+                return
+        item.add(text[start:])
+    error = f"{name} ends before its array does, after line {item.first_line:,}. Save it again."
+    yield Record(item.first_line, "", error)
+
+
+def _with_whole_escapes(chunks: Iterable[str]) -> Iterator[str]:
+    held = ""
+    for chunk in chunks:
+        text = held + chunk
+        backslashes = len(text) - len(text.rstrip("\\"))
+        held = "\\" if backslashes % 2 else ""
+        yield text.removesuffix(held)

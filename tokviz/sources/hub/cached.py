@@ -1,0 +1,45 @@
+"""What was downloaded before. It stands in for the Hub only if no file can be missing."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import huggingface_hub as hf
+
+from tokviz.sources import disk
+from tokviz.sources.hub.repository import Repository
+from tokviz.sources.names import KNOWN, VOCABULARIES, Files
+
+# AutoTokenizer asks for these, so its downloads also record which of them a model lacks.
+_NEEDED = (
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "tokenizer.json",
+)
+
+
+def record_absences(prefix: str, downloaded: dict[str, Path]) -> None:
+    """Mark the files that a model lacks, as huggingface_hub does when it is asked for one."""
+    for name, path in list(downloaded.items())[:1]:
+        snapshot = path.parents[(prefix + name).count("/")]
+        marks = snapshot.parents[1] / ".no_exist" / snapshot.name / prefix
+        with suppress(OSError):  # a cache may be read-only
+            marks.mkdir(parents=True, exist_ok=True)
+            for absent in set(KNOWN) - set(downloaded):
+                (marks / absent).touch()
+
+
+def complete_copy(repository: Repository, prefix: str) -> Files | None:
+    found = {
+        name: hf.try_to_load_from_cache(
+            repository.name, prefix + name, revision=repository.revision
+        )
+        for name in KNOWN
+    }
+    paths = {name: Path(path) for name, path in found.items() if isinstance(path, str)}
+    needed = [*_NEEDED, "chat_template.jinja"]
+    if "vocab.json" in paths and "tokenizer.json" not in paths:
+        needed.append("merges.txt")
+    if paths.keys().isdisjoint(VOCABULARIES) or any(found[name] is None for name in needed):
+        return None
+    return disk.read_folder(next(iter(paths.values())).parent)

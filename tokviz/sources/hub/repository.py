@@ -1,0 +1,184 @@
+"""The files of one repository on the Hub.
+
+huggingface_hub retries a refused connection for 46 s and a rate limit for half an hour. So we ask
+with a few quick tries of our own, and watch its downloads from outside.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import httpx2
+import huggingface_hub as hf
+from huggingface_hub import constants, errors
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, tqdm
+
+from tokviz.sources.background import in_background
+
+T = TypeVar("T")
+
+_WATCH_SECONDS = 2
+_PAUSES = (0.3, 0.7)  # seconds before each further try
+
+
+class Access(NamedTuple):
+    token: str | None = None
+    """None leaves it to HF_TOKEN, or to the login on this machine."""
+    is_private: bool = False
+    """Whether the files stay out of the download cache, from which others could be served."""
+
+
+DEFAULT_ACCESS = Access()
+
+
+@dataclass
+class Progress:
+    """The bytes of the downloads so far. `total` counts only those that have begun."""
+
+    done: int = 0
+    total: int = 0
+
+
+PROGRESS: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+def status_of(error: BaseException | None) -> int | None:
+    while error is not None and not isinstance(error, errors.HfHubHTTPError):
+        error = error.__cause__
+    return None if error is None else error.response.status_code
+
+
+def _with_tries(ask: Callable[[], T]) -> T:
+    """A server's error or a dropped connection may pass. A timeout has waited long enough."""
+    for pause in _PAUSES:
+        try:
+            return ask()
+        except (errors.HfHubHTTPError, httpx2.NetworkError, httpx2.RemoteProtocolError) as error:
+            if status_of(error) not in (None, 500, 502, 503, 504):
+                raise
+        time.sleep(pause)
+    return ask()
+
+
+@dataclass(frozen=True)
+class Repository:
+    name: str
+    revision: str | None = None
+    access: Access = field(default=DEFAULT_ACCESS, repr=False)
+
+    def sizes(self, wanted: Sequence[str]) -> dict[str, int]:
+        """Of every file. From a mirror that has no list, only of those `wanted`, and as 0."""
+        try:
+            info = _with_tries(self._info)
+        except errors.HfHubHTTPError as error:
+            has_no_list = type(error) is errors.HfHubHTTPError and status_of(error) in (
+                403,
+                404,
+                405,
+                501,
+            )
+            if has_no_list and (found := self._existing(wanted)):
+                return dict.fromkeys(found, 0)
+            raise
+        return {file.rfilename: file.size or 0 for file in info.siblings or []}
+
+    def _info(self) -> hf.ModelInfo:
+        try:
+            return hf.model_info(
+                self.name,
+                revision=self.revision,
+                token=self.access.token,
+                timeout=constants.HF_HUB_ETAG_TIMEOUT,
+                files_metadata=True,
+            )
+        except (ValueError, KeyError, TypeError) as error:  # such as a hotel's login page
+            if status_of(error):
+                raise
+            raise ConnectionError("the answer was not the Hub's") from error
+
+    def _existing(self, names: Sequence[str]) -> list[str]:
+        def exists(name: str) -> bool:
+            try:
+                self._ask_for(name)
+            except errors.HfHubHTTPError as error:
+                if isinstance(error, errors.GatedRepoError) or status_of(error) not in (403, 404):
+                    raise
+                return False
+            return True
+
+        asked = {name: in_background(partial(exists, name)) for name in names}
+        return [name for name, answer in asked.items() if answer.result()]
+
+    def _ask_for(self, name: str) -> None:
+        """Raise what a download of this file would run into."""
+        self.read(name, 0, 1)
+
+    @contextmanager
+    def _stream(self, name: str, start: int, size: int) -> Iterator[httpx2.Response]:
+        with hf.get_session().stream(
+            "GET",
+            hf.hf_hub_url(self.name, name, revision=self.revision),
+            headers=build_hf_headers(token=self.access.token)
+            | {"Range": f"bytes={start}-{start + size - 1}", "Accept-Encoding": "identity"},
+            timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,
+            follow_redirects=True,
+        ) as response:
+            yield response
+
+    def read(self, name: str, start: int, size: int) -> bytes:
+        """A part of a file. It is shorter than `size` where the file ends."""
+
+        def ask() -> bytes:
+            with self._stream(name, start, size) as response:
+                if response.status_code == 416:  # the file ends before `start`
+                    return b""
+                hf_raise_for_status(response)
+                skipped = 0 if response.status_code == 206 else start  # a mirror may send it all
+                data = bytearray()
+                for chunk in response.iter_bytes():
+                    data += chunk
+                    if len(data) >= skipped + size:
+                        break
+                return bytes(data[skipped : skipped + size])
+
+        return _with_tries(ask)
+
+    def download(self, names: Sequence[str], cache: str | None) -> list[Path]:
+        """Side by side. We give up only if no bytes arrive, and the Hub then fails to answer."""
+        progress = PROGRESS.get() or Progress()
+        fetch = partial(
+            hf.hf_hub_download,
+            self.name,
+            revision=self.revision,
+            token=self.access.token,
+            cache_dir=cache,
+            tqdm_class=_counting_into(progress),
+        )
+        downloads = {in_background(partial(fetch, name)): name for name in names}
+        seen = 0
+        while pending := wait(downloads, _WATCH_SECONDS).not_done:
+            if progress.done == seen:
+                self._ask_for(downloads[pending.pop()])
+            seen = progress.done
+        return [Path(str(download.result())) for download in downloads]
+
+
+def _counting_into(progress: Progress) -> Any:
+    """The client's own bar, which a terminal shows, made to count for us too."""
+
+    class Bar(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            progress.total += options.get("total") or 0
+            super().__init__(*arguments, **options | {"disable": None, "leave": False})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> Any:
+            progress.done += int(n or 0)
+            return super().update(n)
+
+    return Bar
