@@ -3,8 +3,8 @@
 import streamlit as st
 
 from tokviz.ui.parts import alerts, engines, panels, token_view, widgets
-from tokviz.ui.screens.tokenize import text, why
-from tokviz.ui.server import cache
+from tokviz.ui.screens.tokenize import scene, text, why
+from tokviz.ui.server import live
 from tokviz.ui.shell import fields, navigation, picker
 
 sidebar = navigation.enter()
@@ -16,9 +16,17 @@ left, right = st.columns([2, 3], gap="medium")
 with left:
     text.draw()
 with right, alerts.errors():
-    result = cache.tokenize(picker.tokenizer(), text.current_text(), **text.current_options())
-    panels.counts(result)
-    selected = token_view.draw(result, key="tokens", height=370, selectable=True)
+    shown = live.scene(
+        scene.make,
+        [picker.tokenizer()],
+        {fields.TEXT.key: text.current_text()},
+        style=token_view.style(),
+        **text.current_options(),
+    )
+    result = shown.result
+    panels.counts(result, shown.figures)
+    token_view.draw(shown.views)
+selected = token_view.selected(result)
 
 alerts.findings(result.findings)
 engines.draw(result)

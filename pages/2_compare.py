@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from tokviz.analysis.compare.comparison import Comparison
-from tokviz.ui.parts import alerts, widgets
-from tokviz.ui.screens.compare import pairs, results, sides
+from tokviz.ui.parts import alerts, token_view, widgets
+from tokviz.ui.screens.compare import pairs, results, scene, sides
 from tokviz.ui.screens.tokenize.text import add_special_tokens_switch
-from tokviz.ui.server import cache
+from tokviz.ui.server import live
 from tokviz.ui.shell import fields, navigation, picker
 
 with navigation.enter().options:
@@ -24,14 +23,16 @@ with right:
     sides.B.draw()
 
 tokenizer = picker.tokenizer()
-with left, alerts.errors():
-    a = sides.A.tokens(tokenizer, **options)
-with right, alerts.errors():
-    b = sides.B.tokens(tokenizer, **options)
-
-comparison = cache.remember(a.size + b.size, Comparison, a, b)
-results.views(comparison, left, right)
-results.verdicts(comparison)
+shown = live.scene(
+    scene.make,
+    [tokenizer],
+    {side.content.key: side.content.get() for side in (sides.A, sides.B)},
+    style=token_view.style(),
+    forms=[sides.A.form.get(), sides.B.form.get()],
+    **options,
+)
+comparison = shown.result
+results.views_and_verdicts(shown)
 alerts.findings(comparison.findings)
 widgets.tabs(
     fields.COMPARE_TAB,

@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from tokviz.analysis.ids.decoding import decode_sample
-from tokviz.ui.parts import alerts, panels, widgets
+from tokviz.ui.parts import alerts, panels, token_view, widgets
 from tokviz.ui.screens import detokenize
-from tokviz.ui.server import cache
+from tokviz.ui.server import live
 from tokviz.ui.shell import fields, navigation, picker
 
 sidebar = navigation.enter()
@@ -16,10 +15,16 @@ left, right = st.columns([2, 3], gap="medium")
 with left:
     printed = detokenize.id_input()
 with right, alerts.errors():
-    tokenizer = picker.tokenizer()
-    sample = detokenize.choose_sample(printed)
-    result = cache.remember(len(printed), decode_sample, tokenizer, sample, skip)
-    detokenize.decoded(result, sample)
+    shown = live.scene(
+        detokenize.scene,
+        [picker.tokenizer()],
+        {fields.IDS.key: printed},
+        style=token_view.style(),
+        row=fields.IDS_ROW.get(),
+        skip=skip,
+    )
+    detokenize.draw(shown)
+result = shown.result.row
 if result.uses is None:
     sidebar.offer_colours()
 

@@ -2,12 +2,10 @@
 
 import streamlit as st
 
-from tokviz import try_tokens
 from tokviz.display.tables.added import trial_table
 from tokviz.display.tables.tokenizers import added_tokens_table
 from tokviz.ui.parts import alerts, grid, panels, widgets
-from tokviz.ui.screens.added_tokens import editor, results
-from tokviz.ui.server import cache
+from tokviz.ui.screens.added_tokens import editor, results, scene
 from tokviz.ui.shell import fields, navigation, picker
 
 sidebar = navigation.enter()
@@ -22,8 +20,9 @@ with right:
     editor.draw()
 
 base = picker.base_tokenizer()
-trial = cache.remember(len(text), try_tokens, base, picker.added_tokens(), text)
-results.before_and_after(trial)
+shown = scene.show(base, text)
+trial = shown.result
+results.before_and_after(shown)
 with st.container():
     results.moved_ids(trial)
 alerts.findings(trial.findings)

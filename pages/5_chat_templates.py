@@ -2,11 +2,9 @@
 
 import streamlit as st
 
-from tokviz.chat.render import Request, render
-from tokviz.inputs.conversations import parse_conversation
-from tokviz.ui.parts import alerts, engines, widgets
-from tokviz.ui.screens.chat_templates import audit, conversation, results, template
-from tokviz.ui.server import large_inputs
+from tokviz.ui.parts import alerts, engines, token_view, widgets
+from tokviz.ui.screens.chat_templates import audit, conversation, results, scene, template
+from tokviz.ui.server import live
 from tokviz.ui.shell import fields, navigation, picker
 
 sidebar = navigation.enter()
@@ -16,7 +14,7 @@ with sidebar.options:
 
 left, right = st.columns([2, 3], gap="medium")
 with left:
-    conversation.draw()
+    boxes = conversation.draw()
 with right, alerts.errors():
     tokenizer = picker.tokenizer()
     chosen = template.chosen(tokenizer)
@@ -24,10 +22,23 @@ with right, alerts.errors():
 # The audit stays in reach when the conversation above it is refused.
 chat = None
 with right, alerts.errors(stop=False):
-    request = Request(parse_conversation(fields.CHAT_JSON.get()), chosen, prompted, continued)
-    large_inputs.take_turn(len(fields.CHAT_JSON.get()))
-    chat = render(tokenizer, request)
-    results.view(chat, sidebar)
+    typed = {key: text for key, (_, text) in boxes.items()}
+    typed |= {
+        each.key: each.get() for each in (fields.CHAT_JSON, fields.TEMPLATE_EDITED) if each.is_set
+    }
+    shown = live.scene(
+        scene.make,
+        [tokenizer],
+        typed,
+        style=token_view.style(),
+        boxes={key: index for key, (index, _) in boxes.items()},
+        template=chosen,
+        colouring=fields.CHAT_COLOUR_BY.get(),
+        add_generation_prompt=prompted,
+        continue_final_message=continued,
+    )
+    chat = shown.result
+    results.view(shown, sidebar)
 
 with st.container():
     if chat:

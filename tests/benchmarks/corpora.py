@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 import tokviz
-from tests.benchmarks.measure import best_times, mixed_text, peak_memory, report
-from tests.support import GPT2, XLMR, load, reference
+from tests.benchmarks.measure import best_times, flores, mixed_text, peak_memory, report
+from tests.support import GPT2, T5, XLMR, load, reference
 from tokviz.analysis.vocabulary import search, vocabulary_table
 
 
@@ -25,6 +25,12 @@ if __name__ == "__main__":
         report("Peak memory, 100 MB against 10 MB", *peaks, target=1.2, unit="MB")
         ours = partial(tokviz.measure_corpus, [load(GPT2)], [file], lines=True)
         report("10 MB with loss", *best_times(ours, partial(count_only, file), rounds=2), target=1)
+
+        lines = [line for line in flores("jpn_Jpan") for _ in range(20)]
+        file.write_text("\n".join(lines), encoding="utf-8")
+        ours = partial(tokviz.measure_corpus, [load(T5)], [file], lines=True)
+        bare = partial(reference(T5).backend_tokenizer.encode_batch_fast, lines)
+        report("Lines that T5 does not know", *best_times(ours, bare, rounds=3), target=5)
 
     table = vocabulary_table(load(XLMR))
     for query in ("żó", " the", "e", "1000-2000"):

@@ -1,7 +1,9 @@
 """The app under load, on a real server on loopback. Name the parts to run, or run all."""
 
+import json
 import random
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
@@ -11,6 +13,7 @@ from tests.benchmarks.measure import megabytes, mixed_text, report
 from tests.benchmarks.visitor import Visitor
 from tests.browser.driver import serve
 from tests.support import BERT, GPT2, ROBERTA, SMOL, XLMR, load
+from tokviz.ui.examples.chats import CONVERSATIONS
 
 SIZES = {XLMR: 250_002, GPT2: 50_257, BERT: 30_522}
 
@@ -37,6 +40,31 @@ def visitors():
             calm += response_times(everyone, 10)
             busy += with_heavy_visitors(server.url, lambda: response_times(everyone, 15))
     report("Median response of 18 visitors beside 2 heavy ones", median(busy), median(calm), 3)
+
+
+def neighbours():
+    """A text of 30 KB beside each of two heavy visitors, against the same text alone."""
+    small, large = mixed_text(30_000), mixed_text(1_999_980)
+    dataset = json.dumps(CONVERSATIONS["No system prompt"].messages).encode() + b"\n"
+
+    def times(is_over):
+        taken = []
+        while not is_over(taken):
+            taken.append(visitor.type("text", f"{random.random()} {small}"))
+            time.sleep(0.3)
+        return median(taken)
+
+    with serve() as server, ThreadPoolExecutor(1) as background:
+        visitor, paster, auditor = (Visitor(server.url, page) for page in ("", "", "audit_data"))
+        alone = times(lambda taken: len(taken) > 8)
+        pasting = background.submit(paster.type, "text", large)
+        report("30 KB beside 2 MB", times(lambda _: pasting.done()), alone, 4)
+        report("What 2 MB sends", len(paster.seen) / 1e6, 20, 1, "MB")
+        auditing = background.submit(
+            auditor.upload, "audit_file_uploader", "d.jsonl", dataset * 20_000
+        )
+        report("30 KB beside an audit", times(lambda _: auditing.done()), alone, 4)
+        auditing.result()
 
 
 def rotation():
@@ -69,6 +97,6 @@ def keystrokes():
 
 if __name__ == "__main__":
     random.seed(0)
-    for part in (threads, visitors, rotation, keystrokes):
+    for part in (threads, visitors, neighbours, rotation, keystrokes):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()

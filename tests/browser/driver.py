@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from contextlib import contextmanager, suppress
 
 from playwright.sync_api import expect, sync_playwright
@@ -37,7 +36,7 @@ def serve(command=(*STREAMLIT, "Home.py"), cwd=ROOT, **environment):
     try:
         for _ in range(600):
             assert process.poll() is None, "the server stopped"
-            with suppress(OSError), urllib.request.urlopen(f"{process.url}/_stcore/health"):
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
                 break
             time.sleep(0.1)
         yield process

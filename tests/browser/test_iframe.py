@@ -27,6 +27,10 @@ def test_an_upload_in_a_frame_of_another_site(browser, tmp_path, settings):
         page.goto(f"http://localhost:{host.server_port}")  # another site than 127.0.0.1
         frame = page.frame_locator("iframe")
         frame.locator(".tokviz-view").wait_for(timeout=60_000)
+        frame.locator("[data-finished-runs]").wait_for(state="attached")
+        with page.expect_response(re.compile("tokviz-live")) as answer:
+            frame.locator("textarea").fill("Hello there")
+        assert answer.value.ok
         frame.get_by_role("button", name="File").click()
         with page.expect_response(re.compile("upload_file")) as response:
             upload(frame, "a.txt", b"Hello")

@@ -1,15 +1,16 @@
 """A `Tokenization` as the one `bytes` value that the token view is fed.
 
 It is the length of a JSON header as 4 bytes, the header, and the columns that the header names,
-as little-endian 32-bit integers. Columns paint 250,000 tokens several times sooner than JSON.
+as little-endian integers. Columns paint 250,000 tokens several times sooner than JSON.
 """
 
 import json
 import unicodedata
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tokviz.core.characters import Ints, code_points, inside_words, runs
 from tokviz.core.kinds import KIND_NAMES, Kind
@@ -19,20 +20,29 @@ from tokviz.display.shading import Shading, Tone
 _TONES = max(Tone) + 1
 _SHORTEST_FOLD = 3
 _MOST_NAMES = 4_000
+_RISING = ("textBounds", "tokenBounds", "lost", "starts", "ends")
+"""These are sent as the steps between their values, which are small."""
+
+
+class Style(NamedTuple):
+    """What the sidebar chooses for every view."""
+
+    colour_by: str = "position"
+    """One of "position", "id" or "word". A shading takes its place."""
+    white_space: bool = False
+    raw_pieces: bool = False
 
 
 class Look(NamedTuple):
-    name: str
-    """What a screen reader calls the view."""
-    colour_by: str | None
-    """One of "position", "id" or "word". None where a shading gives the colours."""
-    white_space: bool
-    raw_pieces: bool
+    key: str
+    style: Style
     height: int
-    show_ids: bool
-    fold: bool
-    text_to_copy: str | None
-    reports_selection: bool
+    name: str = "Tokens"
+    """What a screen reader calls the view."""
+    show_ids: bool = True
+    fold: bool = False
+    text_to_copy: str | None = None
+    reports_selection: bool = False
 
 
 def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> bytes:
@@ -41,7 +51,7 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
     utf16 = np.append(0, np.cumsum(1 + (points > 0xFFFF)))  # JavaScript counts in these units
     unique, entries = np.unique(result.id_array, return_inverse=True)
     ids = unique.tolist()
-    groups = shading.groups if shading else _tones(result, look.colour_by)
+    groups = shading.groups if shading else tones(result, look.style.colour_by)
     columns = {
         "textBounds": utf16[segments.text_bounds],
         "tokenBounds": segments.token_bounds,
@@ -50,25 +60,39 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
         "starts": result.starts,
         "ends": result.ends,
         "kinds": result.kinds,
-        "repeats": _repeats(result, shading) if look.fold else np.ones(len(result)),
+        "repeats": _repeats(result, shading) if look.fold else np.ones(len(result), np.int8),
         "groups": groups,
     }
+    packed = {name: _narrowed(column, name in _RISING) for name, column in columns.items()}
     named = map(chr, np.unique(points)[:_MOST_NAMES].tolist())
     header = {
         "identity": identity(result),
         "text": text,
-        "look": look._asdict(),
+        "look": look._asdict() | look.style._asdict(),
         "legend": shading.legend if shading else None,
         "kindNames": KIND_NAMES,
         "ids": list(map(str, ids)),  # a pasted ID may be too large for a JavaScript number
         "pieces": list(map(result.tokenizer.piece, ids)),
         "bytes": [each.hex(" ") for each in result.tokenizer.token_bytes(ids)],
         "names": {character: unicodedata.name(character, "") for character in named},
-        "columns": {name: len(column) for name, column in columns.items()},
+        "columns": {
+            name: [len(columns[name]), len(values), values.itemsize, name in _RISING]
+            for name, values in packed.items()
+        },
     }
     head = json.dumps(header, ensure_ascii=False).encode()
-    body = (np.asarray(column, "<i4").tobytes() for column in columns.values())
+    body = (values.tobytes() for values in packed.values())
     return b"".join([len(head).to_bytes(4, "little"), head, *body])
+
+
+def _narrowed(column: Any, as_steps: bool) -> NDArray[np.signedinteger]:
+    """In the fewest bytes for each value. If all are equal, one stands for them."""
+    values = np.diff(column, prepend=0) if as_steps else column
+    if len(values) and values.min() == values.max():
+        values = values[:1]
+    largest = int(np.abs(values).max(initial=0))
+    size = next(size for size in (1, 2, 4) if largest < 2 ** (8 * size - 1))
+    return np.asarray(values, f"<i{size}")
 
 
 def identity(result: Tokenization) -> int:
@@ -90,7 +114,7 @@ def _repeats(result: Tokenization, shading: Shading | None) -> Ints:
     return repeats
 
 
-def _tones(result: Tokenization, colour_by: str | None) -> Ints:
+def tones(result: Tokenization, colour_by: str) -> Ints:
     if colour_by == "id":
         return result.id_array % _TONES
     segments = result.segments

@@ -61,7 +61,27 @@ def _entries(content: Any, name: str) -> list[tuple[Any, Any]]:
     return [(item, int(key) if _ID.fullmatch(key) else None) for key, item in content.items()]
 
 
-def respelled(old: list[TokenRecord], lines: list[str]) -> dict[str, TokenRecord]:
+def fits_a_line(record: TokenRecord) -> bool:
+    return from_lines(record["content"]) == [record["content"]]
+
+
+def flagged(records: list[TokenRecord], earlier: dict[str, TokenRecord]) -> dict[str, TokenRecord]:
+    """The tokens that have flags of their own, now or `earlier`, by their content."""
+    latest = earlier | {record["content"]: record for record in records}
+    return {content: record for content, record in latest.items() if record != as_record(content)}
+
+
+def edited_as_lines(
+    records: list[TokenRecord], known: dict[str, TokenRecord], text: str
+) -> list[TokenRecord]:
+    """Lines show no flags, so those of `known` and of respelled tokens are carried over."""
+    lines = from_lines(text)
+    with_flags = _respelled(records, lines) | known
+    typed = [with_flags.get(line) or as_record(line) for line in lines]
+    return typed + [record for record in records if not fits_a_line(record)]
+
+
+def _respelled(old: list[TokenRecord], lines: list[str]) -> dict[str, TokenRecord]:
     """For each line that is a new spelling of an old token, that token's flags."""
     typed, known = set(lines), {record["content"] for record in old}
     gone = {record["content"]: record for record in old if record["content"] not in typed}

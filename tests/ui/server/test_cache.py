@@ -6,6 +6,7 @@ import pytest
 import streamlit as st
 
 import tokviz
+from tokviz import settings
 from tokviz.ui.server import cache, large_inputs, memory
 
 
@@ -36,16 +37,17 @@ def test_large_results_are_kept_apart_by_their_added_tokens():
     assert len(cache.tokenize(tokviz.add_tokens(base, ["zorb"]), text)) == 6000 != len(plain)
 
 
-def test_a_page_keeps_its_turn_to_the_end_of_its_run():
-    def is_free():
-        if taken := large_inputs._turn.acquire(blocking=False):
-            large_inputs._turn.release()
-        return taken
-
-    with ThreadPoolExecutor(1) as other_page:
+def test_a_smaller_input_passes_a_large_one_and_another_large_one_waits():
+    def admitted(size):
         with large_inputs.page_run():
-            cache.tokenize(tokviz.load("demo"), "small")
-            assert other_page.submit(is_free).result()
-            cache.tokenize(tokviz.load("demo"), "large " * 5000)
-            assert not other_page.submit(is_free).result()
-        assert other_page.submit(is_free).result()
+            large_inputs.take_turn(size)
+            return sorted(run.admitted for run in large_inputs._runs)
+
+    limit = settings.TEXT_BYTES.value
+    with ThreadPoolExecutor(2) as other_pages:
+        with large_inputs.page_run():
+            large_inputs.take_turn(limit // 2)
+            waiting = other_pages.submit(admitted, limit // 2)
+            assert other_pages.submit(admitted, 30_000).result()[-2:] == [30_000, limit]
+            assert not waiting.done()
+        assert waiting.result() == [0, limit]

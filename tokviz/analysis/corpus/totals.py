@@ -7,13 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from tokviz.core.characters import SPACE, Flags, bounds_of, has_accent
+from tokviz.core.characters import (
+    SPACE,
+    CharacterTable,
+    Flags,
+    bounds_of,
+    covered,
+    has_accent,
+    is_space,
+)
 from tokviz.core.round_trip import REASONS, WHITE_SPACE, reasons_for
 from tokviz.core.tokenization import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.inputs.documents import Documents
 
 _PERCENTILES = (50, 90, 99, 100)
+# A normalizer may delete these, after which offsets slip.
+_is_unusual_space = CharacterTable.matching(r"[\x0b\x0c\x85\u2028\u2029]")
 
 
 @dataclass
@@ -43,23 +53,42 @@ class Totals:
             return np.diff(np.searchsorted(np.flatnonzero(flags), bounds))
 
         stripped = count_in_each(self.tokenizer.strips(whole))
-        needs_spans = count_in_each(self.tokenizer.drops(whole)) > 0
-        if special := self._ids_that_need_spans():
-            needs_spans |= [not special.isdisjoint(ids) for ids in rows]
-        self.changed_chars += int(stripped[~needs_spans].sum())
-        for text in compress(texts, needs_spans):
+        backend = self.tokenizer.backend
+        has_unknown = np.array([backend.unknown_id in ids for ids in rows])
+        is_tricky = count_in_each(self.tokenizer.drops(whole)) > 0
+        is_tricky |= has_unknown & (count_in_each(_is_unusual_space(whole)) > 0)
+        if accented := {at for at, token in backend.added.items() if not token.content.isascii()}:
+            is_tricky |= [not accented.isdisjoint(ids) for ids in rows]
+        if backend.unknown_id is not None:
+            is_tricky |= [self.tokenizer.piece(backend.unknown_id) in text for text in texts]
+        self.changed_chars += int(stripped[~is_tricky & ~has_unknown].sum())
+        self._add_unknown(list(compress(texts, has_unknown & ~is_tricky)))
+        for text in compress(texts, is_tricky):
             self._add_exactly(text)
 
-    def _ids_that_need_spans(self) -> set[int]:
-        backend = self.tokenizer.backend
-        accented = {at for at, token in backend.added.items() if not token.content.isascii()}
-        return accented if backend.unknown_id is None else accented | {backend.unknown_id}
+    def _add_unknown(self, texts: list[str]) -> None:
+        """For documents whose offsets need no correction, so that all can be done at once."""
+        backend, whole = self.tokenizer.backend, "".join(texts)
+        starts = bounds_of(map(len, texts)).tolist()
+        spans = [
+            (start + offset[0], start + offset[1])
+            for start, (ids, offsets) in zip(
+                starts, backend.encode_with_offsets(texts), strict=False
+            )
+            for token_id, offset in zip(ids, offsets, strict=True)
+            if token_id == backend.unknown_id
+        ]
+        lost = covered(len(whole), *np.array(spans, np.int64).reshape(-1, 2).T) & ~is_space(whole)
+        self._count(whole, lost, self.tokenizer.strips(whole) & ~lost)
 
     def _add_exactly(self, text: str) -> None:
         result = tokenize(self.tokenizer, text)
-        self.lost_chars += result.lost_chars
-        self.changed_chars += int(result.stripped.sum())
-        self.loses_accents |= bool((result.lost & has_accent(text)).any())
+        self._count(text, result.lost, result.stripped)
+
+    def _count(self, text: str, lost: Flags, stripped: Flags) -> None:
+        self.lost_chars += int(lost.sum())
+        self.changed_chars += int(stripped.sum())
+        self.loses_accents |= bool((lost & has_accent(text)).any())
 
     def _changes(self) -> str:
         """What decoding changes, found by trying each distinct character between two letters."""

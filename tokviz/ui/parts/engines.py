@@ -4,6 +4,7 @@ import streamlit as st
 
 from tokviz import Tokenization
 from tokviz.analysis.compare.comparison import Comparison
+from tokviz.display.payload import Look
 from tokviz.display.shading import Tone
 from tokviz.sources.engines import PUBLISHED, TRANSFORMERS
 from tokviz.ui.parts import token_view
@@ -34,6 +35,5 @@ def draw(result: Tokenization) -> None:
                             args=(engine,),
                         )
                 differing = [hunk[side] for hunk in hunks]
-                token_view.draw_differing(
-                    tokens, differing, key=f"engine_{side}", height=210, name=engine, tone=tone
-                )
+                look = Look(f"engine_{side}", token_view.style(), 210, engine)
+                token_view.draw(token_view.packed_difference(tokens, differing, look, tone))

@@ -1,6 +1,6 @@
 """Panels that say more about a tokenization, or about its tokenizer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 import streamlit as st
@@ -8,6 +8,7 @@ import streamlit as st
 from tokviz import Tokenization, Tokenizer
 from tokviz.core.counts import count
 from tokviz.display import snippets
+from tokviz.display.scene import Figure, figure_text
 from tokviz.display.spreadsheet import to_csv
 from tokviz.display.tables.tokenizers import changes_table, facts_table, special_tokens_table
 from tokviz.display.tables.tokens import TokenColumns
@@ -18,6 +19,9 @@ from tokviz.wording import plural
 
 _LONGEST_SHOWN = 20_000
 _MOST_ROWS_UNASKED = 100_000
+
+VERDICTS = {True: "✓ Yes", False: "✗ No", None: "Does not apply"}
+_COLOURS = dict(zip(VERDICTS.values(), ("green", "red", "gray"), strict=True))
 
 
 def plain_text(text: str, file_name: str) -> None:
@@ -35,30 +39,23 @@ def python(code: str) -> None:
     widgets.copy_button("Copy the code", code)
 
 
-def figures(values: Mapping[str, int | str | None], helps: Mapping[str, str] | None = None) -> None:
-    """A row of large figures."""
+def figures(
+    values: Mapping[str, Figure],
+    labels: Iterable[str] | None = None,
+    helps: Mapping[str, str] | None = None,
+) -> None:
+    """A row of large figures: all, or those with these `labels`."""
     with st.container(horizontal=True, gap="medium", width="content"):
-        for label, value in values.items():
-            st.metric(
-                label,
-                f"{value:,}" if isinstance(value, int) else value,
-                width="content",
-                help=(helps or {}).get(label),
-            )
+        for label in labels or values:
+            text = figure_text(values[label])
+            shown = f":{_COLOURS[text]}[{text}]" if text in _COLOURS else text
+            st.metric(label, shown, width="content", help=(helps or {}).get(label))
 
 
-def counts(result: Tokenization) -> None:
+def counts(result: Tokenization, main_figures: Mapping[str, Figure]) -> None:
     sizes = cache.remember(result.size, count, result)
-    per_token = sizes.characters_per_token
     with st.container(gap=None):
-        figures(
-            {
-                "Tokens": sizes.tokens,
-                "Characters": sizes.characters,
-                "Characters per token": f"{per_token:.2f}" if per_token else None,
-                "Lost characters": sizes.lost_chars,
-            }
-        )
+        figures(main_figures)
         facts = [
             f"{sizes.inserted:,} added by the tokenizer",
             plural(sizes.bytes, "byte"),

@@ -1,11 +1,15 @@
 """The token view that every page draws a `Tokenization` with."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from tokviz import Tokenization
-from tokviz.display.payload import Look, identity, pack
+from tokviz.display.payload import Look, Style, identity, pack
 from tokviz.display.shading import Shading, Tone, by_difference
 from tokviz.ui.parts import components, widgets
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
+from tokviz.ui.shell.state import Field
 
 
 def switches() -> None:
@@ -13,39 +17,38 @@ def switches() -> None:
     widgets.switch("Raw pieces", fields.RAW_PIECES, "Tokens as the vocabulary writes them.")
 
 
-def draw(
-    result: Tokenization,
-    *,
-    key: str,
-    height: int,
-    name: str = "Tokens",
-    shading: Shading | None = None,
-    show_ids: bool = True,
-    fold: bool = False,
-    text_to_copy: str | None = None,
-    selectable: bool = False,
-) -> int | None:
-    """A `shading` takes the place of the colours that the sidebar chooses.
-
-    If the view is `selectable`, this returns the position of the selected token.
-    """
-    colour_by = None if shading else fields.COLOUR_BY.get()
-    white_space, raw_pieces = fields.SHOW_WHITE_SPACE.get(), fields.RAW_PIECES.get()
-    look = Look(
-        name, colour_by, white_space, raw_pieces, height, show_ids, fold, text_to_copy, selectable
-    )
-    data = cache.remember(result.size, pack, result, look, shading)
-    folder = components.DISPLAY_ASSETS / "token_view"
-    state = components.mount(folder, key=key, data=data, on_selection_change=lambda: None)
-    match state.get("selection"):
-        case [shown, int(position)] if shown == identity(result) and 0 <= position < len(result):
-            return position
-    return None
+def style() -> Style:
+    return Style(fields.COLOUR_BY.get(), fields.SHOW_WHITE_SPACE.get(), fields.RAW_PIECES.get())
 
 
-def draw_differing(
-    result: Tokenization, differing: list[range], *, key: str, height: int, name: str, tone: Tone
-) -> None:
+def packed(result: Tokenization, look: Look, shading: Shading | None = None) -> dict[str, bytes]:
+    """The payload under its view's key, as a scene holds it."""
+    return {look.key: cache.remember(result.size, pack, result, look, shading)}
+
+
+def packed_difference(
+    result: Tokenization, differing: list[range], look: Look, tone: Tone
+) -> dict[str, bytes]:
     """One of two compared rows, with the tokens that the other one lacks in this `tone`."""
-    shading = by_difference(len(result), differing, name, tone)
-    draw(result, key=key, name=f"Tokens of {name}", height=height, shading=shading)
+    shading = by_difference(len(result), differing, look.name, tone)
+    return packed(result, look._replace(name=f"Tokens of {look.name}"), shading)
+
+
+def draw(payloads: Mapping[str, bytes], key: str | None = None) -> None:
+    """The view with this `key`, or the only one."""
+    key = key or next(iter(payloads))
+
+    def keep_selection() -> None:
+        fields.SELECTED_TOKEN.set(str(Field[Any](key, {}).get().get("selection")))
+
+    folder = components.DISPLAY_ASSETS / "token_view"
+    components.mount(folder, key=key, data=payloads[key], on_selection_change=keep_selection)
+
+
+def selected(result: Tokenization) -> int | None:
+    """The position of the selected token. An edit ends the selection."""
+    shown, _, position = fields.SELECTED_TOKEN.get().partition(":")
+    if shown == str(identity(result)) and position.isdecimal() and int(position[:18]) < len(result):
+        return int(position)
+    fields.SELECTED_TOKEN.clear()
+    return None

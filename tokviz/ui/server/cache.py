@@ -8,7 +8,7 @@ import uuid
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import pandas as pd
 import streamlit as st
@@ -29,11 +29,17 @@ _MOST_TOKENIZERS = 16
 _ledger_lock = threading.Lock()
 _sizes: OrderedDict[str, int] = OrderedDict()
 """The estimated bytes of each cached tokenizer, from the least recently used."""
+_by_serial: WeakValueDictionary[str, Tokenizer] = WeakValueDictionary()
 
 
 @st.cache_resource(max_entries=_MOST_TOKENIZERS, show_spinner=False)
 def _tokenizer(key: str, _load: Callable[[], Tokenizer]) -> Tokenizer:
     return _load()
+
+
+def by_serial(serial: str) -> Tokenizer | None:
+    """A tokenizer that is still in memory. This never loads one."""
+    return _by_serial.get(serial)
 
 
 def has_tokenizer(key: str) -> bool:
@@ -44,6 +50,7 @@ def tokenizer(key: str, load: Callable[[], Tokenizer]) -> Tokenizer:
     """The one cache of tokenizers, bounded by their memory. The one in use always stays."""
     loaded = _tokenizer(key, load)
     with _ledger_lock:
+        _by_serial[loaded.serial] = loaded
         is_new = key not in _sizes
         _sizes[key] = memory.estimate(loaded)
         _sizes.move_to_end(key)
@@ -97,7 +104,7 @@ def remember(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
     if not kept:
         large_inputs.take_turn(size)
     if not kept:  # the page that we waited for may have wanted the same
-        with st.spinner("Working…"):
+        with large_inputs.spinner("Working…"):
             kept.append(work(*args, **kwargs))
     return kept[0]
 

@@ -29,6 +29,8 @@ class Selection(NamedTuple):
     engine: str | None = None
     files: tuple[Upload, ...] = ()
     subfolder: str | None = None
+    hub_token: str = ""
+    """The visitor's own."""
 
 
 def load(selection: Selection) -> Tokenizer:
@@ -82,7 +84,7 @@ def _source(selection: Selection) -> Source:
     source = resolve(
         selection.name,
         selection.revision,
-        _access(),
+        _access(selection.hub_token),
         subfolder=selection.subfolder,
         may_read_disk=settings.allows_local_files(),
     )
@@ -94,8 +96,7 @@ def _source(selection: Selection) -> Source:
     return source
 
 
-def _access() -> Access:
-    token = fields.HUB_TOKEN.get().strip()
+def _access(token: str) -> Access:
     if not (token.isascii() and token.isprintable()):
         raise TokvizError("The access token contains an invalid character. Paste it again.")
     return Access(token, is_private=True) if token else Access(settings.read("HF_TOKEN") or None)

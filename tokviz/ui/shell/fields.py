@@ -32,6 +32,10 @@ FAILED_LOADS = Field[dict[str, str]]("failed_loads", {})
 
 # The shell.
 SHARE = Field("share", "")
+LIVE_HANDLE = Field("live_handle", "")
+IS_RESTORED = Field("is_restored", False)
+"""Whether a link, or what the tab has kept, has filled in the fields."""
+RUN_REPORT = Field[Any]("run_report", {})
 RUNS = Field("runs", 0)
 SHOW_WHITE_SPACE = Field("show_white_space", False, EVERY_PAGE)
 RAW_PIECES = Field("raw_pieces", False, EVERY_PAGE)
@@ -44,6 +48,8 @@ TEXT = Field("text", next(iter(texts.TEXTS.values())), [TOKENIZE])
 TEXT_FILE = Texts("text_file", sizes=[2], pages=[TOKENIZE])
 """The name and the text of the open file."""
 TEXT_UPLOAD = Field[Any]("text_upload", None)
+SELECTED_TOKEN = Field("selected_token", "", [TOKENIZE])
+"""The identity of a tokenization, a colon, and a position in it."""
 TEXT_EXAMPLE = Field("text_example", "")
 ADD_SPECIAL_TOKENS = Field("add_special_tokens", True, [TOKENIZE, COMPARE])
 SPLIT_SPECIAL_TOKENS = Field("split_special_tokens", False, [TOKENIZE])
@@ -117,6 +123,9 @@ SUGGESTION_FILE = Uploads("suggestion_file", ADDED)
 
 # Chat templates.
 CHAT_JSON = Field("chat_json", next(iter(chats.CONVERSATIONS.values())).to_json(), [CHAT])
+MESSAGE_NUMBERS = Field[tuple[str, list[int]]]("message_numbers", ("", []))
+"""A conversation's JSON, and the number of each of its messages."""
+MESSAGES_SO_FAR = Field("messages_so_far", 0)
 CHAT_EXAMPLE = Field("chat_example", "")
 CHAT_VIEW = Choice(
     "chat_view", {"messages": "Messages", "json": "JSON", "template": "Template"}, [CHAT]
@@ -127,6 +136,7 @@ CHAT_COLOUR_BY = Choice(
 TEMPLATE_NAME = Field("chat_template_name", "", [CHAT])
 TEMPLATE_EDITED = Field("chat_template_edited", "", [CHAT])
 """While this is set, it takes the place of the model's template."""
+EARLIER_TEMPLATES = Texts("earlier_templates")
 TEMPLATE_UPLOAD = Field[Any]("chat_template_upload", None)
 ADD_GENERATION_PROMPT = Field("add_generation_prompt", False, [CHAT])
 CONTINUE_FINAL_MESSAGE = Field("continue_final_message", False, [CHAT])

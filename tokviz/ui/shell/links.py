@@ -70,6 +70,11 @@ def decode(parameter: str) -> dict[str, Any]:
         state = json.loads(data) if inflater.eof and version.isdecimal() else None
     except (ValueError, zlib.error, RecursionError):
         state = None
+    return checked(state, version)
+
+
+def checked(state: object, version: object) -> dict[str, Any]:
+    """The fields that a link or a tab has stored, in today's form."""
     if not isinstance(state, dict) or not all(
         FIELDS[key].accepts(state[key]) for key in state.keys() & FIELDS
     ):

@@ -11,7 +11,7 @@ from streamlit.navigation.page import StreamlitPage
 from tokviz.launcher import home_script
 from tokviz.ui.parts import alerts, components, token_view, widgets
 from tokviz.ui.server import configuration, large_inputs, process
-from tokviz.ui.shell import fields, picker, share
+from tokviz.ui.shell import fields, picker, run_report, share
 
 _PAGES = (
     ("1_tokenize.py", "Tokenize"),
@@ -47,9 +47,8 @@ def run() -> None:
     logo, icon = (str(components.ASSETS / name) for name in ("logo.svg", "icon.svg"))
     st.set_page_config(f"{page.title} · tokviz", icon, layout="wide")
     st.logo(logo, icon_image=icon, size="large")
-    with alerts.errors(stop=False), configuration.applied():
+    with run_report.sent_afterwards(), alerts.errors(stop=False), configuration.applied():
         _draw(page)
-    _count_the_run()
 
 
 def _draw(page: StreamlitPage) -> None:
@@ -61,7 +60,9 @@ def _draw(page: StreamlitPage) -> None:
             token_view.switches()
         sidebar = Sidebar(options, colours=st.container())
         share.button(page.url_path)
-        components.mount(components.ASSETS / "page_script", key="page_script", height=0)
+        components.mount(
+            components.ASSETS / "page_script", is_isolated=False, key="page_script", height=0
+        )
     with st.container():
         alerts.show_kept(fields.SHARE)
         picker.explain_stand_in()
@@ -73,12 +74,6 @@ def _draw(page: StreamlitPage) -> None:
         _sidebar.reset(entered)
     with summary:
         picker.describe()
-
-
-def _count_the_run() -> None:
-    """A script that drives the page, such as a browser test, can wait for this number to rise."""
-    fields.RUNS.set(fields.RUNS.get() + 1)
-    st.sidebar.html(f'<span hidden data-finished-runs="{fields.RUNS.get()}"></span>')
 
 
 def enter() -> Sidebar:

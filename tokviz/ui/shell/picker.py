@@ -157,12 +157,16 @@ def _chosen() -> Selection:
     revision, subfolder = (
         each.get().strip() or None for each in (fields.REVISION, fields.SUBFOLDER)
     )
-    return Selection(name, revision, engine, subfolder=subfolder)
+    return _named(name)._replace(revision=revision, engine=engine, subfolder=subfolder)
+
+
+def _named(name: str) -> Selection:
+    return Selection(name, hub_token=fields.HUB_TOKEN.get().strip())
 
 
 def parameters() -> dict[str, str]:
     """The choice for a link. It names the default too, which may be another one later."""
-    name, revision, engine, _, subfolder = _chosen()
+    name, revision, engine, _, subfolder, _ = _chosen()
     given = {"tokenizer": name, "revision": revision, "subfolder": subfolder, "engine": engine}
     return {key: value for key, value in given.items() if value}
 
@@ -222,7 +226,5 @@ def load_named(label: str) -> Tokenizer:
     for engine in ENGINES:
         if (name := label.removesuffix(f" ({engine})")) != label:
             is_chosen = name == (chosen.name or "uploaded")
-            return loading.load(
-                chosen._replace(engine=engine) if is_chosen else Selection(name, None, engine)
-            )
-    return loading.load(Selection(label.strip()))
+            return loading.load((chosen if is_chosen else _named(name))._replace(engine=engine))
+    return loading.load(_named(label.strip()))

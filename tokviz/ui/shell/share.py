@@ -17,6 +17,7 @@ def restore() -> None:
         with alerts.errors_kept(fields.SHARE):
             for key, value in links.decode(st.query_params.pop("share")).items():
                 links.FIELDS[key].set(value)
+            fields.IS_RESTORED.set(True)
 
 
 def button(page: str) -> None:

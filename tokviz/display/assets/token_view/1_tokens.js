@@ -1,5 +1,7 @@
 // Reads what tokviz/display/payload.py packs.
 
+const INTEGERS = { 1: Int8Array, 2: Int16Array, 4: Int32Array };
+
 /** The first index at which a sorted column holds `value` or more. */
 function lowerBound(column, value) {
   let [low, high] = [0, column.length];
@@ -15,10 +17,11 @@ class Tokens {
   constructor(bytes) {
     let offset = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
     Object.assign(this, JSON.parse(new TextDecoder().decode(bytes.subarray(4, offset))));
-    for (const [name, length] of Object.entries(this.columns)) {
+    for (const [name, [length, sent, size, isSteps]] of Object.entries(this.columns)) {
       // Copied, because the bytes arrive unaligned.
-      this[name] = new Int32Array(new Uint8Array(bytes.subarray(offset, offset + 4 * length)).buffer);
-      offset += 4 * length;
+      const values = new INTEGERS[size](new Uint8Array(bytes.subarray(offset, (offset += sent * size))).buffer);
+      const column = (this[name] = sent < length ? new Int32Array(length).fill(values[0]) : Int32Array.from(values));
+      if (isSteps) for (let index = 1; index < length; index++) column[index] += column[index - 1];
     }
     this.count = this.entries.length;
     // What is drawn: all but the tokens that are folded into an earlier one.

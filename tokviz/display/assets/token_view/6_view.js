@@ -38,13 +38,34 @@ class View {
     new ResizeObserver(() => this.fit()).observe(this.root);
   }
 
+  /** From the page's run, which may be older than what the visitor has typed since. */
+  receive(bytes) {
+    this.pageBytes = bytes;
+    if (!this.isLive) this.show(bytes);
+  }
+
+  /** `payloads` are for the text that is being typed, or null once the page has caught up. */
+  follow(payloads) {
+    const bytes = payloads ? payloads[this.tokens.look.key] : this.pageBytes;
+    this.isLive = Boolean(payloads);
+    this.root.classList.toggle("stale", !bytes);
+    if (bytes) this.show(bytes);
+  }
+
+  /** The selection that the page remembers, or that a link brought. */
+  adopt(selection) {
+    const [identity, token] = selection.split(":").map(Number);
+    if (!this.tokens.look.reports_selection || this.hasChosen) return;
+    if (identity === this.tokens.identity && token < this.tokens.count) this.setSelected(token);
+  }
+
   show(bytes) {
     // A rerun or a change of theme sends the same bytes again.
     if (bytes.length === this.bytes?.length && bytes.every((byte, i) => byte === this.bytes[i])) return;
     const tokens = new Tokens(bytes);
     const { name, height, raw_pieces, show_ids, white_space } = tokens.look;
-    const selected = tokens.identity === this.tokens?.identity ? this.selected : null;
-    Object.assign(this, { bytes, tokens, selected });
+    if (tokens.identity !== this.tokens?.identity) Object.assign(this, { selected: null, hasChosen: false });
+    Object.assign(this, { bytes, tokens });
     this.hover(null);
     // With no IDs below it, the text takes only the room that it needs.
     Object.assign(this.root.style, { height: show_ids ? `${height}px` : "", maxHeight: `${height}px` });
@@ -115,7 +136,7 @@ class View {
     this.select(shown[Math.max(0, Math.min(last, moves[event.key]))]);
   }
 
-  select(token) {
+  setSelected(token) {
     this.selected = token;
     if (token !== null) {
       const segment = this.tokens.segmentOf(token);
@@ -124,9 +145,15 @@ class View {
       if (this.tokens.look.show_ids) this.ids.reveal(token, selector);
     }
     this.describeSelection();
+  }
+
+  select(token) {
+    this.setSelected(token);
+    this.hasChosen = true;
     if (!this.tokens.look.reports_selection) return;
+    const selection = `${this.tokens.identity}:${token}`;
     clearTimeout(this.reporting);
-    this.reporting = setTimeout(() => this.report("selection", [this.tokens.identity, token]), REPORT_MS);
+    this.reporting = setTimeout(() => this.report("selection", selection), REPORT_MS);
   }
 
   describeSelection() {
@@ -137,7 +164,14 @@ class View {
   }
 }
 
-export default function ({ data, parentElement, setStateValue }) {
+export default function ({ data, parentElement, setTriggerValue }) {
   if (!views.has(parentElement)) views.set(parentElement, new View(parentElement));
-  Object.assign(views.get(parentElement), { report: setStateValue }).show(data);
+  const view = Object.assign(views.get(parentElement), { report: setTriggerValue });
+  view.receive(data);
+  const listening = new AbortController();
+  const { signal } = listening;
+  document.addEventListener("tokviz-live", ({ detail }) => view.follow(detail), { signal });
+  document.addEventListener("tokviz-run", ({ detail }) => view.adopt(detail.selection), { signal });
+  if (window.tokvizRun) view.adopt(window.tokvizRun.selection);
+  return () => listening.abort();
 }

@@ -68,25 +68,15 @@ def _extend_from_file(text: str, name: str) -> None:
     fields.ADDED_FILE_IDS.set(file.ids)
 
 
-def _fits_a_line(record: TokenRecord) -> bool:
-    return token_lists.from_lines(record["content"]) == [record["content"]]
-
-
 def _store_lines() -> None:
-    records, known = fields.ADDED_TOKENS.get(), dict(fields.ADDED_FLAGS.get())
-    for record in records:
-        known.pop(record["content"], None)
-        if record != as_record(record["content"]):
-            known[record["content"]] = record
-    lines = token_lists.from_lines(fields.ADDED_LINES.get())
-    flagged = token_lists.respelled(records, lines) | known
-    typed = [flagged.get(line) or as_record(line) for line in lines]
-    fields.ADDED_FLAGS.set(known)
-    fields.ADDED_TOKENS.set(typed + [record for record in records if not _fits_a_line(record)])
+    lines, records = fields.ADDED_LINES.get(), fields.ADDED_TOKENS.get()
+    flagged = token_lists.flagged(records, fields.ADDED_FLAGS.get())
+    fields.ADDED_FLAGS.set(flagged)
+    fields.ADDED_TOKENS.set(token_lists.edited_as_lines(records, flagged, lines))
 
 
 def _lines(records: list[TokenRecord]) -> None:
-    on_lines = [record["content"] for record in records if _fits_a_line(record)]
+    on_lines = [record["content"] for record in records if token_lists.fits_a_line(record)]
     if token_lists.from_lines(fields.ADDED_LINES.get()) != on_lines:
         fields.ADDED_LINES.set("\n".join(on_lines))
     hint = "One on each line. A leading space counts."

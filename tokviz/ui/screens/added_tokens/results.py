@@ -7,6 +7,7 @@ from tokviz.analysis.added.export import export_zip
 from tokviz.analysis.added.suggestions import held_out_saving, suggestions
 from tokviz.analysis.added.trial import Trial
 from tokviz.display import snippets
+from tokviz.display.scene import Scene
 from tokviz.display.tables.added import suggestions_table
 from tokviz.inputs import text_files
 from tokviz.ui.parts import alerts, charts, grid, panels, token_view, uploads, widgets
@@ -16,23 +17,13 @@ from tokviz.ui.shell import fields, picker
 from tokviz.wording import listing, plural, quote
 
 
-def before_and_after(trial: Trial) -> None:
-    before, after, added = len(trial.before), len(trial.after), len(trial.positions)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        panels.figures({"Tokens before": before})
-        token_view.draw(trial.before, key="before", name="Tokens before", height=230)
-    with right:
-        share = f" ({(before - after) / before:.0%})" if before else ""
-        panels.figures(
-            {
-                "Tokens after": after,
-                "Base": after - added,
-                "Added": added,
-                "Saved": f"{before - after:,}{share}",
-            }
-        )
-        token_view.draw(trial.after, key="after", name="Tokens after", height=230)
+def before_and_after(shown: Scene[Trial]) -> None:
+    first, *others = shown.figures
+    columns = st.columns(2, gap="medium")
+    for column, labels, key in zip(columns, ([first], others), shown.views, strict=True):
+        with column:
+            panels.figures(shown.figures, labels)
+            token_view.draw(shown.views, key)
 
 
 def moved_ids(trial: Trial) -> None:

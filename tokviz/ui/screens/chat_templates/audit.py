@@ -12,7 +12,7 @@ from tokviz.inputs.conversations import read_conversations
 from tokviz.inputs.uploads import Upload
 from tokviz.ui.parts import alerts, charts, grid, panels, uploads, widgets
 from tokviz.ui.screens.chat_templates import conversation
-from tokviz.ui.server import cache
+from tokviz.ui.server import cache, large_inputs
 from tokviz.ui.shell import fields
 
 _PROGRESS_EVERY = 200
@@ -53,6 +53,7 @@ def _report(tokenizer: Tokenizer, template: str | None, file: Upload, limit: int
             texts.append(row.record.text)
             done += len(row.record.text.encode())
             if len(rows) % _PROGRESS_EVERY == 0:
+                large_inputs.give_way()
                 progress.progress(min(done / len(file.data), 1.0), f"{len(rows):,} rows")
         progress.empty()
         table = pd.DataFrame(rows, columns=["line", "tokens", "trained", "warnings"])

@@ -1,6 +1,5 @@
 """The conversation, as the user edits it. The JSON is the one record."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -27,15 +26,28 @@ _MENU = ExampleMenu(
 )
 
 
-def draw() -> None:
+Boxes = dict[str, tuple[int, str]]
+"""For the key of each message's box, that message's index and its text."""
+
+
+def draw() -> Boxes:
     fields.CHAT_JSON.for_widget()  # so that a link carries an example too
+    messages = _editable_messages()
+    is_redirected = messages is None and fields.CHAT_VIEW.get() == "messages"
+    if is_redirected:  # for good, or mending the JSON would take its editor away in mid-typing
+        fields.CHAT_VIEW.set("json")
     with st.container(horizontal=True, horizontal_alignment="distribute"):
         view = widgets.choice("Edit", fields.CHAT_VIEW, hide_label=True)
         _MENU.draw()
+    if view == "messages" and messages:
+        return _message_editor(messages)
     if view == "template":
         template.editor(_HEIGHT)
-    elif view == "json" or not _message_editor():
+    else:
         widgets.live_area("Conversation as JSON", fields.CHAT_JSON, _HEIGHT)
+    if is_redirected:
+        st.caption(f"Only valid JSON of up to {_MOST_EDITED} messages can be edited as messages.")
+    return {}
 
 
 def open_conversation(text: str) -> None:
@@ -44,72 +56,97 @@ def open_conversation(text: str) -> None:
     _MENU.replace_inputs({fields.CHAT_JSON: text})
 
 
-def _edit(change: Callable[[list[Message]], object]) -> None:
-    conversation = parse_conversation(fields.CHAT_JSON.get())
-    edited = list(conversation.messages)
-    change(edited)
-    with suppress(TokvizError):  # the last message stays
-        fields.CHAT_JSON.set(replace(conversation, messages=edited).to_json())
-
-
-def _message_editor() -> bool:
-    """False if this conversation can only be edited as JSON."""
+def _editable_messages() -> dict[int, Message] | None:
+    """Each under a number that stays with it, so that a late edit or click finds the right one."""
+    document = fields.CHAT_JSON.get()
     try:
-        conversation = parse_conversation(fields.CHAT_JSON.get())
+        messages = parse_conversation(document).messages
     except TokvizError:
-        return False
-    turns = conversation.messages
-    if len(turns) > _MOST_EDITED:
-        return False
-    with st.container(height=_HEIGHT if len(turns) > 3 else "content", border=False, gap="xsmall"):
-        for index, message in enumerate(turns):
-            _message(index, message, is_only=len(turns) == 1)
-        added = {
-            "role": "assistant" if turns[-1]["role"] in ("user", "tool") else "user",
-            "content": "",
-        }
-        st.button(
-            "Add a message",
-            icon=":material/add:",
-            size="small",
-            on_click=_edit,
-            args=(lambda each: each.append(added),),
-        )
-    return True
+        return None
+    if len(messages) > _MOST_EDITED:
+        return None
+    numbered, numbers = fields.MESSAGE_NUMBERS.get()
+    if numbered != document:  # it was replaced, or edited as JSON
+        numbers = [_new_number() for _ in messages]
+        fields.MESSAGE_NUMBERS.set((document, numbers))
+    return dict(zip(numbers, messages, strict=True))
 
 
-def _message(index: int, message: Message, *, is_only: bool) -> None:
-    def bind(name: str, value: str) -> dict[str, Any]:
-        box = Field(f"message_{index}_{name}", "")
-        if box.get() != value:  # setting it needlessly would undo what is being typed
-            box.set(value)
+def _new_number() -> int:
+    number = fields.MESSAGES_SO_FAR.get()
+    fields.MESSAGES_SO_FAR.set(number + 1)
+    return number
 
-        def store(turns: list[Message]) -> None:
-            turns[index] = turns[index] | {name: box.get()}
 
-        return {
-            "key": box.key,
-            "on_change": _edit,
-            "args": (store,),
-            "label_visibility": "collapsed",
-        }
+def _store(messages: dict[int, Message], *, can_be_undone: bool = False) -> None:
+    conversation = parse_conversation(fields.CHAT_JSON.get())
+    document = replace(conversation, messages=list(messages.values())).to_json()
+    if can_be_undone:
+        _MENU.replace_inputs({fields.CHAT_JSON: document})
+    fields.CHAT_JSON.set(document)
+    fields.MESSAGE_NUMBERS.set((document, list(messages)))
 
-    content, number = message.get("content") or "", index + 1
+
+def _change(number: int, name: str, box: Field[str]) -> None:
+    messages = _editable_messages() or {}
+    if number in messages:
+        _store(messages | {number: messages[number] | {name: box.get()}})
+
+
+def _remove(number: int) -> None:
+    messages = _editable_messages() or {}
+    if messages.pop(number, None) and messages:
+        _store(messages, can_be_undone=True)
+
+
+def _add() -> None:
+    if messages := _editable_messages():
+        is_asked = list(messages.values())[-1]["role"] in ("user", "tool")
+        new = {"role": "assistant" if is_asked else "user", "content": ""}
+        _store(messages | {_new_number(): new})
+
+
+def _message_editor(messages: dict[int, Message]) -> Boxes:
+    boxes = {}
+    height: Any = _HEIGHT if len(messages) > 3 else "content"
+    with st.container(height=height, border=False, gap="xsmall"):
+        for index, (number, message) in enumerate(messages.items()):
+            _heading(number, index, message, is_only=len(messages) == 1)
+            content = message.get("content") or ""
+            if isinstance(content, str):
+                box = _bound(number, "content", content)
+                st.text_area(f"Message {index + 1}", height=68, **box)
+                boxes[box["key"]] = index, content
+            else:
+                st.caption("This content has parts. Edit it as JSON.")
+        st.button("Add a message", icon=":material/add:", size="small", on_click=_add)
+    return boxes
+
+
+def _bound(number: int, name: str, value: str) -> dict[str, Any]:
+    """The arguments of a widget that edits one part of a message."""
+    box = Field(f"message_{number}_{name}", value)
+    return {
+        "key": box.for_widget(),
+        "on_change": _change,
+        "args": (number, name, box),
+        "label_visibility": "collapsed",
+    }
+
+
+def _heading(number: int, index: int, message: Message, *, is_only: bool) -> None:
     others = [key for key in message if key not in ("role", "content")]
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         roles = list(dict.fromkeys([*_ROLES, message["role"]]))
-        st.selectbox(f"Role of message {number}", roles, width=130, **bind("role", message["role"]))
+        role = _bound(number, "role", message["role"])
+        st.selectbox(f"Role of message {index + 1}", roles, width=130, **role)
         st.caption(escape(f"with {listing(others)}") if others else "", width="stretch")
         st.button(
             "Remove",
-            key=f"message_{index}_remove",
+            key=f"remove_{number}",
             type="tertiary",
             size="small",
             disabled=is_only,
-            on_click=_edit,
-            args=(lambda turns: turns.pop(index),),
+            on_click=_remove,
+            args=(number,),
         )
-    if isinstance(content, str):
-        st.text_area(f"Message {number}", height=68, **bind("content", content))
-    else:
-        st.caption("This content has parts. Edit it as JSON.")

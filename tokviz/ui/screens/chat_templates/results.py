@@ -4,9 +4,10 @@ import streamlit as st
 
 from tokviz.chat.render import Chat
 from tokviz.display import snippets
-from tokviz.display.shading import by_mask, by_message
-from tokviz.display.tables.chats import TEMPLATE, messages_table, owners, training_json
+from tokviz.display.scene import Scene
+from tokviz.display.tables.chats import messages_table, owners, training_json
 from tokviz.ui.parts import alerts, grid, panels, token_view, widgets
+from tokviz.ui.screens.chat_templates.scene import shading
 from tokviz.ui.shell import fields
 from tokviz.ui.shell.navigation import Sidebar
 
@@ -17,30 +18,19 @@ _MASK_SOURCES = {
 }
 
 
-def view(chat: Chat, sidebar: Sidebar) -> None:
-    owner, mask = owners(chat), chat.assistant_mask
+def view(shown: Scene[Chat], sidebar: Sidebar) -> None:
+    chat = shown.result
     with st.container(gap=None):
         with st.container(
             horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute"
         ):
-            panels.figures(
-                {
-                    "Tokens": len(chat.ids),
-                    "Template's own": None if owner is None else int((owner == TEMPLATE).sum()),
-                    "Trained on": None if mask is None else sum(mask),
-                }
-            )
+            panels.figures(shown.figures)
             colouring = widgets.choice("Colour by", fields.CHAT_COLOUR_BY, hide_label=True)
         edited = " The template is edited." if fields.TEMPLATE_EDITED.is_set else ""
         st.caption(_MASK_SOURCES[chat.mask_source] + edited)
-    shading = None
-    if colouring == "mask" and mask is not None:
-        shading = by_mask(mask)
-    elif colouring == "message" and owner is not None:
-        shading = by_message([message["role"] for message in chat.messages], owner)
-    else:
+    if shading(chat, colouring) is None:
         sidebar.offer_colours()
-    token_view.draw(chat.tokens, key="chat", height=392, shading=shading)
+    token_view.draw(shown.views)
     if notice := chat.request.conversation.notice:
         alerts.caption(notice)
 

@@ -9,6 +9,8 @@ from tokviz.ui.examples.chats import STARTER
 from tokviz.ui.parts import alerts, uploads, widgets
 from tokviz.ui.shell import fields, picker
 
+_MOST_KEPT = 8
+
 
 def _chosen_name(tokenizer: Tokenizer) -> str | None:
     named = tokenizer.chat_templates
@@ -32,12 +34,28 @@ def chosen(tokenizer: Tokenizer) -> str | None:
 
 
 def _use(text: str, file_name: str | None = None) -> None:
+    _keep_edits()
     fields.TEMPLATE_EDITED.set(text)
 
 
 def _reset() -> None:
+    _keep_edits()
     fields.TEMPLATE_EDITED.clear()
     uploads.forget_file(fields.TEMPLATE_UPLOAD)
+
+
+def _keep_edits() -> None:
+    edits, earlier = fields.TEMPLATE_EDITED.get(), fields.EARLIER_TEMPLATES.get()
+    if edits and edits not in earlier:
+        fields.EARLIER_TEMPLATES.set([*earlier, edits][-_MOST_KEPT:])
+
+
+def _undo() -> None:
+    """Step back. The present text goes to the far end, so that no step loses one."""
+    if earlier := fields.EARLIER_TEMPLATES.get():
+        present = [fields.TEMPLATE_EDITED.get()] if fields.TEMPLATE_EDITED.get() else []
+        fields.EARLIER_TEMPLATES.set(present + earlier[:-1])
+        fields.TEMPLATE_EDITED.set(earlier[-1])
 
 
 def editor(height: int) -> None:
@@ -50,11 +68,16 @@ def editor(height: int) -> None:
     text = fields.TEMPLATE_EDITED.get() if is_edited else own
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         if is_edited:
-            help = "Discard the edits."
-            st.button("Reset", icon=":material/undo:", size="small", on_click=_reset, help=help)
+            help = "Go back to the model's template."
+            st.button(
+                "Reset", icon=":material/restart_alt:", size="small", on_click=_reset, help=help
+            )
         else:
             start = own or STARTER
             st.button("Edit", icon=":material/edit:", size="small", on_click=_use, args=(start,))
+        if fields.EARLIER_TEMPLATES.get():
+            help = "Bring back the edits that Reset or a file replaced."
+            st.button("Undo", icon=":material/undo:", size="small", on_click=_undo, help=help)
         uploads.text_menu("A Jinja template", fields.TEMPLATE_UPLOAD, settings.TEMPLATE_SIZE, _use)
         widgets.download("Download", text, "chat_template.jinja")
     uploads.show_outcome(fields.TEMPLATE_UPLOAD)

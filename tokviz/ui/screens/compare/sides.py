@@ -2,12 +2,9 @@
 
 from typing import NamedTuple
 
-from tokviz import Tokenization, Tokenizer, detokenize
-from tokviz.inputs.batches import one_row
 from tokviz.ui.examples.texts import PAIRS
 from tokviz.ui.parts import widgets
 from tokviz.ui.parts.example_menu import ExampleMenu, Inputs
-from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
 from tokviz.ui.shell.state import Choice, Field
 
@@ -30,16 +27,6 @@ class Side(NamedTuple):
                 MENU.draw()
             widgets.choice(f"{self.name} is", self.form, hide_label=True)
         widgets.live_area(self.name, self.content, 130)
-
-    def tokens(
-        self, tokenizer: Tokenizer, *, add_special_tokens: bool, mid_sentence: bool
-    ) -> Tokenization:
-        content = self.content.get()
-        if self.form.get() == "ids":
-            ids = cache.remember(len(content), one_row, content)
-            return cache.remember(len(content), detokenize, tokenizer, ids).tokens
-        text = f" {content}" if mid_sentence else content
-        return cache.tokenize(tokenizer, text, add_special_tokens=add_special_tokens)
 
 
 A = Side("A", fields.SIDE_A, fields.FORM_A)

@@ -16,7 +16,7 @@ from tokviz.inputs.rows import has_columns
 from tokviz.inputs.uploads import Upload
 from tokviz.ui.examples.texts import PARALLEL
 from tokviz.ui.parts import alerts, grid, uploads, widgets
-from tokviz.ui.server import cache
+from tokviz.ui.server import cache, large_inputs
 from tokviz.ui.shell import fields
 from tokviz.wording import quote
 
@@ -114,6 +114,7 @@ def _measure(tokenizers: list[Tokenizer], reading: _Reading) -> _Measured:
         for count, text in enumerate(texts):
             done += len(text)
             if count % _PROGRESS_EVERY == 0:
+                large_inputs.give_way()
                 label = sentence(f"{quote(file.name)}: {count:,} documents")
                 progress.progress(min(done / len(file.data), 1.0), label)
             yield text

@@ -1,41 +1,61 @@
 """The "One text" tab."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import streamlit as st
 
-from tokviz import Tokenizer
+from tokviz import Tokenization, Tokenizer, TokvizError
 from tokviz.analysis.corpus.ranking import ranked, table_of
 from tokviz.display.labels import short_names
 from tokviz.display.markdown import escape
+from tokviz.display.payload import Look, Style
+from tokviz.display.scene import Scene
 from tokviz.ui.parts import alerts, charts, grid, token_view, widgets
-from tokviz.ui.server import cache
+from tokviz.ui.server import cache, live
 from tokviz.ui.shell import fields
 from tokviz.wording import plural
 
 
 def draw(tokenizers: list[Tokenizer], text: str) -> None:
-    results = []
-    for tokenizer in tokenizers:
-        with alerts.errors(stop=False):
-            results.append(cache.tokenize(tokenizer, text, add_special_tokens=False))
+    typed = {fields.TOKENIZERS_TEXT.key: text}
+    shown = live.scene(_scene, tokenizers, typed, style=token_view.style())
+    results, failures = shown.result
+    for failure in dict.fromkeys(failures):
+        alerts.error(failure)
     if not results:
         return
-    table = ranked(cache.remember(len(text), table_of, results))
+    table, keys = ranked(cache.remember(len(text), table_of, results)), list(shown.views)
     left, right = st.columns([6, 5], gap="medium")
     with left, st.container(gap="xsmall"):
-        for place, index in enumerate(table.index):
-            name = results[index].tokenizer.name
-            st.markdown(" · ".join([f"**{escape(name)}**", *_harms(table.loc[index])]))
-            token_view.draw(
-                results[index],
-                key=f"ranked_{place}",
-                name=f"Tokens of {name}",
-                height=200,
-                show_ids=False,
-            )
+        for index in table.index:
+            with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+                st.markdown(f"**{escape(results[index].tokenizer.name)}**")
+                with st.container(key=f"after_a_pause_{index}", width="content"):
+                    st.markdown(" · ".join(_harms(table.loc[index])))
+            token_view.draw(shown.views, keys[index])
     if text:
-        with right:
+        with right, st.container(key="after_a_pause_ranking"):
             _ranking(table, text)
+
+
+def _scene(
+    tokenizers: Sequence[Tokenizer], typed: live.Typed, style: Style
+) -> Scene[tuple[list[Tokenization], list[str]]]:
+    """What follows each keystroke. The result is the tokenizations, and any errors."""
+    results, failures, views = [], [], dict[str, bytes]()
+    text = typed[fields.TOKENIZERS_TEXT.key]
+    for number, tokenizer in enumerate(tokenizers):
+        try:
+            results.append(cache.tokenize(tokenizer, text, add_special_tokens=False))
+        except TokvizError as error:
+            failures.append(str(error))
+        else:
+            look = Look(
+                f"lineup_{number}", style, 200, f"Tokens of {tokenizer.name}", show_ids=False
+            )
+            views |= token_view.packed(results[-1], look)
+    return Scene((results, failures), views)
 
 
 def _harms(row: pd.Series) -> list[str]:

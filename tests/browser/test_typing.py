@@ -1,0 +1,140 @@
+"""The route follows the keys, the page works without it, and nothing that is typed is lost."""
+
+import re
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.driver import (
+    STREAMLIT,
+    expect_count,
+    expect_figure,
+    rerun,
+    serve,
+    settle,
+    upload,
+)
+from tests.browser.slow_network import delayed
+from tests.browser.test_every_page import share_link
+from tokviz.ui.shell import links
+
+ROUTE = re.compile("tokviz-live")
+
+
+def test_the_view_and_the_counts_follow_before_any_rerun_under_a_base_path(visit):
+    with serve(STREAMLIT_SERVER_BASE_URL_PATH="tools/tokviz") as server:
+        page = visit("compare", "demo", url=f"{server.url}/tools/tokviz")
+        page.clock.install()
+        page.clock.pause_at(2**32)  # so that the pause after the typing never ends
+        runs = page.locator("[data-finished-runs]").get_attribute("data-finished-runs")
+        page.locator("textarea").first.fill("Hello")
+        expect_count(page, 1)
+        expect(page.get_by_test_id("stMetricValue").first).to_have_attribute("data-live", "1")
+        expect(page.get_by_role("tabpanel")).to_have_css("opacity", "0.4")
+        expect(page.locator("[data-finished-runs]")).to_have_attribute("data-finished-runs", runs)
+        page.clock.resume()
+        expect_figure(page, "Tokens in A", "1")
+        expect(page.get_by_role("tabpanel")).to_have_css("opacity", "1")
+
+
+def test_requests_are_coalesced_and_a_late_answer_is_dropped(visit):
+    page, held = visit(), []
+    page.route(ROUTE, lambda route: held.append(route))
+    page.locator("textarea").clear()
+    page.keyboard.type("Hello big world")
+    expect_figure(page, "Tokens", "3")
+    assert len(held) == 1
+    with page.expect_event("requestfinished", lambda request: ROUTE.search(request.url)):
+        held[0].continue_()
+    with rerun(page):
+        page.get_by_text("Show white space").click()
+    expect_count(page, 3)
+
+
+def test_a_host_that_does_not_pass_the_route(visit):
+    page = visit()
+    page.route(ROUTE, lambda route: route.fulfill(status=200, body="<html>"))
+    page.locator("textarea").clear()
+    page.keyboard.type("Hello big world", delay=30)
+    expect_count(page, 3)
+    expect(page.locator("[data-typing], .stale")).to_have_count(0)
+
+
+def test_a_host_that_runs_home_as_a_plain_script(visit, tmp_path):
+    (tmp_path / "host.py").write_text("import runpy\nrunpy.run_path('Home.py')\n")
+    with serve((*STREAMLIT, tmp_path / "host.py")) as server:
+        page, asked = visit(tokenizer="demo", url=server.url), []
+        page.on("request", lambda request: asked.extend(ROUTE.findall(request.url)))
+        page.locator("textarea").fill("Hello")
+        expect_count(page, 1)
+    assert asked == []
+
+
+@pytest.fixture
+def slow(server):
+    with delayed(server) as url:
+        yield url
+
+
+def choose(page, name):
+    with rerun(page):
+        page.get_by_role("radio", name=name, exact=True).click()
+
+
+def test_no_edit_of_a_conversation_is_lost(visit, slow):
+    page = visit("chat_templates", "demo", url=slow)
+    with rerun(page):
+        page.get_by_role("button", name="Add a message").click()
+    with rerun(page):
+        page.get_by_role("button", name="Remove").first.dblclick(delay=100)
+    expect(page.locator("textarea")).to_have_count(2)
+    expect(page.locator("textarea").first).to_have_value("At six in the morning.")
+
+    choose(page, "JSON")
+    with rerun(page):
+        page.locator("textarea").fill('[{"role": "user", "content": "Hi"}')
+    choose(page, "Messages")
+    with rerun(page):
+        page.locator("textarea").press("Control+End")
+        page.keyboard.type("]")
+    page.keyboard.type("  ")
+    expect(page.locator("textarea")).to_have_value('[{"role": "user", "content": "Hi"}]  ')
+
+    choose(page, "Template")
+    page.get_by_role("button", name="Edit").click()
+    with rerun(page):
+        page.get_by_role("textbox", name="Template").fill("mine")
+    page.get_by_role("button", name="File").first.click()
+    upload(page, "t.jinja", b"theirs")
+    expect(page.locator("textarea")).to_have_value("theirs")
+    page.keyboard.press("Escape")
+    for button in ("Reset", "Undo", "Undo"):
+        with rerun(page):
+            page.get_by_role("button", name=button).first.click()
+    expect(page.locator("textarea")).to_have_value("mine")
+
+
+def test_a_reload_keeps_a_links_input_and_then_ones_own(visit, slow):
+    page = visit(f"?tokenizer=demo&share={links.encode({'text': 'shared'})}", None, url=slow)
+    page.reload()
+    expect(page.locator("textarea")).to_have_value("shared")
+    settle(page)
+    page.locator("textarea").fill("my own")
+    page.reload()  # at once, before the server has heard of it
+    expect(page.locator("textarea")).to_have_value("my own")
+    assert urlsplit(page.url).query == "tokenizer=demo"
+
+
+def test_a_link_carries_the_selection_and_an_edit_ends_it(visit, slow):
+    state = links.encode({"text": "a waitresses b", "tokenize_tab": "why"})
+    page = visit(f"?tokenizer=openai-community/gpt2&share={state}", None, url=slow)
+    with rerun(page):
+        page.locator(".text .token").nth(2).click()
+    other = visit(f"?{urlsplit(share_link(page)).query}", None)
+    expect(other.locator(".text .selected")).to_have_text("resses")
+    expect(other.get_by_text("on its own")).to_be_visible()
+    for text in ("a waitresses", "a waitresses b"):
+        with rerun(other):
+            other.locator("textarea").fill(text)
+        expect(other.locator(".selected").or_(other.get_by_text("on its own"))).to_have_count(0)

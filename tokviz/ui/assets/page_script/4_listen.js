@@ -1,0 +1,12 @@
+const liveInput = new LiveInput();
+
+export default function () {
+  const listening = new AbortController();
+  const { signal } = listening;
+  document.addEventListener("input", (event) => liveInput.onInput(event), { signal });
+  document.addEventListener("compositionend", (event) => liveInput.onInput(event), { signal });
+  document.addEventListener("tokviz-run", () => liveInput.onRun(), { signal });
+  document.addEventListener("keydown", keepFocusNear, { signal, capture: true });
+  document.addEventListener("click", ignoreSecondRemove, { signal, capture: true });
+  return () => listening.abort();
+}

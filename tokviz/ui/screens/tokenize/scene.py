@@ -1,0 +1,31 @@
+"""What follows each keystroke on the Tokenize page."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tokviz import Tokenization, Tokenizer
+from tokviz.core.counts import count
+from tokviz.display.payload import Look, Style
+from tokviz.display.scene import Scene
+from tokviz.ui.parts import token_view
+from tokviz.ui.server import cache
+from tokviz.ui.server.live import Typed
+from tokviz.ui.shell import fields
+
+
+def make(
+    tokenizers: Sequence[Tokenizer], typed: Typed, style: Style, **options: Any
+) -> Scene[Tokenization]:
+    result = cache.tokenize(tokenizers[0], typed[fields.TEXT.key], **options)
+    sizes = cache.remember(result.size, count, result)
+    per_token = sizes.characters_per_token
+    return Scene(
+        result,
+        token_view.packed(result, Look("tokens", style, 370, reports_selection=True)),
+        {
+            "Tokens": sizes.tokens,
+            "Characters": sizes.characters,
+            "Characters per token": f"{per_token:.2f}" if per_token else None,
+            "Lost characters": sizes.lost_chars,
+        },
+    )

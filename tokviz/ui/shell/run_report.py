@@ -1,0 +1,77 @@
+"""What the page's scripts are told at the end of each run, and what the tab keeps for a reload."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import streamlit as st
+
+from tokviz import TokvizError
+from tokviz.ui.parts import components
+from tokviz.ui.server import live
+from tokviz.ui.shell import fields, links
+
+_LONGEST_SENT = 200_000  # characters. The tab keeps a longer text itself, as it is typed.
+
+
+@contextmanager
+def sent_afterwards() -> Iterator[None]:
+    setups: list[live.Setup] = []
+    entered = live.this_run.set(setups)
+    try:
+        yield
+    finally:
+        live.this_run.reset(entered)
+    _send(setups[-1] if setups else None)
+
+
+def _send(setup: live.Setup | None) -> None:
+    if not fields.LIVE_HANDLE.is_set:
+        fields.LIVE_HANDLE.set(live.new_handle())
+    fields.RUNS.set(fields.RUNS.get() + 1)
+    handle, typed = fields.LIVE_HANDLE.get(), setup.typed if setup else {}
+    report = {
+        "run": fields.RUNS.get(),
+        "handle": handle,
+        "hasRoute": live.ROUTE_IS_UP.is_set(),
+        "isOffered": live.offer(handle, setup),
+        "longest": live.LONGEST,
+        "checksums": {key: _checksum(text) for key, text in typed.items()},
+        "selection": fields.SELECTED_TOKEN.get(),
+        "isRestored": fields.IS_RESTORED.get(),
+        "kept": {"version": links.VERSION, "fields": _kept_fields()},
+    }
+    with st.sidebar:
+        folder, key = components.ASSETS / "run_report", fields.RUN_REPORT.key
+        components.mount(folder, key=key, data=report, height=0, on_kept_change=_restore)
+        # A script that drives the page, such as a browser test, can wait for this number to rise.
+        st.html(f'<span hidden data-finished-runs="{fields.RUNS.get()}"></span>')
+
+
+def _checksum(text: str) -> int:
+    """Of the text as a browser's text area holds it."""
+    return zlib.crc32(text.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace"))
+
+
+def _kept_fields() -> dict[str, Any]:
+    """None stands for a long text, of which the tab has its own copy."""
+    kept = {}
+    for key, field in links.FIELDS.items():
+        value = field.get()
+        is_offered = field is fields.IDS and value == fields.IDS_OFFERED.get()
+        if not field.is_set or is_offered:
+            continue
+        if len(str(value)) <= _LONGEST_SENT:
+            kept[key] = value
+        elif isinstance(value, str):
+            kept[key] = None
+    return kept
+
+
+def _restore() -> None:
+    kept = fields.RUN_REPORT.get().get("kept")
+    fields.IS_RESTORED.set(True)
+    with suppress(TokvizError, KeyError, TypeError):  # the page then opens on its example
+        for key, value in links.checked(kept["fields"], kept["version"]).items():
+            links.FIELDS[key].set(value)
