@@ -28,7 +28,7 @@ result = shown.result.row
 if result.uses is None:
     sidebar.offer_colours()
 
-alerts.findings(result.findings)
+alerts.findings(shown.result.batch.findings)
 widgets.tabs(
     fields.DETOKENIZE_TAB,
     table=lambda: panels.token_table(result.tokens),

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from tokviz.ui.parts import alerts, engines, token_view, widgets
-from tokviz.ui.screens.chat_templates import audit, conversation, results, scene, template
+from tokviz.ui.screens.chat_templates import conversation, results, scene, template
 from tokviz.ui.server import live
 from tokviz.ui.shell import fields, navigation, picker
 
@@ -19,7 +19,7 @@ with right, alerts.errors():
     tokenizer = picker.tokenizer()
     chosen = template.chosen(tokenizer)
 
-# The audit stays in reach when the conversation above it is refused.
+# The tabs stay in reach when the conversation above it is refused.
 chat = None
 with right, alerts.errors(stop=False):
     typed = {key: text for key, (_, text) in boxes.items()}
@@ -49,5 +49,5 @@ widgets.tabs(
     prompt=lambda: results.prompt(chat) if chat else None,
     messages=lambda: results.tokens_per_message(chat) if chat else None,
     python=lambda: results.python(chat) if chat else None,
-    audit=lambda: audit.draw(tokenizer, chosen),
+    audit=results.way_to_the_audit,
 )

@@ -33,14 +33,16 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     """A Hub on loopback, with an empty download cache."""
-    from huggingface_hub import constants
+    # Clients keep the endpoint that they were made with, so none may be made from the mock's.
+    from huggingface_hub import constants, hf_api
 
     with MockHub() as mock:
         template = mock.url + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "ENDPOINT", mock.url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
-        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", mock.url)
+        monkeypatch.setattr(hf_api.api, "endpoint", mock.url)
+        monkeypatch.setattr("transformers.utils.hub._hf_api", None)
         for timeout in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
             monkeypatch.setattr(constants, timeout, constants.DEFAULT_ETAG_TIMEOUT)
         monkeypatch.delenv("HF_TOKEN", raising=False)

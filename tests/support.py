@@ -47,6 +47,11 @@ def data_file(relative_path):
     return Path(folder, relative_path)
 
 
+def reported_fault(name):
+    faults = json.loads(data_file("reported-faults-2.json").read_text(encoding="utf-8"))
+    return next(fault for fault in faults if fault["id"] == name)
+
+
 def codes(result, level=None):
     return [finding.code for finding in result.findings if level in (None, finding.level)]
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tokviz.analysis.added.suggestions import suggest_tokens as suggest_tokens
     from tokviz.analysis.added.trial import try_tokens as try_tokens
+    from tokviz.analysis.batches.check import check_batch as check_batch
     from tokviz.analysis.compare.comparison import compare_texts as compare_texts
     from tokviz.analysis.corpus.measure import measure_corpus as measure_corpus
     from tokviz.analysis.explain.stages import explain as explain
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from tokviz.core.tokenization import Tokenization as Tokenization
     from tokviz.core.tokenization import tokenize as tokenize
     from tokviz.core.tokenizer import Tokenizer as Tokenizer
+    from tokviz.datasets.audit import audit_dataset as audit_dataset
     from tokviz.errors import TokvizError as TokvizError
     from tokviz.findings import Finding as Finding
     from tokviz.inputs.ids import parse_ids as parse_ids
@@ -29,6 +31,8 @@ _MODULE_OF = {
     "Tokenizer": "core.tokenizer",
     "TokvizError": "errors",
     "add_tokens": "core.adding",
+    "audit_dataset": "datasets.audit",
+    "check_batch": "analysis.batches.check",
     "compare_texts": "analysis.compare.comparison",
     "detokenize": "analysis.ids.decoding",
     "explain": "analysis.explain.stages",

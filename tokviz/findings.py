@@ -14,9 +14,12 @@ Result = TypeVar("Result")
 _RULE_MODULES = (
     "tokviz.core.rules",
     "tokviz.analysis.ids.rules",
+    "tokviz.analysis.batches.rules",
     "tokviz.analysis.compare.rules",
     "tokviz.analysis.added.rules",
     "tokviz.chat.rules",
+    "tokviz.chat.content_rules",
+    "tokviz.datasets.row_rules",
     "tokviz.datasets.rules",
 )
 

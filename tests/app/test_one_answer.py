@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pytest
 
 import tokviz
+from tests.app.reading import said
 from tests.mock_hub import DEMO_FILES
 from tests.support import (
     BERT,
@@ -18,12 +19,8 @@ from tests.support import (
     load,
     trl_templates,
 )
-from tokviz.analysis.ids.decoding import decode_sample
-from tokviz.datasets.audit import Audit, audit_rows
 from tokviz.display import markdown
 from tokviz.findings import registry
-from tokviz.inputs.batches import line_up
-from tokviz.inputs.json_records import Record
 from tokviz.inputs.token_lists import as_record
 from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 from tokviz.ui.shell import links
@@ -62,7 +59,18 @@ IDS = {
     "double-bos": (ROBERTA, "0 0 31414"),
     "double-eos": (T5, "2018 1 1"),
     "not-canonical": (GPT2, "83 83 83 83"),
+}
+BATCHES = {
     "stop-token-not-trained": (SMOL, '{"input_ids":[19556,905,2],"labels":[19556,905,-100]}'),
+    "nothing-trained": (SMOL, "input_ids=[19556, 2] labels=[-100, -100]"),
+    "labels-shifted": (SMOL, "input_ids=[19556, 905, 2] labels=[905, 2, -100]"),
+    "labels-unaligned": (SMOL, "input_ids=[19556, 905, 2] labels=[905, 2]"),
+    "padding-trained": (
+        SMOL,
+        "input_ids=[19556, 2, 2] labels=[19556, 2, 2] attention_mask=[1, 1, 0]",
+    ),
+    "inner-bos": (ROBERTA, "0 31414 0 232 2"),
+    "right-padded": (SMOL, "input_ids=[19556, 2] attention_mask=[1, 0]"),
 }
 PAIRS = {
     "same-ids-different-text": (T5, "10 km", "10\u00a0km"),
@@ -96,11 +104,39 @@ CHATS = {
     "special-token-spelled": (SPLITTING, turns("a"), None),
     "setting-ignored": (REMOTE, turns("a"), None),
 }
+NULL_CALL = {
+    "role": "assistant",
+    "tool_calls": [{"function": {"name": "f", "arguments": {"a": None}}}],
+}
+CONTENTS = {
+    "escaped-twice": (SMOL, turns('"a"'), "{{ messages[0].content | tojson | tojson }}"),
+    "null-in-tools": ("demo", [*turns("a"), NULL_CALL], None),
+    "python-repr": ("demo", turns("[{'type': 'text'}]"), None),
+    "unknown-role": ("demo", [{"role": "Human", "content": "a"}], None),
+    "empty-reply": ("demo", turns("a", ""), None),
+    "foreign-marker": ("demo", turns("[INST]"), None),
+    "nothing-trained": (SMOL, turns("a " * 8200, "b"), None),
+}
+ROWS = {
+    "chosen-is-rejected": (GPT2, {"prompt": "a", "chosen": " b", "rejected": " b"}),
+    "boundary-merge": (GPT2, {"prompt": "a ", "completion": "b"}),
+    "empty-reply": (GPT2, {"text": ""}),
+    "foreign-marker": (GPT2, {"text": "[INST]"}),
+    "double-bos": (ROBERTA, {"text": "<s>a"}),
+    "text-lost": (T5, {"text": "船"}),
+    "over-max-length": (GPT2, {"text": " a" * 1100}),
+    "nothing-trained": (GPT2, {"prompt": " a" * 1100, "completion": " b"}),
+}
+DATASETS = {
+    "bad-row": ("demo", {"messages": []}),
+    "data-converted": ("demo", {"instruction": "a", "output": "b"}),
+    "engines-disagree": (SMOL, {"messages": turns("a", STEPS)}),
+}
 
 
 def test_every_rule_has_a_case():
     with_ids = [*PAIRS, "unknown-id"]
-    cases = [TEXTS, IDS, with_ids, ADDED, CHATS, ["engines-disagree"]]
+    cases = [TEXTS, IDS, BATCHES, with_ids, ADDED, CHATS, CONTENTS, ROWS, DATASETS]
     assert [{rule.code for rule in each.rules} for each in registry()] == list(map(set, cases))
 
 
@@ -129,13 +165,13 @@ def test_a_text(code, run, page_shows):
     page_shows(findings, code, "tokenize", name, text=text)
 
 
-@pytest.mark.parametrize("code", IDS)
+@pytest.mark.parametrize("code", IDS | BATCHES)
 def test_ids(code, run, page_shows):
-    name, printed = IDS[code]
-    sample = line_up(tokviz.parse_ids(printed))[0]
-    findings = decode_sample(load(name), sample, False).findings
-    if sample.labels is None:
-        assert tokviz.detokenize(load(name), sample.ids).findings == findings
+    name, printed = (IDS | BATCHES)[code]
+    batch = tokviz.check_batch(load(name), printed)
+    findings = batch.findings
+    if code in IDS:
+        assert tokviz.detokenize(load(name), batch.rows[0].ids).findings == findings
     status, out, err = run("decode", "--json", "-t", name, printed)
     assert_prints(findings, (status, out.splitlines()[0], err))
     page_shows(findings, code, "detokenize", name, ids=printed)
@@ -164,11 +200,11 @@ def test_added_tokens(code, page_shows):
     )
 
 
-@pytest.mark.parametrize("code", CHATS)
+@pytest.mark.parametrize("code", CHATS | CONTENTS)
 def test_a_conversation(code, run, page_shows, request, tmp_path):
     if code == "checks-unfinished":
         request.getfixturevalue("slow_worker")
-    name, messages, template = CHATS[code]
+    name, messages, template = (CHATS | CONTENTS)[code]
     template = trl_templates()[template] if template == "qwen3" else template
     tools = CONVERSATIONS["A tool call"].tools if code == "tools-ignored" else None
     findings = tokviz.render_chat(load(name), messages, template=template, tools=tools).findings
@@ -181,16 +217,19 @@ def test_a_conversation(code, run, page_shows, request, tmp_path):
     page_shows(findings, code, "chat_templates", name, **state)
 
 
-def test_a_dataset(run, open_app):
-    lines = [json.dumps({"messages": turns("a", reply)}) for reply in ("b", STEPS, STEPS)]
-    audit = Audit()
-    for row in audit_rows(load(SMOL), [Record(*each) for each in enumerate(lines, 1)]):
-        audit.add(row)
-    (finding,) = audit.findings
-    assert (finding.code, finding.level, finding.place.row) == ("engines-disagree", "note", 2)
-    data = "\n".join(lines).encode()
-    assert str(finding) in run("chat", "-t", SMOL, stdin=data)[2].splitlines()
-    app = open_app("chat_templates", share=links.encode({"chat_tab": "audit"}))
-    app.file_uploader[0].set_value(("d.jsonl", data, "text/plain"))
-    app.session_state["chat_tab"] = app.tabs[-1].label
-    assert markdown.finding(finding) in [each.value for each in app.run().info]
+@pytest.mark.parametrize("code", ROWS | DATASETS)
+def test_a_dataset(code, run, open_app, tmp_path):
+    name, row = (ROWS | DATASETS)[code]
+    file = folder_with(tmp_path, {"d.jsonl": json.dumps(row)}) / "d.jsonl"
+    findings = tokviz.audit_dataset(load(name), file, max_length=1024).findings
+    _, out, _ = run("audit", "--json", "-t", name, "--max-length", 1024, file)
+    assert json.loads(out)["examples"] == json.loads(json.dumps(findings, default=asdict))
+    app = open_app("audit_data", tokenizer="demo")
+    app.main.file_uploader[0].set_value(("d.jsonl", file.read_bytes(), "text/plain"))
+    app.text_input("tokenizer").set_value(name).run()
+    app.session_state["audit_kind"] = code
+    shown = [each.value for each in [*app.run().warning, *app.info]]
+    (expected,) = (each for each in findings if each.code == code)
+    assert markdown.finding(expected) in shown or (
+        code == "bad-row" and expected.message[:20] in said(app.error)
+    )

@@ -1,15 +1,17 @@
-"""The audit of a data set on SmolLM2, against a plain loop of `apply_chat_template`."""
+"""The audit of a dataset on SmolLM2, against a plain loop of `apply_chat_template`."""
 
-import io
 import json
 import random
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
+import tokviz
 from tests.benchmarks.measure import best_times, flores, peak_memory, report
 from tests.support import SMOL, load, reference
-from tokviz.datasets.audit import Audit, audit_rows
-from tokviz.inputs.conversations import read_conversations
+
+ROWS = 3_000
 
 
 def conversation(sentences):
@@ -19,30 +21,32 @@ def conversation(sentences):
     return {"messages": [{"role": r, "content": t} for r, t in zip(roles, texts, strict=True)]}
 
 
-def ours(data):
-    audit = Audit()
-    for row in audit_rows(load(SMOL), read_conversations(io.BytesIO(data), "data")[0]):
-        audit.add(row)
-    assert audit.conversations == 10_000
-
-
-def plain(data):
-    for line in data.splitlines():
+def plain(file):
+    for line in file.read_text().splitlines():
         reference(SMOL).apply_chat_template(json.loads(line)["messages"])
+
+
+def write(rows, file):
+    if file.suffix == ".parquet":
+        pd.DataFrame(rows).to_parquet(file)
+    else:
+        file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return file
 
 
 if __name__ == "__main__":
     random.seed(0)
     sentences = flores("eng_Latn")
-    data = "".join(json.dumps(conversation(sentences)) + "\n" for _ in range(10_000)).encode()
-    report(
-        "10,000 conversations",
-        *best_times(lambda: ours(data), lambda: plain(data), rounds=2),
-        target=3,
-    )
+    rows = [conversation(sentences) for _ in range(10 * ROWS)]
     with tempfile.TemporaryDirectory() as folder:
-        file, peaks = Path(folder, "data.jsonl"), []
-        for copies in (10, 1):
-            file.write_bytes(data * copies)
-            peaks.append(peak_memory("chat", "-t", SMOL, "-f", file))
-    report("Peak memory at ten times the rows", *peaks, target=1.2, unit="MB")
+        file = write(rows[:ROWS], Path(folder, "data.jsonl"))
+        times = best_times(
+            lambda: tokviz.audit_dataset(load(SMOL), file), lambda: plain(file), rounds=3
+        )
+        report(f"{ROWS:,} conversations", *times, target=1.5)
+        for suffix in (".jsonl", ".parquet"):
+            peaks = [
+                peak_memory("audit", "-t", SMOL, write(some, file.with_suffix(suffix)))
+                for some in (rows, rows[:ROWS])
+            ]
+            report(f"Peak memory at ten times the rows, {suffix}", *peaks, target=1.2, unit="MB")

@@ -65,16 +65,24 @@ def test_the_starter_an_error_and_the_edits_stay(visit):
     upload(page, "t.jinja", b"Hello world")
     expect_count(page, 2)
     page.keyboard.press("Escape")
-    page.get_by_role("button", name="Reset").first.click()
+    page.get_by_test_id("stMain").get_by_role("button", name="Reset").first.click()
     expect(page.get_by_text("has no chat template")).to_be_visible()
 
 
-def test_an_audit_opens_its_rows(visit):
-    page = visit("chat_templates", "demo", viewport={"width": 1366, "height": 1700})
+def test_the_old_tab_leads_to_the_audit_which_shows_its_rows(visit):
+    page = visit("chat_templates", "demo", viewport={"width": 1366, "height": 1100})
     page.get_by_role("tab", name="Audit a dataset").click()
-    upload(page, "d.jsonl", b'{"messages": [{"role": "user", "content": "Only me"}]}\n{oops\n')
+    with rerun(page):
+        page.get_by_test_id("stMain").get_by_role("link", name="Audit data").click()
+    page.get_by_role("radio", name="The text is too long").click()
+    expect_alert(page, "over-max-length")
+    expect(page.locator(".legend")).to_contain_text("cut off")
+    upload(page, "d.jsonl", b'{oops\n{"messages": [{"role": "user", "content": "Only me"}]}\n')
     expect_figure(page, "No trained token", "1")
     expect_figure(page, "Bad lines", "1")
     settle(page)
-    page.get_by_test_id("stDataFrame").last.click(position={"x": 15, "y": 50})
-    expect(page.get_by_role("textbox", name="Message 1")).to_have_value("Only me")
+    choose(page, "All rows")
+    expect_alert(page, "not valid JSON")
+    page.get_by_test_id("stDataFrame").click(position={"x": 60, "y": 85})
+    expect(page.locator(".pane.text")).to_contain_text("Only me")
+    expect_alert(page, "nothing-trained")

@@ -111,7 +111,7 @@ def test_no_edit_of_a_conversation_is_lost(visit, slow):
     page.keyboard.press("Escape")
     for button in ("Reset", "Undo", "Undo"):
         with rerun(page):
-            page.get_by_role("button", name=button).first.click()
+            page.get_by_test_id("stMain").get_by_role("button", name=button).first.click()
     expect(page.locator("textarea")).to_have_value("mine")
 
 

@@ -47,7 +47,7 @@ def test_chat_gates_a_data_set(run):
     assert run("chat", "-t", "demo", "--max-length", 5, stdin=good * 2)[0] == 1
     status, out, err = run("chat", "-t", "demo", "--json", stdin=good + b"{oops\n" + good)
     assert (status, json.loads(out)["conversations"], json.loads(out)["bad_lines"]) == (1, 2, 1)
-    assert err.startswith("line 2: The conversation is not valid JSON at column 2")
+    assert err.startswith("Line 2 of the input is not valid JSON at column 2")
 
 
 def test_corpus_ranks_by_loss_first(run, tmp_path):
@@ -139,3 +139,25 @@ def test_over_many_messages_are_one_error(run, monkeypatch):
     monkeypatch.setenv("TOKVIZ_MAX_MESSAGES", "1000")
     status, _, err = run("chat", "-t", "demo", stdin=trace)
     assert (status, len(err.splitlines()), "limit of 1,000 messages" in err) == (2, 1, True)
+
+
+def test_the_audit_as_a_gate(run, tmp_path):
+    long, empty = (HELLO.replace(b"Yes", reply) for reply in (b"Yes " * 50, b""))
+    (tmp_path / "a.jsonl").write_bytes(b"\n".join([HELLO] * 8 + [long, empty]))
+    audit = ["audit", "-t", "demo", tmp_path / "a.jsonl", "--max-length", 40]
+    status, out, _ = run(*audit, "--rows", tmp_path / "rows.jsonl")
+    assert (status, out.splitlines()[-1]) == (1, "Failed: empty-reply, over-max-length")
+    failing = map(json.loads, (tmp_path / "rows.jsonl").read_text().splitlines())
+    assert [(each["row"], each["codes"]) for each in failing] == [
+        (9, ["over-max-length"]),
+        (10, ["empty-reply"]),
+    ]
+    assert run(*audit, "--ignore", "empty-reply", "--max-cut", 0.05)[0] == 1
+    assert run(*audit, "--ignore", "empty-reply", "--max-cut", 0.1)[::2][0] == 0
+    assert run(*audit, "--ignore", "empty-replies")[0] == 2
+
+
+def test_the_audit_takes_template_variables_and_standard_input(run, tmp_path):
+    (tmp_path / "t.jinja").write_text("{{ 'Hello' * times }}")
+    flags = ["--template", tmp_path / "t.jinja", "--var", "times=3", "--json"]
+    assert json.loads(run("audit", "-t", GPT2, "-", *flags, stdin=HELLO)[1])["tokens"] == 3

@@ -200,8 +200,8 @@ def test_counts():
 
 
 def test_the_limit_is_on_utf8_and_is_a_setting(monkeypatch):
-    with pytest.raises(TokvizError, match=r"limit of 2 MB.*TOKVIZ_MAX_TEXT_BYTES"):
-        tokenize(load("demo"), "é" * 1_000_001)
+    with pytest.raises(TokvizError, match=r"limit of 16 MB.*TOKVIZ_MAX_TEXT_BYTES"):
+        tokenize(load("demo"), "é" * 8_000_001)
     monkeypatch.setenv("TOKVIZ_MAX_TEXT_BYTES", "4")
     assert tokenize(load("demo"), "éé").text == "éé"
     with pytest.raises(TokvizError, match="limit of 4 bytes"):

@@ -1,14 +1,19 @@
+import gzip
 import io
 import json
 from contextlib import suppress
 
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import GPT2, load
-from tokviz import TokvizError
-from tokviz.datasets.audit import Audit, audit_rows
-from tokviz.inputs.conversations import read_conversations
+from tests.support import GPT2, SMOL, codes, data_file, finding, load, reported_fault
+from tokviz import TokvizError, audit_dataset
+from tokviz.datasets.reading import rows_of_files
+from tokviz.datasets.rows import audit_rows
 
 TAGGED = (
     "{% for m in messages %}{% if m.role == 'assistant' %}{% generation %}{{ m.content }}"
@@ -16,30 +21,10 @@ TAGGED = (
 )
 
 
-def records(text, encoding="utf-8"):
-    return list(read_conversations(io.BytesIO(text.encode(encoding)), "data")[0])
-
-
-words = st.sampled_from(
-    [
-        "messages",
-        "role",
-        "content",
-        "from",
-        "value",
-        "user",
-        "assistant",
-        "function_call",
-        "tools",
-        "tool_calls",
-        "function",
-        "name",
-        "arguments",
-        "text",
-        "type",
-        "system",
-    ]
-)
+KEYS = """messages role content from value user assistant function_call tools tool_calls function
+name arguments text type system prompt completion chosen rejected label instruction output history
+input_ids labels"""
+words = st.sampled_from(KEYS.split())
 values = st.recursive(
     st.none() | st.integers() | words,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(words, inner, max_size=3),
@@ -50,29 +35,137 @@ turns = st.fixed_dictionaries(
 )
 
 
-@given((values | st.lists(turns, max_size=3)).map(json.dumps) | st.text('[]{}",:\\\n a'))
+pairs = st.sampled_from(
+    ["chosen rejected prompt", "prompt completion", "instruction output", "input_ids labels"]
+)
+shaped = pairs.flatmap(
+    lambda keys: st.fixed_dictionaries(
+        dict.fromkeys(keys.split(), values | st.lists(turns, max_size=2))
+    )
+)
+
+
+@given((values | shaped | st.lists(turns, max_size=3)).map(json.dumps) | st.text('[]{}",:\\\n a'))
 def test_any_file_gives_rows_or_a_message(text):
     with suppress(TokvizError):
-        found = records(text)
-        assert [row.record for row in audit_rows(load("demo"), found)] == found
+        rows = list(rows_of_files([(io.BytesIO(text.encode()), "data")], 1, None, []))
+        audited = list(audit_rows(load("demo"), rows))
+        assert [row.where for row in audited] == [row.where for row in rows]
+        assert all(row.error or all(each.message for each in row.findings) for row in audited)
 
 
-def test_the_audit_counts_and_goes_on_past_bad_lines():
-    def line(question):
-        turns = [("user", question), ("assistant", "One small grey tern flew past")]
-        return json.dumps({"messages": [{"role": role, "content": text} for role, text in turns]})
+def row(question="bird", answer="One small grey tern flew past"):
+    turns = [("user", question), ("assistant", answer)]
+    return {"messages": [{"role": role, "content": text} for role, text in turns]}
 
-    text = "\n".join([line("bird"), "", "{oops", line("a b c d e f"), '{"messages": []}'])
-    rows = list(audit_rows(load(GPT2).with_max_length(6), records(text), template=TAGGED))
-    assert [(row.record.line, bool(row.error), row.trained) for row in rows] == [
-        (1, False, 3),
-        (3, True, None),
-        (4, False, 0),
-        (5, True, None),
+
+def test_the_audit_counts_and_goes_on_past_bad_lines(tmp_path):
+    lines = [json.dumps(row()), "", "{oops", json.dumps(row("a b c d e f")), '{"messages": []}']
+    (tmp_path / "d.jsonl").write_text("\n".join(lines))
+    audit = audit_dataset(load(GPT2), tmp_path / "d.jsonl", template=TAGGED, max_length=6)
+    assert audit.rows["trained"].tolist() == [3, pd.NA, 0, pd.NA]
+    names = ["conversations", "bad_lines", "cut_off", "no_trained_token", "trained_tokens"]
+    assert [audit.totals[name] for name in names] == [2, 2, 2, 1, 3]
+    places = [(each.code, each.place.row) for each in audit.findings if "stop" not in each.code]
+    assert places == [
+        ("over-max-length", 1),
+        ("over-max-length", 3),
+        ("nothing-trained", 3),
+        ("bad-row", 2),
+        ("bad-row", 4),
     ]
-    audit = Audit()
-    for row in rows:
-        audit.add(row)
-    assert (audit.conversations, audit.bad_lines, audit.cut_off, audit.untrained) == (2, 2, 2, 1)
-    assert audit.counts["warning", "over-max-length"] == 2
-    assert [found.place.row for row in rows for found in row.findings[-1:]] == [1, 3]
+    assert audit.findings[-2].where == "line 3"
+
+
+ROWS = [row("Où?", "Là.") | {"id": number} for number in range(3)]
+LINE, LIST = (
+    json.dumps(each, ensure_ascii=False).encode() + b"\n" for each in (ROWS[0], ROWS[0]["messages"])
+)
+WRITERS = {
+    "a.jsonl.gz": lambda path: path.write_bytes(gzip.compress(LINE * 3)),
+    "a.json": lambda path: path.write_text(json.dumps(ROWS, indent=1)),
+    "a.parquet": lambda path: pd.DataFrame(ROWS).to_parquet(path),
+    "a.csv": lambda path: pd.DataFrame(ROWS).map(json.dumps).to_csv(path, index=False),
+}
+
+
+def test_every_format_gives_the_same_audit(tmp_path):
+    expected = audit_dataset(load("demo"), iter(ROWS))
+    assert (expected.findings, expected.shape) == ([], "messages")
+    assert expected.setting == "Shape: messages. Maximum length: 4,096 tokens. Unused: “id”."
+    for name, write in WRITERS.items():
+        write(tmp_path / name)
+        assert audit_dataset(load("demo"), tmp_path / name).rows.equals(expected.rows), name
+    assert (
+        audit_dataset(load("demo"), pd.read_parquet(tmp_path / "a.parquet")).totals
+        == expected.totals
+    )
+    shards = audit_dataset(load("demo"), sorted(tmp_path.iterdir()))
+    assert shards.rows["row"].tolist() == list(range(1, 13))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", LINE + LINE[: LINE.index("ù".encode()) + 1] + b"\n" + LINE),
+        ("a.jsonl", LIST[:20] + b"\n" + LIST * 2),
+        ("a.jsonl", LIST + LIST[:-3] + b",\n" + LIST),
+        ("a.jsonl", b"[INFO] writing 2 rows\n" + LINE * 2),
+        ("a.json", b"done.\n" + json.dumps(ROWS[:2], indent=1).encode()),
+        ("a.jsonl", b'{"role": "user", "content": "a"}\n' + LINE * 2),
+        ("a.json", json.dumps([row(), row("a" * 5000), row()]).encode()),
+        ("a.json", json.dumps(ROWS).encode()[:-9]),
+        ("a.csv", b'text,id\nOne,1\n"Two"x,2\nThree,3\n'),
+    ],
+    ids=range(9),
+)
+def test_one_bad_line_hides_no_good_row(name, content, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKVIZ_MAX_TEXT_BYTES", "2000")
+    (tmp_path / name).write_bytes(content)
+    audit = audit_dataset(load("demo"), tmp_path / name)
+    assert (audit.totals["conversations"], codes(audit)) == (2, ["bad-row"])
+
+
+def test_an_unknown_shape_is_one_error_that_lists_the_keys():
+    with pytest.raises(TokvizError, match="no known shape, with the keys “question” and “answer”"):
+        audit_dataset(load("demo"), [{"question": "a", "answer": "b"}] * 9)
+
+
+@pytest.mark.parametrize(
+    ("file", "shape"),
+    [("alpaca", "alpaca"), ("sharegpt_tools", "sharegpt"), ("preference", "preference")],
+)
+def test_healthy_public_datasets_raise_no_warning(file, shape):
+    audit = audit_dataset(load("demo"), data_file(f"datasets/{file}.json"), max_length=10**5)
+    assert (audit.shape, len(audit.rows), codes(audit)) == (shape, 20, ["data-converted"])
+
+
+def test_a_fact_is_said_once_and_a_fault_at_its_row():
+    audit = audit_dataset(load(SMOL), [row(), row(answer=""), row()])
+    assert codes(audit) == ["text-injected", "pad-is-eos", "empty-reply"]
+    assert audit.rows["codes"].tolist() == [[], ["empty-reply"], []]
+
+
+def test_the_nulls_that_parquet_adds(tmp_path):
+    given = reported_fault("arrow-nulls-in-tools")["input"]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(given["rows"]), tmp_path / "a.parquet")
+    before, after = (
+        audit_dataset(load(SMOL), data, template=given["template"])
+        for data in (given["rows"], tmp_path / "a.parquet")
+    )
+    assert (before.warnings(), after.warnings()) == (set(), {"null-in-tools"})
+
+
+@pytest.mark.parametrize("form", ["row", "same_row_as_strings"])
+def test_a_preference_prompt_that_ends_in_a_space(form):
+    given = reported_fault("dpo-prompt-boundary")["input"]
+    audit = audit_dataset(load(SMOL), [given[form]], template=given["template"])
+    assert audit.warnings() == {"boundary-merge"}
+
+
+def test_both_answers_are_audited():
+    pair = {"prompt": "Is ice cold?", "chosen": " Yes", "rejected": " No"}
+    assert audit_dataset(load(SMOL), [pair]).findings == []
+    assert codes(audit_dataset(load(SMOL), [pair | {"rejected": " Yes"}])) == ["chosen-is-rejected"]
+    marked = audit_dataset(load(SMOL), [pair | {"rejected": " No [/INST]"}])
+    assert finding(marked, "foreign-marker").where == "row 1: rejected, line 1, column 17"

@@ -8,15 +8,19 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal
 
+import numpy as np
+
 from tokviz import settings
 from tokviz.chat import pool
+from tokviz.chat.content_rules import RULES as CONTENT_RULES
 from tokviz.chat.rules import RULES
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
 from tokviz.core.backends.interface import Offsets
+from tokviz.core.characters import shared_start
 from tokviz.core.tokenization import Tokenization, tokenize
 from tokviz.core.tokenizer import Tokenizer, check_tokenizer
 from tokviz.errors import TokvizError, check_type, library_errors
-from tokviz.findings import Finding
+from tokviz.findings import Finding, Span
 from tokviz.inputs.conversations import Conversation, Message
 from tokviz.inputs.json_files import check_plain
 from tokviz.wording import listing, quote
@@ -29,6 +33,10 @@ _RESERVED = {
 }
 
 
+class NoTemplateError(TokvizError):
+    """No conversation can be rendered with this tokenizer alone."""
+
+
 @dataclass(frozen=True)
 class Request:
     conversation: Conversation
@@ -36,6 +44,10 @@ class Request:
     """A template's text, or the name of one of the tokenizer's."""
     add_generation_prompt: bool = False
     continue_final_message: bool = False
+    is_training_row: bool = False
+    """Then something must be trained, and a message with `weight: 0` is not."""
+    prompt_messages: int = 0
+    """For a prompt and a completion: how many messages the prompt has."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +57,11 @@ class Chat:
     layout: Layout
     ids: list[int]
     offsets: Offsets
+
+    @property
+    def template(self) -> str:
+        has_tools = self.request.conversation.tools is not None
+        return template_source(self.tokenizer, self.request.template, has_tools=has_tools)
 
     @property
     def messages(self) -> list[Message]:
@@ -76,12 +93,31 @@ class Chat:
         spans = self.layout.tagged
         if spans is None and self.layout.turns is not None:
             spans = [(turn.start, turn.end) for turn in self.layout.turns]
-        if spans is None:
+        unweighted = self._unweighted_spans()
+        if unweighted is None or (spans is None and self.layout.prompt is None):
             return None
         mask = [0] * len(self.ids)
-        for tokens in (self.tokens_in(*span) for span in spans):
-            mask[tokens.start : tokens.stop] = [1] * len(tokens)
+        if self.layout.prompt is not None:
+            # As in TRL: all that follows the tokens which the prompt alone has too.
+            (prompt_ids,) = self.tokenizer.backend.encode([self.layout.prompt])
+            start = shared_start(np.array(prompt_ids), np.array(self.ids))
+            mask[start:] = [1] * (len(mask) - start)
+            marks = [(span, 0) for span in unweighted]
+        else:
+            marks = [(span, 1) for span in spans or [] if not _overlaps(span, unweighted)]
+        for span, value in marks:
+            tokens = self.tokens_in(*span)
+            mask[tokens.start : tokens.stop] = [value] * len(tokens)
         return mask
+
+    def _unweighted_spans(self) -> list[Span] | None:
+        """The turns that have `weight: 0`. None if there are some, and they cannot be found."""
+        indexes = {at for at, message in enumerate(self.messages) if message.get("weight") == 0}
+        if not (indexes and self.request.is_training_row):
+            return []
+        if self.layout.turns is None:
+            return None
+        return [(turn.start, turn.end) for turn in self.layout.turns if turn.message in indexes]
 
     @cached_property
     def tokens(self) -> Tokenization:
@@ -89,7 +125,14 @@ class Chat:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return RULES.run(self)
+        return self.findings_without()
+
+    def findings_without(self, *codes: str) -> list[Finding]:
+        return RULES.run(self, without=codes) + CONTENT_RULES.run(self, without=codes)
+
+
+def _overlaps(span: Span, others: list[Span]) -> bool:
+    return any(span[0] < end and start < span[1] for start, end in others)
 
 
 def render_chat(
@@ -105,6 +148,18 @@ def render_chat(
 ) -> Chat:
     """What `apply_chat_template` gives, with the loss mask and the findings."""
     check_tokenizer(tok)
+    check_template_name(tok, template)
+    if isinstance(tools, list) and any(map(callable, tools)):
+        tools = list(map(_schema, tools))
+    plain: Any = list(messages) if isinstance(messages, list | tuple) else messages
+    check_plain([plain, tools, documents, variables], "The conversation")
+    conversation = Conversation(plain, tools, documents, variables)
+    return render(
+        tok, Request(conversation, template, add_generation_prompt, continue_final_message)
+    )
+
+
+def check_template_name(tok: Tokenizer, template: str | None) -> None:
     if (
         isinstance(template, str)
         and template not in tok.chat_templates
@@ -115,14 +170,6 @@ def render_chat(
             f"{quote(template)} is not the text of a template, and this tokenizer's are named "
             f"{names}. For a file, pass its content."
         )
-    if isinstance(tools, list) and any(map(callable, tools)):
-        tools = list(map(_schema, tools))
-    plain: Any = list(messages) if isinstance(messages, list | tuple) else messages
-    check_plain([plain, tools, documents, variables], "The conversation")
-    conversation = Conversation(plain, tools, documents, variables)
-    return render(
-        tok, Request(conversation, template, add_generation_prompt, continue_final_message)
-    )
 
 
 def _schema(tool: Any) -> Any:
@@ -160,12 +207,12 @@ def template_source(tokenizer: Tokenizer, template: str | None, *, has_tools: bo
     if template is None:
         template = "tool_use" if has_tools and "tool_use" in named else "default"
         if not named:
-            raise TokvizError(
+            raise NoTemplateError(
                 f"{tokenizer.name} has no chat template. Give one, or choose a chat model."
             )
         if template not in named:
             names = listing(map(quote, named))
-            raise TokvizError(f"{tokenizer.name} has no default chat template. Choose {names}.")
+            raise NoTemplateError(f"{tokenizer.name} has no default chat template. Choose {names}.")
     check_type(template, str, "The template", "Give its text or its name")
     source = named.get(template, template)
     settings.TEMPLATE_SIZE.check(len(source), "The template", "Use a shorter one")
@@ -190,6 +237,7 @@ def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
             {k: v for k, v in each.items() if v is not None} for each in conversation.messages
         ],
         "settings": {**tokenizer.roles, **conversation.variables, **extras},
+        "prompt_messages": request.prompt_messages,
         "options": {
             "add_generation_prompt": request.add_generation_prompt,
             "continue_final_message": request.continue_final_message,

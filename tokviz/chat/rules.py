@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tokviz import settings
-from tokviz.analysis.ids import rules as id_rules
+from tokviz.analysis.batches import rules as batch_rules
 from tokviz.chat.sandbox.fields import CALL_ARGUMENT, CALL_NAME, REASONING, MessageField
 from tokviz.core import rules as text_rules
 from tokviz.core.characters import without_spaces
@@ -19,7 +19,7 @@ RULES: RuleSet["Chat"] = RuleSet(
 )
 
 
-def _in_message(
+def in_message(
     chat: "Chat", index: int, message: str, span: Span | None = None, *, is_note: bool = False
 ) -> Fault:
     where = f"message {index + 1} ({chat.messages[index]['role']})"
@@ -73,7 +73,7 @@ def message_dropped(chat: "Chat") -> Iterator[Fault]:
         if is_partly_kept:
             what = f"a part of {what}"
         message = f"The template leaves out {what}, so the model never sees it. {fix}"
-        yield _in_message(chat, index, message, is_note=field.kind == REASONING and is_earlier)
+        yield in_message(chat, index, message, is_note=field.kind == REASONING and is_earlier)
 
 
 @RULES.rule(
@@ -142,7 +142,7 @@ def boundary_merge(chat: "Chat") -> Iterator[Fault]:
     for boundary in boundaries:
         for position in chat.tokens_in(boundary, boundary + 1)[:1]:
             start, end = chat.offsets[position]
-            if start < boundary:
+            if start < boundary and not _is_token_boundary(chat, boundary):
                 fix = _boundary_fix(chat, boundary)
                 message = (
                     f"One token holds the prompt's last {quote(chat.text[start:boundary])} and the "
@@ -151,6 +151,12 @@ def boundary_merge(chat: "Chat") -> Iterator[Fault]:
                 )
                 yield Fault(message, f"position {position:,}", Place((start, end)))
                 return
+
+
+def _is_token_boundary(chat: "Chat", boundary: int) -> bool:
+    """A tokenizer that strips a last space gives the prompt alone the same tokens after all."""
+    (prompt_ids,) = chat.tokenizer.backend.encode([chat.text[:boundary]])
+    return chat.ids[: len(prompt_ids)] == prompt_ids
 
 
 def _boundary_fix(chat: "Chat", boundary: int) -> str:
@@ -164,7 +170,7 @@ def _boundary_fix(chat: "Chat", boundary: int) -> str:
 
 
 @RULES.reuse(
-    id_rules.stop_token_not_trained,
+    batch_rules.stop_token_not_trained,
     cause="A reply ends with no stop token, or that token is outside the loss mask.",
     fix="Write `eos_token` after each reply, inside the generation tags. If the model stops on the "
     "next role's marker, as GLM does, train on that marker.",
@@ -192,7 +198,7 @@ def stop_token_not_trained(chat: "Chat") -> Iterator[Fault]:
             )
             message = _no_stop_token(chat)
         if not is_trained:
-            yield _in_message(chat, turn.message, message, chat.offsets[tokens[-1]])
+            yield in_message(chat, turn.message, message, chat.offsets[tokens[-1]])
             return
 
 
@@ -269,7 +275,7 @@ def special_token_in_text(chat: "Chat") -> Iterator[Fault]:
                 f"The {field.kind} contains {listing(map(quote, typed))}, which the model reads as "
                 f"a control token. {fix}"
             )
-            yield _in_message(chat, field.message, message)
+            yield in_message(chat, field.message, message)
 
 
 @RULES.reuse(

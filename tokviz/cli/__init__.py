@@ -8,13 +8,13 @@ import click
 
 import tokviz
 from tokviz import launcher
-from tokviz.cli import chat, corpus, decode, encode
+from tokviz.cli import audit, chat, corpus, decode, encode, streams
 
 _STREAMLIT_FLAG = re.compile(r"--\w+\.")
 
 
 @click.group(
-    commands=[encode.encode, decode.decode, chat.chat, corpus.corpus],
+    commands=[encode.encode, decode.decode, chat.chat, audit.audit, corpus.corpus],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="tokviz")
@@ -39,5 +39,5 @@ def main() -> None:
     try:
         group(arguments, prog_name="tokviz")
     except tokviz.TokvizError as error:
-        click.echo(f"Error: {error}", err=True)
+        streams.say(f"Error: {error}")
         sys.exit(2)

@@ -1,39 +1,37 @@
 """`tokviz chat`."""
 
-import json
 import sys
-from collections.abc import Iterable
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import click
 
 import tokviz
-from tokviz import settings
 from tokviz.chat.render import Request, render
 from tokviz.cli import streams
+from tokviz.cli.audit import run as run_audit
 from tokviz.cli.options import (
     Load,
     encoding_option,
     file_option,
     json_option,
+    max_length_option,
+    template_option,
     tokenizer_options,
 )
-from tokviz.datasets.audit import Audit, AuditRow, audit_rows
+from tokviz.datasets.audit import Audit
+from tokviz.datasets.rows import audit_rows
 from tokviz.inputs.conversations import parse_conversation, read_conversations
+from tokviz.inputs.rows import parsed
 
 
 @click.command()
 @tokenizer_options
 @file_option
 @encoding_option
-@click.option(
-    "--template", metavar="FILE|NAME", help="A template file, or a named one of the model."
-)
+@template_option
 @click.option("--add-generation-prompt", is_flag=True, help="For one conversation: begin a reply.")
-@click.option(
-    "--max-length", type=click.IntRange(1), help="Where training cuts.  [default: the model's]"
-)
+@max_length_option
 @click.option("--audit", is_flag=True, help="Treat even one conversation as a dataset.")
 @json_option
 def chat(
@@ -53,10 +51,9 @@ def chat(
       tokviz chat -f train.jsonl --audit --max-length 2048
     """
     tokenizer = load().with_max_length(max_length)
-    if template and template not in tokenizer.chat_templates:
-        opened: Any = click.File("rb").convert(template, None, None)
-        template = streams.read(None, opened, settings.TEMPLATE_SIZE)
-    records, notice = read_conversations(*streams.opened(file), encoding)
+    template = streams.template_text(tokenizer, template)
+    stream, name = streams.opened(file)
+    records, notice = read_conversations(stream, name, encoding)
     streams.notify(notice)
     first = list(islice(records, 2))
     if not first:
@@ -64,8 +61,9 @@ def chat(
     if audit or len(first) > 1:
         if add_generation_prompt:
             raise click.UsageError("An audit takes no --add-generation-prompt. Leave it out.")
-        has_warnings = _audit(
-            audit_rows(tokenizer, chain(first, records), template=template), as_json
+        rows = (parsed(record, name) for record in chain(first, records))
+        run_audit(
+            Audit(tokenizer.max_length), audit_rows(tokenizer, rows, template), as_json=as_json
         )
     else:
         if first[0].error:
@@ -78,30 +76,4 @@ def chat(
         else:
             click.echo(result.text, nl=False, color=True)
         streams.report(result.findings)
-        has_warnings = any(finding.level == "warning" for finding in result.findings)
-    sys.exit(int(has_warnings))
-
-
-def _audit(rows: Iterable[AuditRow], as_json: bool) -> bool:
-    """Every bad line is reported, and the first few of each finding."""
-    audit = Audit()
-    for row in rows:
-        audit.add(row)
-        shown = [each for each in row.findings if audit.counts[each.level, each.code] <= 3]
-        for problem in [row.error] if row.error else shown:
-            click.echo(f"line {row.record.line}: {problem}", err=True)
-    streams.report(audit.findings)
-    totals = audit.totals()
-    findings = [
-        {"level": level, "code": code, "conversations": count}
-        for (level, code), count in audit.counts.most_common()
-    ]
-    if as_json:
-        click.echo(json.dumps(totals | {"findings": findings}))
-    else:
-        click.echo(
-            "\n".join(f"{name.replace('_', ' ')}: {count}" for name, count in totals.items())
-        )
-        for finding in findings:
-            click.echo("{level} {code}: {conversations}".format(**finding))
-    return audit.has_warnings
+        sys.exit(int(any(finding.level == "warning" for finding in result.findings)))

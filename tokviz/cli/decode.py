@@ -1,12 +1,13 @@
 """`tokviz decode`."""
 
+from itertools import zip_longest
 from typing import BinaryIO
 
 import click
 
 import tokviz
 from tokviz import settings
-from tokviz.analysis.ids.decoding import decode_sample
+from tokviz.analysis.batches.check import check_samples
 from tokviz.cli import streams
 from tokviz.cli.options import (
     Load,
@@ -44,11 +45,10 @@ def decode(
             streams.read(" ".join(ids) if ids else None, file, settings.ID_TEXT, encoding)
         )
     )
-    tokenizer = load()
-    for sample in samples:
-        result = decode_sample(tokenizer, sample, skip_special_tokens)
+    batch = check_samples(load(), samples, skip_special_tokens)
+    for row, findings in zip_longest(batch.rows + batch.other_rows, batch.findings_by_row):
         if as_json:
-            streams.print_json(result, "text", "findings", name=sample.name, ids=sample.ids)
+            streams.print_json(row, "text", "name", "ids", findings=findings or [])
         else:
-            click.echo(result.text, color=True)  # or click would strip escape codes from it
-        streams.report(result.findings)
+            click.echo(row.text, color=True)  # or click would strip escape codes from it
+        streams.report(findings or [])

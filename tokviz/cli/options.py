@@ -9,6 +9,7 @@ import click
 from tokviz import settings
 from tokviz.cli import streams
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.findings import registry
 from tokviz.sources.engines import ENGINES
 
 Load = Callable[[], Tokenizer]
@@ -49,3 +50,26 @@ def tokenizer_options(command: Callable[..., None]) -> Callable[..., None]:
         command(load=partial(streams.load, source, revision, subfolder, engine), **rest)
 
     return with_load
+
+
+def _known_codes(_: object, __: object, codes: tuple[str, ...]) -> tuple[str, ...]:
+    known = {rule.code for rules in registry() for rule in rules.rules} if codes else set()
+    for code in set(codes) - known:
+        raise click.BadParameter(f"{code} is not the code of a finding. See docs/findings.md.")
+    return codes
+
+
+ignore_option = click.option(
+    "--ignore",
+    "ignored",
+    metavar="CODE",
+    multiple=True,
+    callback=_known_codes,
+    help="Neither show this finding nor fail on it. May be repeated.",
+)
+template_option = click.option(
+    "--template", metavar="FILE|NAME", help="A template file, or a named one of the model."
+)
+max_length_option = click.option(
+    "--max-length", type=click.IntRange(1), help="Where training cuts.  [default: the model's]"
+)

@@ -9,21 +9,29 @@ from typing import Any, BinaryIO
 import click
 
 from tokviz import settings
+from tokviz.cli import terminal
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Finding
 from tokviz.inputs import text_files
+from tokviz.inputs.text_files import open_path
 from tokviz.sources.resolve import resolve
+from tokviz.wording import visible
 
 
 def opened(file: BinaryIO | None) -> tuple[BinaryIO, str]:
     if file is None and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("There is no input. Give it with -f, or on standard input.")
-    return (sys.stdin.buffer, "The input") if file is None else (file, file.name)
+    return (sys.stdin.buffer, "the input") if file is None else (file, file.name)
+
+
+def say(message: str) -> None:
+    """On standard error. Control characters, as from a file's name, never reach the terminal."""
+    print(visible(message), file=sys.stderr)
 
 
 def notify(notice: str | None) -> None:
     if notice:
-        click.echo(f"note: {notice}", err=True)
+        say(f"note: {notice}")
 
 
 def load(
@@ -50,6 +58,14 @@ def read(
     return text
 
 
+def template_text(tokenizer: Tokenizer, template: str | None) -> str | None:
+    """A name as it is, or else the content of the file."""
+    if not template or template in tokenizer.chat_templates:
+        return template
+    with open_path(template) as file:
+        return read(None, file, settings.TEMPLATE_SIZE)
+
+
 def print_json(result: object, *fields: str, **more: Any) -> None:
     document = {field: getattr(result, field) for field in fields} | more
     click.echo(json.dumps(document, default=dataclasses.asdict))
@@ -57,4 +73,7 @@ def print_json(result: object, *fields: str, **more: Any) -> None:
 
 def report(findings: Iterable[Finding]) -> None:
     for finding in findings:
-        click.echo(finding, err=True)
+        if sys.stderr.isatty():
+            terminal.finding(finding)
+        else:
+            say(str(finding))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
+from numbers import Integral
 from typing import NamedTuple
 
 from tokenizers import AddedToken
@@ -85,6 +86,7 @@ class Tokenizer:
     suffix_ids: tuple[int, ...] = ()
     doubles_suffix: bool = True
     """False if, like ByT5, it adds none to a text that ends in it."""
+    is_encoder_decoder: bool = False
     max_length: int | None = None
     chat_templates: Mapping[str, str] = field(default_factory=dict)
     processor_template: str | None = None
@@ -128,6 +130,11 @@ class Tokenizer:
         return frozenset([*marked, *self.role_ids.values()])
 
     @property
+    def is_causal(self) -> bool:
+        """Whether its model, by all signs, predicts each next token of its input."""
+        return not self.is_encoder_decoder and "cls_token" not in self.roles
+
+    @property
     def padding_id(self) -> int | None:
         """People pad with EOS where a tokenizer has no pad token."""
         return self.role_ids.get("pad_token", self.role_ids.get("eos_token"))
@@ -149,7 +156,11 @@ class Tokenizer:
         return self.backend
 
     def with_max_length(self, max_length: int | None) -> "Tokenizer":
-        return replace(self, max_length=max_length) if max_length else self
+        if max_length is None:
+            return self
+        if not isinstance(max_length, Integral) or max_length < 1:
+            raise TokvizError(f"The maximum length is {max_length!r}. Give a whole number above 0.")
+        return replace(self, max_length=int(max_length))
 
     def piece(self, token_id: int) -> str:
         """The token as the vocabulary writes it. An ID that it lacks has an empty piece."""

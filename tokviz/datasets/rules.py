@@ -10,11 +10,37 @@ from tokviz.wording import plural
 if TYPE_CHECKING:
     from tokviz.datasets.audit import Audit
 
-RULES: RuleSet["Audit"] = RuleSet(
-    "Datasets",
-    "An audit runs the rules for conversations on each row. The rules here take the place of "
-    "theirs, and are reported once for the whole dataset.",
+RULES: RuleSet["Audit"] = RuleSet("A whole dataset", "These come with the rules for its rows.")
+
+_CONVERSIONS = {
+    "sharegpt": "We read ShareGPT's human, gpt, function_call and observation as the roles user, "
+    "assistant and tool. LLaMA-Factory and axolotl do so too. TRL keeps human and gpt, which "
+    "templates misprint or drop, so rename the roles before you give it this data.",
+    "alpaca": "We read the instruction, a newline and the input as the user's message, and the "
+    "output as the reply, as LLaMA-Factory does. For TRL, convert the rows to messages first.",
+}
+
+
+@RULES.rule(
+    "bad-row",
+    headline="A row cannot be used",
+    cause="It is not valid JSON, has no known shape, is over a limit, or the template refuses it.",
+    fix="Mend it as the finding says, or remove it.",
 )
+def bad_row(audit: "Audit") -> Iterator[Fault]:
+    return (Fault(message, where, Place(row=number)) for number, where, message in audit.errors)
+
+
+@RULES.rule(
+    "data-converted",
+    level="note",
+    headline="The data was converted",
+    cause="ShareGPT or Alpaca rows were turned into messages, or a file was read by a guess.",
+    fix="Have your trainer convert or read them the same way.",
+)
+def data_converted(audit: "Audit") -> Iterator[Fault]:
+    messages = [*(_CONVERSIONS[name] for name in sorted(audit.conversions)), *audit.notices]
+    return (Fault(message, "the dataset") for message in messages)
 
 
 @RULES.reuse(
@@ -23,11 +49,11 @@ RULES: RuleSet["Audit"] = RuleSet(
     cause="transformers and the published `tokenizer.json` tokenize some rows differently.",
 )
 def engines_disagree(audit: "Audit") -> Iterator[Fault]:
-    if first := audit.first_disagreement:
+    if audit.first_disagreement:
+        (number, where), count = audit.first_disagreement, audit.counts["note", "engines-disagree"]
         message = (
             "transformers and the published tokenizer.json give different IDs for "
-            f"{plural(audit.disagreements, 'row')} of {audit.conversations:,}, first at line "
-            f"{first.record.line:,}. Train and serve with the engine that the model was trained "
-            "with."
+            f"{plural(count, 'row')} of {audit.shapes.total():,}, first at {where}. Train and "
+            "serve with the engine that the model was trained with."
         )
-        yield Fault(message, "the dataset", Place(row=first.number, file="tokenizer.json"))
+        yield Fault(message, "the dataset", Place(row=number, file="tokenizer.json"))

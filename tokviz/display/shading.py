@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.analysis.ids.labels import Use
+from tokviz.analysis.batches.check import BatchRow
+from tokviz.analysis.batches.labels import Task, Use
 from tokviz.core.characters import Ints
 from tokviz.display.labels import clipped
+from tokviz.wording import quote
 
 
 class Tone(IntEnum):
@@ -39,13 +41,37 @@ _USES = {
 _ROLES = {"system": Tone.VIOLET, "user": Tone.BLUE, "assistant": Tone.GREEN, "tool": Tone.AMBER}
 
 
-def by_use(uses: Ints) -> Shading:
-    return Shading([_USES[use] for use in Use], uses)
+def by_use(row: BatchRow) -> Shading | None:
+    """A label that is not its token's own ID is named: as a class, or by its token."""
+    if row.uses is None:
+        return None
+    is_other = row.uses == Use.OTHER_LABEL
+    given = np.array(row.sample.labels or row.ids, np.int64)
+    labels, entries = np.unique(given[is_other], return_inverse=True)
+    names = [
+        f"class {each}"
+        if row.task == Task.CLASSES
+        else f"label {quote(row.tokenizer.piece(each))} ({each})"
+        for each in labels.tolist()
+    ]
+    groups = row.uses.copy()
+    groups[is_other] = len(Use) + entries
+    return Shading([_USES[use] for use in Use] + [(name, Tone.AMBER) for name in names], groups)
 
 
 def by_mask(mask: list[int]) -> Shading:
     legend = [("not trained on", Tone.GREY), ("trained on", Tone.GREEN)]
     return Shading(legend, np.array(mask, np.int64))
+
+
+def by_mask_and_cut(mask: list[int] | None, count: int, limit: int | None) -> Shading:
+    """Of `count` tokens, those past the `limit` are cut off."""
+    shading = (
+        Shading([("kept", Tone.BLUE)], np.zeros(count, np.int64)) if mask is None else by_mask(mask)
+    )
+    if limit is not None:
+        shading.groups[limit:] = len(shading.legend)
+    return Shading([*shading.legend, ("cut off", Tone.PINK)], shading.groups)
 
 
 def by_message(roles: list[str], owners: Ints) -> Shading:

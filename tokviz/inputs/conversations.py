@@ -16,7 +16,7 @@ from tokviz.wording import listing, quote
 Message = dict[str, Any]
 
 _MESSAGE_KEYS = ("messages", "conversations", "conversation", "prompt", "completion")
-_VARIABLE_KEYS = ("enable_thinking", "reasoning_effort")
+VARIABLE_KEYS = ("enable_thinking", "reasoning_effort")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
 _RECORDS_TO_JUDGE = 9
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
@@ -97,9 +97,12 @@ def joined_if_messages(records: Iterator[Record]) -> Iterator[Record]:
 
 def _is_message(text: str) -> bool:
     with suppress(TokvizError):
-        value = parse_json(text, "")
-        return isinstance(value, dict) and ("role" in value or {"from", "value"} <= set(value))
+        return is_message(parse_json(text, ""))
     return False
+
+
+def is_message(value: object) -> bool:
+    return isinstance(value, dict) and ("role" in value or {"from", "value"} <= set(value))
 
 
 def conversation_of(document: object) -> Conversation:
@@ -114,7 +117,7 @@ def conversation_of(document: object) -> Conversation:
     tools = rest.pop("tools", None)
     if isinstance(tools, str):  # datasets keep them as JSON in a string
         tools = parse_json(tools, "The tools") if tools.strip() else None
-    variables = {key: rest.pop(key) for key in _VARIABLE_KEYS if key in rest}
+    variables = {key: rest.pop(key) for key in VARIABLE_KEYS if key in rest}
     given = rest.pop("chat_template_kwargs", None) or {}
     if not isinstance(given, dict):
         raise TokvizError('chat_template_kwargs is not an object. Write it as {"name": value}.')
@@ -124,11 +127,11 @@ def conversation_of(document: object) -> Conversation:
 def _from_sharegpt(message: Any) -> Any:
     if (
         not isinstance(message, dict)
-        or "role" in message
+        or message.get("role") is not None
         or not isinstance(message.get("from"), str)
     ):
         return message
-    rest = dict(message)
+    rest = {key: value for key, value in message.items() if value is not None}  # Arrow's nulls
     speaker, value = rest.pop("from"), rest.pop("value", None)
     if speaker != "function_call":
         return {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": value} | rest

@@ -18,15 +18,21 @@ _STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+")"""
 _GROUP = r"[(\[<](?:[^()\[\]<>]|[(\[][^()\[\]]*+[)\]])*+[)\]>]"
 _METADATA = "device|dtype|shape|size|requires_grad|grad_fn|layout|weak_type"
 _WRAPPER = r"tensor|[A-Za-z]*Tensor|(?:nd|as|Device)?[aA]rray|u?int\d\d?|list|dict|Batch\w+"
+_PROMPT = r"(?:>>>|In ?\[\d+\]:)"
+_BATCH_KEY = r"\b\w*(?:_ids|_masks?|[Ll]abels?|_lengths)\b"
 _WORD = re.compile(
     "|".join(
         f"(?P<{kind}>{pattern})"
         for kind, pattern in {
             "gap": rf"{_GAP}+|```(?:[A-Za-z]+[\w-]*(?=\r?\n))?|`|Out ?\[\d+\]:|torch\.Size{_GROUP}",
+            "prefix": r"\[(?:rank|default) ?\d+\]:?",
+            "command": rf"{_PROMPT} *+(?!(?:{_WRAPPER})\()[A-Za-z_][^\n=]*+(?=\n)",
+            "prompt": _PROMPT,
             "numbers": rf"{_NUMBER}(?:{_GAP}++{_NUMBER})*+",
             "metadata": rf"(?:{_METADATA}) ?[=:] ?(?:[\w.:]++|{_STRING}|{_GROUP})++",
             "wrapper": rf"(?:\w++\.)*+(?:{_WRAPPER})\(|<tf\.\w+:?",
             "name": rf"(?:{_STRING}|[^\W\d][\w.]*+(?: [^\W\d]\w*+)??) *+[=:]",
+            "printed_name": rf"{_BATCH_KEY} ",
             "other_value": rf"{_STRING}|(?:None|null|[Tt]rue|[Ff]alse)\b",
             "open": r"[\[({]",
             "close": r"[\])}>]",
@@ -64,13 +70,16 @@ def parse_ids(text: str) -> list[Row]:
     previous = None
     for word in _WORD.finditer(text):
         kind = word.lastgroup
-        if kind in ("gap", "metadata"):
+        if kind in ("gap", "metadata", "prefix", "prompt"):
             continue
-        if kind == "numbers":
+        if kind == "command":  # what it asks for names what it prints
+            asked = re.findall(_BATCH_KEY, word[0])
+            name, row = (asked[0] if len(asked) == 1 else None), None
+        elif kind == "numbers":
             if row is None:
                 rows.append(row := Row(name))
             row.ids += map(int, _EACH_NUMBER.findall(word[0].replace("−", "-")))
-        elif kind == "name":
+        elif kind in ("name", "printed_name"):
             label = word[0][:-1].strip().strip("'\"")
             if label not in _WRAPPED_VALUE or len(brackets) == 1:
                 name, row = label, None

@@ -1,13 +1,16 @@
-"""The rows of a file that has columns, streamed: CSV, TSV, JSON, JSON Lines or Parquet."""
+"""The rows of a file that has columns, streamed: CSV, TSV, JSON, JSON Lines or Parquet.
 
-from collections.abc import Iterator
+All but Parquet may be compressed with gzip.
+"""
+
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple
 
 from tokviz.errors import TokvizError, library_errors
 from tokviz.inputs.json_files import parse_json
 from tokviz.inputs.json_records import Record, read_records
-from tokviz.inputs.tables import read_table
+from tokviz.inputs.tables import Table, read_table
 
 _TABLES, _JSON, _PARQUET = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json"), (".parquet",)
 
@@ -21,26 +24,28 @@ class Row(NamedTuple):
     is_oversized: bool = False
 
 
+def _suffix(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
 def has_columns(name: str) -> bool:
-    return PurePath(name).suffix.lower() in _TABLES + _JSON + _PARQUET
+    return _suffix(name) in _TABLES + _JSON + _PARQUET
 
 
 def read_rows(
     file: BinaryIO, name: str, encoding: str | None = None
 ) -> tuple[Iterator[Row], list[str]]:
-    """The rows, and the notices on how the file was read."""
-    suffix = PurePath(name).suffix.lower()
-    if suffix in _TABLES:
+    """The rows, and the notices on how the file was read. By default it is read as JSON."""
+    if _suffix(name) in _TABLES:
         table = read_table(file, name, encoding)
-        named = (dict(zip(table.columns, cells, strict=True)) for cells in table.rows)
-        return _numbered(named), table.notices
-    if suffix in _PARQUET:
-        return _numbered(_parquet(file, name)), []
+        return _table_rows(table), table.notices
+    if _suffix(name) in _PARQUET:
+        return numbered(_parquet(file, name)), []
     records, notice = read_records(file, name, encoding)
-    return (_parsed(record, name) for record in records), [notice] if notice else []
+    return (parsed(record, name) for record in records), [notice] if notice else []
 
 
-def _parsed(record: Record, name: str) -> Row:
+def parsed(record: Record, name: str) -> Row:
     where = f"line {record.line:,}"
     if record.error:
         return Row(where, None, record.error, record.is_oversized)
@@ -50,8 +55,16 @@ def _parsed(record: Record, name: str) -> Row:
         return Row(where, None, str(error))
 
 
-def _numbered(rows: Iterator[dict[str, Any]]) -> Iterator[Row]:
+def numbered(rows: Iterable[Any]) -> Iterator[Row]:
     return (Row(f"row {number:,}", cells) for number, cells in enumerate(rows, 1))
+
+
+def _table_rows(table: Table) -> Iterator[Row]:
+    for row in numbered(table.rows_and_errors):
+        if isinstance(row.cells, TokvizError):
+            yield row._replace(cells=None, error=str(row.cells))
+        else:
+            yield row._replace(cells=dict(zip(table.columns, row.cells, strict=True)))
 
 
 def _parquet(file: BinaryIO, name: str) -> Iterator[dict[str, Any]]:
@@ -60,7 +73,7 @@ def _parquet(file: BinaryIO, name: str) -> Iterator[dict[str, Any]]:
     damaged = f"{name} cannot be read as Parquet", "Save it again."
     with library_errors(*damaged):
         parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-        batches = parquet.iter_batches(256)
+        batches = parquet.iter_batches(256, use_threads=False)
     while True:
         with library_errors(*damaged):
             if (batch := next(batches, None)) is None:

@@ -41,10 +41,20 @@ def _own_csv() -> Any:
 class Table:
     name: str
     columns: list[str]
-    rows: Iterator[list[str]]
+    rows_and_errors: Iterator[list[str] | TokvizError]
     """Read as they are asked for, so a file of any size can stream."""
     notices: list[str]
     """More may come as the rows are read."""
+
+    @property
+    def rows(self) -> Iterator[list[str]]:
+        return map(_raised, self.rows_and_errors)
+
+
+def _raised(row: list[str] | TokvizError) -> list[str]:
+    if isinstance(row, TokvizError):
+        raise row
+    return row
 
 
 class _Layout(NamedTuple):
@@ -76,13 +86,13 @@ def read_table(
         )
         layout = _ONE_COLUMN
     records = _records(chain(sample, lines), name, layout)
-    titles = list(islice(records, layout.titles))
-    header = next(records, (0, []))[1] if has_header else []
+    titles = [_raised(cells) for _, cells in islice(records, layout.titles)]
+    header = _raised(next(records, (0, []))[1]) if has_header else []
     if not any(line.strip() for line in sample):
         raise TokvizError(f"{name} is empty. Choose a file that has rows.")
     if titles:
         skipped = f"{plural(len(titles), 'line')} above the table"
-        notices.append(f"Left out as a title: {skipped}, from {quote(titles[0][1][0])}.")
+        notices.append(f"Left out as a title: {skipped}, from {quote(titles[0][0])}.")
     if header[1:] and all(cell.startswith(" ") for cell in header[1:]):
         notices.append(f"{name} has a space after each separator, which stays a part of the cell.")
     width = max(len(header), layout.width)
@@ -153,7 +163,8 @@ def _is_one_column(sample: list[str], layout: _Layout) -> bool:
     """Whether what looks like a title is the name of a column whose texts hold the separator."""
     if not layout.titles:
         return False
-    rows = islice(_records(sample, "", layout), layout.titles + 1)
+    records = islice(_records(sample, "", layout), layout.titles + 1)
+    rows = [(line, _raised(cells)) for line, cells in records]
     (first_line, (first, *_)), *_, (last_line, header) = rows
     above = sample[first_line - 1 : last_line - 1]
     if any(layout.delimiter in line or not line.strip() for line in above):
@@ -179,30 +190,43 @@ def _layout(sample: list[str], name: str, declared: str | None) -> _Layout:
     return best[0]
 
 
-def _records(lines: Iterable[str], name: str, layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+_Records = Iterator[tuple[int, list[str] | TokvizError]]
+
+
+def _records(lines: Iterable[str], name: str, layout: _Layout) -> _Records:
     """The rows that are not blank, each with the number of its first line."""
     reader = _reader(lines, layout.delimiter, layout.quoted)
-    line = 1
-    try:
-        for cells in reader:
-            if not _is_blank(cells):
-                yield line, _trimmed(cells)
-            line = reader.line_num + 1
-    except _own_csv().Error as error:
-        raise TokvizError(
-            f"The row at line {line:,} of {name} has a quote that is not closed where its cell "
-            'ends. Put quotes around the whole cell, and write a quote inside it as "".'
-        ) from error
+    while True:
+        line = reader.line_num + 1
+        try:
+            cells = next(reader, None)
+        except _own_csv().Error:
+            yield (
+                line,
+                TokvizError(
+                    f"The row at line {line:,} of {name} has a quote that is not closed where "
+                    "its cell ends. Put quotes around the whole cell, and write a quote inside it "
+                    'as "".'
+                ),
+            )
+            continue
+        if cells is None:
+            return
+        if not _is_blank(cells):
+            yield line, _trimmed(cells)
 
 
-def _rows(records: Iterator[tuple[int, list[str]]], name: str, width: int) -> Iterator[list[str]]:
+def _rows(records: _Records, name: str, width: int) -> Iterator[list[str] | TokvizError]:
     for line, cells in records:
-        if len(cells) > width:
-            raise TokvizError(
+        if isinstance(cells, TokvizError):
+            yield cells
+        elif len(cells) > width:
+            yield TokvizError(
                 f"Line {line:,} of {name} has {len(cells)} cells, but the first row has {width}. "
                 "Put quotes around a cell that holds the separator."
             )
-        yield cells + [""] * (width - len(cells))
+        else:
+            yield cells + [""] * (width - len(cells))
 
 
 def _column_names(header: list[str], width: int) -> list[str]:

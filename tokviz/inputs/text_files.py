@@ -1,8 +1,10 @@
 """From the bytes of a file to its text, with line ends and white space as they are."""
 
 import codecs
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,7 +31,9 @@ ENCODINGS = {
 CODE_FENCE = re.compile(r"^```\w*[ \t\r]*$", re.MULTILINE)
 """A line that was copied along with a table or with JSON, from a chat or a README."""
 
-_BINARY_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+GZIP = b"\x1f\x8b"
+
+_BINARY_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEAD_BYTES = 2**20
 _CUT_CHARACTER = re.compile(rb"[\xc2-\xf4][\x80-\xbf]{0,2}(?=\r?\n|\Z)")
 
@@ -107,6 +111,10 @@ def decoding(name: str) -> Iterator[None]:
         raise _not_text(name, f" in {error.encoding} after {quote(before)}") from None
     except UnicodeError:
         raise _not_text(name, " in this encoding") from None
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise TokvizError(
+            f"{name} is a gzip file that is cut short or damaged. Save it again."
+        ) from None
 
 
 def open_text(
@@ -122,7 +130,12 @@ def open_text(
     If it `may_have_cut_lines`, bytes that form no character come through as lone surrogates.
     """
     buffered = io.BufferedReader(cast(io.RawIOBase, file), _HEAD_BYTES)
-    sample = buffered.peek()
+    if buffered.peek().startswith(GZIP):
+        buffered = io.BufferedReader(
+            cast(io.RawIOBase, gzip.GzipFile(fileobj=buffered)), _HEAD_BYTES
+        )
+    with decoding(name):
+        sample = buffered.peek()
     if sample.startswith(_BINARY_FORMATS):
         raise TokvizError(
             f"{name} is a workbook or an archive, not text. Save its content as UTF-8 text or CSV."

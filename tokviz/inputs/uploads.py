@@ -4,7 +4,7 @@ import hashlib
 import io
 from typing import NamedTuple
 
-from tokviz.inputs.text_files import is_utf8
+from tokviz.inputs.text_files import GZIP, is_utf8
 
 
 class Upload(NamedTuple):
@@ -19,7 +19,7 @@ class Upload(NamedTuple):
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "Upload":
-        is_plain = data.startswith((b"PAR1", b"\x1f\x8b")) or (is_utf8(data) and b"\0" not in data)
+        is_plain = data.startswith((b"PAR1", GZIP)) or (is_utf8(data) and b"\0" not in data)
         return cls(name, data, hashlib.sha256(data).hexdigest(), is_plain)
 
     def open(self) -> io.BytesIO:

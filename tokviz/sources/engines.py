@@ -63,7 +63,13 @@ def build(checkpoint: Checkpoint, source: "SavedSource", engine: str | None) -> 
         "They may be damaged: save or download them again, or choose another revision.",
     ):
         built = _with_processor_template(builders[engine](checkpoint, source), checkpoint)
-    return replace(built, engines=engines, notices=checkpoint.notices + built.notices)
+    is_encoder_decoder = checkpoint.config("config.json").get("is_encoder_decoder")
+    return replace(
+        built,
+        is_encoder_decoder=built.is_encoder_decoder or bool(is_encoder_decoder),
+        engines=engines,
+        notices=checkpoint.notices + built.notices,
+    )
 
 
 def _with_processor_template(tokenizer: Tokenizer, checkpoint: Checkpoint) -> Tokenizer:

@@ -22,6 +22,7 @@ from tokviz.sources.names import Files
 from tokviz.wording import quote
 
 PROBE = "a"
+_ENCODER_DECODER = re.compile("T5|Bart|Marian|Pegasus|Nllb|M2M|Whisper")
 _SAVED_SETTINGS = (
     "padding_side",
     "truncation_side",
@@ -121,6 +122,7 @@ def describe(loaded: Any, origin: Origin) -> Tokenizer:
         prefix_ids=prefix,
         suffix_ids=suffix,
         doubles_suffix=is_rust or _doubles(loaded, list(suffix)),
+        is_encoder_decoder=bool(_ENCODER_DECODER.search(type(loaded).__name__)),
         max_length=max_length(loaded.model_max_length),
         saved_settings={name: getattr(loaded, name) for name in _SAVED_SETTINGS}
         | {"extra_special_tokens": list(map(str, loaded.extra_special_tokens))},

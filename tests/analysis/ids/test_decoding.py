@@ -18,10 +18,7 @@ from tests.support import (
     shape,
 )
 from tokviz import TokvizError, detokenize, tokenize
-from tokviz.analysis.ids.decoding import decode_sample
-from tokviz.analysis.ids.labels import Use
 from tokviz.display import snippets
-from tokviz.inputs.batches import Sample
 from tokviz.ui.examples.texts import TEXTS
 
 
@@ -90,17 +87,6 @@ def test_not_canonical_shows_where_the_ids_part():
 def test_a_doubled_bos_is_named_but_padding_is_not():
     assert codes(detokenize(load(ROBERTA), [0, 0, 12105, 2])) == ["double-bos"]
     assert codes(detokenize(load(SMOL), [41462, 30, 2, 2, 2])) == []
-
-
-def test_labels_masked_by_the_pad_id_hide_the_stop_token():
-    ids, mask = [41462, 30, 2, 2], [1, 1, 1, 0]
-    right = decode_sample(load(SMOL), Sample("", ids, [-100, 30, 2, -100], mask), False)
-    assert list(right.uses) == [Use.NOT_TRAINED, Use.TRAINED, Use.TRAINED, Use.NOT_ATTENDED]
-    assert right.findings == []
-    (found,) = decode_sample(
-        load(SMOL), Sample("", ids, [41462, 30, -100, -100], mask), False
-    ).findings
-    assert (found.where, "mask by attention_mask" in found.message) == ("position 2", True)
 
 
 @pytest.mark.parametrize("ids", [[[1, 2]], [1.5], "12", [2**70]])

@@ -64,7 +64,7 @@ def _characters(tok: Tokenizer, text: str) -> Iterator[Estimate]:
 
 
 def _words(tok: Tokenizer, text: str, most: int) -> Iterator[Estimate]:
-    """Each in the better of its two forms: as a single word, or with its leading space."""
+    """Each in two forms: as a single word, and with its leading space."""
     seen = Counter(_WORD.findall(text))
     ordered = sorted(seen)
     by_size = sorted(seen, key=lambda word: -seen[word] * len(word.encode()))
@@ -82,7 +82,7 @@ def _words(tok: Tokenizer, text: str, most: int) -> Iterator[Estimate]:
         following = bisect_right(ordered, spaced)
         if not any(each.startswith(spaced) for each in ordered[following : following + 1]):
             forms.append(Estimate(seen[spaced] * (size[spaced] - 1), AddedToken(spaced)))
-        yield from _best(forms)[:1]
+        yield from forms
 
 
 def _parts(tok: Tokenizer, text: str, most: int) -> Iterator[Estimate]:

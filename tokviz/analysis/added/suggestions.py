@@ -42,7 +42,7 @@ def suggestions(tok: Tokenizer, text: str, count: int) -> list[Suggestion]:
         if remaining > 1:  # the last rounds only confirm, so that the savings hold for what is kept
             spare = min(count // 4 + 2, settings.ADDED_TOKENS.value - count)
             wanted = count - len(kept) + spare if len(kept) < count else 0
-            tokens, waiting = tokens + waiting[:wanted], waiting[wanted:]
+            tokens += _take(waiting, wanted, tokens)
         effects = Effects(tokens, before, tokenize(add_tokens(tok, tokens), text))
         kept = [
             Suggestion(token, saving)
@@ -55,6 +55,20 @@ def suggestions(tok: Tokenizer, text: str, count: int) -> list[Suggestion]:
         if len(kept) == len(tokens) and (len(kept) == count or not waiting):
             break
     return sorted(kept, key=lambda each: -each.saving)
+
+
+def _take(waiting: list[AddedToken], count: int, chosen: list[AddedToken]) -> list[AddedToken]:
+    """Remove the best from `waiting`. A word's second form waits, in case its first is refused."""
+    words = {token.content.strip() for token in chosen}
+    taken: list[AddedToken] = []
+    rest: list[AddedToken] = []
+    for token in waiting:
+        word = token.content.strip()
+        is_wanted = len(taken) < count and (word not in words or len(word) == 1)
+        (taken if is_wanted else rest).append(token)
+        words.add(word)
+    waiting[:] = rest
+    return taken
 
 
 def held_out_saving(tok: Tokenizer, text: str, count: int) -> float | None:

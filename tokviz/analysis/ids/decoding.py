@@ -2,13 +2,12 @@
 
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from tokviz import settings
-from tokviz.analysis.ids.labels import IGNORED_ID, uses
 from tokviz.analysis.ids.rules import RULES
 from tokviz.core.characters import Ints, bounds_of
 from tokviz.core.kinds import Kind, Kinds, kinds_of
@@ -17,7 +16,7 @@ from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer, check_tokenizer
 from tokviz.errors import TokvizError
 from tokviz.findings import Finding
-from tokviz.inputs.batches import Sample
+from tokviz.inputs.batches import IGNORED_ID
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,6 @@ class Detokenization:
     """What transformers decodes, with a mark in the place of each ID that it would skip."""
     tokens: Tokenization
     """The same for the token view, where the bytes of a broken character are written out."""
-    uses: Ints | None = None
-    """The `Use` of each token, if labels or an attention mask came with the IDs."""
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -60,12 +57,6 @@ def detokenize(
     starts, ends = _spans(data, bounds_of(map(len, parts)))
     tokens = Tokenization(tok, readable(data), id_array, starts, ends, kinds, is_encoded=False)
     return Detokenization(data.decode(errors="replace") if len(invalid) else text, tokens)
-
-
-def decode_sample(tok: Tokenizer, sample: Sample, skip_special_tokens: bool) -> Detokenization:
-    """Decode a row of a batch, with what its labels and its attention mask say."""
-    result = detokenize(tok, sample.ids, skip_special_tokens=skip_special_tokens)
-    return replace(result, uses=uses(sample))
 
 
 def _as_array(ids: Iterable[int]) -> Ints:

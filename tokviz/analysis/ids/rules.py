@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tokviz.analysis.ids.canonical import first_departure
-from tokviz.analysis.ids.labels import Use
 from tokviz.core import rules as text_rules
 from tokviz.core.characters import shared_ends
 from tokviz.core.kinds import Kind
@@ -106,28 +105,3 @@ def _other_split(tokenizer: Tokenizer, given: list[int], canonical: list[int]) -
         "text at once.",
         min(head, len(given) - 1),
     )
-
-
-@RULES.rule(
-    "stop-token-not-trained",
-    headline="The model will not learn to stop",
-    cause="The EOS token after the trained text has the label -100.",
-    fix="Give it a label. If it is also the pad token, mask the labels by `attention_mask`.",
-)
-def stop_token_not_trained(result: "Detokenization") -> Iterator[Fault]:
-    tokens, uses, tokenizer = result.tokens, result.uses, result.tokens.tokenizer
-    if uses is None:
-        return
-    eos = tokenizer.role_ids.get("eos_token")
-    is_eos = tokens.id_array == eos
-    follows_a_reply = (uses[:-1] == Use.TRAINED) & ~is_eos[:-1]
-    untrained = np.flatnonzero(follows_a_reply & is_eos[1:] & (uses[1:] == Use.NOT_TRAINED)) + 1
-    if not len(untrained):
-        return
-    if eos == tokenizer.role_ids.get("pad_token"):
-        fix = "It is also the pad token, so mask by attention_mask and not by the pad ID."
-    else:
-        fix = "Give it a label."
-    token = quote(tokenizer.roles["eos_token"])
-    message = f"The {token} after the trained text has the label -100. {fix}"
-    yield fault_on_token(tokens, int(untrained[0]), message)

@@ -52,6 +52,8 @@ class Layout(NamedTuple):
     """A number of messages whose rendering is no prefix of this: where it parts, and its rest."""
     habits: Habits
     ran_out_of_time: bool
+    prompt: str | None = None
+    """For a prompt and a completion: the prompt alone, with the generation prompt."""
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "Layout":

@@ -10,7 +10,7 @@ import jinja2
 
 from tokviz.chat.sandbox.fields import Message
 from tokviz.chat.sandbox.template import Template
-from tokviz.wording import quote
+from tokviz.wording import listing, quote
 
 
 def explain_refusal(
@@ -31,8 +31,20 @@ def explain_refusal(
         for fix, change in _CHANGES.items()
         if template.attempt(list(map(change, messages)), **options) is not None
     )
-    fix = next(fixes, "Change the conversation or the template.")
+    fix = _for_null_content(template, messages, **options) or next(
+        fixes, "Change the conversation or the template."
+    )
     return f"The template {verb}{where}: {quote(str(error) or type(error).__name__, 300)}. {fix}"
+
+
+def _for_null_content(template: Template, messages: list[Message], **options: Any) -> str | None:
+    numbers = [
+        str(number) for number, each in enumerate(messages, 1) if each.get("content") is None
+    ]
+    filled = [each | {"content": ""} if each.get("content") is None else each for each in messages]
+    if numbers and template.attempt(filled, **options) is not None:
+        return f'The content of message {listing(numbers)} is null or missing. Set it to "".'
+    return None
 
 
 def _with_arguments(convert: Callable[[Any], Any]) -> Callable[[Message], Message]:

@@ -193,14 +193,16 @@ class _Reader(NamedTuple):
 
     def start(self, index: int, at: int) -> int:
         offset, gap = self.gap(at)
-        if prompt := self.tail(at, index, self.prompt):
-            closing = self.tail(at, index, self.closing) or ""
-            if (end := _end_of_prompt(prompt, closing, gap)) is not None:
-                return offset + end
+        prompt = self.tail(at, index, self.prompt)
+        closing = self.tail(at, index, self.closing) or ""
+        if prompt and (end := _end_of_prompt(prompt, closing, gap)) is not None:
+            return offset + end
         header = self.tail(at, index, self.header)
         if header is None:
             raise _UndeterminedError
-        return offset + len(shared(header, gap))
+        # With no generation prompt, the turn before may write all of the header, and a last space.
+        written = len(closing) if index and gap.startswith(closing) else 0
+        return offset + max(len(shared(header, gap)), written)
 
     def turn(self, index: int, start: int, at: int) -> Iterator[Turn]:
         offset, gap = self.gap(at)

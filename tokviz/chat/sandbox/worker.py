@@ -71,6 +71,9 @@ def answer(
     try:
         with _giving_way_when_slow():
             text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
+            prompt = None
+            if count := job.get("prompt_messages"):
+                prompt, _ = template.run(messages[:count], add_generation_prompt=True)
         if len(text) > longest or len(text.encode()) > longest:
             return Refusal(
                 f"The template's output is over the limit of {longest:,} bytes. Check its loops."
@@ -82,7 +85,7 @@ def answer(
     layout = lay_out(template, messages, text, tagged if has_tags else None, **options)
     if layout.ran_out_of_time:
         template.known.clear()  # it may hold answers that were cut short
-    return layout
+    return layout._replace(prompt=prompt)
 
 
 def _limit_memory(extra_bytes: int) -> None:

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from tokviz.analysis.ids.labels import IGNORED_ID
 from tokviz.chat.render import Chat
 from tokviz.core.characters import Ints
+from tokviz.inputs.batches import IGNORED_ID
 
 TEMPLATE = -1
 

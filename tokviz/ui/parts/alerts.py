@@ -36,6 +36,11 @@ def note(message: str) -> None:
     st.info(markdown.sentence(message), icon=":material/info:")
 
 
+def verdict(message: str, *, is_good: bool) -> None:
+    colour, icon = ("green", "check_circle") if is_good else ("red", "cancel")
+    st.markdown(f"#### :{colour}[:material/{icon}:] {markdown.sentence(message)}", anchors=False)
+
+
 def caption(message: str) -> None:
     st.caption(markdown.sentence(message))
 

@@ -32,21 +32,19 @@ def _colour_where(field: str, colour: str) -> dict[str, Any]:
 
 def length_histogram(lengths: Ints, limit: int) -> None:
     width = max(1, -(-int(lengths.max()) // _BINS))
-    # Bins end at the limit, so that none holds both whole and cut conversations.
+    # Bins end at the limit, so that none holds both whole and cut rows.
     ends, counts = np.unique(limit - (limit - lengths) // width * width, return_counts=True)
-    bins = pd.DataFrame(
-        {"tokens": np.maximum(ends - width, 0), "up to": ends, "conversations": counts}
-    )
+    bins = pd.DataFrame({"tokens": np.maximum(ends - width, 0), "up to": ends, "rows": counts})
     bins["length"] = np.where(ends > limit, "cut off", "fits")
     scale = {"domain": ["fits", "cut off"], "range": [_BLUE, _RED]}
     encoding = {
         "x": _number("tokens", bin="binned", title="tokens"),
         "x2": {"field": "up to"},
-        "y": _number("conversations"),
+        "y": _number("rows"),
         "color": {"field": "length", "type": "nominal", "scale": scale, "title": None},
     }
-    chart = {"height": 240, "mark": "bar", "encoding": encoding}
-    st.vega_lite_chart(bins, chart, alt="A histogram of the conversations' lengths")
+    chart = {"height": 150, "mark": "bar", "encoding": encoding}
+    st.vega_lite_chart(bins, chart, alt="A histogram of the rows' lengths")
 
 
 def bars(

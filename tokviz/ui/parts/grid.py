@@ -39,15 +39,17 @@ def table(
 
 
 def selectable_table(
-    rows: pd.DataFrame, description: str, field: Field[Any], on_select: Callable[[int], None]
+    rows: pd.DataFrame,
+    description: str,
+    field: Field[Any],
+    on_select: Callable[[int], None],
+    **options: Any,
 ) -> None:
+    """A click on any cell selects its row."""
+
     def report() -> None:
-        for index in field.get().selection.rows:
+        for index, _ in field.get().selection.cells:
             on_select(index)
 
-    options: dict[str, Any] = {
-        "key": field.key,
-        "on_select": report,
-        "selection_mode": "single-row",
-    }
+    options |= {"key": field.key, "on_select": report, "selection_mode": "single-cell"}
     table(rows, description, longest=100, **options)

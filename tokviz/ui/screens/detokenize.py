@@ -7,8 +7,8 @@ from typing import NamedTuple
 import streamlit as st
 
 from tokviz import Tokenizer, TokvizError
-from tokviz.analysis.ids.decoding import Detokenization, decode_sample
-from tokviz.analysis.ids.labels import Use
+from tokviz.analysis.batches.check import BatchCheck, BatchRow, check_samples
+from tokviz.analysis.batches.labels import Task, Use
 from tokviz.core.kinds import Kind
 from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
@@ -45,9 +45,9 @@ def id_input() -> str:
 
 
 class Decoded(NamedTuple):
-    rows: list[str]
-    """The names of all rows."""
-    row: Detokenization
+    batch: BatchCheck
+    row: BatchRow
+    """The one that is shown."""
 
 
 def scene(
@@ -55,23 +55,33 @@ def scene(
 ) -> Scene[Decoded]:
     """What follows each keystroke."""
     text = typed[fields.IDS.key]
-    samples = {each.name: each for each in line_up(cache.remember(len(text), parse_ids, text))}
-    sample = samples.get(row) or next(iter(samples.values()), Sample("IDs", []))
-    result = cache.remember(len(text), decode_sample, tokenizers[0], sample, skip)
-    tokens, uses = result.tokens, result.uses
-    sizes = {"IDs": len(tokens), "Characters": len(result.text)}
-    if ignored := int((tokens.kinds == Kind.IGNORED).sum()):
+    batch = cache.remember(len(text), _checked, tokenizers[0], text, skip)
+    shown = next(
+        (each for each in batch.rows + batch.other_rows if each.name == row), batch.rows[0]
+    )
+    sizes = {"IDs": len(shown.ids), "Characters": len(shown.text)}
+    if ignored := int((shown.tokens.kinds == Kind.IGNORED).sum()):
         sizes["Ignored (-100)"] = ignored
-    if uses is not None and sample.labels is not None:
-        sizes["Trained on"] = int((uses <= Use.OTHER_LABEL).sum())
-    look = Look("decoded", style, 340, fold=True, text_to_copy=result.text)
-    views = token_view.packed(tokens, look, None if uses is None else by_use(uses))
-    return Scene(Decoded(list(samples), result), views, sizes)
+    if shown.sample.label is not None:
+        sizes["Class"] = shown.sample.label
+    if shown.uses is not None and (
+        shown.task == Task.TARGET or (shown.sample.labels and shown.task != Task.SOURCE)
+    ):
+        sizes["Trained on"] = int((shown.uses <= Use.OTHER_LABEL).sum())
+    look = Look("decoded", style, 340, fold=True, text_to_copy=shown.text)
+    return Scene(Decoded(batch, shown), token_view.packed(shown.tokens, look, by_use(shown)), sizes)
+
+
+def _checked(tokenizer: Tokenizer, text: str, skip: bool) -> BatchCheck:
+    return check_samples(tokenizer, line_up(parse_ids(text)) or [Sample("IDs", [])], skip)
 
 
 def draw(shown: Scene[Decoded]) -> None:
+    batch, row = shown.result
     with st.container():
-        if len(shown.result.rows) > 1:
-            widgets.select("Row", fields.IDS_ROW, shown.result.rows, hide_label=True)
+        if len(names := [each.name for each in batch.rows + batch.other_rows]) > 1:
+            widgets.select("Row", fields.IDS_ROW, names, hide_label=True)
         panels.figures(shown.figures)
     token_view.draw(shown.views)
+    if row.task == Task.SOURCE:
+        st.caption("This is an encoder's input. Its labels are a text of their own, under Row.")

@@ -7,7 +7,7 @@ from tokviz.ui.examples import chats, texts
 from tokviz.ui.shell.state import Choice, Field, Texts, Tokens, Uploads
 
 # Pages, by their path in the URL.
-TOKENIZE, COMPARE, DETOKENIZE, ADDED, CHAT, TOKENIZERS, VOCABULARY = EVERY_PAGE = (
+TOKENIZE, COMPARE, DETOKENIZE, ADDED, CHAT, TOKENIZERS, VOCABULARY, AUDIT = EVERY_PAGE = (
     "",
     "compare",
     "detokenize",
@@ -15,6 +15,7 @@ TOKENIZE, COMPARE, DETOKENIZE, ADDED, CHAT, TOKENIZERS, VOCABULARY = EVERY_PAGE 
     "chat_templates",
     "compare_tokenizers",
     "vocabulary",
+    "audit_data",
 )
 
 # The choice of tokenizer. The first four are parameters of the URL.
@@ -133,8 +134,8 @@ CHAT_VIEW = Choice(
 CHAT_COLOUR_BY = Choice(
     "chat_colour_by", {"message": "Message", "mask": "Loss mask", "token": "Token"}, [CHAT]
 )
-TEMPLATE_NAME = Field("chat_template_name", "", [CHAT])
-TEMPLATE_EDITED = Field("chat_template_edited", "", [CHAT])
+TEMPLATE_NAME = Field("chat_template_name", "", [CHAT, AUDIT])
+TEMPLATE_EDITED = Field("chat_template_edited", "", [CHAT, AUDIT])
 """While this is set, it takes the place of the model's template."""
 EARLIER_TEMPLATES = Texts("earlier_templates")
 TEMPLATE_UPLOAD = Field[Any]("chat_template_upload", None)
@@ -150,10 +151,6 @@ CHAT_TAB = Choice(
     },
     [CHAT],
 )
-AUDIT_FILE = Uploads("audit_file", CHAT)
-AUDIT_MAX_LENGTH = Field("audit_max_length", 2048)
-AUDIT_TABLE = Field[Any]("audit_table", None)
-AUDIT_REPORT = Field[Any]("audit_report", None)
 
 # Compare tokenizers.
 OTHER_TOKENIZERS = Texts("other_tokenizers", sizes=range(6), pages=[TOKENIZERS])
@@ -190,5 +187,13 @@ VOCABULARY_ORDER = Choice(
 )
 SAMPLE_SIZE = Field("sample_size", 50, [VOCABULARY])
 SAMPLE_SEED = Field("sample_seed", 0, [VOCABULARY])
+
+# Audit data.
+AUDIT_FILES = Uploads("audit_file", AUDIT)
+AUDIT_MAX_LENGTH = Field("audit_max_length", 1024, [AUDIT])
+AUDIT_VARIABLES = Field("audit_variables", "", [AUDIT])
+AUDIT_KIND = Field("audit_kind", "")
+AUDIT_ROW = Field[Any]("audit_row", None)
+AUDIT_REPORT = Field[Any]("audit_report", None)
 
 ALL: list[Field[Any]] = [each for each in list(globals().values()) if isinstance(each, Field)]

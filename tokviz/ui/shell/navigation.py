@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from contextvars import ContextVar
+from pathlib import Path
 from typing import NamedTuple
 
 import streamlit as st
@@ -13,15 +14,20 @@ from tokviz.ui.parts import alerts, components, token_view, widgets
 from tokviz.ui.server import configuration, large_inputs, process
 from tokviz.ui.shell import fields, picker, run_report, share
 
-_PAGES = (
-    ("1_tokenize.py", "Tokenize"),
-    ("2_compare.py", "Compare"),
-    ("3_detokenize.py", "Detokenize"),
-    ("4_added_tokens.py", "Added tokens"),
-    ("5_chat_templates.py", "Chat templates"),
-    ("6_compare_tokenizers.py", "Compare tokenizers"),
-    ("7_vocabulary.py", "Vocabulary"),
-)
+_PAGES = {
+    fields.TOKENIZE: ("1_tokenize.py", "Tokenize"),
+    fields.COMPARE: ("2_compare.py", "Compare"),
+    fields.DETOKENIZE: ("3_detokenize.py", "Detokenize"),
+    fields.ADDED: ("4_added_tokens.py", "Added tokens"),
+    fields.CHAT: ("5_chat_templates.py", "Chat templates"),
+    fields.TOKENIZERS: ("6_compare_tokenizers.py", "Compare tokenizers"),
+    fields.VOCABULARY: ("7_vocabulary.py", "Vocabulary"),
+    fields.AUDIT: ("8_audit_data.py", "Audit data"),
+}
+
+
+def page_file(path: str) -> Path:
+    return home_script().parent / "pages" / _PAGES[path][0]
 
 
 class Sidebar(NamedTuple):
@@ -41,8 +47,7 @@ _sidebar: ContextVar[Sidebar | None] = ContextVar("sidebar", default=None)
 
 def run() -> None:
     process.tune()
-    folder = home_script().parent / "pages"
-    pages = [st.Page(folder / file, title=title) for file, title in _PAGES]
+    pages = [st.Page(page_file(path), title=title) for path, (_, title) in _PAGES.items()]
     page = st.navigation(pages, position="top")
     logo, icon = (str(components.ASSETS / name) for name in ("logo.svg", "icon.svg"))
     st.set_page_config(f"{page.title} · tokviz", icon, layout="wide")

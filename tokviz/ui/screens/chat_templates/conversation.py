@@ -1,6 +1,5 @@
 """The conversation, as the user edits it. The JSON is the one record."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -48,12 +47,6 @@ def draw() -> Boxes:
     if is_redirected:
         st.caption(f"Only valid JSON of up to {_MOST_EDITED} messages can be edited as messages.")
     return {}
-
-
-def open_conversation(text: str) -> None:
-    with suppress(TokvizError):  # a bad line opens as it is, to be fixed
-        text = parse_conversation(text).to_json()
-    _MENU.replace_inputs({fields.CHAT_JSON: text})
 
 
 def _editable_messages() -> dict[int, Message] | None:

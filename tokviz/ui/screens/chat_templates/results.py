@@ -9,7 +9,7 @@ from tokviz.display.tables.chats import messages_table, owners, training_json
 from tokviz.ui.parts import alerts, grid, panels, token_view, widgets
 from tokviz.ui.screens.chat_templates.scene import shading
 from tokviz.ui.shell import fields
-from tokviz.ui.shell.navigation import Sidebar
+from tokviz.ui.shell.navigation import Sidebar, page_file
 
 _MASK_SOURCES = {
     "template": "The loss mask is the template's own.",
@@ -54,3 +54,8 @@ def python(chat: Chat) -> None:
         panels.python_for(chat.tokens)
     else:
         panels.python(snippets.rendering(chat))
+
+
+def way_to_the_audit() -> None:
+    st.page_link(page_file(fields.AUDIT), label="Audit data", icon=":material/arrow_forward:")
+    st.caption("The audit has a page of its own. It uses the template that is chosen here.")

@@ -1,6 +1,7 @@
 """The template of the Chat templates page: the model's own, or the user's edit of it."""
 
 from contextlib import suppress
+from typing import NoReturn
 
 import streamlit as st
 
@@ -18,19 +19,27 @@ def _chosen_name(tokenizer: Tokenizer) -> str | None:
     return next((name for name in candidates if name in named), None)
 
 
-def chosen(tokenizer: Tokenizer) -> str | None:
+def current(tokenizer: Tokenizer) -> str | None:
     """The user's own text, or a name, or None to let transformers choose."""
     if fields.TEMPLATE_EDITED.is_set:
         return fields.TEMPLATE_EDITED.get()
     name = _chosen_name(tokenizer)
-    if name is None:
-        alerts.note(
-            f"{tokenizer.name} has no chat template. Start from plain ChatML, or choose a chat "
-            "model."
-        )
-        st.button("Use a ChatML starter", type="primary", on_click=_use, args=(STARTER,))
-        raise alerts.PageStopped
     return name if name == fields.TEMPLATE_NAME.get() or name != "default" else None
+
+
+def chosen(tokenizer: Tokenizer) -> str | None:
+    """As `current`, for a page that cannot go on without a template."""
+    if not (tokenizer.chat_templates or fields.TEMPLATE_EDITED.is_set):
+        offer_a_starter(tokenizer)
+    return current(tokenizer)
+
+
+def offer_a_starter(tokenizer: Tokenizer) -> NoReturn:
+    alerts.note(
+        f"{tokenizer.name} has no chat template. Start from plain ChatML, or choose a chat model."
+    )
+    st.button("Use a ChatML starter", type="primary", on_click=_use, args=(STARTER,))
+    raise alerts.PageStopped
 
 
 def _use(text: str, file_name: str | None = None) -> None:

@@ -1,0 +1,128 @@
+"""The rules for a row of a dataset, beside those for conversations and batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tokviz.analysis.batches import rules as batch_rules
+from tokviz.analysis.batches.check import BatchRow
+from tokviz.chat import content_rules
+from tokviz.chat import rules as chat_rules
+from tokviz.chat.markers import foreign_markers
+from tokviz.chat.render import Chat
+from tokviz.core import rules as text_rules
+from tokviz.datasets.sequences import TextSequence
+from tokviz.findings import Check, Fault, Place, RuleSet
+from tokviz.wording import listing, quote
+
+if TYPE_CHECKING:
+    from tokviz.datasets.rows import AuditRow
+
+RULES: RuleSet["AuditRow"] = RuleSet(
+    "Rows of a dataset",
+    "These come from the Audit data page, `audit_dataset` and `tokviz audit`. A row of messages "
+    "also gets the rules for conversations, and a row of IDs those for batches.",
+)
+
+
+def _for_strings(check: Callable[[TextSequence], Iterator[Fault]]) -> Check["AuditRow"]:
+    def check_each(row: "AuditRow") -> Iterator[Fault]:
+        for part, result in row.sequences:
+            for fault in check(result) if isinstance(result, TextSequence) else ():
+                where = f"{part}, {fault.where}" if part else fault.where
+                yield replace(fault, where=where, place=replace(fault.place, key=part or None))
+
+    return check_each
+
+
+@RULES.rule(
+    "chosen-is-rejected",
+    headline="Both answers are the same",
+    cause="The chosen and the rejected answer have the same IDs within the maximum length.",
+    fix="Remove the row, or raise the maximum length.",
+)
+def chosen_is_rejected(row: "AuditRow") -> Iterator[Fault]:
+    if len(row.sequences) != 2:
+        return
+    chosen, rejected = (each.result for each in row.sequences)
+    limit = chosen.tokenizer.max_length
+    if chosen.ids == rejected.ids:
+        message = "They have the same tokens, so the row teaches no preference. Remove it."
+        yield Fault(message, "the answers")
+    elif chosen.ids[:limit] == rejected.ids[:limit]:
+        yield Fault("They differ only after the maximum length. Raise that.", "the answers")
+
+
+@RULES.reuse(
+    chat_rules.boundary_merge,
+    cause="A prompt string ends in other tokens alone than before its completion.",
+    fix="Move the last space of the prompt to the start of the completion.",
+)
+@_for_strings
+def boundary_merge(text: TextSequence) -> Iterator[Fault]:
+    if text.shared < len(text.prompt_ids):
+        prompt, completion = text.example
+        message = (
+            f"The prompt's end {quote(prompt[-12:])} and the completion's start "
+            f"{quote(completion[:12])} share a token, which the prompt alone does not have. Move "
+            "white space from the end of the prompt to the start of the completion."
+        )
+        yield Fault.in_text(text.text, (len(prompt) - 1, len(prompt) + 1), message)
+
+
+@RULES.reuse(content_rules.empty_reply, cause="A completion or a text is empty.")
+@_for_strings
+def empty_reply(text: TextSequence) -> Iterator[Fault]:
+    if not text.example.completion.strip():
+        yield Fault("It teaches the model to stop at once. Fill it in, or remove it.", "the text")
+
+
+@RULES.reuse(content_rules.foreign_marker, fix="Format the text with this model's own template.")
+@_for_strings
+def foreign_marker(text: TextSequence) -> Iterator[Fault]:
+    if found := foreign_markers(text.tokenizer, text.text):
+        start = text.text.index(found[0])
+        message = (
+            f"It has {listing(map(quote, found))}, which this model reads as plain text. Format "
+            "it with the model's own template."
+        )
+        yield Fault.in_text(text.text, (start, start + len(found[0])), message)
+
+
+@RULES.reuse(text_rules.double_bos, fix="Remove it from the text, since the tokenizer adds one.")
+@_for_strings
+def double_bos(text: TextSequence) -> Iterator[Fault]:
+    if len(text.ids) > 1 and text.ids[0] == text.ids[1]:
+        yield from text_rules.double_bos.check(text.tokens)
+
+
+@RULES.reuse(text_rules.text_lost)
+@_for_strings
+def text_lost(text: TextSequence) -> Iterator[Fault]:
+    if text.tokenizer.backend.unknown_id in text.ids or text.tokenizer.drops(text.text).any():
+        yield from text_rules.text_lost.check(text.tokens)
+
+
+@RULES.reuse(text_rules.over_max_length)
+def over_max_length(row: "AuditRow") -> Iterator[Fault]:
+    for _, result in row.sequences:
+        limit = result.tokenizer.max_length
+        if not isinstance(result, Chat) and limit and len(result.ids) > limit:
+            yield from text_rules.over_max_length.check(result.tokens)
+
+
+@RULES.reuse(
+    batch_rules.nothing_trained,
+    cause="The trained part starts after the maximum length.",
+    fix="Raise the maximum length, or shorten the prompt.",
+)
+def nothing_trained(row: "AuditRow") -> Iterator[Fault]:
+    for sequence in row.sequences:
+        result, mask = sequence.result, sequence.mask
+        if isinstance(result, Chat) or mask is None or any(mask[: result.tokenizer.max_length]):
+            continue
+        if any(mask) or not isinstance(result, BatchRow):
+            message = (
+                "Nothing within the maximum length is trained. Raise it, or shorten the prompt."
+            )
+            yield Fault(message, sequence.part or "the row", Place(key=sequence.part or None))

@@ -1,0 +1,195 @@
+"""Audit each row of a stream. The worker renders one batch while we tokenize another."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from tokviz.analysis.batches.check import BatchRow
+from tokviz.analysis.batches.labels import task_of
+from tokviz.chat import pool
+from tokviz.chat.render import Chat, NoTemplateError, Request, job_for, tokenized
+from tokviz.chat.sandbox.layout import Answer, Refusal
+from tokviz.chunking import chunks
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.datasets import shapes
+from tokviz.datasets.row_rules import RULES
+from tokviz.datasets.sequences import Sequence, TextSequence, tokenized_texts
+from tokviz.errors import TokvizError
+from tokviz.findings import Finding
+from tokviz.inputs.batches import Sample
+from tokviz.inputs.rows import Row
+from tokviz.sources.background import in_background
+
+_BATCH_CHARACTERS = 100_000
+_ROWS_TO_JUDGE = 200
+
+
+@dataclass(eq=False)
+class AuditRow:
+    number: int
+    """Counted from 1, through all files."""
+    where: str
+    """Its place in its file, such as "line 3"."""
+    error: str | None = None
+    shape: str = ""
+    unused: set[str] = field(default_factory=set)
+    conversions: set[str] = field(default_factory=set)
+    sequences: list[Sequence] = field(default_factory=list)
+    engines_disagree: bool = False
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Without `engines-disagree`, which is slow to word, and is said once for a dataset."""
+        found: list[Finding] = []
+        for part, result in self.sequences:
+            own: list[Finding] = []
+            if isinstance(result, Chat):
+                own = result.findings_without("engines-disagree")
+            elif isinstance(result, BatchRow):
+                own = result.findings
+            said = {each.message for each in found}
+            found += [_in_part(each, part) for each in own if each.message not in said]
+        return found + RULES.run(self)
+
+    def placed(self, finding: Finding) -> Finding:
+        place = replace(finding.place, row=self.number)
+        return replace(finding, where=f"{self.where}: {finding.where}", place=place)
+
+
+def _in_part(finding: Finding, part: str) -> Finding:
+    return replace(finding, where=f"{part}, {finding.where}") if part else finding
+
+
+class _Parsed(NamedTuple):
+    row: AuditRow
+    examples: dict[str, Request | shapes.Text | Sample]
+    jobs: list[dict[str, Any]]
+    size: int
+
+
+def audit_rows(
+    tokenizer: Tokenizer,
+    rows: Iterable[Row],
+    template: str | None = None,
+    variables: Mapping[str, Any] | None = None,
+) -> Iterator[AuditRow]:
+    parsed = (
+        _parse(tokenizer, number, row, template, variables or {})
+        for number, row in enumerate(_with_a_known_shape(iter(rows)), 1)
+    )
+    pending = None
+    for batch in chunks(parsed, lambda each: each.size, _BATCH_CHARACTERS):
+        started = batch, in_background(partial(_lay_out, batch))
+        if pending:
+            yield from _finish(tokenizer, *pending)
+        pending = started
+    if pending:
+        yield from _finish(tokenizer, *pending)
+
+
+def _with_a_known_shape(rows: Iterator[Row]) -> Iterator[Row]:
+    """An unknown shape is one error, and not one for each row."""
+    first, keys = list[Row](), list[str]()
+    for row in islice(rows, _ROWS_TO_JUDGE):
+        first.append(row)
+        with suppress(TokvizError):
+            if shapes.shape_of(cells := shapes.as_cells(row.cells)):
+                return chain(first, rows)
+            keys += map(str, cells)
+    if not first:
+        raise TokvizError("The dataset is empty. Give one that has rows.")
+    if keys:
+        raise shapes.unknown_shape(keys, "The dataset")
+    return chain(first, rows)
+
+
+def _parse(
+    tokenizer: Tokenizer,
+    number: int,
+    source: Row,
+    template: str | None,
+    variables: Mapping[str, Any],
+) -> _Parsed:
+    row = AuditRow(number, source.where, source.error)
+    if row.error:
+        return _Parsed(row, {}, [], 100)
+
+    def as_request(example: shapes.Example) -> Request | shapes.Text | Sample:
+        if not isinstance(example, shapes.Talk):
+            return example
+        conversation, count = example
+        if variables:  # a row's own outrank them
+            conversation = replace(conversation, variables={**variables, **conversation.variables})
+        return Request(conversation, template, is_training_row=True, prompt_messages=count)
+
+    try:
+        cells = shapes.as_cells(source.cells)
+        if (shape := shapes.shape_of(cells)) is None:
+            raise shapes.unknown_shape(list(map(str, cells)), "The row")
+        examples = {part: as_request(example) for part, example in shape.read(cells).items()}
+        jobs = [job_for(tokenizer, each) for each in examples.values() if isinstance(each, Request)]
+        size = len(str(cells))
+    except NoTemplateError:
+        raise
+    except TokvizError as error:
+        row.error = str(error)
+        return _Parsed(row, {}, [], 100)
+    row.shape, row.conversions = shape.name, shapes.conversions(shape, cells)
+    row.unused = {str(key) for key in cells if key not in shape.keys}
+    return _Parsed(row, examples, jobs, size)
+
+
+def _lay_out(batch: list[_Parsed]) -> list[Answer]:
+    jobs = [job for each in batch for job in each.jobs]
+    try:
+        return pool.lay_out(jobs) if jobs else []
+    except TokvizError as error:
+        if len(batch) > 1:  # find the rows at fault
+            return [answer for each in batch for answer in _lay_out([each])]
+        if isinstance(error, pool.RunawayError):  # each further row might take as long
+            raise TokvizError(f"The audit ended at {batch[0].row.where}. {error}") from error
+        return [Refusal(str(error))] * len(jobs)
+
+
+def _finish(
+    tokenizer: Tokenizer, batch: list[_Parsed], answers: Future[list[Answer]]
+) -> list[AuditRow]:
+    examples = [example for each in batch for example in each.examples.values()]
+    requests = [each for each in examples if isinstance(each, Request)]
+    chats = iter(tokenized(tokenizer, requests, answers.result()))
+    texts = iter(
+        tokenized_texts(tokenizer, [each for each in examples if isinstance(each, shapes.Text)])
+    )
+    for row, parts, *_ in batch:
+        for part, example in parts.items():
+            if isinstance(example, Sample):
+                columns = {"labels"} if example.label is None else set()
+                result = BatchRow(tokenizer, example, task_of(tokenizer, example, columns))
+                row.sequences.append(Sequence(part, result))
+            elif isinstance(example, shapes.Text):
+                row.sequences.append(Sequence(part, next(texts)))
+            elif isinstance(chat := next(chats), Refusal):
+                row.error = chat.message
+            else:
+                row.sequences.append(Sequence(part, chat))
+    rows = [each.row for each in batch]
+    _compare_engines(tokenizer, rows)
+    return rows
+
+
+def _compare_engines(tokenizer: Tokenizer, rows: list[AuditRow]) -> None:
+    if tokenizer.published is None:
+        return
+    encoded = [
+        (row, result.text, result.own_ids if isinstance(result, TextSequence) else result.ids)
+        for row in rows
+        for _, result in row.sequences
+        if not isinstance(result, BatchRow)
+    ]
+    others = tokenizer.published.tokenizer.backend.encode([text for _, text, _ in encoded])
+    for (row, _, ids), other in zip(encoded, others, strict=True):
+        row.engines_disagree |= ids != other

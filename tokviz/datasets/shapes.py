@@ -1,0 +1,261 @@
+"""The shapes that training data comes in, and the sequences that a trainer makes of a row."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from tokviz.core.tokenization import check_text_size
+from tokviz.errors import TokvizError
+from tokviz.inputs.batches import IGNORED_ID, Sample, line_up, rows_of
+from tokviz.inputs.conversations import VARIABLE_KEYS, Conversation, conversation_of, is_message
+from tokviz.inputs.json_files import check_plain
+from tokviz.wording import listing, quote
+
+Cells = dict[str, Any]
+
+
+class Talk(NamedTuple):
+    conversation: Conversation
+    prompt_messages: int = 0
+    """If it is not 0, only what follows these first messages is trained."""
+
+
+class Text(NamedTuple):
+    prompt: str
+    completion: str
+
+
+Example = Talk | Text | Sample
+Examples = dict[str, Example]
+"""By their part of the row: "chosen" and "rejected", or "" for the only one."""
+
+_MESSAGES = ("messages", "conversations", "conversation")
+_BESIDE_MESSAGES = ("system", "tools", "documents", "chat_template_kwargs", *VARIABLE_KEYS)
+_BESIDE_IDS = ("labels", "attention_mask", "position_ids", "completion_mask", "assistant_masks")
+_MAY_BE_JSON = (
+    *_MESSAGES,
+    "prompt",
+    "completion",
+    "chosen",
+    "rejected",
+    "history",
+    "input_ids",
+    *_BESIDE_IDS,
+)
+
+
+def _talk(row: Cells, prompt: Any, completion: Any = ()) -> Talk:
+    if not isinstance(prompt, list):
+        raise TokvizError('The messages are not a list. Write them as [{"role": …, "content": …}].')
+    extras = {key: row[key] for key in _BESIDE_MESSAGES if key in row}
+    conversation = conversation_of(extras | {"messages": [*prompt, *completion]})
+    # As in TRL, because an empty list makes some templates write their preamble on tools.
+    conversation = replace(conversation, tools=None) if conversation.tools == [] else conversation
+    return Talk(conversation, len(conversation.messages) - len(completion) if completion else 0)
+
+
+def _messages_of(row: Cells) -> Any:
+    return next((row[key] for key in _MESSAGES if key in row), None)
+
+
+def _completed(row: Cells, prompt: Any, completion: Any) -> Example:
+    if isinstance(prompt, str) and isinstance(completion, str):
+        check_plain([prompt, completion], "The row")
+        check_text_size(prompt + completion, "The row")
+        return Text(prompt, completion)
+    if isinstance(prompt, list) and isinstance(completion, list) and completion:
+        return _talk(row, prompt, completion)
+    raise TokvizError(
+        "The prompt and its answer must both be strings, or both be lists that hold messages."
+    )
+
+
+def _alpaca_prompt(row: Cells) -> list[Cells]:
+    """As LLaMA-Factory joins it."""
+    parts, history = [row["instruction"], row.get("input", "")], row.get("history") or []
+    pairs = history if isinstance(history, list) else [history]
+    is_paired = all(isinstance(pair, list) and len(pair) == 2 for pair in pairs)
+    if not is_paired or not all(isinstance(part, str) for part in parts):
+        raise TokvizError("The instruction and the input must be strings, and the history pairs.")
+    texts = [*(text for pair in pairs for text in pair), "\n".join(filter(None, parts))]
+    return [
+        {"role": "assistant" if index % 2 else "user", "content": text}
+        for index, text in enumerate(texts)
+    ]
+
+
+def _as_reply(answer: Any) -> Any:
+    if isinstance(answer, str):
+        return [{"role": "assistant", "content": answer}]
+    return [answer] if is_message(answer) else answer
+
+
+def _preference(row: Cells) -> Examples:
+    answers = [row["chosen"], row["rejected"]]
+    prompt = row.get("prompt", _alpaca_prompt(row) if "instruction" in row else _messages_of(row))
+    are_talks = all(isinstance(each, list) for each in answers)
+    if are_talks and (
+        not isinstance(prompt, list) or ("prompt" not in row and answers[0][:1] == prompt[:1])
+    ):
+        prompt, answers = _shared_start(answers)  # each answer is a whole conversation
+    elif prompt is None and all(isinstance(each, str) for each in answers):
+        prompt, answers = _shared_start(answers)
+    elif isinstance(prompt, list):
+        answers = list(map(_as_reply, answers))
+    return {
+        part: _completed(row, prompt, answer)
+        for part, answer in zip(("chosen", "rejected"), answers, strict=True)
+    }
+
+
+def _shared_start(answers: list[Any]) -> tuple[Any, list[Any]]:
+    """As TRL finds the prompt. A space before the first difference goes with the answers."""
+    shortest = min(map(len, answers))
+    size = next(
+        (at for at in range(shortest) if answers[0][at] != answers[1][at]), max(shortest - 1, 0)
+    )
+    if size and answers[0][size - 1] == " ":
+        size -= 1
+    return answers[0][:size], [answer[size:] for answer in answers]
+
+
+def _kto(row: Cells) -> Example:
+    if "completion" in row:
+        return _completed(row, row.get("prompt"), row["completion"])
+    messages = _talk(row, _messages_of(row)).conversation
+    return Talk(messages, len(messages.messages) - 1)
+
+
+def _ids(row: Cells) -> Example:
+    """With no labels and no mask, all is trained."""
+    samples = line_up(rows_of({key: row[key] for key in ("input_ids", *_BESIDE_IDS) if key in row}))
+    first = samples[0]
+    if first.labels is None and "labels" not in row:
+        mask = first.attention_mask or [1] * len(first.ids)
+        return replace(
+            first,
+            labels=[each if on else IGNORED_ID for each, on in zip(first.ids, mask, strict=True)],
+        )
+    return first
+
+
+def _is_sharegpt(row: Cells) -> bool:
+    messages = _messages_of(row)
+    first = messages[0] if isinstance(messages, list) and messages else None
+    return isinstance(first, dict) and first.get("role") is None and "from" in first
+
+
+class Shape(NamedTuple):
+    name: str
+    fits: Callable[[Cells], object]
+    read: Callable[[Cells], Examples]
+    keys: tuple[str, ...]
+    """The columns that it uses."""
+
+
+_TALK_KEYS = (*_MESSAGES, *_BESIDE_MESSAGES)
+_ALPACA_KEYS = ("instruction", "input", "history", *_BESIDE_MESSAGES)
+_COMPLETION_KEYS = ("prompt", "completion", *_BESIDE_MESSAGES)
+
+SHAPES = (
+    Shape(
+        "input_ids",
+        lambda row: "input_ids" in row,
+        lambda row: {"": _ids(row)},
+        ("input_ids", *_BESIDE_IDS),
+    ),
+    Shape(
+        "preference",
+        lambda row: {"chosen", "rejected"} <= row.keys(),
+        _preference,
+        ("chosen", "rejected", "prompt", *_MESSAGES, *_ALPACA_KEYS),
+    ),
+    Shape(
+        "kto",
+        lambda row: (
+            _is_verdict(row.get("label", row.get("kto_tag")))
+            and row.keys() & {"completion", *_MESSAGES}
+        ),
+        lambda row: {"": _kto(row)},
+        ("label", "kto_tag", *_MESSAGES, *_COMPLETION_KEYS),
+    ),
+    Shape(
+        "prompt-completion",
+        lambda row: {"prompt", "completion"} <= row.keys(),
+        lambda row: {"": _completed(row, row["prompt"], row["completion"])},
+        _COMPLETION_KEYS,
+    ),
+    Shape("sharegpt", _is_sharegpt, lambda row: {"": _talk(row, _messages_of(row))}, _TALK_KEYS),
+    Shape(
+        "messages",
+        lambda row: row.keys() & _MESSAGES,
+        lambda row: {"": _talk(row, _messages_of(row))},
+        _TALK_KEYS,
+    ),
+    Shape(
+        "alpaca",
+        lambda row: {"instruction", "output"} <= row.keys(),
+        lambda row: {
+            "": _talk(row, [*_alpaca_prompt(row), {"role": "assistant", "content": row["output"]}])
+        },
+        ("output", *_ALPACA_KEYS),
+    ),
+    Shape(
+        "text",
+        lambda row: "text" in row,
+        lambda row: {"": _completed(row, "", row["text"])},
+        ("text",),
+    ),
+    Shape(
+        "prompt",
+        lambda row: isinstance(row.get("prompt"), list),
+        lambda row: {"": _talk(row, row["prompt"])},
+        _COMPLETION_KEYS,
+    ),
+)
+"""The first that fits is taken."""
+
+
+def _is_verdict(label: object) -> bool:
+    return isinstance(label, int | str) and str(label).lower() in ("true", "false", "0", "1")
+
+
+def as_cells(row: Any) -> Cells:
+    """Without Arrow's nulls, and with the lists that CSV holds as JSON parsed."""
+    if isinstance(row, list):
+        return {"messages": row}
+    if not isinstance(row, dict):
+        raise TokvizError('The row is not an object. Write it as {"messages": […]}.')
+    cells = {key: value for key, value in row.items() if value is not None}
+    for key in cells.keys() & _MAY_BE_JSON:
+        if isinstance(cells[key], str) and cells[key].startswith(("[", "{")):
+            with suppress(ValueError, RecursionError):
+                value = json.loads(cells[key])
+                is_answer = key in ("prompt", "completion", "chosen", "rejected")
+                holds_messages = is_message(
+                    value[0] if isinstance(value, list) and value else value
+                )
+                cells[key] = value if holds_messages or not is_answer else cells[key]
+    return cells
+
+
+def shape_of(cells: Cells) -> Shape | None:
+    return next((shape for shape in SHAPES if shape.fits(cells)), None)
+
+
+def unknown_shape(keys: list[str], subject: str) -> TokvizError:
+    return TokvizError(
+        f"{subject} has no known shape, with the keys {listing(map(quote, keys), 12) or 'none'}. "
+        "Name the columns messages, conversations, text, prompt and completion, instruction and "
+        "output, chosen and rejected, or input_ids."
+    )
+
+
+def conversions(shape: Shape, cells: Cells) -> set[str]:
+    """What we convert in this row, which a trainer must do too."""
+    found = {"sharegpt"} if _is_sharegpt(cells) else set()
+    if "instruction" in cells and "instruction" in shape.keys and "prompt" not in cells:
+        found.add("alpaca")
+    return found

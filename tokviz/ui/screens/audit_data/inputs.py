@@ -1,0 +1,85 @@
+"""The dataset, the options, and the run of the audit."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import streamlit as st
+
+from tokviz import Tokenizer, TokvizError
+from tokviz.chat.render import NoTemplateError
+from tokviz.datasets.audit import Audit
+from tokviz.datasets.reading import rows_of_files
+from tokviz.datasets.rows import audit_rows
+from tokviz.inputs.json_files import check_plain, parse_json
+from tokviz.inputs.rows import Row, numbered
+from tokviz.inputs.uploads import Upload
+from tokviz.ui.examples.dataset import ROWS
+from tokviz.ui.parts import uploads, widgets
+from tokviz.ui.screens.chat_templates import template
+from tokviz.ui.server import cache, large_inputs
+from tokviz.ui.shell import fields
+
+_PROGRESS_EVERY = 100
+_LONGEST = 10**7
+
+
+class Job(NamedTuple):
+    tokenizer: Tokenizer
+    files: list[Upload]
+    template: str | None
+    variables: dict[str, Any]
+
+    def rows(self, notices: list[str]) -> Iterator[Row]:
+        if not self.files:
+            yield from numbered(ROWS)
+        for file in self.files:
+            yield from rows_of_files(
+                [(file.open(), file.name)], len(self.files), file.encoding, notices
+            )
+
+
+def options() -> None:
+    widgets.number("Maximum length", fields.AUDIT_MAX_LENGTH, _LONGEST)
+    st.caption("Your trainer's. TRL cuts at 1,024 by default.")
+    st.text_input(
+        "Template variables",
+        key=fields.AUDIT_VARIABLES.for_widget(),
+        placeholder='{"enable_thinking": false}',
+        persist_state="session",
+    )
+
+
+def files() -> list[Upload]:
+    label = "A dataset as JSONL, JSON, Parquet or CSV"
+    chosen = list(map(uploads.with_encoding, uploads.choose_several(label, fields.AUDIT_FILES)))
+    if not chosen:
+        st.caption("This is an example with a few planted faults. Upload your own.")
+    return chosen
+
+
+def job(tokenizer: Tokenizer, chosen: list[Upload]) -> Job:
+    variables = parse_json(fields.AUDIT_VARIABLES.get().strip() or "{}", "The variables' box")
+    if not isinstance(variables, dict):
+        raise TokvizError('The variables are not an object. Write them as {"name": value}.')
+    check_plain(variables, "The variables")
+    limited = tokenizer.with_max_length(fields.AUDIT_MAX_LENGTH.get())
+    return Job(limited, chosen, template.current(tokenizer), variables)
+
+
+def audited(job: Job) -> Audit:
+    try:
+        return cache.for_visitor(fields.AUDIT_REPORT, job, lambda: _run(job))
+    except NoTemplateError:
+        template.offer_a_starter(job.tokenizer)
+
+
+def _run(job: Job) -> Audit:
+    fields.AUDIT_ROW.clear()
+    audit, progress = Audit(job.tokenizer.max_length), st.empty()
+    for row in audit_rows(job.tokenizer, job.rows(audit.notices), job.template, job.variables):
+        audit.add(row)
+        if row.number % _PROGRESS_EVERY == 0:
+            large_inputs.give_way()
+            progress.caption(f":material/hourglass: Auditing: {row.number:,} rows so far")
+    progress.empty()
+    return audit
