@@ -19,7 +19,8 @@ with right, alerts.errors():
     shown = live.scene(
         scene.make,
         [picker.tokenizer()],
-        {fields.TEXT.key: text.current_text()},
+        text.typed(),
+        max_length=fields.MAX_LENGTH.get() or None,
         style=token_view.style(),
         **text.current_options(),
     )

@@ -17,13 +17,13 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SOURCES = [ROOT / "Home.py", *(ROOT / "pages").glob("*.py"), *(ROOT / "tokviz").rglob("*.py")]
 SOURCE_TEXT = "".join(path.read_text(encoding="utf-8") for path in SOURCES)
 LAYERS = [
-    {"errors", "findings", "settings", "wording", "chunking"},
+    {"errors", "findings", "settings", "wording", "chunking", "drawable"},
     {"core", "demo"},
     {"inputs"},
     {"sources"},
     {"analysis"},
     {"chat"},
-    {"datasets"},
+    {"datasets", "models"},
     {"display"},
     {"__init__", "launcher"},
     {"ui", "cli"},

@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from tokviz.chat.render import render_chat as render_chat
     from tokviz.core.adding import add_tokens as add_tokens
     from tokviz.core.tokenization import Tokenization as Tokenization
-    from tokviz.core.tokenization import tokenize as tokenize
+    from tokviz.core.tokenize import tokenize as tokenize
     from tokviz.core.tokenizer import Tokenizer as Tokenizer
     from tokviz.datasets.audit import audit_dataset as audit_dataset
     from tokviz.errors import TokvizError as TokvizError
     from tokviz.findings import Finding as Finding
     from tokviz.inputs.ids import parse_ids as parse_ids
+    from tokviz.models.check import check_model as check_model
+    from tokviz.models.diff import diff_tokenizers as diff_tokenizers
     from tokviz.sources.resolve import load as load
 
 _MODULE_OF = {
@@ -33,6 +35,8 @@ _MODULE_OF = {
     "add_tokens": "core.adding",
     "audit_dataset": "datasets.audit",
     "check_batch": "analysis.batches.check",
+    "check_model": "models.check",
+    "diff_tokenizers": "models.diff",
     "compare_texts": "analysis.compare.comparison",
     "detokenize": "analysis.ids.decoding",
     "explain": "analysis.explain.stages",
@@ -41,7 +45,7 @@ _MODULE_OF = {
     "parse_ids": "inputs.ids",
     "render_chat": "chat.render",
     "suggest_tokens": "analysis.added.suggestions",
-    "tokenize": "core.tokenization",
+    "tokenize": "core.tokenize",
     "try_tokens": "analysis.added.trial",
 }
 

@@ -21,6 +21,9 @@ _RULE_MODULES = (
     "tokviz.chat.content_rules",
     "tokviz.datasets.row_rules",
     "tokviz.datasets.rules",
+    "tokviz.models.rules",
+    "tokviz.models.template_rules",
+    "tokviz.models.diff_rules",
 )
 
 

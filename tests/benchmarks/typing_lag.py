@@ -26,7 +26,7 @@ WATCH = """([result, read]) => {
   document.addEventListener("input", event => {
     const wanted = start + lags.length + 1;
     lags.push((async () => {
-      while (shown(result) < wanted) await frame();
+      while (shown(result) < wanted && performance.now() < event.timeStamp + 9000) await frame();
       await frame();
       return performance.now() - event.timeStamp;
     })());
@@ -34,10 +34,10 @@ WATCH = """([result, read]) => {
 }"""
 
 
-def lags(browser, url, box, result, read, keys):
+def lags(browser, url, box, result, read, keys, place="Control+End"):
     page = browser.browser.new_page(viewport=LAPTOP)  # a window of its own, so that it paints
     page.goto(url)
-    page.get_by_role("textbox", name=box, exact=True).press("Control+End", timeout=90_000)
+    page.get_by_role("textbox", name=box, exact=True).press(place, timeout=90_000)
     for key in keys[:4]:  # the first keys warm the page up
         page.wait_for_timeout(2500)
         page.keyboard.insert_text(key)
@@ -60,7 +60,7 @@ if __name__ == "__main__":
             (box, target), url = PAGES[path], f"{app.url}/{path}"
             if path == "detokenize":
                 count = "Number(result.dataset.tokenCount)"
-                ours = lags(browser, url, box, ".tokviz-view", count, [" 7"] * KEYS)
+                ours = lags(browser, url, box, ".tokviz-view", count, ["7 "] * KEYS, "Control+Home")
             else:
                 ours = lags(browser, url, box, ".pane.text", length, letters)
             report(f"Median lag on /{path}", median(ours), median(bare), target, "ms")

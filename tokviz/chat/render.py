@@ -17,8 +17,11 @@ from tokviz.chat.rules import RULES
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
 from tokviz.core.backends.interface import Offsets
 from tokviz.core.characters import shared_start
-from tokviz.core.tokenization import Tokenization, tokenize
-from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.core.live import as_tokenizer
+from tokviz.core.tokenization import Tokenization
+from tokviz.core.tokenize import tokenize
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.drawable import Drawable
 from tokviz.errors import TokvizError, check_type, library_errors
 from tokviz.findings import Finding, Span
 from tokviz.inputs.conversations import Conversation, Message
@@ -51,7 +54,7 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chat:
+class Chat(Drawable):
     tokenizer: Tokenizer
     request: Request
     layout: Layout
@@ -147,7 +150,7 @@ def render_chat(
     **variables: Any,
 ) -> Chat:
     """What `apply_chat_template` gives, with the loss mask and the findings."""
-    check_tokenizer(tok)
+    tok = as_tokenizer(tok)
     check_template_name(tok, template)
     if isinstance(tools, list) and any(map(callable, tools)):
         tools = list(map(_schema, tools))

@@ -8,6 +8,7 @@ from tokviz.analysis.batches import rules as batch_rules
 from tokviz.chat.sandbox.fields import CALL_ARGUMENT, CALL_NAME, REASONING, MessageField
 from tokviz.core import rules as text_rules
 from tokviz.core.characters import without_spaces
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Fault, Place, RuleSet, Span
 from tokviz.wording import listing, plural, quote
 
@@ -220,10 +221,14 @@ def _no_stop_token(chat: "Chat") -> str:
     fix="Mask the labels by `attention_mask`, and not by the pad ID.",
 )
 def pad_is_eos(chat: "Chat") -> Iterator[Fault]:
-    ids = chat.tokenizer.role_ids
+    return padding_with_eos(chat.tokenizer)
+
+
+def padding_with_eos(tokenizer: Tokenizer) -> Iterator[Fault]:
+    ids = tokenizer.role_ids
     if "eos_token" in ids and ids["eos_token"] == ids.get("pad_token"):
         message = (
-            f"Both are {quote(chat.tokenizer.roles['eos_token'])}. Mask labels by attention_mask, "
+            f"Both are {quote(tokenizer.roles['eos_token'])}. Mask labels by attention_mask, "
             "because masking the pad ID also hides the stop token."
         )
         yield Fault(message, "the tokenizer", Place(key="pad_token"))
@@ -237,9 +242,7 @@ def pad_is_eos(chat: "Chat") -> Iterator[Fault]:
     fix="Use the model's own template, or add the markers as special tokens.",
 )
 def marker_not_a_token(chat: "Chat") -> Iterator[Fault]:
-    markers = chat.layout.habits.markers
-    split = [marker for marker in markers if not chat.tokenizer.is_one_token(marker)]
-    if found := [marker for marker in split if marker in chat.text]:
+    if found := split_markers(chat):
         # Some healthy models spell [INST] or <think> in pieces, but none does so with <|…|>.
         is_control = any("|" in marker or "｜" in marker or "turn" in marker for marker in found)
         start = chat.text.index(found[0])
@@ -250,6 +253,11 @@ def marker_not_a_token(chat: "Chat") -> Iterator[Fault]:
             "model was trained that way, use its own template, or add them as special tokens.",
             is_note=not is_control,
         )
+
+
+def split_markers(chat: "Chat") -> list[str]:
+    written = (marker for marker in chat.layout.habits.markers if marker in chat.text)
+    return [marker for marker in written if not chat.tokenizer.is_one_token(marker)]
 
 
 @RULES.reuse(

@@ -8,13 +8,22 @@ import click
 
 import tokviz
 from tokviz import launcher
-from tokviz.cli import audit, chat, corpus, decode, encode, streams
+from tokviz.cli import audit, chat, check, corpus, decode, encode, show, streams
 
 _STREAMLIT_FLAG = re.compile(r"--\w+\.")
 
 
 @click.group(
-    commands=[encode.encode, decode.decode, chat.chat, audit.audit, corpus.corpus],
+    commands=[
+        encode.encode,
+        decode.decode,
+        chat.chat,
+        audit.audit,
+        check.check,
+        check.diff,
+        show.show,
+        corpus.corpus,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="tokviz")

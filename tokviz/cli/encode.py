@@ -1,6 +1,6 @@
 """`tokviz encode`."""
 
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
@@ -38,7 +38,7 @@ def encode(
     encoding: str | None,
     count: bool,
     as_json: bool,
-    **options: bool,
+    **options: Any,
 ) -> None:
     """Print the IDs of a text. It is never trimmed, so the newline that echo adds counts.
 

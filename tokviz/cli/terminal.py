@@ -2,8 +2,10 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING, TypeVar
 
+from tokviz.display.pictures import COLOURS, Picture
 from tokviz.findings import Finding
 from tokviz.wording import visible
 
@@ -11,6 +13,9 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 T = TypeVar("T")
+
+_BRACKETS = {"trained on": ("⟦", "⟧"), "cut off": ("✂", "")}
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def console(*, stderr: bool = False) -> "Console":
@@ -40,3 +45,32 @@ def counting(items: Iterable[T], unit: str) -> Iterator[T]:
             if count % 100 == 0:
                 status.update(f"{count:,} {unit}")
             yield item
+
+
+def draw(picture: Picture) -> None:
+    """Without colour, bars show the boundaries, and ⟦ ⟧ what is trained on."""
+    from rich.text import Text
+
+    screen, text = console(), Text()
+    has_colour = bool(screen.color_system) and not screen.no_color
+    for group, stretches in groupby(picture.stretches(), lambda each: each.group):
+        opening, closing = _BRACKETS.get(group, ("", ""))
+        text.append(opening)
+        for stretch in stretches:
+            shown = stretch.text.replace("\n", "↵\n") if stretch.ids else stretch.text
+            if len(stretch.ids) > 1:
+                shown += str(len(stretch.ids)).translate(_RAISED)
+            if has_colour and stretch.tone is not None:
+                emphasis = "strike " if stretch.is_lost else "bold " if stretch.kind else ""
+                text.append(shown, f"{emphasis}#000000 on {_pale(COLOURS[stretch.tone])}")
+            else:
+                text.append(shown)
+            if stretch.ids and (picture.shading or not has_colour) and not shown.endswith("\n"):
+                text.append("│", "dim")
+        text.append(closing)
+    screen.print(text)
+
+
+def _pale(colour: str) -> str:
+    """Black reads on it, whatever the terminal's own background is."""
+    return "#" + bytes((channel + 2 * 255) // 3 for channel in bytes.fromhex(colour[1:])).hex()

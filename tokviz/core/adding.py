@@ -7,7 +7,8 @@ from tokenizers import AddedToken
 
 from tokviz import settings
 from tokviz.core.characters import utf8
-from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.core.live import as_tokenizer
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError, check_type
 from tokviz.wording import quote
 
@@ -42,7 +43,7 @@ def add_tokens(tok: Tokenizer, tokens: Iterable[str | AddedToken]) -> Tokenizer:
     >>> tokenize(add_tokens(load("openai-community/gpt2"), ["<|node|>"]), "<|node|>").ids
     [50257]
     """
-    check_tokenizer(tok)
+    tok = as_tokenizer(tok)
     backend, new = tok.rust("take added tokens"), distinct(tokens)
     for token in new:
         if token.normalized and not backend.normalize(token.content):

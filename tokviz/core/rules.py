@@ -187,6 +187,21 @@ def over_max_length(result: "Tokenization") -> Iterator[Fault]:
 
 
 @RULES.rule(
+    "truncated",
+    headline="Truncation cuts the text",
+    cause="The input has more tokens than the `max_length` that was given.",
+    fix="Raise the maximum length, or split the text into parts.",
+)
+def truncated(result: "Tokenization") -> Iterator[Fault]:
+    for start, end in result.cuts:
+        message = (
+            f"The model never sees {plural(end - start, 'character')}: "
+            f"{quote(result.text[start:end])}. Raise the maximum length, or split the text."
+        )
+        yield Fault.in_text(result.text, (start, end), message)
+
+
+@RULES.rule(
     "engines-disagree",
     headline="Two engines give different IDs",
     cause="transformers and the published `tokenizer.json` tokenize this text differently.",

@@ -1,4 +1,4 @@
-"""The one result type, and `tokenize`."""
+"""The one result type: a text and its tokens."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,18 +7,20 @@ import numpy as np
 
 from tokviz import settings
 from tokviz.core.align import encode_and_align
+from tokviz.core.backends.rust import RustBackend
 from tokviz.core.characters import Flags, Ints, covered, is_space, utf8
 from tokviz.core.kinds import Kind, Kinds, kinds_of
 from tokviz.core.round_trip import Change, find_changes
 from tokviz.core.rules import RULES
 from tokviz.core.segments import Segments
-from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.drawable import Drawable
 from tokviz.errors import check_type
 from tokviz.findings import Finding, Span
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tokenization:
+class Tokenization(Drawable):
     """A text and its tokens, as columns. Everything else is worked out on first use."""
 
     tokenizer: Tokenizer
@@ -35,9 +37,6 @@ class Tokenization:
     def __len__(self) -> int:
         return len(self.id_array)
 
-    def __repr__(self) -> str:
-        return f"<Tokenization of {len(self.text):,} characters into {len(self):,} tokens>"
-
     @property
     def size(self) -> int:
         """A measure of how much work there is in it."""
@@ -51,6 +50,35 @@ class Tokenization:
     @cached_property
     def segments(self) -> Segments:
         return Segments(self.text, self.starts, self.ends)
+
+    @cached_property
+    def _words_and_types(self) -> tuple[list[int | None], list[int]]:
+        backend = self.tokenizer.rust("give word IDs")
+        encoding = backend.encode_inputs(
+            self.text, None, self.add_special_tokens, self.split_special_tokens
+        )
+        return encoding.word_ids, encoding.type_ids
+
+    @property
+    def word_ids(self) -> list[int | None]:
+        """As in transformers. In a pair they start again at 0, so read them with `sequence_ids`."""
+        return self._words_and_types[0]
+
+    @property
+    def type_ids(self) -> list[int]:
+        if not isinstance(self.tokenizer.backend, RustBackend):
+            return [0] * len(self)
+        return self._words_and_types[1]
+
+    @property
+    def sequence_ids(self) -> list[int | None]:
+        """0 or 1 for the text that a token comes from, and None for one that was inserted."""
+        return [None if kind == Kind.INSERTED else 0 for kind in self.kinds.tolist()]
+
+    @property
+    def cuts(self) -> list[Span]:
+        """The stretches of the text that truncation has cut off."""
+        return []
 
     def span_of(self, position: int) -> Span:
         return int(self.starts[position]), int(self.ends[position])
@@ -106,9 +134,7 @@ class Tokenization:
         prefix, suffix = other.inserted_around(ids) if self.add_special_tokens else ((), ())
         if [*prefix, *ids, *suffix] == self.ids:  # the usual case, which needs no spans
             return None
-        return tokenize(
-            other, self.text, add_special_tokens=self.add_special_tokens, split_special_tokens=split
-        )
+        return tokenize_text(other, self.text, self.add_special_tokens, split)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -123,21 +149,9 @@ def check_text_size(text: str, subject: str = "The text") -> int:
     return size
 
 
-def tokenize(
-    tok: Tokenizer,
-    text: str,
-    *,
-    add_special_tokens: bool = True,
-    split_special_tokens: bool | None = None,
+def tokenize_text(
+    tok: Tokenizer, text: str, add_special_tokens: bool, split_special_tokens: bool | None
 ) -> Tokenization:
-    """The IDs that transformers gives for `text`, with the place of each token in it.
-
-    Unless `split_special_tokens` is given, it is what the tokenizer's config says.
-
-    >>> tokenize(load("openai-community/gpt2"), "Hello").ids
-    [15496]
-    """
-    check_tokenizer(tok)
     check_text_size(text)
     ids, (starts, ends) = encode_and_align(tok, text, split_special=split_special_tokens)
     id_array = np.array(ids, np.int64)

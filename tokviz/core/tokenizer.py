@@ -1,5 +1,7 @@
 """A loaded tokenizer: a back end, and the facts that its configuration adds."""
 
+import json
+import os
 import re
 import unicodedata
 import uuid
@@ -8,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from numbers import Integral
+from pathlib import Path
 from typing import NamedTuple
 
 from tokenizers import AddedToken
@@ -15,8 +18,10 @@ from tokenizers import AddedToken
 from tokviz.core.backends.interface import Backend
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.characters import CharacterTable, accents_of, without_spaces
-from tokviz.errors import TokvizError, check_type
-from tokviz.wording import plural
+from tokviz.errors import TokvizError, check_type, library_errors
+from tokviz.wording import listing, plural
+
+_OUTRANK_SAVED_FILES = ("chat_template.jinja", "special_tokens_map.json", "added_tokens.json")
 
 
 class Code(NamedTuple):
@@ -112,7 +117,7 @@ class Tokenizer:
             name += f"/{self.origin.subfolder}"
         if revision:
             name += f"@{revision}"
-        if engine and engine != "tiktoken":  # an OpenAI encoding has no other engine
+        if engine and engine not in ("tiktoken", "llama.cpp"):  # these sources have no other engine
             name += f" ({engine})"
         if self.origin.added:
             name += f" + {plural(len(self.origin.added), 'added token')}"
@@ -153,7 +158,45 @@ class Tokenizer:
                 f"{self.name} does not expose its stages here, so it cannot {purpose}. "
                 "Choose a tokenizer or an engine that uses a tokenizer.json."
             )
+        self.backend.check_can_encode()
         return self.backend
+
+    @property
+    def can_encode(self) -> bool:
+        return not (isinstance(self.backend, RustBackend) and self.backend.refusal)
+
+    def saved_files(self) -> dict[str, str]:
+        # This class runs tokenizer.json as it is, where a model's own class would rebuild it.
+        config = {
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            **self.roles,
+            **self.saved_settings,
+        }
+        if self.max_length:
+            config["model_max_length"] = self.max_length
+        if templates := self.chat_templates:
+            listed = [{"name": name, "template": text} for name, text in templates.items()]
+            config["chat_template"] = (
+                templates["default"] if list(templates) == ["default"] else listed
+            )
+        return {
+            "tokenizer.json": self.rust("be exported").pipeline.to_str(),
+            "tokenizer_config.json": json.dumps(config, indent=2),
+        }
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the files that `AutoTokenizer.from_pretrained(folder)` loads to the same IDs."""
+        check_type(folder, str | os.PathLike, "The folder", "Give its path")
+        files = self.saved_files()
+        with library_errors(f"The tokenizer cannot be saved in {folder}", "Choose another folder."):
+            if stale := [name for name in _OUTRANK_SAVED_FILES if Path(folder, name).exists()]:
+                raise TokvizError(
+                    f"{folder} has {listing(stale)}, which would override what is saved. Remove "
+                    "that, or choose an empty folder."
+                )
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            for name, text in files.items():
+                Path(folder, name).write_text(text, encoding="utf-8")
 
     def with_max_length(self, max_length: int | None) -> "Tokenizer":
         if max_length is None:
@@ -243,10 +286,6 @@ class Tokenizer:
             return [character in stripped for character in characters]
 
         return CharacterTable(ask)
-
-
-def check_tokenizer(tok: object) -> None:
-    check_type(tok, Tokenizer, "The tokenizer", "Get one from tokviz.load, by its name or folder")
 
 
 def _is_accent(character: str) -> bool:

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tokviz.chat.render import check_template_name
-from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.core.live import as_tokenizer
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets.reading import rows_of_data
 from tokviz.datasets.rows import AuditRow, audit_rows
 from tokviz.datasets.rules import RULES
+from tokviz.drawable import Drawable
 from tokviz.findings import Finding
 from tokviz.inputs.json_files import check_plain
 from tokviz.wording import listing, quote
@@ -48,7 +50,7 @@ def codes_of(row: AuditRow) -> tuple[str, ...]:
 
 
 @dataclass(eq=False, repr=False)
-class Audit:
+class Audit(Drawable):
     """It keeps 20 bytes of each row."""
 
     max_length: int | None
@@ -191,7 +193,7 @@ def audit_dataset(
 
     `max_length` is the tokenizer's by default. `variables` go to the template.
     """
-    check_tokenizer(tok)
+    tok = as_tokenizer(tok)
     check_template_name(tok, template)
     check_plain(variables, "The variables")
     tok = tok.with_max_length(max_length)

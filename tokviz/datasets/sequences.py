@@ -10,7 +10,8 @@ from tokviz.analysis.batches.check import BatchRow
 from tokviz.analysis.batches.labels import Task, Use
 from tokviz.chat.render import Chat
 from tokviz.core.characters import shared_start
-from tokviz.core.tokenization import Tokenization, tokenize
+from tokviz.core.tokenization import Tokenization
+from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets.shapes import Text
 

@@ -68,6 +68,7 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
     header = {
         "identity": identity(result),
         "text": text,
+        "cuts": [[int(utf16[start]), int(utf16[end])] for start, end in result.cuts],
         "look": look._asdict() | look.style._asdict(),
         "legend": shading.legend if shading else None,
         "kindNames": KIND_NAMES,

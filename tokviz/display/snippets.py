@@ -7,7 +7,9 @@ from tokviz.chat.render import Chat
 from tokviz.core.adding import flags_of
 from tokviz.core.kinds import Kind
 from tokviz.core.tokenization import Tokenization
+from tokviz.core.tokenize import Composite
 from tokviz.core.tokenizer import Origin, Tokenizer
+from tokviz.sources.gguf.pipeline import LLAMA_CPP
 
 LONGEST_LITERAL = 2_000
 TEXT_FILE = "text.txt"
@@ -17,6 +19,8 @@ IDS_FILE = "ids.json"
 def _loader(origin: Origin) -> tuple[str, str]:
     """The import of the engine's own loader, and the call of it."""
     location = origin.location.expression
+    if origin.engine == LLAMA_CPP:
+        return "import tokviz", f"tokviz.load({location})"
     if origin.engine == "tiktoken":
         return "import tiktoken", f"tiktoken.get_encoding({location})"
     if origin.engine == "sentencepiece":
@@ -41,7 +45,9 @@ def loading(tokenizer: Tokenizer) -> str:
     if origin.added:
         imports.insert(1, "from tokenizers import AddedToken")
         tokens = [f"    {_added_token(token)}," for token in origin.added]
-        lines += ["tokenizer.add_tokens([", *tokens, "])"]
+        is_ours = origin.engine == LLAMA_CPP
+        call = "tokenizer = tokviz.add_tokens(tokenizer, [" if is_ours else "tokenizer.add_tokens(["
+        lines += [call, *tokens, "])"]
     return "\n".join([*filter(None, imports), "", *lines])
 
 
@@ -68,7 +74,17 @@ def text_value(text: str) -> str:
 
 
 def tokenizing(result: Tokenization) -> str:
-    options = ""
+    options, text, second = "", result.text, ""
+    if isinstance(result, Composite):
+        is_ours = result.tokenizer.origin.engine == LLAMA_CPP
+        first, pair, limit = result.inputs
+        text = str(first)
+        if pair is not None:
+            second, options = f"\npair = {pair!r}", ", pair=pair" if is_ours else ", pair"
+        if limit:
+            options += (
+                f", max_length={limit}" if is_ours else f", truncation=True, max_length={limit}"
+            )
     if not result.add_special_tokens:
         options += ", add_special_tokens=False"
     if result.split_special_tokens not in (None, result.tokenizer.backend.splits_special):
@@ -77,9 +93,11 @@ def tokenizing(result: Tokenization) -> str:
     calls = {
         "tiktoken": f"tokenizer.encode(text, {special})",
         "sentencepiece": "tokenizer.encode(text)",
+        LLAMA_CPP: f"tokviz.tokenize(tokenizer, text{options}).ids\n"
+        "# The same as: llama-tokenize -m MODEL.gguf -f text.txt --no-escape --ids",
     }
     call = calls.get(result.tokenizer.origin.engine or "", f"tokenizer(text{options})['input_ids']")
-    return f"{loading(result.tokenizer)}\ntext = {text_value(result.text)}\nids = {call}"
+    return f"{loading(result.tokenizer)}\ntext = {text_value(text)}{second}\nids = {call}"
 
 
 def decoding(tokens: Tokenization, skip_special_tokens: bool) -> str:
@@ -90,11 +108,13 @@ def decoding(tokens: Tokenization, skip_special_tokens: bool) -> str:
         is_silent |= np.isin(tokens.id_array, list(tokenizer.special_ids))
     silent = set(tokens.id_array[is_silent].tolist())
     kept = f"[i for i in ids if i not in {silent}]" if silent else "ids"
-    if tokenizer.origin.engine not in ("tiktoken", "sentencepiece"):
+    if tokenizer.origin.engine not in ("tiktoken", "sentencepiece", LLAMA_CPP):
         kept += ", clean_up_tokenization_spaces=False"
     if "CTC" in tokenizer.class_name:
         kept += ", group_tokens=False"
-    code = f"{loading(tokenizer)}\nids = {ids}\ntext = tokenizer.decode({kept})"
+    is_ours = tokenizer.origin.engine == LLAMA_CPP
+    call = f"tokviz.detokenize(tokenizer, {kept}).text" if is_ours else f"tokenizer.decode({kept})"
+    code = f"{loading(tokenizer)}\nids = {ids}\ntext = {call}"
     return f"import json\n{code}" if is_long else code
 
 

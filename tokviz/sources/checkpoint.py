@@ -2,11 +2,14 @@
 
 import io
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tokviz.errors import TokvizError
+from tokviz.errors import TokvizError, library_errors
+from tokviz.sources.gguf.header import ReadPart, read_header
+from tokviz.sources.gguf.vocabulary import Vocabulary
 from tokviz.sources.names import VOCABULARIES, Files
 
 
@@ -17,7 +20,13 @@ class Checkpoint:
     files: Files
     notices: tuple[str, ...] = ()
     """What was guessed, passed over or substituted in reading them."""
+    gguf: Vocabulary | None = None
+    """A GGUF has this in place of files."""
     _configs: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of_gguf(cls, read: ReadPart, name: str, *notices: str) -> "Checkpoint":
+        return cls({}, notices, Vocabulary(read_header(read, name)))
 
     def config(self, name: str) -> dict[str, Any]:
         """The settings in a JSON file, parsed once. A missing file has none."""
@@ -47,16 +56,30 @@ class Checkpoint:
     @property
     def roles(self) -> dict[str, str]:
         """The special tokens that have a job, such as `{"eos_token": "</s>"}`."""
-        settings = self.config("special_tokens_map.json") | self.config("tokenizer_config.json")
+        return self.roles_in("special_tokens_map.json") | self.roles_in("tokenizer_config.json")
+
+    def roles_in(self, file: str) -> dict[str, str]:
         tokens = {
             key: value.get("content") if isinstance(value, dict) else value
-            for key, value in settings.items()
+            for key, value in self.config(file).items()
         }
         return {
             key: token
             for key, token in tokens.items()
             if key.endswith("_token") and isinstance(token, str)
         }
+
+    def declared_ids(self) -> Iterator[tuple[str, str | None, dict[str, int]]]:
+        """Each file and key that gives added tokens their IDs, with those IDs."""
+        decoder = self.config("tokenizer_config.json").get("added_tokens_decoder") or {}
+        listed = self.pipeline.get("added_tokens") or []
+        with library_errors("A list of added tokens is damaged", "Save the tokenizer again."):
+            in_config = {token["content"]: int(at) for at, token in decoder.items()}
+            in_pipeline = {token["content"]: int(token["id"]) for token in listed}
+            alone = {token: int(at) for token, at in self.config("added_tokens.json").items()}
+        yield "tokenizer_config.json", "added_tokens_decoder", in_config
+        yield "tokenizer.json", "added_tokens", in_pipeline
+        yield "added_tokens.json", None, alone
 
     @property
     def processor_template(self) -> str | None:
@@ -99,11 +122,6 @@ def parse_config(data: bytes, name: str) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise TokvizError(f"{name} does not hold a JSON object. Save or download it again.")
     return content
-
-
-def max_length(setting: object) -> int | None:
-    """transformers writes 10**30 where none is set."""
-    return int(setting) if isinstance(setting, int | float) and 1 <= setting < 10**9 else None
 
 
 def _template_name(file: str) -> str:

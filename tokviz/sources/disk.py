@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tokviz.errors import TokvizError
+from tokviz.inputs.text_files import open_path
 from tokviz.sources.names import Files, check_tokenizer_size, tokenizer_files
 
 
@@ -27,3 +28,11 @@ def contents(paths: list[Path]) -> list[bytes]:
         raise TokvizError(
             f"{error.filename} cannot be read ({error.strerror}). Check its permissions."
         ) from error
+
+
+def read_part(path: Path, start: int, size: int) -> bytes:
+    if not path.is_file():
+        return b""
+    with open_path(str(path)) as file:
+        file.seek(start)
+        return file.read(size)

@@ -9,9 +9,11 @@ import tokenizers
 from tokviz.core.backends.interface import Backend
 from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
 from tokviz.core.tokenizer import Origin, Published, Tokenizer
+from tokviz.core.wrappers import inserted_by, max_length
 from tokviz.errors import TokvizError, library_errors
 from tokviz.sources import pretrained
-from tokviz.sources.checkpoint import Checkpoint, max_length
+from tokviz.sources.checkpoint import Checkpoint
+from tokviz.sources.gguf import pipeline as gguf
 from tokviz.sources.names import VOCABULARIES
 from tokviz.wording import listing, quote
 
@@ -29,6 +31,14 @@ _PROBES = ["  Two  spaces,\ta tab\n\n", "ﬁ Ａ½ é e\u0301 🦀 語", "123456
 
 
 def build(checkpoint: Checkpoint, source: "SavedSource", engine: str | None) -> Tokenizer:
+    if checkpoint.gguf:
+        if engine:
+            raise TokvizError(f"A GGUF has no engine but llama.cpp's. Leave {quote(engine)} out.")
+        origin = Origin(
+            source.name, source.load_code(), source.revision, gguf.LLAMA_CPP, source.subfolder
+        )
+        with library_errors(f"{source.name} is a damaged GGUF file", "Convert it again."):
+            return replace(gguf.build(checkpoint.gguf, origin), notices=checkpoint.notices)
     files, named_class = (
         checkpoint.files,
         checkpoint.config("tokenizer_config.json").get("tokenizer_class"),
@@ -38,8 +48,8 @@ def build(checkpoint: Checkpoint, source: "SavedSource", engine: str | None) -> 
         pretrained.refuse_remote_code(checkpoint, source.name)
         raise TokvizError(
             f"{source.name} has no vocabulary file, such as tokenizer.json. "
-            "If the tokenizer is in a subfolder, name that. If this is an adapter or a quantized "
-            "copy, choose the model that it was made from."
+            "If the tokenizer is in a subfolder, name that. If this is an adapter, choose "
+            "the model that it was made from."
         )
     has_files = {
         TRANSFORMERS: True,
@@ -139,14 +149,14 @@ def _differences(
             "added tokens": added,
             "normalizer": steps_of(rust.normalizer),
             "pre-tokenizer": splitting,
-            "post-processor": _inserted(rust),
+            "post-processor": inserted_by(rust),
         }
 
     ours, theirs = facts(backend.pipeline), facts(view)
     differing = tuple(stage for stage in ours if ours[stage] != theirs[stage])
     if not differing:
         return None
-    prefix, suffix = _inserted(view)
+    prefix, suffix = inserted_by(view)
     return Published(
         replace(
             loaded,
@@ -159,15 +169,10 @@ def _differences(
     )
 
 
-def _inserted(rust: tokenizers.Tokenizer) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    encoding = rust.encode(pretrained.PROBE)
-    return pretrained.around_text(encoding.ids, encoding.special_tokens_mask)
-
-
 def _published(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
     backend = RustBackend(tokenizers.Tokenizer.from_buffer(checkpoint.files["tokenizer.json"]))
     origin = _file_origin(source, PUBLISHED, "tokenizer.json")
-    prefix, suffix = _inserted(backend.pipeline)
+    prefix, suffix = inserted_by(backend.pipeline)
     roles = {
         role: (token, backend.pipeline.token_to_id(token))
         for role, token in checkpoint.roles.items()

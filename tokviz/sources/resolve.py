@@ -5,6 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
+from tokviz.core.live import AnyTokenizer, as_tokenizer, is_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError, check_type
 from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access
@@ -15,21 +16,29 @@ from tokviz.sources.kinds.openai import ENCODINGS, OpenAIEncoding
 from tokviz.sources.source import Source
 from tokviz.wording import quote
 
-_PATH_LIKE = re.compile(r"([/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]).*|[^:]*\.(json|model|zip|txt)")
+_PATH_LIKE = re.compile(
+    r"([/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]).*|[^:]*\.(json|model|zip|txt)|([^:/]*/)?[^:/]*\.gguf"
+)
 
 
 def load(
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | AnyTokenizer,
     *,
     revision: str | None = None,
     engine: str | None = None,
     subfolder: str | None = None,
 ) -> Tokenizer:
-    """Load a Hub ID or URL, a folder, a file, an OpenAI encoding, or `"demo"`.
+    """Load a Hub ID or URL, a folder, a file, an OpenAI encoding, `"demo"`, or an object.
 
     `engine` is `"transformers"`, `"tokenizer.json"` or `"sentencepiece"`. Remote code never runs.
     Whatever had to be guessed or substituted is said in a warning.
     """
+    if is_tokenizer(source):
+        if revision or engine or subfolder:
+            raise TokvizError(
+                "A tokenizer in memory is taken as it is. Leave the other arguments out."
+            )
+        return as_tokenizer(source)
     check_type(engine, str | None, "The engine", "Give a str")
     tokenizer = resolve(source, revision, subfolder=subfolder).load(engine)
     for notice in tokenizer.notices:

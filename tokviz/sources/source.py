@@ -34,6 +34,14 @@ class SavedSource(Source):
     def folder_code(self) -> Code:
         """What a snippet gives to `from_pretrained`."""
 
+    def load_code(self) -> Code:
+        """What a snippet gives to `tokviz.load`."""
+        return Code(repr(self.name))
+
+    def read_part(self, file: str, start: int, size: int) -> bytes:
+        """A part of a file that is too large to read, such as weights. Empty if there is none."""
+        return b""
+
     def file_code(self, file: str) -> Code:
         """How a snippet finds one of the files."""
         folder = self.folder_code()

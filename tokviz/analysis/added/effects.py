@@ -13,7 +13,8 @@ from tokviz.analysis.added.savings import saving_of_each_match
 from tokviz.core.adding import add_tokens
 from tokviz.core.characters import Flags, Ints, inside_words
 from tokviz.core.kinds import Kind
-from tokviz.core.tokenization import Tokenization, tokenize
+from tokviz.core.tokenization import Tokenization
+from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Span
 

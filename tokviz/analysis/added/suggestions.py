@@ -10,8 +10,9 @@ from tokviz.analysis.added.candidates import LEAST_MATCHES, candidates
 from tokviz.analysis.added.effects import Effects
 from tokviz.core.adding import add_tokens
 from tokviz.core.characters import SPACE
-from tokviz.core.tokenization import tokenize
-from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.core.live import as_tokenizer
+from tokviz.core.tokenize import tokenize
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import check_type
 
 _ROUNDS = 4
@@ -31,7 +32,7 @@ def suggest_tokens(tok: Tokenizer, text: str, count: int) -> list[AddedToken]:
 
 def suggestions(tok: Tokenizer, text: str, count: int) -> list[Suggestion]:
     """Estimates only choose what to try. Each saving is measured, with all of them added."""
-    check_tokenizer(tok)
+    tok = as_tokenizer(tok)
     check_type(count, Integral, "The count", "Give a whole number")
     tok.rust("take added tokens")
     settings.ADDED_TOKENS.check(count, "The count", "Ask for fewer")

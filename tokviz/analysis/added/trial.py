@@ -8,11 +8,13 @@ from tokenizers import AddedToken
 from tokviz.analysis.added.effects import Effects
 from tokviz.analysis.added.rules import RULES
 from tokviz.core.adding import distinct
+from tokviz.core.live import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.drawable import Drawable
 from tokviz.findings import Finding
 
 
-class Trial(Effects):
+class Trial(Drawable, Effects):
     @cached_property
     def findings(self) -> list[Finding]:
         return RULES.run(self)
@@ -20,4 +22,4 @@ class Trial(Effects):
 
 def try_tokens(tok: Tokenizer, tokens: Iterable[str | AddedToken], text: str) -> Trial:
     """Tokenize `text` with and without `tokens`. `tok` itself does not change."""
-    return Trial.of(tok, distinct(tokens), text)
+    return Trial.of(as_tokenizer(tok), distinct(tokens), text)

@@ -9,8 +9,10 @@ from tokviz.analysis.batches.labels import Task, task_of, uses
 from tokviz.analysis.batches.rules import RULES
 from tokviz.analysis.ids.decoding import Detokenization, detokenize
 from tokviz.core.characters import Ints
+from tokviz.core.live import as_tokenizer
 from tokviz.core.tokenization import Tokenization
-from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.drawable import Drawable
 from tokviz.findings import Finding
 from tokviz.inputs.batches import Sample, line_up, rows_of
 
@@ -18,7 +20,7 @@ _SAID_ONCE = ("right-padded", "labels-unaligned")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BatchRow:
+class BatchRow(Drawable):
     tokenizer: Tokenizer
     sample: Sample
     task: Task
@@ -55,7 +57,7 @@ class BatchRow:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BatchCheck:
+class BatchCheck(Drawable):
     rows: list[BatchRow]
     """The inputs, and after them the labels of an encoder-decoder."""
     other_rows: list[BatchRow]
@@ -85,7 +87,7 @@ class BatchCheck:
 
 def check_batch(tok: Tokenizer, batch: Mapping[str, Any] | str) -> BatchCheck:
     """`batch` is what a collator returns, with lists, arrays or tensors, or its printed text."""
-    check_tokenizer(tok)
+    tok = as_tokenizer(tok)
     return check_samples(tok, line_up(rows_of(batch)))
 
 

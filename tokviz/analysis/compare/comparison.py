@@ -9,13 +9,15 @@ from tokviz.analysis.compare.hunks import Hunk, diff
 from tokviz.analysis.compare.positions import same_positions
 from tokviz.analysis.compare.rules import RULES
 from tokviz.core.characters import shared_start
-from tokviz.core.tokenization import Tokenization, tokenize
+from tokviz.core.tokenization import Tokenization
+from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.drawable import Drawable
 from tokviz.findings import Finding
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Drawable):
     a: Tokenization
     b: Tokenization
 

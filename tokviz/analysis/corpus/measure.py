@@ -9,6 +9,7 @@ import pandas as pd
 
 from tokviz.analysis.corpus.totals import Totals
 from tokviz.chunking import chunks
+from tokviz.core.live import is_tokenizer
 from tokviz.core.tokenization import check_text_size
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
@@ -62,9 +63,13 @@ def measure_corpus(
             for notice in documents.notices:
                 on_notice(notice)
 
-    loaded = [each if isinstance(each, Tokenizer) else load(each) for each in _several(tokenizers)]
+    loaded = [load(each) for each in _several(tokenizers)]
     return measure(loaded, files())
 
 
 def _several(given: Any) -> Iterable[Any]:
-    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return (
+        given
+        if isinstance(given, Iterable) and not isinstance(given, str) and not is_tokenizer(given)
+        else [given]
+    )

@@ -17,7 +17,7 @@ from tokviz.core.characters import (
     is_space,
 )
 from tokviz.core.round_trip import REASONS, WHITE_SPACE, reasons_for
-from tokviz.core.tokenization import tokenize
+from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.inputs.documents import Documents
 

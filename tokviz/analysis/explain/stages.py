@@ -11,8 +11,9 @@ from tokviz import settings
 from tokviz.analysis.explain.model_steps import Merge, Step, replay
 from tokviz.analysis.explain.reasons import reason
 from tokviz.core.backends.rust import RustBackend, private_view, steps_of
+from tokviz.core.live import as_tokenizer
 from tokviz.core.tokenization import Tokenization, check_text_size
-from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import tokenizer_failures
 
 _REACH = 100
@@ -61,7 +62,7 @@ class _Watcher:
 
 def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool | None = None) -> Explanation:
     """Replay the tokenizer on a short text."""
-    check_tokenizer(tok)
+    tok = as_tokenizer(tok)
     check_text_size(text)
     backend = tok.rust("show why it splits a text this way")
     settings.EXPLAINED_TEXT.check(len(text), "The text to explain", "Use a word or a sentence")

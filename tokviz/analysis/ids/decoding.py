@@ -11,16 +11,18 @@ from tokviz import settings
 from tokviz.analysis.ids.rules import RULES
 from tokviz.core.characters import Ints, bounds_of
 from tokviz.core.kinds import Kind, Kinds, kinds_of
+from tokviz.core.live import as_tokenizer
 from tokviz.core.pieces import readable
 from tokviz.core.tokenization import Tokenization
-from tokviz.core.tokenizer import Tokenizer, check_tokenizer
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.drawable import Drawable
 from tokviz.errors import TokvizError
 from tokviz.findings import Finding
 from tokviz.inputs.batches import IGNORED_ID
 
 
-@dataclass(frozen=True)
-class Detokenization:
+@dataclass(frozen=True, repr=False)
+class Detokenization(Drawable):
     text: str
     """What transformers decodes, with a mark in the place of each ID that it would skip."""
     tokens: Tokenization
@@ -39,7 +41,7 @@ def detokenize(
     >>> detokenize(load("openai-community/gpt2"), [8583, 60000, 6512]).text
     'sea⟨unknown ID 60000⟩ bird'
     """
-    check_tokenizer(tok)
+    tok = as_tokenizer(tok)
     id_array = _as_array(ids)
     kinds = _kinds(tok, id_array)
     is_silent = np.isin(kinds, [Kind.IGNORED, Kind.INVALID])

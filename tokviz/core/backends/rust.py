@@ -9,7 +9,7 @@ import tokenizers
 
 from tokviz.core.backends.interface import Offsets
 from tokviz.core.pieces import BYTE_OF_LETTER, Spelling
-from tokviz.errors import tokenizer_failures
+from tokviz.errors import TokvizError, tokenizer_failures
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 
@@ -62,7 +62,14 @@ class RustBackend:
     The batch calls are used for single texts too, because only they release the GIL.
     """
 
-    def __init__(self, source: tokenizers.Tokenizer, tables: ModelTables | None = None) -> None:
+    def __init__(
+        self,
+        source: tokenizers.Tokenizer,
+        tables: ModelTables | None = None,
+        refusal: str | None = None,
+    ) -> None:
+        """With a `refusal` it is only a vocabulary, and encoding raises that message."""
+        self.refusal = refusal
         self.pipeline = private_view(source)
         self.tables = tables or ModelTables(source.model)
         self.splits_special: bool = source.encode_special_tokens
@@ -90,22 +97,49 @@ class RustBackend:
         view = private_view(self.pipeline)
         with tokenizer_failures():
             view.add_tokens(list(tokens))
-            return RustBackend(view, self.tables)
+            return type(self)(view, self.tables)
+
+    def check_can_encode(self) -> None:
+        if self.refusal:
+            raise TokvizError(self.refusal)
 
     def vocabulary(self) -> Iterable[int]:
         return list(self.pipeline.get_vocab().values())
 
     def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:
+        self.check_can_encode()
         with tokenizer_failures():
             return [each.ids for each in self._views[split_special].encode_batch_fast(texts)]
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
     ) -> list[tuple[list[int], Offsets]]:
+        self.check_can_encode()
         view = self.pipeline if trimmed else self._views[split_special]
         with tokenizer_failures():
             encodings = view.encode_batch(texts, add_special_tokens=False)
         return [(each.ids, each.offsets) for each in encodings]
+
+    def encode_inputs(
+        self,
+        first: str | list[str],
+        second: str | list[str] | None,
+        add_special: bool,
+        split_special: bool | None,
+        truncation: tuple[int, str] | None = None,
+    ) -> tokenizers.Encoding:
+        """The library's own result, for texts or words. `truncation` is a length and a side."""
+        view = self.pipeline
+        if truncation or split_special not in (None, self.splits_special):
+            view = private_view(view)
+            view.encode_special_tokens = (
+                self.splits_special if split_special is None else split_special
+            )
+        if truncation:
+            view.enable_truncation(truncation[0], direction=truncation[1])
+        inputs = first if second is None else (first, second)
+        with tokenizer_failures():
+            return view.encode_batch([inputs], isinstance(first, list), add_special)[0]
 
     def decode(self, ids: Sequence[int]) -> str:
         with tokenizer_failures():

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tokviz.core.backends.rust import RustBackend
 from tokviz.core.kinds import KIND_NAMES, Kind
 from tokviz.core.pieces import readable
 from tokviz.core.tokenization import Tokenization
@@ -18,6 +20,17 @@ class TokenColumns:
     def __init__(self, result: Tokenization) -> None:
         self._name, self._text, self._kinds = result.tokenizer.name, result.text, result.kinds
         self._ids, self._starts, self._ends = result.id_array, result.starts, result.ends
+        self._places: dict[str, Any] = {}
+        # llama.cpp has no word IDs.
+        if result.is_encoded and type(result.tokenizer.backend) is RustBackend:
+            columns: dict[str, Any] = {
+                "word": result.word_ids,
+                "type": result.type_ids,
+                "sequence": result.sequence_ids,
+            }
+            self._places = {name: pd.array(values, "Int32") for name, values in columns.items()}
+            if 1 not in columns["sequence"]:
+                del self._places["sequence"]
         unique, self._entries = np.unique(result.id_array, return_inverse=True)
         self._pieces = list(map(result.tokenizer.piece, unique.tolist()))
         self._spellings = result.tokenizer.token_bytes(unique.tolist())
@@ -50,6 +63,7 @@ class TokenColumns:
                 "end": self._ends,
                 "kind": pd.array(KIND_NAMES, "str").take(self._kinds.astype(np.intp)),
             }
+            | self._places
         )
 
     def to_json(self) -> str:

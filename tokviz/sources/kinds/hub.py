@@ -4,15 +4,17 @@ import re
 import tempfile
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from tokviz.core.tokenizer import Code
 from tokviz.errors import TokvizError
 from tokviz.sources import disk
 from tokviz.sources.checkpoint import Checkpoint
+from tokviz.sources.gguf.header import choose_file, first_part
 from tokviz.sources.hub import cached, failures
 from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access, Repository, status_of
-from tokviz.sources.names import KNOWN, VOCABULARIES, Files, check_tokenizer_size, tokenizer_files
+from tokviz.sources.names import KNOWN, VOCABULARIES, check_tokenizer_size, tokenizer_files
 from tokviz.sources.source import SavedSource
 from tokviz.wording import listing, quote
 
@@ -47,7 +49,7 @@ class HubModel(SavedSource):
     def read(self) -> Checkpoint:
         """Download what is new. If the Hub is out of reach, use what was downloaded before."""
         try:
-            return Checkpoint(self._download())
+            return self._download()
         except failures.FAILURES as error:
             is_refused = status_of(error) in (401, 403, 404)
             if not is_refused and (files := cached.complete_copy(self.repository, self._prefix)):
@@ -58,7 +60,21 @@ class HubModel(SavedSource):
                 return Checkpoint(files, (notice,))
             raise TokvizError(failures.explain(self.repository, error)) from error
 
-    def _download(self) -> Files:
+    def _gguf(self, file: str, *notices: str) -> Checkpoint:
+        return Checkpoint.of_gguf(partial(self.repository.read, file), file, *notices)
+
+    def read_part(self, file: str, start: int, size: int) -> bytes:
+        try:
+            return self.repository.read(self._prefix + file, start, size)
+        except failures.FAILURES:  # a check then lists it as not checked
+            return b""
+
+    def _download(self) -> Checkpoint:
+        if self.subfolder and self.subfolder.endswith(".gguf"):
+            first = first_part(self.subfolder)
+            return self._gguf(
+                first, *([] if first == self.subfolder else [f"This is its first part, {first}."])
+            )
         prefix = self._prefix
         listed = self.repository.sizes([prefix + name for name in KNOWN])
         sizes = {
@@ -67,6 +83,10 @@ class HubModel(SavedSource):
             if path.startswith(prefix)
         }
         names = tokenizer_files(list(sizes))
+        if set(names).isdisjoint(VOCABULARIES) and (
+            chosen := choose_file(prefix + each for each in sizes)
+        ):
+            return self._gguf(*chosen)
         self._check_folder(names, list(listed))
         check_tokenizer_size(sum(sizes[name] for name in names))
         private = (
@@ -77,7 +97,7 @@ class HubModel(SavedSource):
         with private as cache:
             paths = self.repository.download([prefix + name for name in names], cache)
             cached.record_absences(prefix, dict(zip(names, paths, strict=True)))
-            return dict(zip(names, disk.contents(paths), strict=True))
+            return Checkpoint(dict(zip(names, disk.contents(paths), strict=True)))
 
     def _check_folder(self, names: list[str], paths: list[str]) -> None:
         if "tokenizer_config.json" in names or not set(names).isdisjoint(VOCABULARIES):
@@ -96,6 +116,9 @@ class HubModel(SavedSource):
 
     def folder_code(self) -> Code:
         return Code(self._arguments())
+
+    def load_code(self) -> Code:
+        return self.folder_code()
 
     def file_code(self, file: str) -> Code:
         imports = "from huggingface_hub import hf_hub_download"
@@ -124,6 +147,9 @@ def parse(
             repo = match["repo"]
             revision = revision or unquote(match["revision"] or "") or None
             subfolder = subfolder or _folder_in(match)
+    elif repo.endswith(".gguf") and repo.count("/") > 1:  # owner/model/file.gguf
+        owner, model, subfolder = repo.split("/", 2)
+        repo = f"{owner}/{model}"
     if not _REPO_ID.fullmatch(repo):
         raise TokvizError(
             f"{quote(repo, 80)} is not a Hub ID. Write it as owner/model, such as "
@@ -139,8 +165,8 @@ def parse(
 
 
 def _folder_in(url: re.Match[str]) -> str | None:
-    """The folder that a URL shows, or that holds the file that it shows."""
+    """The folder that a URL shows, or that holds its file. A GGUF stands in a folder's place."""
     path = unquote(url["path"] or "").strip("/")
-    if url["view"] == "tree":
+    if url["view"] == "tree" or path.endswith(".gguf"):
         return path or None
     return (path.rpartition("/")[0] or None) if url["view"] else None

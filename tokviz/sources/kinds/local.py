@@ -2,12 +2,14 @@
 
 import os
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tokviz.core.tokenizer import Code
 from tokviz.errors import TokvizError
 from tokviz.sources import disk, loose_files
 from tokviz.sources.checkpoint import Checkpoint
+from tokviz.sources.gguf.header import MAGIC, choose_file, first_part
 from tokviz.sources.kinds.uploaded import UNPACKED
 from tokviz.sources.names import KNOWN, VOCABULARIES
 from tokviz.sources.source import SavedSource
@@ -20,11 +22,25 @@ class Folder(SavedSource):
     is_trusted = True
 
     def read(self) -> Checkpoint:
-        return Checkpoint(disk.read_folder(Path(self.name)))
+        files = disk.read_folder(Path(self.name))
+        chosen = choose_file(path.name for path in self._gguf_files())
+        if chosen and files.keys().isdisjoint(VOCABULARIES):
+            return Checkpoint.of_gguf(partial(self.read_part, chosen[0]), *chosen)
+        return Checkpoint(files)
+
+    def _gguf_files(self) -> list[Path]:
+        return sorted(Path(self.name).glob("*.gguf"))
+
+    def read_part(self, file: str, start: int, size: int) -> bytes:
+        return disk.read_part(Path(self.name, file), start, size)
 
     def version(self) -> str:
         folder = Path(self.name)
-        return _last_saved([folder / name for name in disk.names_in(folder)])
+        return _last_saved(
+            [folder / name for name in disk.names_in(folder)]
+            + self._gguf_files()
+            + sorted(folder.glob("*.safetensors"))
+        )
 
     def folder_code(self) -> Code:
         return Code(repr(self.name))
@@ -55,9 +71,22 @@ class File(SavedSource):
             raise TokvizError(
                 f"There is no file or folder {quote(self.name, 200)}. Check the path."
             )
+        first = Path(first_part(self.name))
+        if first.suffix == ".gguf" or disk.read_part(first, 0, len(MAGIC)) == MAGIC:
+            if not first.is_file():
+                raise TokvizError(
+                    f"The metadata is in the first part, {quote(first.name, 200)}. Put it beside "
+                    "this one."
+                )
+            notices = [] if first == Path(self.name) else [f"This is its first part, {first.name}."]
+            return Checkpoint.of_gguf(partial(disk.read_part, first), first.name, *notices)
         paths = self._with_companions()
         named = zip((path.name for path in paths), disk.contents(paths), strict=True)
         return loose_files.recognize(named)
+
+    def read_part(self, file: str, start: int, size: int) -> bytes:
+        path = Path(self.name)
+        return disk.read_part(path.parent / file, start, size) if path.name in KNOWN else b""
 
     def version(self) -> str:
         return _last_saved(self._with_companions()) if self._exists() else ""

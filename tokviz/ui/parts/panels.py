@@ -7,6 +7,7 @@ import streamlit as st
 
 from tokviz import Tokenization, Tokenizer
 from tokviz.core.counts import count
+from tokviz.core.tokenize import Composite
 from tokviz.display import snippets
 from tokviz.display.scene import Figure, figure_text
 from tokviz.display.spreadsheet import to_csv
@@ -102,8 +103,9 @@ def tokenizer_details(tokenizer: Tokenizer) -> None:
 
 def python_for(result: Tokenization) -> None:
     python(snippets.tokenizing(result))
-    if len(result.text) > snippets.LONGEST_LITERAL:
-        widgets.download(snippets.TEXT_FILE, result.text, snippets.TEXT_FILE)
+    text = str(result.inputs.text) if isinstance(result, Composite) else result.text
+    if len(text) > snippets.LONGEST_LITERAL:
+        widgets.download(snippets.TEXT_FILE, text, snippets.TEXT_FILE)
 
 
 def python_for_ids(tokens: Tokenization, skip_special_tokens: bool) -> None:

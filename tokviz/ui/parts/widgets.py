@@ -1,7 +1,7 @@
 """Streamlit's widgets, as every page uses them. Their values outlast a change of page."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 import streamlit as st
@@ -74,11 +74,13 @@ def several(label: str, field: Field[list[str]], options: Sequence[str]) -> list
     return st.multiselect(label, options, key=field.key, placeholder="Any", persist_state="session")
 
 
-def number(label: str, field: Field[int], most: int) -> int:
-    if not 1 <= field.get() <= most:
+def number(
+    label: str, field: Field[int], most: int, least: int = 1, help: str | None = None
+) -> int:
+    if not least <= field.get() <= most:
         field.clear()
-    key = field.for_widget()
-    return int(st.number_input(label, 1, most, key=key, width=200, persist_state="session"))
+    options: dict[str, Any] = {"key": field.for_widget(), "width": 200, "persist_state": "session"}
+    return int(st.number_input(label, least, most, help=help, **options))
 
 
 def tabs(field: Choice, **panels: Callable[[], object]) -> None:

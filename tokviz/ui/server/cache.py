@@ -18,6 +18,7 @@ from tokviz import Tokenization, Tokenizer, settings
 from tokviz.analysis.compare.comparison import Comparison
 from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.tokenization import check_text_size
+from tokviz.models.check import ModelCheck
 from tokviz.ui.server import large_inputs, memory
 from tokviz.ui.shell.state import Field
 
@@ -111,7 +112,9 @@ def remember(size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
 
 def tokenize(tok: Tokenizer, text: str, **options: Any) -> Tokenization:
     check_text_size(text)  # at once, and not after waiting for a turn
-    return remember(len(text), tokviz.tokenize, tok, text, **options)
+    return remember(
+        len(text) + len(options.get("pair") or ""), tokviz.tokenize, tok, text, **options
+    )
 
 
 def for_visitor(slot: Field[Any], inputs: object, work: Callable[[], T]) -> T:
@@ -131,3 +134,8 @@ def _vocabulary(key: str, _tokenizer: Tokenizer) -> pd.DataFrame:
 
 def vocabulary(tok: Tokenizer) -> pd.DataFrame:
     return _vocabulary(_fingerprint(tok), tok)
+
+
+@st.cache_resource(max_entries=32, ttl=600, show_spinner="Checking the model…")
+def model_check(key: str, _check: Callable[[], ModelCheck]) -> ModelCheck:
+    return _check()

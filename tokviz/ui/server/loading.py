@@ -10,11 +10,15 @@ import streamlit as st
 
 from tokviz import Tokenizer, TokvizError, settings
 from tokviz.inputs.uploads import Upload
+from tokviz.models.check import ModelCheck, checked
+from tokviz.models.model import read_model
+from tokviz.sources import engines
 from tokviz.sources.background import in_background
+from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.hub.repository import PROGRESS, Access, Progress
 from tokviz.sources.kinds.uploaded import Uploaded
 from tokviz.sources.resolve import resolve
-from tokviz.sources.source import Source
+from tokviz.sources.source import SavedSource, Source
 from tokviz.ui.parts import alerts
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
@@ -65,7 +69,11 @@ def with_progress(key: str, work: Callable[[], Tokenizer]) -> Tokenizer:
 
 def recipe(selection: Selection) -> tuple[str, Callable[[], Tokenizer]]:
     """Its key in the cache, and what loads it."""
-    source, engine = _source(selection), selection.engine
+    source = _source(selection)
+    return _key(source, selection.engine), partial(source.load, selection.engine)
+
+
+def _key(source: Source, engine: str | None) -> str:
     # Only a visitor who has the same files, or the same access token, can make the same key.
     identity = (
         type(source).__name__,
@@ -75,10 +83,28 @@ def recipe(selection: Selection) -> tuple[str, Callable[[], Tokenizer]]:
         source.version(),
         engine,
     )
-    return hashlib.sha256(repr(identity).encode()).hexdigest(), partial(source.load, engine)
+    return hashlib.sha256(repr(identity).encode()).hexdigest()
 
 
-def _source(selection: Selection) -> Source:
+def check(selection: Selection) -> ModelCheck:
+    """An adapter's base model is loaded under the same rules as any that a visitor names."""
+    source, engine = _source(selection), selection.engine
+
+    def build(source: SavedSource, checkpoint: Checkpoint) -> Tokenizer:
+        return cache.tokenizer(
+            _key(source, engine), partial(engines.build, checkpoint, source, engine)
+        )
+
+    def find_base(name: str) -> Source:
+        return _source(
+            Selection(name, hub_token=selection.hub_token), may_read_disk=source.is_trusted
+        )
+
+    key = _key(source, engine) + hashlib.sha256(selection.hub_token.encode()).hexdigest()
+    return cache.model_check(key, lambda: checked(read_model(source, build, find_base)))
+
+
+def _source(selection: Selection, *, may_read_disk: bool = True) -> Source:
     if selection.files:
         return Uploaded(selection.files)
     source = resolve(
@@ -86,7 +112,7 @@ def _source(selection: Selection) -> Source:
         selection.revision,
         _access(selection.hub_token),
         subfolder=selection.subfolder,
-        may_read_disk=settings.allows_local_files(),
+        may_read_disk=may_read_disk and settings.allows_local_files(),
     )
     if source.is_downloaded and not settings.is_allowed(source.name):
         allowed = listing(settings.names("TOKVIZ_ALLOWED_TOKENIZERS"), 8)

@@ -7,7 +7,7 @@ from tokviz.ui.examples import chats, texts
 from tokviz.ui.shell.state import Choice, Field, Texts, Tokens, Uploads
 
 # Pages, by their path in the URL.
-TOKENIZE, COMPARE, DETOKENIZE, ADDED, CHAT, TOKENIZERS, VOCABULARY, AUDIT = EVERY_PAGE = (
+TOKENIZE, COMPARE, DETOKENIZE, ADDED, CHAT, TOKENIZERS, VOCABULARY, AUDIT, CHECK = EVERY_PAGE = (
     "",
     "compare",
     "detokenize",
@@ -16,6 +16,7 @@ TOKENIZE, COMPARE, DETOKENIZE, ADDED, CHAT, TOKENIZERS, VOCABULARY, AUDIT = EVER
     "compare_tokenizers",
     "vocabulary",
     "audit_data",
+    "check_model",
 )
 
 # The choice of tokenizer. The first four are parameters of the URL.
@@ -49,6 +50,10 @@ TEXT = Field("text", next(iter(texts.TEXTS.values())), [TOKENIZE])
 TEXT_FILE = Texts("text_file", sizes=[2], pages=[TOKENIZE])
 """The name and the text of the open file."""
 TEXT_UPLOAD = Field[Any]("text_upload", None)
+HAS_PAIR = Field("has_pair", False, [TOKENIZE])
+PAIR = Field("pair", "", [TOKENIZE])
+MAX_LENGTH = Field("max_length", 0, [TOKENIZE])
+"""0 stands for no truncation."""
 SELECTED_TOKEN = Field("selected_token", "", [TOKENIZE])
 """The identity of a tokenization, a colon, and a position in it."""
 TEXT_EXAMPLE = Field("text_example", "")
@@ -195,5 +200,14 @@ AUDIT_VARIABLES = Field("audit_variables", "", [AUDIT])
 AUDIT_KIND = Field("audit_kind", "")
 AUDIT_ROW = Field[Any]("audit_row", None)
 AUDIT_REPORT = Field[Any]("audit_report", None)
+
+# Check a model.
+CHECK_SUBJECT = Choice(
+    "check_subject", {"own": "The sidebar's model", "example": "A broken example"}, [CHECK]
+)
+CHECK_BASE = Field("check_base", "", [CHECK])
+CHECK_TEXT = Field("check_text", "", [CHECK])
+CHECK_TEXT_FILE = Uploads("check_text_file", CHECK)
+CHECK_BASE_FILES = Uploads("check_base_files", CHECK)
 
 ALL: list[Field[Any]] = [each for each in list(globals().values()) if isinstance(each, Field)]

@@ -23,6 +23,7 @@ _PAGES = {
     fields.TOKENIZERS: ("6_compare_tokenizers.py", "Compare tokenizers"),
     fields.VOCABULARY: ("7_vocabulary.py", "Vocabulary"),
     fields.AUDIT: ("8_audit_data.py", "Audit data"),
+    fields.CHECK: ("9_check_model.py", "Check a model"),
 }
 
 

@@ -96,6 +96,7 @@ def _more_options() -> None:
     )
     label = "Your own tokenizer's files"
     uploads.choose_several(label, fields.TOKENIZER_FILES, settings.TOKENIZER_BYTES)
+    st.caption("Of a GGUF, the start is enough: `head -c 32000000 model.gguf > start.gguf`")
     st.text_input(
         "Your Hub access token",
         key=fields.HUB_TOKEN.key,
@@ -108,7 +109,7 @@ def _more_options() -> None:
 
 def describe() -> None:
     """A name that the box cuts off is shown whole here, also if it did not load."""
-    chosen = _chosen()
+    chosen = selection()
     name = chosen.name if len(chosen.name) > _FITS_THE_BOX or not fields.TOKENIZER.get() else ""
     facts, notices = ["Uploaded" if chosen.files else escape(name)], list[str]()
     with suppress(TokvizError):  # the page shows it
@@ -149,7 +150,7 @@ def _on_change() -> None:
     fields.FAILED_LOADS.clear()
 
 
-def _chosen() -> Selection:
+def selection() -> Selection:
     engine = None if fields.ENGINE.get() == _AUTOMATIC else fields.ENGINE.get()
     if files := fields.TOKENIZER_FILES.get():
         return Selection("", None, engine, tuple(files))
@@ -166,7 +167,7 @@ def _named(name: str) -> Selection:
 
 def parameters() -> dict[str, str]:
     """The choice for a link. It names the default too, which may be another one later."""
-    name, revision, engine, _, subfolder, _ = _chosen()
+    name, revision, engine, _, subfolder, _ = selection()
     given = {"tokenizer": name, "revision": revision, "subfolder": subfolder, "engine": engine}
     return {key: value for key, value in given.items() if value}
 
@@ -192,7 +193,7 @@ def tokenizer() -> Tokenizer:
 
 def base_tokenizer() -> Tokenizer:
     """The chosen tokenizer. Pages ask after drawing their inputs, which then outlast an error."""
-    chosen = _chosen()
+    chosen = selection()
     try:
         return loading.load(chosen)
     except TokvizError as error:
@@ -204,12 +205,12 @@ def base_tokenizer() -> Tokenizer:
 
 def base_loader() -> Callable[[], Tokenizer]:
     """For what outlasts the run, and so must not hold a tokenizer that the cache lets go."""
-    return partial(cache.tokenizer, *loading.recipe(_chosen()))
+    return partial(cache.tokenizer, *loading.recipe(selection()))
 
 
 def other_engines() -> list[str]:
     """Names for the chosen tokenizer under its other engines, which `load_named` takes."""
-    chosen = _chosen()
+    chosen = selection()
     try:
         loaded = loading.load(chosen)
     except TokvizError:
@@ -222,7 +223,7 @@ def other_engines() -> list[str]:
 
 def load_named(label: str) -> Tokenizer:
     """A name that may end in an engine, as in `openai-community/gpt2 (tokenizer.json)`."""
-    chosen = _chosen()
+    chosen = selection()
     for engine in ENGINES:
         if (name := label.removesuffix(f" ({engine})")) != label:
             is_chosen = name == (chosen.name or "uploaded")

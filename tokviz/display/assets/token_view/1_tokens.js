@@ -74,6 +74,10 @@ class Tokens {
     return this.text.slice(this.textBounds[segment], this.textBounds[segment + 1]);
   }
 
+  isCut(segment) {
+    return this.cuts.some(([start, end]) => start < this.textBounds[segment + 1] && this.textBounds[segment] < end);
+  }
+
   /** Where the lost characters of a segment are, counted from its start. */
   lostIn(segment) {
     const [start, end] = [this.textBounds[segment], this.textBounds[segment + 1]];
@@ -83,7 +87,7 @@ class Tokens {
 
   /** Equal for two stretches of tokens that are drawn alike. */
   signature(first, last) {
-    const parts = [first, this.look.white_space, this.look.raw_pieces];
+    const parts = [first, this.look.white_space, this.look.raw_pieces, this.cuts];
     for (let token = first; token < last; token += this.repeats[token] || 1) {
       parts.push(this.id(token), this.piece(token), this.kinds[token], this.tone(token));
       parts.push(this.segmentOf(token), this.repeats[token]);

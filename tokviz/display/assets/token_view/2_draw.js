@@ -76,7 +76,7 @@ function tokenElement(tokens, token, segment, kind = tokens.kind(token)) {
 function drawSegment(tokens, segment) {
   const [first, last] = tokens.tokensOf(segment);
   const text = last - first === 1 && tokens.repeats[first] > 1 ? "" : tokens.textOf(segment);
-  let [made, lost] = [element("span", "uncovered"), tokens.lostIn(segment)];
+  let [made, lost] = [element("span", tokens.isCut(segment) ? "uncovered cut" : "uncovered"), tokens.lostIn(segment)];
   if (first < last) {
     const oddest = tokens.kinds.subarray(first, last).reduce((a, b) => Math.max(a, b));
     made = tokenElement(tokens, first, segment, tokens.kindNames[oddest]);

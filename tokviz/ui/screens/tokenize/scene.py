@@ -16,7 +16,9 @@ from tokviz.ui.shell import fields
 def make(
     tokenizers: Sequence[Tokenizer], typed: Typed, style: Style, **options: Any
 ) -> Scene[Tokenization]:
-    result = cache.tokenize(tokenizers[0], typed[fields.TEXT.key], **options)
+    result = cache.tokenize(
+        tokenizers[0], typed[fields.TEXT.key], pair=typed.get(fields.PAIR.key), **options
+    )
     sizes = cache.remember(result.size, count, result)
     per_token = sizes.characters_per_token
     return Scene(

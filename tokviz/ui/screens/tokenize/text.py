@@ -23,6 +23,11 @@ def current_text() -> str:
     return file[1] if file else fields.TEXT.get()
 
 
+def typed() -> dict[str, str]:
+    second = {fields.PAIR.key: fields.PAIR.get()} if fields.HAS_PAIR.get() else {}
+    return {fields.TEXT.key: current_text()} | second
+
+
 def current_options() -> dict[str, Any]:
     return {
         "add_special_tokens": fields.ADD_SPECIAL_TOKENS.get(),
@@ -43,6 +48,8 @@ def draw() -> None:
         _preview(*file)
     else:
         widgets.live_area("Text", fields.TEXT, "stretch", "Type or paste a text")
+    if fields.HAS_PAIR.get():
+        widgets.live_area("Second text", fields.PAIR, 130, "The second text, such as a passage")
     uploads.show_outcome(fields.TEXT_UPLOAD)
 
 
@@ -70,3 +77,7 @@ def switches() -> None:
     add_special_tokens_switch()
     help = "Treat a special token in the text as plain text: `split_special_tokens=True`."
     widgets.switch("Typed special tokens are text", fields.SPLIT_SPECIAL_TOKENS, help)
+    widgets.switch(
+        "A second text", fields.HAS_PAIR, "A pair, as rerankers and question answering take."
+    )
+    widgets.number("Truncate at", fields.MAX_LENGTH, 10**7, least=0, help="In tokens. 0 keeps all.")

@@ -1,0 +1,46 @@
+"""GGUF files for tests, written by the gguf package."""
+
+import json
+
+import gguf
+import numpy as np
+
+from tests.support import SMOL, hub_file
+
+
+def write_gguf(path, tokens, merges=(), *, model="gpt2", types=None, rows=None, template=None, **settings):
+    """`settings` are keys under tokenizer.ggml. With `rows`, it has embeddings."""
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_tokenizer_model(model)
+    writer.add_token_list(tokens)
+    writer.add_token_merges(list(merges))
+    writer.add_token_types(types or [1] * len(tokens))
+    if template:
+        writer.add_chat_template(template)
+    adders = {bool: writer.add_bool, int: writer.add_uint32, str: writer.add_string}
+    for key, value in settings.items():
+        if value is not None:
+            adders[type(value)](f"tokenizer.ggml.{key}", value)
+    if rows:
+        writer.add_tensor("token_embd.weight", np.zeros((rows, 32), np.float32))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def converted(path, name=SMOL, *, normal=(), **changes):
+    """As llama.cpp's converter makes it of a tokenizer.json. `normal` tokens lose their type."""
+    pipeline = json.loads(hub_file(name, "tokenizer.json"))
+    vocabulary, added = pipeline["model"]["vocab"], {each["content"] for each in pipeline["added_tokens"]}
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    settings = {
+        "pre": "smollm",
+        "bos_token_id": 1,
+        "eos_token_id": 2,
+        "add_bos_token": False,
+        "types": [3 if token in added and token not in normal else 1 for token in tokens],
+        "template": json.loads(hub_file(name, "tokenizer_config.json")).get("chat_template"),
+    }
+    return write_gguf(path, tokens, pipeline["model"]["merges"], **settings | changes)

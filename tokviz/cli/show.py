@@ -1,0 +1,60 @@
+"""`tokviz show`."""
+
+from typing import BinaryIO
+
+import click
+
+import tokviz
+from tokviz import settings
+from tokviz.chat.render import Chat, Request, render
+from tokviz.cli import streams, terminal
+from tokviz.cli.options import (
+    Load,
+    encoding_option,
+    file_option,
+    template_option,
+    tokenizer_options,
+)
+from tokviz.display.pictures import pictures
+from tokviz.display.summaries import headline
+from tokviz.inputs.conversations import parse_conversation
+
+
+@click.command()
+@click.argument("text", required=False)
+@tokenizer_options
+@file_option
+@encoding_option
+@click.option("--chat", is_flag=True, help="The input is a conversation as JSON. Show its mask.")
+@template_option
+@click.option("--pair", metavar="TEXT", help="A second text.")
+@click.option("--max-length", type=click.IntRange(1), help="Truncate a text at this many tokens.")
+def show(
+    text: str | None,
+    load: Load,
+    file: BinaryIO | None,
+    encoding: str | None,
+    chat: bool,
+    template: str | None,
+    pair: str | None,
+    max_length: int | None,
+) -> None:
+    """Draw the tokens of a text, or of a conversation with its loss mask in ⟦ ⟧.
+
+    \b
+      tokviz show -t openai-community/gpt2 "Hello world"
+      tokviz show --chat -f conversation.json
+    """
+    if (pair is not None and chat) or (template and not chat):
+        raise click.UsageError("--template goes with --chat, and --pair without it.")
+    text, tokenizer = streams.read(text, file, settings.TEXT_BYTES, encoding), load()
+    result: Chat | tokviz.Tokenization
+    if chat:
+        request = Request(parse_conversation(text), streams.template_text(tokenizer, template))
+        streams.notify(request.conversation.notice)
+        result = render(tokenizer.with_max_length(max_length), request)
+    else:
+        result = tokviz.tokenize(tokenizer, text, pair=pair, max_length=max_length)
+    terminal.draw(pictures(result)[0])
+    streams.say(headline(result).partition(": ")[0])
+    streams.report(result.findings)

@@ -1,0 +1,102 @@
+"""A tokenizer that the user has in memory, taken as it is at this moment."""
+
+import copy
+import threading
+from typing import Any, TypeAlias
+
+import tokenizers
+
+from tokviz.core.backends.rust import STAGES, RustBackend
+from tokviz.core.tokenizer import Code, Origin, Tokenizer
+from tokviz.core.wrappers import SAVED_SETTINGS, describe, inserted_by
+from tokviz.errors import TokvizError, library_errors
+
+AnyTokenizer: TypeAlias = Any
+"""A `Tokenizer`, a transformers tokenizer, or a `tokenizers.Tokenizer`."""
+
+_MOST_REMEMBERED = 4
+_MODEL_SETTINGS = (
+    "dropout",
+    "ignore_merges",
+    "byte_fallback",
+    "unk_token",
+    "max_input_chars_per_word",
+)
+
+_lock = threading.Lock()
+_recent: list[tuple[object, object, Tokenizer]] = []
+"""Each object with its state when we last saw it, so that a call in a loop is cheap."""
+
+
+def is_tokenizer(value: object) -> bool:
+    is_wrapper = any(each.__name__ == "PreTrainedTokenizerBase" for each in type(value).__mro__)
+    return is_wrapper or isinstance(value, Tokenizer | tokenizers.Tokenizer)
+
+
+def as_tokenizer(tok: AnyTokenizer) -> Tokenizer:
+    if isinstance(tok, Tokenizer):
+        return tok
+    if not is_tokenizer(tok):
+        raise TokvizError(
+            f"The tokenizer is of the type {type(tok).__name__}. Give one of transformers or "
+            "tokenizers, or get one from tokviz.load, by its name or folder."
+        )
+    with (
+        _lock,
+        library_errors(f"This {type(tok).__name__} cannot be used", "Load it with tokviz.load."),
+    ):
+        state = _state(tok)
+        for known, known_state, taken in _recent:
+            if known is tok and known_state == state:
+                return taken
+        taken = _snapshot(tok)
+        others = [each for each in _recent if each[0] is not tok]
+        _recent[:] = [(tok, state, taken), *others][:_MOST_REMEMBERED]
+        return taken
+
+
+def _snapshot(tok: Any) -> Tokenizer:
+    origin = Origin(getattr(tok, "name_or_path", "") or "your tokenizer", Code("'my_tokenizer'"))
+    if isinstance(tok, tokenizers.Tokenizer):
+        backend = RustBackend(tok)
+        prefix, suffix = inserted_by(backend.pipeline)
+        return Tokenizer(
+            origin, backend, "tokenizers.Tokenizer", prefix_ids=prefix, suffix_ids=suffix
+        )
+    # A Rust pipeline gets a view of its own. One in Python has to be copied.
+    return describe(tok if hasattr(tok, "backend_tokenizer") else copy.deepcopy(tok), origin)
+
+
+def _state(tok: Any) -> object:
+    """All that people change in memory, and that is quick to read."""
+    if isinstance(tok, tokenizers.Tokenizer):
+        return _pipeline_state(tok), tok.encode_special_tokens
+    names = (
+        *SAVED_SETTINGS,
+        "special_tokens_map",
+        "extra_special_tokens",
+        "chat_template",
+        "model_max_length",
+    )
+    if hasattr(tok, "backend_tokenizer"):
+        inner = _pipeline_state(tok.backend_tokenizer)
+    else:
+        inner = repr(
+            [
+                tok.added_tokens_decoder,
+                *(each for each in vars(tok).items() if isinstance(each[1], str | int)),
+            ]
+        )
+    return inner, repr([getattr(tok, name, None) for name in names])
+
+
+def _pipeline_state(pipeline: tokenizers.Tokenizer) -> object:
+    stages = [getattr(pipeline, stage) for stage in STAGES]
+    size, model = pipeline.get_vocab_size(with_added_tokens=False), pipeline.model
+    return (
+        [stage.__getstate__() for stage in stages if stage is not None],
+        repr(sorted(pipeline.get_added_tokens_decoder().items())),
+        [getattr(model, name, None) for name in _MODEL_SETTINGS],
+        size,
+        [model.id_to_token(at) for at in range(0, size, size // 64 + 1)],
+    )

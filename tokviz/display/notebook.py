@@ -1,0 +1,122 @@
+"""A result as static HTML, with no script and no style sheet, so that a saved notebook keeps it.
+
+Colours are tints over the notebook's own background and under its own text colour, so they read
+in light and dark.
+"""
+
+from html import escape
+from itertools import islice
+from typing import Any
+
+from tokviz.core.kinds import Kind
+from tokviz.datasets.audit import Audit
+from tokviz.display import summaries
+from tokviz.display.labels import clipped
+from tokviz.display.pictures import COLOURS, Picture, Stretch, pictures
+from tokviz.display.shading import Tone
+from tokviz.findings import Finding
+from tokviz.models.check import ModelCheck
+from tokviz.wording import plural, visible
+
+_MOST_STRETCHES = 2_000
+_MOST_PICTURES = 8
+_MOST_FINDINGS = 12
+_LONGEST_STRETCH = 1_000
+
+_TEXT = "font:13px/24px monospace;white-space:pre-wrap;overflow-wrap:anywhere"
+_KINDS = {
+    Kind.SPECIAL: "font-weight:bold;outline:1px solid",
+    Kind.INSERTED: "font-style:italic;outline:1px dashed",
+    Kind.ADDED: "font-weight:bold;border-bottom:2px solid",
+    Kind.UNKNOWN: "outline:2px dotted #e5484d",
+    Kind.INVALID: "outline:2px dotted #e5484d",
+}
+
+
+def html(result: Any) -> str:
+    drawn, findings = (
+        pictures(result),
+        sorted(result.findings, key=lambda each: each.level != "warning"),
+    )
+    shown, headline = drawn[:_MOST_PICTURES], summaries.headline(result)
+    if len(drawn) == 1:  # what follows the colon is the text, which the picture shows
+        headline = headline.partition(": ")[0]
+    parts = [
+        _line(headline, "font-weight:bold"),
+        *map(_line, _details(result)),
+        *(_picture(each, _MOST_STRETCHES // len(shown)) for each in shown),
+        _more(len(drawn) - _MOST_PICTURES, "more row"),
+        *map(_finding, findings[:_MOST_FINDINGS]),
+        _more(len(findings) - _MOST_FINDINGS, "more finding"),
+    ]
+    # These classes keep MathJax from typesetting what stands between two dollar signs.
+    return f'<div class="tokviz tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _text(text: str) -> str:
+    """JupyterLab looks for formulas in the HTML's own text, so a dollar sign stands apart."""
+    return escape(text).replace("$", "<span>$</span>")
+
+
+def _line(text: str, style: str = "") -> str:
+    return f'<div style="margin:4px 0;{style}">{_text(visible(text))}</div>' if text else ""
+
+
+def _more(count: int, noun: str) -> str:
+    return (
+        _line(f"… and {plural(count, noun)}, not shown.", "font-style:italic") if count > 0 else ""
+    )
+
+
+def _details(result: object) -> list[str]:
+    if isinstance(result, Audit):
+        totals = (f"{name.replace('_', ' ')}: {count:,}" for name, count in result.totals.items())
+        return [result.setting, " · ".join(totals)]
+    if isinstance(result, ModelCheck):
+        unchecked = (f"Not checked: {each}" for each in result.not_checked)
+        return [summaries.stops(result), *result.notices, *unchecked]
+    return []
+
+
+def _fill(tone: Tone) -> str:
+    return f"background:{COLOURS[tone]}{'26' if tone == Tone.GREY else '4d'}"
+
+
+def _picture(picture: Picture, most: int) -> str:
+    legend = [
+        f'<span style="{_fill(tone)};padding:0 4px;margin-right:4px">{_text(name)}</span>'
+        for name, tone in picture.legend()[:12]
+    ]
+    stretches = list(islice(picture.stretches(), most))
+    left_out = len(picture.tokens) - sum(len(each.ids) for each in stretches)
+    return (
+        f'<div style="margin:6px 0;padding:6px 10px;border:1px solid #8886;border-radius:6px">'
+        f'<div style="font-size:12px"><b>{_text(picture.title)}</b> {"".join(legend)}</div>'
+        f'<div style="{_TEXT}">{"".join(map(_stretch, stretches))}</div>'
+        f"{_more(left_out, 'more token')}</div>"
+    )
+
+
+def _stretch(stretch: Stretch) -> str:
+    styles = [
+        _KINDS.get(stretch.kind, ""),
+        "text-decoration:line-through #e5484d" if stretch.is_lost else "",
+    ]
+    if stretch.tone is not None:
+        styles.append(f"{_fill(stretch.tone)};margin-left:1.5px")
+    ids = f"ID {', '.join(map(str, stretch.ids[:20]))}" if stretch.ids else ""
+    title = escape(" · ".join(filter(None, [ids, stretch.group])))
+    text = _text(clipped(stretch.text, _LONGEST_STRETCH))
+    if stretch.ids:
+        text = text.replace("\n", "↵\n")
+    count = f'<sup style="font-size:9px">{len(stretch.ids)}</sup>' if len(stretch.ids) > 1 else ""
+    return f'<span title="{title}" style="{";".join(filter(None, styles))}">{text}{count}</span>'
+
+
+def _finding(finding: Finding) -> str:
+    tone, sign = (Tone.AMBER, "⚠") if finding.level == "warning" else (Tone.BLUE, "ⓘ")
+    return (
+        f'<div style="margin:4px 0;padding:4px 10px;border-radius:6px;background:{COLOURS[tone]}26">'
+        f"{sign} <b>{_text(finding.headline)}</b> · "
+        f"{_text(visible(f'{finding.code} · {finding.where} · {finding.message}'))}</div>"
+    )

@@ -1,0 +1,1 @@
+"""Checking a model's files against each other, and two tokenizers against each other."""

@@ -1,0 +1,158 @@
+"""The rules for two tokenizers."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
+from tokviz.core.characters import code_points, shared_start
+from tokviz.core.rules import pipeline_key
+from tokviz.findings import Fault, Place, RuleSet
+from tokviz.models.conversations import prompts
+from tokviz.sources.gguf.pipeline import LLAMA_CPP
+from tokviz.wording import listing, plural, quote
+
+if TYPE_CHECKING:
+    from tokviz.models.diff import TokenizerDiff
+
+RULES: RuleSet["TokenizerDiff"] = RuleSet(
+    "Two tokenizers", "These come from the Check a model page, `diff_tokenizers` and `tokviz diff`."
+)
+
+
+@RULES.rule(
+    "ids-differ",
+    headline="The same text gets different IDs",
+    cause="The two give different IDs for one of the texts tried, as loaded or as their "
+    "`tokenizer.json` files are.",
+    fix="Use the tokenizer that the model was trained with.",
+)
+def ids_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
+    if found := diff.difference:
+        a, b = diff.engines
+        message = (
+            f"For {quote(found.text, 80)}, A ({a}) gives {found.a[:12]} and B ({b}) gives "
+            f"{found.b[:12]}. The cause is in the {found.stage}. Use the one that the model was "
+            "trained with."
+        )
+        yield Fault(message, f"the {found.stage}", Place(key=pipeline_key(found.stage)))
+
+
+@RULES.rule(
+    "tokens-moved",
+    headline="Tokens have moved or are gone",
+    cause="A token of A has another ID in B, or none.",
+    fix="Start again from A, and only add tokens at its end.",
+)
+def tokens_moved(diff: "TokenizerDiff") -> Iterator[Fault]:
+    _, removed, moved = diff.changes
+    sentences = []
+    if moved:
+        named = listing(f"{quote(token)} from {a} to {b}" for token, a, b in moved[:4])
+        sentences.append(f"{plural(len(moved), 'token')} moved, such as {named}.")
+    if removed:
+        named = listing(quote(token) for token, *_ in removed[:4])
+        sentences.append(f"B lacks {plural(len(removed), 'token')}, such as {named}.")
+    if sentences:
+        yield Fault(
+            f"{' '.join(sentences)} Weights for one do not fit the other.", "the vocabulary"
+        )
+
+
+@RULES.rule(
+    "tokens-added",
+    level="note",
+    headline="B has more tokens",
+    cause="B has tokens that A lacks.",
+    fix="The model needs a trained embedding for each.",
+)
+def tokens_added(diff: "TokenizerDiff") -> Iterator[Fault]:
+    if added := diff.changes.added:
+        named = listing(f"{quote(token)} ({at})" for token, _, at in added[:4])
+        message = (
+            f"B adds {plural(len(added), 'token')}, such as {named}. Each needs a trained "
+            "embedding."
+        )
+        yield Fault(message, "the vocabulary")
+
+
+@RULES.rule(
+    "special-tokens-differ",
+    headline="A special token has changed",
+    note_if="only one of the two has that role, or it is the pad token",
+    cause="BOS, EOS or another role is a different token or ID in the two.",
+    fix="If that is meant, give the model's configs the new ID too.",
+)
+def special_tokens_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
+    a, b = diff.a, diff.b
+    for role in dict.fromkeys([*a.role_ids, *b.role_ids]):
+        ours, theirs = (
+            f"{quote(each.roles[role])} ({each.role_ids[role]})" if role in each.role_ids else None
+            for each in (a, b)
+        )
+        is_one_sided = None in (ours, theirs)
+        # A GGUF has keys for only some roles, and defaults for others.
+        if ours != theirs and not (is_one_sided and LLAMA_CPP in diff.engines):
+            message = (
+                f"It is {ours or 'not set'} in A and {theirs or 'not set'} in B. If that is meant, "
+                "the model's configs must have the new one too."
+            )
+            yield Fault(message, role, Place(key=role), is_note=is_one_sided or role == "pad_token")
+
+
+@RULES.rule(
+    "prompts-differ",
+    headline="The templates give different prompts",
+    note_if="only one has a template, or they differ in other conversations than those tried",
+    cause="The same conversation is rendered differently.",
+    fix="Serve with the template that the model was trained with.",
+)
+def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
+    a, b, place = diff.a, diff.b, Place(key="chat_template")
+    if bool(a.chat_templates) != bool(b.chat_templates):
+        message = f"Only {'A' if a.chat_templates else 'B'} has a chat template."
+        yield Fault(message, "the template", place, is_note=True)
+        return
+    if not (a.chat_templates and a.can_encode and b.can_encode):
+        if a.chat_templates != b.chat_templates:
+            yield Fault("The templates' texts differ.", "the template", place, is_note=True)
+        return
+    for ours, theirs in zip(prompts(a), prompts(b), strict=True):
+        if ours != theirs:
+            start = max(shared_start(code_points(ours or ""), code_points(theirs or "")) - 12, 0)
+            said = [
+                f"writes {quote(each[start:], 60)}" if each is not None else "refuses"
+                for each in (ours, theirs)
+            ]
+            message = (
+                f"Where A {said[0]}, B {said[1]}. Serve with the one that the model was trained "
+                "with."
+            )
+            yield Fault(message, "the template", place)
+            return
+    if a.chat_templates != b.chat_templates:
+        message = "The templates differ, but not in the prompts tried. Try one with your tools."
+        yield Fault(message, "the template", place, is_note=True)
+
+
+@RULES.rule(
+    "stages-differ",
+    level="note",
+    headline="The pipelines are built differently",
+    cause="The normalizer, the pre-tokenizer, the post-processor or the decoder has other settings.",
+    fix="Try a text of your own, in case the built-in ones miss the difference.",
+)
+def stages_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
+    a, b = (each.backend for each in diff.compared)
+    if not (isinstance(a, RustBackend) and isinstance(b, RustBackend)) or LLAMA_CPP in diff.engines:
+        return
+    sentences = []
+    for stage in STAGES:
+        ours, theirs = (steps_of(getattr(each.pipeline, stage)) for each in (a, b))
+        if ours != theirs:
+            old, new = (
+                listing(step["type"] for step in steps) or "none" for steps in (ours, theirs)
+            )
+            change = "has other settings" if old == new else f"is {old} in A and {new} in B"
+            sentences.append(f"The {stage.replace('_', '-')} {change}.")
+    if sentences:
+        yield Fault(" ".join(sentences), "the pipeline")

@@ -1,0 +1,85 @@
+"""Find a short text on which two tokenizers give different IDs."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tokviz.analysis.explain.stages import explain
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.errors import TokvizError
+
+_PROBES = (
+    "The ferry leaves at seven.",
+    "It's done (see x += 1). DON'T, we'll; they'RE",
+    "Steps:\n\n1. Add  2 eggs, 12 or 345, 6789 and 1234567.89",
+    "  Two  spaces,   three,\ta tab\t\t\n\n\n    indented\r\nend  ",
+    " leading",
+    "def f(x_y):\n\treturn {'a': [x/2]}  // camelCaseWord HTTPServer\n",
+    "Zażółć gęślą jaźń. Café cafe\u0301 İstanbul Straße ÉCOLE",
+    "Лодка Το πλοίο يغادر القارب नाव सुबह निकलती है। เรือออก",
+    "船は朝に出ます。渡轮七点，フェリー ｶﾞｽ 한국어 ＡＢＣ１２",
+    "ﬁ ½ ™ … “quoted” — 10\u00a0km pass\u200bword",
+    "🙂 👍🏽 👩‍👩‍👧 ❤️ !!! ... $5 a@b.c https://x.y/z?q=1",
+)
+_MOST_SPECIAL_PROBES = 40
+_LONGEST_SHRUNK = 200
+_MOST_TRIES = 2_000
+
+
+class Difference(NamedTuple):
+    text: str
+    a: list[int]
+    b: list[int]
+    stage: str
+
+
+def probes_for(a: Tokenizer, b: Tokenizer) -> list[str]:
+    """Texts that reach the places where pipelines part, also around the tokens that both have."""
+    matched = {at: token.content for each in (a, b) for at, token in each.backend.added.items()}
+    shared = [token for at, token in matched.items() if a.piece(at) == b.piece(at)]
+    roles = [token for token in a.roles.values() if token in shared]
+    chosen = list(dict.fromkeys(roles + shared))[:_MOST_SPECIAL_PROBES]
+    return [*_PROBES, *(f"Yes.{token}user {token} a\n{token}\nb" for token in chosen)]
+
+
+def _ids(tokenizer: Tokenizer, texts: list[str]) -> list[list[int]]:
+    rows = tokenizer.backend.encode(texts)
+    around = map(tokenizer.inserted_around, rows)
+    return [[*before, *ids, *after] for ids, (before, after) in zip(rows, around, strict=True)]
+
+
+def first_difference(a: Tokenizer, b: Tokenizer, texts: Iterable[str]) -> Difference | None:
+    def differing(candidates: list[str]) -> str | None:
+        rows = zip(candidates, _ids(a, candidates), _ids(b, candidates), strict=True)
+        return next((text for text, ours, theirs in rows if ours != theirs), None)
+
+    text = differing(list(texts))
+    if text is None:
+        return None
+    # Cut off an end while the text is long, and then take out ever smaller parts.
+    share = 2
+    while len(text) > _LONGEST_SHRUNK and share <= 64:
+        size = len(text) // share
+        shorter = differing([text[:-size], text[size:]])
+        text, share = (shorter, 2) if shorter else (text, share * 2)
+    size = len(text) // 2
+    while size and len(text) <= _MOST_TRIES:
+        shorter = differing([text[:at] + text[at + size :] for at in range(0, len(text), size)])
+        text, size = (shorter, min(size, len(shorter) // 2)) if shorter else (text, size // 2)
+    return Difference(text, _ids(a, [text])[0], _ids(b, [text])[0], _stage_at_fault(a, b, text))
+
+
+def _stage_at_fault(a: Tokenizer, b: Tokenizer, text: str) -> str:
+    if a.backend.encode([text]) == b.backend.encode([text]):
+        return "post-processor"
+    try:
+        ours, theirs = (
+            {stage.name: stage.output for stage in explain(each, text).stages} for each in (a, b)
+        )
+    except TokvizError:  # one of them does not show its stages
+        return "engine"
+    if ours["model"] == theirs["model"]:
+        return "vocabulary"
+    if ours["pre-tokenizer"] == theirs["pre-tokenizer"]:
+        return "model"
+    stages = ("added tokens", "normalizer", "pre-tokenizer")
+    return next(stage for stage in stages if ours[stage] != theirs[stage])

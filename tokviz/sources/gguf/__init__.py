@@ -1,0 +1,1 @@
+"""GGUF files, tokenized as llama.cpp does it."""
