@@ -21,7 +21,7 @@ CALLS = {
 
 @pytest.mark.parametrize("function", CALLS, ids=lambda each: each.__name__)
 def test_a_wrong_type_in_any_place(function):
-    for tokenizer in ("demo", None, reference(GPT2)):
+    for tokenizer in ("demo", None):
         with pytest.raises(TokvizError, match=r"tokviz\.load"):
             function(tokenizer, *CALLS[function])
     for place in range(len(CALLS[function])):
@@ -38,7 +38,9 @@ def test_a_wrong_type_in_any_place(function):
         lambda: tokviz.load(GPT2, revision=3),
         lambda: tokviz.parse_ids([1, 2]),
         lambda: tokviz.measure_corpus(None, [__file__]),
-        lambda: tokviz.measure_corpus([reference(GPT2)], [__file__]),
+        lambda: tokviz.measure_corpus([2.5], [__file__]),
+        lambda: tokviz.check_model(None),
+        lambda: tokviz.diff_tokenizers("demo", 2.5),
     ],
 )
 def test_other_wrong_types(call):

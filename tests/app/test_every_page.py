@@ -12,6 +12,7 @@ TABS = {
     "compare_tokenizers": "tokenizers_tab",
     "vocabulary": None,
     "audit_data": None,
+    "check_model": None,
 }
 SOURCES = [
     {},
@@ -26,7 +27,7 @@ SOURCES = [
 @pytest.mark.parametrize("page", TABS)
 def test_every_tab_works_or_says_what_this_tokenizer_cannot_do(open_app, page, source):
     app = open_app(page, **source)
-    assert source or not app.warning or page in ("vocabulary", "audit_data")
+    assert source or not app.warning or page in ("vocabulary", "audit_data", "check_model")
     for tab in [tab.label for tab in app.tabs] or [None]:
         if tab:
             app.session_state[TABS[page]] = tab

@@ -8,6 +8,8 @@ import pytest
 import tokviz
 from tests.app.reading import said
 from tests.mock_hub import DEMO_FILES
+from tests.models.checkpoints import CONFIG, demo_model, edited
+from tests.sources.gguf.writing import every_pair_merges
 from tests.support import (
     BERT,
     GPT2,
@@ -133,10 +135,37 @@ DATASETS = {
     "engines-disagree": (SMOL, {"messages": turns("a", STEPS)}),
 }
 
+PIPELINE = json.loads(DEMO_FILES["tokenizer.json"])
+METASPACE = {"type": "Metaspace", "replacement": "Ġ", "prepend_scheme": "always"}
+MODELS = {
+    "never-stops": {CONFIG: {"eos_token_id": 500}},
+    "special-ids-disagree": {CONFIG: {"pad_token_id": 5000}},
+    "id-beyond-embeddings": {CONFIG: {"vocab_size": 1000}},
+    "added-id-moves": {"added_tokens.json": {"<gap>": 1270}},
+    "pad-is-eos": {"tokenizer_config.json": {"pad_token": "<|im_end|>"}},
+    "space-after-special": {"tokenizer.json": {"pre_tokenizer": METASPACE}},
+    "setting-ignored": {"tokenizer_config.json": {"auto_map": ["own.Own", None]}},
+}
+TEMPLATES = {
+    "templates-differ": {"tokenizer_config.json": {"chat_template": PLAIN}},
+    "template-broken": {"chat_template.jinja": "{% if %}"},
+    "marker-not-a-token": {"chat_template.jinja": "<|start_header_id|>" + PLAIN},
+}
+SWAPPED = PIPELINE["model"] | {"vocab": PIPELINE["model"]["vocab"] | {"a": 1500}}
+DIFFS = {
+    "ids-differ": {"tokenizer.json": {"normalizer": {"type": "Lowercase"}}},
+    "tokens-moved": {"tokenizer.json": {"model": SWAPPED}},
+    "tokens-added": {"tokenizer_config.json": {"pad_token": "[PAD]"}},
+    "special-tokens-differ": {"tokenizer_config.json": {"eos_token": "<|endoftext|>"}},
+    "prompts-differ": {"chat_template.jinja": PLAIN},
+    "stages-differ": {"tokenizer.json": {"normalizer": {"type": "Lowercase"}}},
+}
+
 
 def test_every_rule_has_a_case():
     with_ids = [*PAIRS, "unknown-id"]
-    cases = [TEXTS, IDS, BATCHES, with_ids, ADDED, CHATS, CONTENTS, ROWS, DATASETS]
+    cases = [[*TEXTS, "truncated"], IDS, BATCHES, with_ids, ADDED, CHATS, CONTENTS, ROWS, DATASETS]
+    cases += [[*MODELS, "pre-tokenizer-missing", "engines-disagree"], TEMPLATES, DIFFS]
     assert [{rule.code for rule in each.rules} for each in registry()] == list(map(set, cases))
 
 
@@ -233,3 +262,41 @@ def test_a_dataset(code, run, open_app, tmp_path):
     assert markdown.finding(expected) in shown or (
         code == "bad-row" and expected.message[:20] in said(app.error)
     )
+
+
+def test_a_truncated_pair(run, page_shows):
+    findings = tokviz.tokenize(load(GPT2), "a b c", pair=" d", max_length=3).findings
+    _, _, err = run("show", "-t", GPT2, "--pair", " d", "--max-length", 3, "a b c")
+    assert err.endswith("".join(f"{each}\n" for each in findings))
+    page_shows(
+        findings,
+        "truncated",
+        "tokenize",
+        GPT2,
+        text="a b c",
+        has_pair=True,
+        pair=" d",
+        max_length=3,
+    )
+
+
+@pytest.mark.parametrize("code", [*MODELS, *TEMPLATES, "pre-tokenizer-missing", "engines-disagree"])
+def test_a_model(code, run, page_shows, tmp_path):
+    if code == "pre-tokenizer-missing":
+        source = every_pair_merges(tmp_path / "model.gguf", "ab", None)
+    elif code == "engines-disagree":
+        source = SMOL
+    else:
+        source = folder_with(tmp_path / "model", edited(demo_model(), (MODELS | TEMPLATES)[code]))
+    findings = tokviz.check_model(source).findings
+    assert_prints(findings, run("check", "--json", source))
+    page_shows(findings, code, "check_model", str(source))
+
+
+@pytest.mark.parametrize("code", DIFFS)
+def test_two_tokenizers(code, run, page_shows, tmp_path):
+    other = folder_with(tmp_path / "other", edited(DEMO_FILES, DIFFS[code]))
+    findings = tokviz.diff_tokenizers("demo", other).findings
+    assert_prints(findings, run("diff", "--json", "demo", other))
+    own = tokviz.check_model(other).findings
+    page_shows(own + findings, code, "check_model", str(other), check_base="demo")

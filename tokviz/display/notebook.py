@@ -116,7 +116,7 @@ def _stretch(stretch: Stretch) -> str:
 def _finding(finding: Finding) -> str:
     tone, sign = (Tone.AMBER, "⚠") if finding.level == "warning" else (Tone.BLUE, "ⓘ")
     return (
-        f'<div style="margin:4px 0;padding:4px 10px;border-radius:6px;background:{COLOURS[tone]}26">'
+        f'<div style="margin:4px 0;padding:4px 10px;background:{COLOURS[tone]}26">'
         f"{sign} <b>{_text(finding.headline)}</b> · "
         f"{_text(visible(f'{finding.code} · {finding.where} · {finding.message}'))}</div>"
     )

@@ -83,7 +83,7 @@ def _not_checked(model: Model) -> Iterator[str]:
     if model.rows is None:
         yield "Whether every token has an embedding: there are no weights, and no vocab_size."
     elif model.weights is None:
-        yield "The real size of the embeddings: no safetensors header has it, so vocab_size stood in."
+        yield "The embeddings' real size: no safetensors header has it, so vocab_size stood in."
 
 
 def _special_tokens(model: Model) -> Iterator[Declared]:

@@ -138,7 +138,7 @@ def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
     "stages-differ",
     level="note",
     headline="The pipelines are built differently",
-    cause="The normalizer, the pre-tokenizer, the post-processor or the decoder has other settings.",
+    cause="The normalizer, pre-tokenizer, post-processor or decoder has other settings.",
     fix="Try a text of your own, in case the built-in ones miss the difference.",
 )
 def stages_differ(diff: "TokenizerDiff") -> Iterator[Fault]:

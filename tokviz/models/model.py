@@ -22,7 +22,7 @@ Load = Callable[[SavedSource, Checkpoint], Tokenizer]
 
 
 class Rows(NamedTuple):
-    count: int
+    size: int
     file: str
 
 

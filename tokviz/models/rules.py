@@ -124,7 +124,7 @@ def _roles_that_differ(model: Model) -> Iterator[Fault]:
 
 
 def _exist(model: Model, ids: list[int]) -> bool:
-    size = max(model.tokenizer.vocab_size, model.rows.count if model.rows else 0)
+    size = max(model.tokenizer.vocab_size, model.rows.size if model.rows else 0)
     return all(0 <= each < size for each in ids)
 
 

@@ -1,14 +1,18 @@
 """GGUF files for tests, written by the gguf package."""
 
 import json
+from itertools import pairwise
 
 import gguf
 import numpy as np
 
 from tests.support import SMOL, hub_file
+from tokviz.core.pieces import BYTE_OF_LETTER
 
 
-def write_gguf(path, tokens, merges=(), *, model="gpt2", types=None, rows=None, template=None, **settings):
+def write_gguf(
+    path, tokens, merges=(), *, model="gpt2", types=None, rows=None, template=None, **settings
+):
     """`settings` are keys under tokenizer.ggml. With `rows`, it has embeddings."""
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_tokenizer_model(model)
@@ -33,7 +37,10 @@ def write_gguf(path, tokens, merges=(), *, model="gpt2", types=None, rows=None, 
 def converted(path, name=SMOL, *, normal=(), **changes):
     """As llama.cpp's converter makes it of a tokenizer.json. `normal` tokens lose their type."""
     pipeline = json.loads(hub_file(name, "tokenizer.json"))
-    vocabulary, added = pipeline["model"]["vocab"], {each["content"] for each in pipeline["added_tokens"]}
+    vocabulary, added = (
+        pipeline["model"]["vocab"],
+        {each["content"] for each in pipeline["added_tokens"]},
+    )
     tokens = sorted(vocabulary, key=vocabulary.get)
     settings = {
         "pre": "smollm",
@@ -44,3 +51,11 @@ def converted(path, name=SMOL, *, normal=(), **changes):
         "template": json.loads(hub_file(name, "tokenizer_config.json")).get("chat_template"),
     }
     return write_gguf(path, tokens, pipeline["model"]["merges"], **settings | changes)
+
+
+def every_pair_merges(path, text, pre):
+    """Any two bytes that meet in `text` make a token, so the IDs show where it was split."""
+    letter = {byte: each for each, byte in BYTE_OF_LETTER.items()}
+    pairs = sorted((letter[a], letter[b]) for a, b in set(pairwise(text.encode())))
+    tokens = [*BYTE_OF_LETTER, *map("".join, pairs)]
+    return write_gguf(path, tokens, map(" ".join, pairs), pre=pre)

@@ -93,7 +93,7 @@ def _byte_level(vocabulary: Vocabulary) -> tokenizers.Tokenizer:
 
 
 def _sentencepiece(vocabulary: Vocabulary) -> tokenizers.Tokenizer:
-    """llama.cpp joins the neighbours that make the token with the best score, so that is the rank."""
+    """llama.cpp joins the neighbours whose token has the best score, so that is the rank."""
     ids, scores = vocabulary.ids, vocabulary.column("scores", 0)
     if "<0x00>" not in ids:
         raise _NoMatchError("it has no byte tokens, on which llama.cpp relies")

@@ -4,6 +4,7 @@ The patterns are facts of the format, written here for the tokenizers library. E
 one before it left. Names that need code of their own, such as kimi-k2, are left out.
 """
 
+import re
 from typing import NamedTuple
 
 BUILD = "b9222"
@@ -28,6 +29,17 @@ _DIGIT, _THREE_DIGITS = r"\p{N}", r"\p{N}{1,3}"
 _CJK = r"[\x{4e00}-\x{9fa5}\x{3040}-\x{30ff}]+"
 # Its general matcher takes every non-ASCII space for a vertical tab, which is in no such range.
 _EASTERN = r"[[\x{800}-\x{9fa5}\x{ac00}-\x{d7ff}]&&\S]+"
+_DEEPSEEK_LETTERS = """
+41-5a 61-7a b5 c0-d6 d8-f6 f8-1ba 1bc-1bf 1c4-293 295-2af 370-373 376 377 37b-37d 37f 386
+388-38a 38c 38e-3a1 3a3-3f5 3f7-481 48a-52f 531-556 10a0-10c5 13a0-13f5 13f8-13fd 1c90-1cba
+1cbd-1cbf 1d00-1d2b 1d6b-1d77 1d79-1d9a 1e00-1f15 1f18-1f1d 1f20-1f45 1f48-1f4d 1f50-1f57 1f59
+1f5b 1f5d 1f5f-1f7d 1f80-1fb4 1fb6-1fbc 1fbe 1fc2-1fc4 1fc6-1fcc 1fd0-1fd3 1fd6-1fdb 1fe0-1fec
+1ff2-1ff4 1ff6-1ffc 2102 2107 210a-2113 2115 2119-211d 2124 2126 2128 212a-212d 212f-2134 2139
+213c-213f 2145-2149 214e 2183 2184 2c00-2c7b 2c7e-2ce4 2ceb-2cee 2cf2 2cf3 a640-a66d a680-a69b
+a722-a76f a771-a787 a78b-a78e ab70-abbf fb00-fb06 fb13-fb17 ff21-ff3a ff41-ff5a 10400-1044f
+104b0-104d3 104d8-104fb 10c80-10cb2 10cc0-10cf2 118a0-118df 1e900-1e943
+"""
+_DEEPSEEK_LETTER = re.sub(r"\s*(\w+)\s*", r"\\x{\1}", _DEEPSEEK_LETTERS)
 
 _GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 _BLOOM = r" ?[^(\s|.,!?…。，、।۔،)]+"
@@ -42,8 +54,7 @@ _FAMILIES = {
     "default": PreTokenizer((r"[\p{P}$+<=>^~|]+", _GPT2, r"\p{N}+", "[0-9]{3}")),
     "falcon": PreTokenizer((r"[\p{P}$+<=>^~|`]+", _GPT2, "[0-9]{3}")),
     "gpt-2 phi-2 jina-es jina-de jina-v2-es jina-v2-de jina-v1-en jina-v2-code roberta-bpe "
-    "gigachat "
-    "a.x-4.0 mellum modern-bert exaone4 mpt olmo jais trillion granite-docling": PreTokenizer(
+    "gigachat a.x-4.0 mellum modern-bert exaone4 mpt olmo jais trillion granite-docling": PreTokenizer(
         (_GPT2,)
     ),
     "starcoder refact command-r smollm codeshell exaone minerva-7b": PreTokenizer((_DIGIT, _GPT2)),
@@ -89,7 +100,7 @@ _FAMILIES = {
         (
             _THREE_DIGITS,
             _CJK,
-            r"[!-/:-@\[-`{-~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+"
+            r"[!-/:-@\[-`{-~][A-Za-z]+|(?:[^\r\n\p{L}\p{P}\p{S}]|~)?[\p{L}\p{M}]+"
             rf"| ?[\p{{P}}\p{{S}}&&[^~]]+[\r\n]*|{_SPACES}",
         )
     ),
@@ -97,8 +108,7 @@ _FAMILIES = {
     "deepseek-llm": PreTokenizer(
         (
             r"[\r\n]",
-            r"\s?[[\p{Lu}\p{Ll}\p{Lt}]&&[^\x{560}\x{588}\x{10c7}-\x{10ff}\x{1c80}-\x{1c8a}\x{2c2f}\x{2c5f}"
-            r"\x{a790}-\x{ab6f}\x{10570}-\x{105bc}\x{10d50}-\x{10d85}\x{16e40}-\x{1df2a}]]+",
+            rf"\s?[{_DEEPSEEK_LETTER}]+",
             r"\s?[!-/:-~！-／：-～‘-‟\x{3001}\x{3002}]+",
             r"\s+\z",
             _EASTERN,

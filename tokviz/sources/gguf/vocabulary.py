@@ -146,7 +146,10 @@ class Vocabulary:
         overrides = dict.fromkeys([*_ENDINGS.split(), *by_spelling], TokenType.CONTROL)
         always = [*_ALWAYS_MATCHED, "<|end|>"] if self._has_channels else _ALWAYS_MATCHED
         overrides |= dict.fromkeys(always, TokenType.USER_DEFINED)
-        return types | {token: kind for token, kind in overrides.items() if token in self.ids}
+        types |= {token: kind for token, kind in overrides.items() if token in self.ids}
+        if "<|tool_response>" in self.ids:
+            types.pop("</s>", None)
+        return types
 
     def inserted(self) -> tuple[list[int], list[int]]:
         """What `add_special` puts before and after a text."""

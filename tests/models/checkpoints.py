@@ -1,0 +1,46 @@
+"""Checkpoints for tests: a Hub model's small files, with edits."""
+
+import json
+import re
+from functools import cache
+
+from tests.mock_hub import DEMO_FILES
+from tests.support import SMOL, configured, hub_file
+
+CONFIG, GENERATION = "config.json", "generation_config.json"
+
+
+@cache
+def smol_files():
+    names = "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", CONFIG, GENERATION
+    return {name: hub_file(SMOL, name) for name in names}
+
+
+def edited(files, edits):
+    """For each file, its new text or the settings to change in it."""
+    for name, edit in edits.items():
+        files = files | {name: edit} if isinstance(edit, str) else configured(files, name, **edit)
+    return files
+
+
+def mended(files, finding):
+    """With the edit that the finding itself spells out."""
+    file, setting = re.search("In (\\S+), set “(.*?)”", finding.message).groups()
+    return configured(files, file, **json.loads(f"{{{setting}}}"))
+
+
+def safetensors(rows, tensor="model.embed_tokens.weight"):
+    size = rows * 4 * 64
+    header = json.dumps({tensor: {"dtype": "F32", "shape": [rows, 64], "data_offsets": [0, size]}})
+    return len(header).to_bytes(8, "little") + header.encode() + bytes(size)
+
+
+def demo_id(token):
+    added = json.loads(DEMO_FILES["tokenizer.json"])["added_tokens"]
+    return next(each["id"] for each in added if each["content"] == token)
+
+
+def demo_model(**config):
+    """A healthy model around `demo`."""
+    settings = {"model_type": "llama", "vocab_size": 1280, "eos_token_id": demo_id("<|im_end|>")}
+    return configured(DEMO_FILES, CONFIG, **settings | config)

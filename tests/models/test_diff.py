@@ -1,0 +1,67 @@
+import json
+
+import pytest
+import tokenizers
+from tokenizers import normalizers, processors
+
+import tokviz
+from tests.support import BERT, GPT2, SMOL, T5, codes, finding, load, reference
+
+
+def own_copy(name):
+    return tokenizers.Tokenizer.from_str(reference(name).backend_tokenizer.to_str())
+
+
+@pytest.mark.parametrize("name", [SMOL, BERT, T5])
+def test_a_tokenizer_equals_itself(name):
+    result = tokviz.diff_tokenizers(load(name), name)
+    assert (result.same_ids, result.findings) == (True, [])
+
+
+def test_saving_smollm2_again_changes_its_published_ids(tmp_path):
+    reference(SMOL).save_pretrained(tmp_path)
+    result = tokviz.diff_tokenizers(load(SMOL), tmp_path)
+    text, a, b, stage = result.difference
+    assert (result.same_ids, stage) == (False, "pre-tokenizer")
+    assert len(text) <= 4
+    assert a == tokenizers.Tokenizer.from_pretrained(SMOL).encode(text).ids
+    assert b == tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json")).encode(text).ids
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT, T5])
+@pytest.mark.parametrize("stage", ["normalizer", "post-processor"])
+def test_the_stage_at_fault(name, stage):
+    a, b = own_copy(name), own_copy(name)
+    if stage == "normalizer":
+        b.normalizer = normalizers.Replace("e", "a")
+    else:
+        b.post_processor = processors.TemplateProcessing("x $A", special_tokens=[("x", 5)])
+    found = tokviz.diff_tokenizers(a, b).difference
+    assert found.stage == stage
+    assert (found.a, found.b) == (a.encode(found.text).ids, b.encode(found.text).ids)
+
+
+def test_ones_own_text_is_tried_and_shrunk():
+    a, b = own_copy(GPT2), own_copy(GPT2)
+    b.add_tokens(["zorblax"])
+    assert tokviz.diff_tokenizers(a, b).same_ids
+    result = tokviz.diff_tokenizers(a, b, texts="Some words. " * 500 + "A zorblax ran. " * 2)
+    assert result.difference.text == "zorblax"
+    assert result.changes.added == [("zorblax", None, 50257)]
+    assert codes(result) == ["ids-differ", "tokens-added"]
+
+
+def test_tokens_that_moved():
+    document = json.loads(own_copy(GPT2).to_str())
+    document["model"]["vocab"] |= {"!": 1, '"': 0}
+    result = tokviz.diff_tokenizers(
+        own_copy(GPT2), tokenizers.Tokenizer.from_str(json.dumps(document))
+    )
+    assert sorted(result.changes.moved) == [("!", 0, 1), ('"', 1, 0)]
+    assert "2 tokens moved" in finding(result, "tokens-moved").message
+
+
+def test_the_command_compares_two_engines(run):
+    status, out, _ = run("diff", SMOL, SMOL, "--engine-b", "tokenizer.json", "--json")
+    assert (status, json.loads(out)["same_ids"]) == (1, False)
+    assert run("diff", "demo", "demo")[0] == 0
