@@ -4,6 +4,7 @@ import nbclient
 import nbformat
 import pytest
 
+import tokviz
 from tests.support import ROOT
 
 HOSTILE = "<img src=x onerror=alert(1)> $a$ </div>"
@@ -33,7 +34,7 @@ def outputs():
 
 
 def test_every_result_draws_itself_as_text(outputs, browser):
-    page = browser.new_page(java_script_enabled=False)
+    page = browser.browser.new_page(java_script_enabled=False)
     for output, expected in zip(outputs, CELLS.values(), strict=True):
         page.set_content(output["text/html"])
         assert expected in page.inner_text("body")
@@ -43,7 +44,5 @@ def test_every_result_draws_itself_as_text(outputs, browser):
 
 
 def test_a_token_has_its_id_as_a_tooltip(outputs):
-    import tokviz
-
     first = tokviz.tokenize(tokviz.load("demo"), HOSTILE).ids[0]
     assert f'title="ID {first}"' in outputs[0]["text/html"]

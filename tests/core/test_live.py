@@ -30,7 +30,7 @@ def test_every_function_takes_it_and_none_changes_it():
     live = AutoTokenizer.from_pretrained(SMOL)
     live.backend_tokenizer.enable_truncation(3)
     before = live.backend_tokenizer.to_str()
-    calls = CALLS | {tokviz.check_batch: [[[1]]], tokviz.audit_dataset: [[{"text": "a"}]]}
+    calls = CALLS | {tokviz.check_batch: ["1"], tokviz.audit_dataset: [[{"text": "a"}]]}
     for function, arguments in (calls | {tokviz.check_model: []}).items():
         function(live, *arguments)
     tokviz.tokenize(live, "a b", pair="c", max_length=2, split_special_tokens=True)

@@ -154,7 +154,7 @@ def _harm(model: Model, file: str, role: str, ids: list[int], own: int | None) -
 @RULES.rule(
     "id-beyond-embeddings",
     headline="A token has no embedding",
-    note_if="it is a placeholder for images or sound, which a text model never gets",
+    note_if="it is a placeholder for images or sound, or the mask token of a model that generates",
     cause="The tokenizer has an ID past the last row of the embeddings. Spare rows are normal, "
     "except in a GGUF, where the two must be equal.",
     fix="Call `model.resize_token_embeddings(len(tokenizer))`, and save the model.",
@@ -177,8 +177,15 @@ def id_beyond_embeddings(model: Model) -> Iterator[Fault]:
             f"model: {_named(model, beyond[:100])}. Run “model.resize_token_embeddings({size})” "
             "and save it, or use a token that it has."
         )
-        is_note = all(_PLACEHOLDER.search(model.tokenizer.piece(each)) for each in beyond)
+        is_note = all(_is_never_given(model, each) for each in beyond)
         yield in_file(file, "vocab_size" if file == CONFIG else None, message, is_note=is_note)
+
+
+def _is_never_given(model: Model, token_id: int) -> bool:
+    is_mask = token_id == model.tokenizer.role_ids.get("mask_token")
+    return (is_mask and model.generates) or bool(
+        _PLACEHOLDER.search(model.tokenizer.piece(token_id))
+    )
 
 
 @RULES.rule(

@@ -93,7 +93,7 @@ def test_no_tensor_is_fetched_from_the_hub(hub, small, source):
     hub.repos["acme/quants", "main"] = {first: data, "q4-00002-of-00002.gguf": b"", "q8.gguf": data}
     tokenizer = tokviz.load(source)
     assert tokviz.tokenize(tokenizer, "ab").ids == [256]
-    assert first in " ".join(tokenizer.notices)
+    assert first in " ".join([tokenizer.name, *tokenizer.notices])
     assert (
         hub.bytes_sent.total() - hub.bytes_sent["quants"] - hub.bytes_sent["main"]
         <= gguf.GGUFReader(small).data_offset

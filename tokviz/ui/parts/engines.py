@@ -7,15 +7,21 @@ from tokviz.analysis.compare.comparison import Comparison
 from tokviz.display.payload import Look
 from tokviz.display.shading import Tone
 from tokviz.sources.engines import PUBLISHED, TRANSFORMERS
-from tokviz.ui.parts import token_view
+from tokviz.ui.parts import token_view, widgets
 from tokviz.ui.server import cache
-from tokviz.ui.shell import picker
+from tokviz.ui.shell import fields, picker
 from tokviz.wording import plural
+
+_MOST_TOKENS_UNASKED = 100_000
 
 
 def draw(result: Tokenization) -> None:
     with st.container():
         if (other := result.published) is None:
+            return
+        if len(result) > _MOST_TOKENS_UNASKED and not widgets.switch(
+            "Compare the engines on this long text", fields.LONG_ENGINES, "It slows each edit."
+        ):
             return
         hunks = cache.remember(result.size, Comparison, result, other).hunks
         sides = (TRANSFORMERS, result, Tone.AMBER), (PUBLISHED, other, Tone.BLUE)

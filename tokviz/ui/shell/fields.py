@@ -44,6 +44,7 @@ RAW_PIECES = Field("raw_pieces", False, EVERY_PAGE)
 COLOUR_BY = Choice("colour_by", {"position": "Position", "id": "ID", "word": "Word"}, EVERY_PAGE)
 ENCODING = Field("encoding", "")
 LONG_TABLE = Field("long_table", False)
+LONG_ENGINES = Field("long_engines", False)
 
 # Tokenize.
 TEXT = Field("text", next(iter(texts.TEXTS.values())), [TOKENIZE])
