@@ -3,6 +3,7 @@
 import json
 import random
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -40,10 +41,11 @@ if __name__ == "__main__":
     rows = [conversation(sentences) for _ in range(10 * ROWS)]
     with tempfile.TemporaryDirectory() as folder:
         file = write(rows[:ROWS], Path(folder, "data.jsonl"))
-        times = best_times(
-            lambda: tokviz.audit_dataset(load(SMOL), file), lambda: plain(file), rounds=3
-        )
-        report(f"{ROWS:,} conversations", *times, target=1.5)
+        # Under transformers, SmolLM2's rows are encoded twice, to count where the engines disagree.
+        for engine in ("transformers", "tokenizer.json"):
+            ours = partial(tokviz.audit_dataset, load(SMOL, engine=engine), file)
+            times = best_times(ours, partial(plain, file), rounds=3)
+            report(f"{ROWS:,} conversations with {engine}", *times, target=1.5)
         for suffix in (".jsonl", ".parquet"):
             peaks = [
                 peak_memory("audit", "-t", SMOL, write(some, file.with_suffix(suffix)))

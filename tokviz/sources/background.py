@@ -1,4 +1,4 @@
-"""Downloads that can be given up on."""
+"""Work that can be given up on, such as a download."""
 
 import threading
 from collections.abc import Callable

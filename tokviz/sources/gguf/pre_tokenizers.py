@@ -54,9 +54,8 @@ _FAMILIES = {
     "default": PreTokenizer((r"[\p{P}$+<=>^~|]+", _GPT2, r"\p{N}+", "[0-9]{3}")),
     "falcon": PreTokenizer((r"[\p{P}$+<=>^~|`]+", _GPT2, "[0-9]{3}")),
     "gpt-2 phi-2 jina-es jina-de jina-v2-es jina-v2-de jina-v1-en jina-v2-code roberta-bpe "
-    "gigachat a.x-4.0 mellum modern-bert exaone4 mpt olmo jais trillion granite-docling": PreTokenizer(
-        (_GPT2,)
-    ),
+    "gigachat a.x-4.0 mellum modern-bert exaone4 mpt olmo jais trillion "
+    "granite-docling": PreTokenizer((_GPT2,)),
     "starcoder refact command-r smollm codeshell exaone minerva-7b": PreTokenizer((_DIGIT, _GPT2)),
     "llama3 llama-v3 llama-bpe falcon3 falcon-h1 pixtral midm-2.0 lfm2 jina-v5-nano": PreTokenizer(
         (_words(_THREE_DIGITS),), ignores_merges=True, adds_bos=True
