@@ -140,3 +140,13 @@ def test_an_upload_belongs_to_its_visitor(visit):
     expect(page.get_by_text("1,200 tokens", exact=True)).to_be_visible()
     other = visit(tokenizer="mine.json", wait_for="[data-testid=stAlert]", stranger=True)
     expect(other.locator(".tokviz-view")).to_have_count(0)
+
+
+def test_the_broken_example_and_then_a_diff(visit):
+    page = visit("check_model", "demo", wait_for="text=No fault was found")
+    page.get_by_role("radio", name="A broken example").click()
+    expect(page.get_by_text("The model will not stop, and 2 more faults.")).to_be_visible()
+    page.get_by_role("textbox", name="Compare with").fill("openai-community/gpt2")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("The IDs differ.")).to_be_visible(timeout=60_000)
+    expect(page.locator(".tokviz-view")).to_have_count(2)

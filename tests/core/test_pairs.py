@@ -18,6 +18,7 @@ from tests.support import (
     run_snippet,
     texts,
 )
+from tokviz.core.counts import count
 from tokviz.display import snippets
 
 words = st.lists(texts, min_size=1, max_size=4)
@@ -62,7 +63,13 @@ def test_what_is_cut_stays_in_the_text(name):
     ((start, end),) = result.cuts
     assert (text[:start].strip(), end) == (kept, len(text))
     assert codes(result) == ["truncated"]
+    assert count(result).characters_per_token is None
     assert codes(tokviz.tokenize(load(name), text, max_length=50)) == []
+
+
+def test_a_finding_in_the_second_text_is_placed_there():
+    result = tokviz.tokenize(load(BERT), "a b", pair="c d e f", max_length=7)
+    assert [each.where for each in result.findings] == ["the second text, line 1, column 5"]
 
 
 def test_a_length_that_leaves_no_room():

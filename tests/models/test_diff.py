@@ -46,7 +46,7 @@ def test_ones_own_text_is_tried_and_shrunk():
     b.add_tokens(["zorblax"])
     assert tokviz.diff_tokenizers(a, b).same_ids
     result = tokviz.diff_tokenizers(a, b, texts="Some words. " * 500 + "A zorblax ran. " * 2)
-    assert result.difference.text == "zorblax"
+    assert (result.difference.text, result.difference.stage) == ("zorblax", "added tokens")
     assert result.changes.added == [("zorblax", None, 50257)]
     assert codes(result) == ["ids-differ", "tokens-added"]
 

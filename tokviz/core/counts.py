@@ -25,7 +25,7 @@ class Counts:
 def count(result: Tokenization) -> Counts:
     text, limit = result.text, result.tokenizer.max_length
     inserted = int((result.kinds == Kind.INSERTED).sum())
-    own = len(result) - inserted
+    own = 0 if result.cuts else len(result) - inserted  # truncation would distort the ratios
     words = len(word_starts(text))
     return Counts(
         tokens=len(result),
@@ -35,6 +35,6 @@ def count(result: Tokenization) -> Counts:
         words=words,
         lost_chars=result.lost_chars,
         characters_per_token=len(text) / own if own else None,
-        tokens_per_word=own / words if words and is_spaced(text) else None,
+        tokens_per_word=own / words if own and words and is_spaced(text) else None,
         share_of_max_length=len(result) / limit if limit else None,
     )

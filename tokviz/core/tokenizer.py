@@ -166,6 +166,8 @@ class Tokenizer:
         return not (isinstance(self.backend, RustBackend) and self.backend.refusal)
 
     def saved_files(self) -> dict[str, str]:
+        backend = self.rust("be exported")
+        backend.check_can_encode()
         # This class runs tokenizer.json as it is, where a model's own class would rebuild it.
         config = {
             "tokenizer_class": "PreTrainedTokenizerFast",
@@ -180,7 +182,7 @@ class Tokenizer:
                 templates["default"] if list(templates) == ["default"] else listed
             )
         return {
-            "tokenizer.json": self.rust("be exported").pipeline.to_str(),
+            "tokenizer.json": backend.pipeline.to_str(),
             "tokenizer_config.json": json.dumps(config, indent=2),
         }
 

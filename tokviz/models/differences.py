@@ -68,9 +68,18 @@ def first_difference(a: Tokenizer, b: Tokenizer, texts: Iterable[str]) -> Differ
     return Difference(text, _ids(a, [text])[0], _ids(b, [text])[0], _stage_at_fault(a, b, text))
 
 
+def _matched(tokenizer: Tokenizer, ids: list[int]) -> list[str]:
+    """The added tokens among the IDs. The unknown token is the model's doing."""
+    backend = tokenizer.backend
+    return [tokenizer.piece(at) for at in ids if at in backend.added and at != backend.unknown_id]
+
+
 def _stage_at_fault(a: Tokenizer, b: Tokenizer, text: str) -> str:
-    if a.backend.encode([text]) == b.backend.encode([text]):
+    (first,), (second,) = a.backend.encode([text]), b.backend.encode([text])
+    if first == second:
         return "post-processor"
+    if _matched(a, first) != _matched(b, second):
+        return "added tokens"
     try:
         ours, theirs = (
             {stage.name: stage.output for stage in explain(each, text).stages} for each in (a, b)

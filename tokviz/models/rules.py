@@ -252,7 +252,7 @@ def engines_disagree(model: Model) -> Iterator[Fault]:
     ):
         message = (
             f"For {quote(found.text)}, transformers gives {found.a} and tokenizer.json gives "
-            f"{found.b}, because transformers rebuilds the {found.stage}. Train and serve with the "
+            f"{found.b}, because the two differ in the {found.stage}. Train and serve with the "
             "same engine."
         )
         yield in_file("tokenizer.json", text_rules.pipeline_key(found.stage), message)

@@ -44,3 +44,13 @@ def test_what_cannot_be_matched_is_refused(tmp_path):
 def test_the_python_tab_reproduces_the_ids(tmp_path):
     result = tokviz.tokenize(tokviz.load(converted(tmp_path / "m.gguf")), "Hi 12<|im_end|>")
     assert run_snippet(snippets.tokenizing(result))["ids"] == result.ids
+
+
+def test_an_added_token_is_matched_inside_a_word():
+    grown = tokviz.add_tokens(tokviz.load(data_file("gguf/llama-spm.gguf")), ["<|node|>"])
+    assert 32000 in tokviz.tokenize(grown, "a<|node|>b").ids
+
+
+def test_what_cannot_be_tokenized_is_not_exported(tmp_path):
+    with pytest.raises(tokviz.TokvizError, match="cannot be tokenized"):
+        tokviz.load(data_file("gguf/bert-bge.gguf")).save(tmp_path)

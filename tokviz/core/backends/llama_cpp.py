@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 
+from tokenizers import AddedToken
+
+from tokviz.core.adding import flags_of
 from tokviz.core.backends.interface import Offsets
 from tokviz.core.backends.rust import RustBackend
 
@@ -27,6 +30,12 @@ class LlamaCppBackend(RustBackend):
         )
         return re.compile(
             f"(?:{right}){_ASCII_SPACE}*(?={_OTHER_SPACE})|{_OTHER_SPACE}(?={_ASCII_SPACE}*(?:{left}))"
+        )
+
+    def with_added(self, tokens: Sequence[AddedToken]) -> RustBackend:
+        """llama.cpp matches an added token in the text as it was typed."""
+        return super().with_added(
+            [AddedToken(each.content, **flags_of(each) | {"normalized": False}) for each in tokens]
         )
 
     def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:

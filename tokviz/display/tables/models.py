@@ -9,11 +9,11 @@ from tokviz.wording import visible
 
 def declared_table(check: ModelCheck) -> pd.DataFrame:
     """⚠ marks a token that is not the loaded tokenizer's, or on which generation does not stop."""
-    rows = [
-        (role.upper(), file, f"⚠ {visible(tokens)}" if differs else visible(tokens))
-        for role, file, tokens, differs in check.special_tokens
-    ]
-    return pd.DataFrame(rows, columns=["role", "where", "token"])
+    rows: dict[str, dict[str, str]] = {}
+    for role, file, tokens, differs in check.special_tokens:
+        row = rows.setdefault(file, {"where": file})
+        row[role.upper()] = f"⚠ {visible(tokens)}" if differs else visible(tokens)
+    return pd.DataFrame(rows.values())
 
 
 def changes_table(diff: TokenizerDiff) -> pd.DataFrame:

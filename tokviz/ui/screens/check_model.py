@@ -30,14 +30,11 @@ def report(check: ModelCheck) -> None:
     with st.container(gap=None):
         alerts.verdict(summaries.check_verdict(check), is_good=not has_warnings)
         alerts.caption(" ".join([summaries.stops(check), *check.notices]))
-    left, right = st.columns([3, 2], gap="medium")
-    with left:
-        alerts.findings(check.findings)
-        for each in check.not_checked:
-            alerts.caption(f"Not checked: {each}")
-    with right:
-        if check.special_tokens:
-            grid.table(declared_table(check), "The special tokens in each file", height="content")
+    alerts.findings(check.findings)
+    for each in check.not_checked:
+        alerts.caption(f"Not checked: {each}")
+    if check.special_tokens:
+        grid.table(declared_table(check), "The special tokens in each file", height="content")
 
 
 def diff(selection: loading.Selection, suggestion: str) -> None:

@@ -57,6 +57,7 @@ def kinds(audit: Audit) -> str:
         format_func=labels.__getitem__,
         key=fields.AUDIT_KIND.key,
         required=True,
+        wrap=True,
         on_change=fields.AUDIT_ROW.clear,
         label_visibility="collapsed",
     )
