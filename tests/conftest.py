@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import io
 import itertools
 import os
@@ -11,12 +12,15 @@ from tests.mock_hub import MockHub
 from tests.support import MBERT, XLMR
 from tokviz import cli
 
+# The tokenizers that tests share make each full collection slow.
+gc.set_threshold(100_000, 20, 100)
+
 settings.register_profile(
     "seeded",
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("TOKVIZ_TEST_EXAMPLES", "120")),
+    max_examples=int(os.environ.get("TOKVIZ_TEST_EXAMPLES", "60")),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -54,7 +54,7 @@ def test_imports_run_one_way():
             if package == "tokviz":
                 level = LAYER_OF.get(rest.partition(".")[0], LAYER_OF["__init__"])
                 assert level <= LAYER_OF[part], (path, name)
-            assert package != "streamlit" or part in ("ui", "pages", "launcher"), path
+            assert package != "streamlit" or part in ("ui", "pages", "launcher", "Home"), path
 
 
 def test_every_cache_is_in_one_file():

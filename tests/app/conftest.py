@@ -1,12 +1,16 @@
 import pytest
 import streamlit as st
+from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
 
 from tests.support import ROOT
 
 
 @pytest.fixture
-def open_app():
+def open_app(monkeypatch):
+    # Each AppTest would search all installed packages for components, which takes most of its time.
+    monkeypatch.setattr(manifest_scanner, "scan_component_manifests", lambda *_, **__: [])
+
     def open_app(page=None, secrets=None, **query):
         app = AppTest.from_file(ROOT / "Home.py", default_timeout=60)
         app.query_params.update(query)

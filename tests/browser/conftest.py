@@ -10,7 +10,9 @@ from tests.support import GPT2
 def browser():
     if not driver.CHROMIUM:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
-    with driver.chromium() as browser:
+    # Pages live for seconds, so V8's optimizing compilers cost more than they save.
+    flags = "--disable-gpu", "--js-flags=--no-opt --no-maglev --min-semi-space-size=64"
+    with driver.chromium(*flags) as browser:
         yield browser
 
 

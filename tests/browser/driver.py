@@ -46,7 +46,7 @@ def serve(command=(*STREAMLIT, "Home.py"), cwd=ROOT, **environment):
 
 
 @contextmanager
-def chromium():
+def chromium(*flags):
     """A context with a profile on disk, whose cache of compiled scripts shortens a page's start."""
     quiet = ["--disable-background-networking", "--disable-component-update"]
     with (
@@ -55,7 +55,7 @@ def chromium():
         playwright.chromium.launch_persistent_context(
             profile,
             executable_path=CHROMIUM,
-            args=quiet,
+            args=[*quiet, *flags],
             viewport=LAPTOP,
             permissions=["clipboard-read"],
         ) as context,

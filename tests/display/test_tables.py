@@ -26,7 +26,10 @@ def test_a_split_character_shows_its_bytes():
 
 
 def test_rows():
-    assert token_table(tokenize(load(BERT), "Tides 🙂")).to_numpy().tolist() == [
+    table = token_table(tokenize(load(BERT), "Tides 🙂"))
+    assert table.pop("word").fillna(-1).tolist() == [-1, 0, 1, -1]
+    assert table.pop("type").tolist() == [0] * 4
+    assert table.to_numpy().tolist() == [
         [0, 101, "[CLS]", "", "5b 43 4c 53 5d", 0, 0, "inserted"],
         [1, 22487, "tides", "Tides", "74 69 64 65 73", 0, 5, "regular"],
         [2, 100, "[UNK]", "🙂", "5b 55 4e 4b 5d", 6, 7, "unknown"],

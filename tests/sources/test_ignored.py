@@ -45,9 +45,8 @@ def test_split_special_tokens_in_the_config(name, text, tmp_path):
         result = tokenize(tokenizer, text, **options)
         assert result.ids == makers(text, **options)["input_ids"]
         assert run_snippet(snippets.tokenizing(result))["ids"] == result.ids
-        is_spelled = not set(makers.all_special_ids) - {makers.unk_token_id} & set(
-            makers(text, add_special_tokens=False, **options)["input_ids"]
-        )
+        typed = makers.convert_tokens_to_ids(text.strip("aAb"))
+        is_spelled = typed not in makers(text, add_special_tokens=False, **options)["input_ids"]
         assert ("special-token-spelled" in codes(result)) == is_spelled
     template = "{{ messages[0].content }}" + text
     expected = makers.apply_chat_template(HI, chat_template=template)["input_ids"]
