@@ -96,6 +96,14 @@ def upload(page, name, content, within=None):
     area.locator("input[type=file]").set_input_files(file)
 
 
+def click_cell(page, x, y):
+    """Streamlit's table takes a click only once it has seen the mouse arrive, as a hand's does."""
+    table = page.get_by_test_id("stDataFrame")
+    for distance in (8, 4, 0):
+        table.hover(position={"x": x + distance, "y": y})
+    table.click(position={"x": x, "y": y})
+
+
 def downloaded(page, label):
     with page.expect_download() as download:
         page.get_by_role("button", name=label, exact=True).click()

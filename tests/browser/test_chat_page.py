@@ -3,6 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser.driver import (
+    click_cell,
     downloaded,
     expect_alert,
     expect_count,
@@ -83,6 +84,6 @@ def test_the_old_tab_leads_to_the_audit_which_shows_its_rows(visit):
     settle(page)
     choose(page, "All rows")
     expect_alert(page, "not valid JSON")
-    page.get_by_test_id("stDataFrame").click(position={"x": 60, "y": 85})
+    click_cell(page, 60, 85)
     expect(page.locator(".pane.text")).to_contain_text("Only me")
     expect_alert(page, "nothing-trained")

@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.driver import (
+    click_cell,
     downloaded,
     expect_alert,
     expect_count,
@@ -74,5 +75,5 @@ def test_many_pairs(visit):
     expect(page.get_by_text("2 pairs: 1 match in count")).to_be_visible()
     settle(page)
     assert '"\'=1","NA",2,1,False' in downloaded(page, "CSV").decode()
-    page.get_by_test_id("stDataFrame").click(position={"x": 15, "y": 50})
+    click_cell(page, 15, 50)
     expect(page.locator("textarea").nth(1)).to_have_value("doctor")
