@@ -117,8 +117,9 @@ def go_to(page, title):
 
 def expect_figure(page, label, value):
     figure = page.get_by_test_id("stMetric").filter(has=page.get_by_text(label, exact=True))
+    # Given a list, it also waits until a run has removed the figure's stale copy.
     expect(figure.get_by_test_id("stMetricValue")).to_have_text(
-        re.compile(rf"(^|\s){re.escape(value)}$")
+        [re.compile(rf"(^|\s){re.escape(value)}$")]
     )
 
 

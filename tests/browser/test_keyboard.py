@@ -11,7 +11,7 @@ NAME_OF_FOCUS = """() => {
 
 def tab_to(page, name):
     """It is ahead, and near: going round the page would take more presses."""
-    for _ in range(16):
+    for _ in range(20):
         page.keyboard.press("Tab")
         if name in (page.evaluate(NAME_OF_FOCUS) or "")[:60]:
             return
@@ -22,6 +22,9 @@ def test_a_visit_without_a_mouse(visit):
     page = visit()
     file = {"name": "a.txt", "mimeType": "text/plain", "buffer": "a café".encode("cp1252")}
     page.on("filechooser", lambda chooser: chooser.set_files(file))  # it takes a while to listen
+    # A widget's script may load after the run has ended, and Tab would pass its place by.
+    expect(page.get_by_role("button", name="Share", exact=True)).to_be_enabled()
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
     tab_to(page, "Share")
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Copy the link")).to_be_visible()

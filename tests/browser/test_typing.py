@@ -35,7 +35,8 @@ def test_the_view_and_the_counts_follow_before_any_rerun_under_a_base_path(visit
         expect(page.locator("[data-finished-runs]")).to_have_attribute("data-finished-runs", runs)
         page.clock.resume()
         expect_figure(page, "Tokens in A", "1")
-        expect(page.get_by_role("tabpanel")).to_have_css("opacity", "1")
+        settle(page)
+        expect(page.get_by_role("tabpanel").last).to_have_css("opacity", "1")
 
 
 def test_requests_are_coalesced_and_a_late_answer_is_dropped(visit):
