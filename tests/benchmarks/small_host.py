@@ -37,11 +37,8 @@ def at_the_limits(url):
         yield visitor
 
     def audit():
-        tab = links.encode({"chat_tab": "audit"})
-        (visitor := Visitor(url, "chat_templates", share=tab)).upload(
-            "audit_file_uploader", "a", rows
-        )
-        assert b"Conversations" in visitor.seen
+        (visitor := Visitor(url, "audit_data")).upload("audit_file_uploader", "a", rows)
+        assert b"No trained token" in visitor.seen
         yield visitor
 
     def refused():
