@@ -1,6 +1,7 @@
 """Start the app from an installed package or a checkout."""
 
 import os
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,6 +9,7 @@ _PACKAGE = Path(__file__).parent
 _ON_ONES_OWN_COMPUTER = {"TOKVIZ_LOCAL_FILES": "1", "TOKVIZ_CACHE_BYTES": "2000000000"}
 
 
+@cache
 def home_script() -> Path:
     """A wheel carries the app inside the package; a checkout has it beside the package."""
     packaged = _PACKAGE / "app" / "Home.py"

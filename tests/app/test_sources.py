@@ -72,7 +72,7 @@ def test_an_error_about_access_points_to_the_sidebar(open_app, hub):
 
 def test_a_preset_says_which_package_it_lacks(open_app, monkeypatch):
     assert not [label for label in presets(open_app(tokenizer="demo")) if "ja extra" in label]
-    monkeypatch.setattr("tokviz.sources.presets.find_spec", lambda name: None)
+    monkeypatch.setattr("tokviz.sources.presets._has_mecab", lambda: False)
     assert [label for label in presets(open_app(tokenizer="demo")) if "ja extra" in label]
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -88,6 +89,28 @@ def test_an_added_token_that_moves_gets_the_id_of_transformers(tmp_path):
     loaded = reference(str(folder)).convert_tokens_to_ids("<gap>")
     message = finding(tokviz.check_model(folder), "added-id-moves").message
     assert f"the ID 1270, and loading gives it {loaded}" in message
+
+
+@pytest.mark.parametrize("ids", [[1200], range(1200, 1204)], ids=["corrected", "filled"])
+def test_both_fixes_of_an_added_token_that_moves(check, ids):
+    def declaring(ids):
+        tokens = {str(at): {"content": f"<spare{at}>"} for at in ids}
+        return check(configured(demo_model(), added_tokens_decoder=tokens))
+
+    assert "change that ID to “1200”" in finding(declaring([1203]), "added-id-moves").message
+    assert codes(declaring(ids), "warning") == []
+
+
+def test_a_split_marker_and_its_fix(tmp_path):
+    from transformers import AutoTokenizer
+
+    template = "<|start_header_id|>" + DEMO_FILES["chat_template.jinja"].decode()
+    folder = folder_with(tmp_path, demo_model() | {"chat_template.jinja": template})
+    message = finding(tokviz.check_model(folder), "marker-not-a-token").message
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    exec(re.search(r"run “(.*?)”", message)[1], {"tokenizer": tokenizer})
+    tokenizer.save_pretrained(folder)
+    assert codes(tokviz.check_model(folder), "warning") == []
 
 
 TURNS = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>{% endfor %}"

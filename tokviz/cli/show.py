@@ -56,5 +56,5 @@ def show(
     else:
         result = tokviz.tokenize(tokenizer, text, pair=pair, max_length=max_length)
     terminal.draw(pictures(result)[0])
-    streams.say(headline(result).partition(": ")[0])
+    streams.say(headline(result))
     streams.report(result.findings)

@@ -39,6 +39,11 @@ def code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
 
 
+def distinct_characters(text: str) -> set[str]:
+    """For a long text, this is several times quicker than `set`."""
+    return set(map(chr, np.flatnonzero(np.bincount(code_points(text))).tolist()))
+
+
 def without_spaces(text: str) -> str:
     return _SPACES.sub("", text)
 
@@ -91,11 +96,13 @@ class CharacterTable:
 
     def __call__(self, text: str) -> Flags:
         points = code_points(text)
-        new = np.unique(points[self._answers[points] == 0])
-        if len(new):
+        known = self._answers.take(points)
+        if not known.all():
+            new = np.unique(points[known == 0])
             answers = self._ask([chr(point) for point in new.tolist()])
             self._answers[new] = [1 if answer else -1 for answer in answers]
-        return self._answers[points] > 0
+            known = self._answers.take(points)
+        return known > 0
 
 
 # str.isspace would also take the control characters U+001C to U+001F.

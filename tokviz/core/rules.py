@@ -10,7 +10,7 @@ from tokviz.core.characters import runs, shared_start
 from tokviz.core.kinds import Kind
 from tokviz.core.round_trip import LOSS, REASONS
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.findings import Fault, Place, RuleSet
+from tokviz.findings import Fault, Place, RuleSet, Span
 from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
@@ -23,6 +23,10 @@ RULES: RuleSet["Tokenization"] = RuleSet(
 
 def fault_on_token(result: "Tokenization", position: int, message: str) -> Fault:
     return Fault(message, f"position {position:,}", Place(result.span_of(position)))
+
+
+def _fault_at(result: "Tokenization", span: Span, message: str, *, is_note: bool = False) -> Fault:
+    return Fault(message, result.where(span[0]), Place(span), is_note)
 
 
 @RULES.rule(
@@ -39,8 +43,8 @@ def text_lost(result: "Tokenization") -> Iterator[Fault]:
     fate = " or ".join(name for name, count in fates.items() if count)
     spans = runs(result.lost)
     examples = listing(quote(result.text[start:end], 20) for start, end in spans)
-    yield Fault.in_text(
-        result.text,
+    yield _fault_at(
+        result,
         spans[0],
         f"The model never sees {plural(result.lost_chars, 'character')}, {fate}: {examples}. "
         "Choose a tokenizer that covers this text, or remove those characters.",
@@ -92,7 +96,7 @@ def _doubled(
     else:
         cause = "the text has both. Remove one."
     message = f"The IDs {end} with {quote(tokenizer.piece(ids[position]))} twice: {cause}"
-    yield Fault.in_text(result.text, result.span_of(position), message)
+    yield _fault_at(result, result.span_of(position), message)
 
 
 @RULES.rule(
@@ -115,8 +119,8 @@ def special_token_in_text(result: "Tokenization") -> Iterator[Fault]:
         )
     else:
         fix = "If it is meant as plain text, pass split_special_tokens=True."
-    yield Fault.in_text(
-        result.text,
+    yield _fault_at(
+        result,
         result.span_of(positions[0]),
         f"The model reads {tokens} as a control token. {fix}",
         is_note=list(ids) == [result.tokenizer.role_ids.get("mask_token")],
@@ -145,7 +149,7 @@ def special_token_spelled(result: "Tokenization") -> Iterator[Fault]:
                 each for each in tokenizer.special_ids if tokenizer.piece(each) == match[0]
             )
             message = f"{quote(match[0])} becomes ordinary pieces, and not the ID {token_id}. {fix}"
-            yield Fault.in_text(result.text, match.span(), message)
+            yield _fault_at(result, match.span(), message)
             return
 
 
@@ -178,8 +182,8 @@ def over_max_length(result: "Tokenization") -> Iterator[Fault]:
     if limit is None or len(result) <= limit:
         return
     suffix = len(result.tokenizer.suffix_ids) if result.add_special_tokens else 0
-    yield Fault.in_text(
-        result.text,
+    yield _fault_at(
+        result,
         (int(result.starts[max(limit - suffix, 0)]), len(result.text)),
         f"{len(result):,} tokens is {len(result) - limit:,} over the maximum of {limit:,}, so "
         "truncation cuts the text here. Shorten it, or split it into parts.",
@@ -198,7 +202,7 @@ def truncated(result: "Tokenization") -> Iterator[Fault]:
             f"The model never sees {plural(end - start, 'character')}: "
             f"{quote(result.text[start:end])}. Raise the maximum length, or split the text."
         )
-        yield Fault.in_text(result.text, (start, end), message)
+        yield _fault_at(result, (start, end), message)
 
 
 @RULES.rule(
@@ -226,8 +230,8 @@ def engines_disagree(result: "Tokenization") -> Iterator[Fault]:
     }
     stages = [stage for stage in published.stages if not had_no_effect.get(stage)]
     stages = stages or list(published.stages)
-    fault = Fault.in_text(
-        result.text,
+    fault = _fault_at(
+        result,
         span,
         f"transformers gives {result.ids[first : first + 3]} here, and the published "
         f"tokenizer.json gives {other.ids[first : first + 3]}, because transformers has rebuilt "
@@ -254,8 +258,8 @@ def text_changed(result: "Tokenization") -> Iterator[Fault]:
         return
     first = changes[0]
     found = {reason for change in changes for reason in change.reasons}
-    yield Fault.in_text(
-        result.text,
+    yield _fault_at(
+        result,
         (first.start, first.end),
         f"It changes {listing(reason for reason in REASONS if reason in found)} in "
         f"{plural(len(changes), 'place')}: {quote(first.before)} comes back as "

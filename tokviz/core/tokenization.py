@@ -17,6 +17,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.errors import check_type
 from tokviz.findings import Finding, Span
+from tokviz.wording import line_and_column
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,6 +83,10 @@ class Tokenization(Drawable):
 
     def span_of(self, position: int) -> Span:
         return int(self.starts[position]), int(self.ends[position])
+
+    def where(self, index: int) -> str:
+        """The place of a character, in words."""
+        return line_and_column(self.text, index)
 
     def characters_in(self, *kinds: Kind) -> Flags:
         """Which characters belong to a token of one of these kinds."""

@@ -1,7 +1,7 @@
 """`tokenize`: a text, a pair of texts or lists of words, whole or truncated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,11 +11,10 @@ from tokviz.core.characters import Flags, Ints, bounds_of
 from tokviz.core.kinds import Kind
 from tokviz.core.live import as_tokenizer
 from tokviz.core.round_trip import Change
-from tokviz.core.rules import RULES
 from tokviz.core.tokenization import Tokenization, check_text_size, tokenize_text
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
-from tokviz.findings import Finding, Span
+from tokviz.findings import Span
 from tokviz.wording import line_and_column
 
 Words = str | list[str]
@@ -38,17 +37,12 @@ class Composite(Tokenization):
     cut_spans: list[Span]
     second_start: int
 
-    @cached_property
-    def findings(self) -> list[Finding]:
-        return list(map(self._placed, RULES.run(self)))
-
-    def _placed(self, finding: Finding) -> Finding:
+    def where(self, index: int) -> str:
         """Lines and columns count from the start of each text."""
-        start, _ = finding.span or (-1, -1)
-        if self.inputs.pair is None or start < self.second_start or "line" not in finding.where:
-            return finding
-        where = line_and_column(self.text[self.second_start :], start - self.second_start)
-        return replace(finding, where=f"the second text, {where}")
+        if self.inputs.pair is None or index < self.second_start:
+            return super().where(index)
+        place = line_and_column(self.text[self.second_start :], index - self.second_start)
+        return f"the second text, {place}"
 
     @property
     def word_ids(self) -> list[int | None]:

@@ -34,15 +34,11 @@ _KINDS = {
 
 
 def html(result: Any) -> str:
-    drawn, findings = (
-        pictures(result),
-        sorted(result.findings, key=lambda each: each.level != "warning"),
-    )
-    shown, headline = drawn[:_MOST_PICTURES], summaries.headline(result)
-    if len(drawn) == 1:  # what follows the colon is the text, which the picture shows
-        headline = headline.partition(": ")[0]
+    drawn = pictures(result)
+    shown = drawn[:_MOST_PICTURES]
+    findings = sorted(result.findings, key=lambda each: each.level != "warning")
     parts = [
-        _line(headline, "font-weight:bold"),
+        _line(summaries.headline(result), "font-weight:bold"),
         *map(_line, _details(result)),
         *(_picture(each, _MOST_STRETCHES // len(shown)) for each in shown),
         _more(len(drawn) - _MOST_PICTURES, "more row"),

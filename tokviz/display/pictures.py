@@ -11,7 +11,6 @@ from tokviz.analysis.ids.decoding import Detokenization
 from tokviz.chat.render import Chat
 from tokviz.core.kinds import Kind
 from tokviz.core.tokenization import Tokenization
-from tokviz.core.tokenize import tokenize
 from tokviz.display.payload import tones
 from tokviz.display.shading import Shading, Tone, by_difference, by_mask, by_use
 from tokviz.models.diff import TokenizerDiff
@@ -119,15 +118,8 @@ def _batch(batch: BatchCheck) -> list[Picture]:
 
 @pictures.register
 def _comparison(found: Comparison) -> list[Picture]:
-    sides = ("A", found.a, Tone.AMBER), ("B", found.b, Tone.BLUE)
-    return [
-        Picture(
-            name,
-            tokens,
-            by_difference(len(tokens), [hunk[side] for hunk in found.hunks], name, tone),
-        )
-        for side, (name, tokens, tone) in enumerate(sides)
-    ]
+    in_a, in_b = by_difference(found, ("A", "B"))
+    return [Picture("A", found.a, in_a), Picture("B", found.b, in_b)]
 
 
 @pictures.register
@@ -137,8 +129,4 @@ def _trial(trial: Trial) -> list[Picture]:
 
 @pictures.register
 def _diff(diff: TokenizerDiff) -> list[Picture]:
-    if diff.difference is None:
-        return []
-    return _comparison(
-        Comparison(*(tokenize(each, diff.difference.text) for each in diff.compared))
-    )
+    return [] if diff.comparison is None else _comparison(diff.comparison)

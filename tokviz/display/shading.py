@@ -1,5 +1,6 @@
 """Colours with a meaning, for the token view."""
 
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from tokviz.analysis.batches.check import BatchRow
 from tokviz.analysis.batches.labels import Task, Use
+from tokviz.analysis.compare.comparison import Comparison
 from tokviz.core.characters import Ints
 from tokviz.display.labels import clipped
 from tokviz.wording import quote
@@ -83,9 +85,13 @@ def by_message(roles: list[str], owners: Ints) -> Shading:
     return Shading([("template", Tone.GREY), *legend], owners + 1)
 
 
-def by_difference(count: int, differing: list[range], name: str, tone: Tone) -> Shading:
-    """Of `count` tokens, the `differing` ones are only in the side with this `name`."""
-    groups = np.zeros(count, np.int64)
-    for tokens in differing:
-        groups[tokens.start : tokens.stop] = 1
-    return Shading([("in both", Tone.GREY), (f"only in {name}", tone)], groups)
+def by_difference(comparison: Comparison, names: Sequence[str]) -> list[Shading]:
+    """For each of the two sides, which of its tokens the other one lacks."""
+    a, b = (np.zeros(len(each), np.int64) for each in (comparison.a, comparison.b))
+    for hunk in comparison.hunks:
+        a[hunk.a.start : hunk.a.stop] = 1
+        b[hunk.b.start : hunk.b.stop] = 1
+    return [
+        Shading([("in both", Tone.GREY), (f"only in {name}", tone)], groups)
+        for name, tone, groups in zip(names, (Tone.AMBER, Tone.BLUE), (a, b), strict=True)
+    ]

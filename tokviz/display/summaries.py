@@ -23,7 +23,16 @@ def summary(result: Any) -> str:
     kinds = dict.fromkeys(
         f"  {each.level}: {each.headline} ({each.code})" for each in result.findings
     )
-    return "\n".join([visible(headline(result)), *kinds])
+    first = ": ".join(filter(None, [headline(result), _preview(result)]))
+    return "\n".join([visible(first), *kinds])
+
+
+def _preview(result: object) -> str:
+    """The start of the tokens or the text, for where no picture shows them."""
+    if isinstance(result, Tokenization):
+        first = result.tokenizer.token_bytes(result.id_array[:_MOST_TOKENS].tolist())
+        return "│".join(map(readable, first)) + ("│…" if len(result) > _MOST_TOKENS else "")
+    return quote(result.text, 80) if isinstance(result, Detokenization | BatchRow) else ""
 
 
 @singledispatch
@@ -33,15 +42,13 @@ def headline(result: object) -> str:
 
 @headline.register
 def _tokenization(result: Tokenization) -> str:
-    first = result.tokenizer.token_bytes(result.id_array[:_MOST_TOKENS].tolist())
-    shown = "│".join(map(readable, first)) + ("│…" if len(result) > _MOST_TOKENS else "")
-    return f"{plural(len(result), 'token')} for {plural(len(result.text), 'character')}: {shown}"
+    return f"{plural(len(result), 'token')} for {plural(len(result.text), 'character')}"
 
 
 @headline.register(BatchRow)
 @headline.register(Detokenization)
 def _decoded(result: Detokenization | BatchRow) -> str:
-    return f"{plural(len(result.tokens), 'ID')}: {quote(result.text, 80)}"
+    return plural(len(result.tokens), "ID")
 
 
 @headline.register

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from tokviz.analysis.compare.comparison import Comparison
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.tokenization import check_text_size
+from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.findings import Finding
@@ -61,6 +63,13 @@ class TokenizerDiff(Drawable):
     @property
     def difference(self) -> Difference | None:
         return self._outcome[2]
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        """Both tokenizations of the text on which they differ."""
+        if self.difference is None:
+            return None
+        return Comparison(*(tokenize(each, self.difference.text) for each in self.compared))
 
     @property
     def same_ids(self) -> bool | None:

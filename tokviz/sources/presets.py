@@ -1,5 +1,6 @@
 """The tokenizers that the picker offers."""
 
+from functools import cache
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -14,9 +15,14 @@ class Preset(NamedTuple):
     @property
     def label(self) -> str:
         """With what it needs that may be missing."""
-        if self.needs_mecab and not (find_spec("fugashi") and find_spec("unidic_lite")):
+        if self.needs_mecab and not _has_mecab():
             return f"{self.source} (needs the ja extra)"
         return f"{self.source} (gated)" if self.gated else self.source
+
+
+@cache
+def _has_mecab() -> bool:
+    return bool(find_spec("fugashi") and find_spec("unidic_lite"))
 
 
 _BUILT_IN = (

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tokviz.analysis.corpus.totals import Totals
 from tokviz.chunking import chunks
+from tokviz.core.characters import utf8
 from tokviz.core.live import is_tokenizer
 from tokviz.core.tokenization import check_text_size
 from tokviz.core.tokenizer import Tokenizer
@@ -28,9 +29,10 @@ def measure(tokenizers: Sequence[Tokenizer], files: Iterable[Documents]) -> pd.D
     for documents in files:
         totals = [Totals(tokenizer) for tokenizer in tokenizers]
         for batch in chunks(documents.texts, len, _BATCH_CHARACTERS):
-            size = sum(check_text_size(text, f"A document of {documents.name}") for text in batch)
+            sizes = [len(utf8(text)) for text in batch]
+            check_text_size(batch[sizes.index(max(sizes))], f"A document of {documents.name}")
             for total in totals:
-                total.add(batch, size)
+                total.add(batch, sum(sizes))
         rows += [total.row(documents) for total in totals]
     if not rows:
         raise TokvizError("There is nothing to measure. Give at least one tokenizer and one file.")

@@ -13,6 +13,7 @@ from tokviz.core.characters import (
     Flags,
     bounds_of,
     covered,
+    distinct_characters,
     has_accent,
     is_space,
 )
@@ -44,7 +45,9 @@ class Totals:
         self.lengths.update(map(len, rows))
         self.characters += len(whole)
         self.bytes += size
-        self.alphabet.update(whole, {"  "} if any("  " in text for text in texts) else ())
+        self.alphabet |= distinct_characters(whole)
+        if any("  " in text for text in texts):
+            self.alphabet.add("  ")
 
         # Spans are slow to find, and only some documents need them.
         bounds = bounds_of(map(len, texts))

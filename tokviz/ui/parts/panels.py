@@ -19,7 +19,6 @@ from tokviz.ui.shell import fields
 from tokviz.wording import plural
 
 _LONGEST_SHOWN = 20_000
-_MOST_ROWS_UNASKED = 100_000
 
 VERDICTS = {True: "✓ Yes", False: "✗ No", None: "Does not apply"}
 _COLOURS = dict(zip(VERDICTS.values(), ("green", "red", "gray"), strict=True))
@@ -76,9 +75,7 @@ def token_table(result: Tokenization) -> None:
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
         widgets.download("CSV", lambda: to_csv(columns.table), "tokens.csv")
         widgets.download("JSON", columns.to_json, "tokens.json")
-        is_shown = len(result) <= _MOST_ROWS_UNASKED or widgets.switch(
-            "Show this long table", fields.LONG_TABLE, "It slows each edit."
-        )
+        is_shown = widgets.is_wanted(len(result), "Show this long table", fields.LONG_TABLE)
     if is_shown:
         grid.table(columns.table, "Every token")
 

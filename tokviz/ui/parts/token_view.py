@@ -1,11 +1,12 @@
 """The token view that every page draws a `Tokenization` with."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tokviz import Tokenization
+from tokviz.analysis.compare.comparison import Comparison
 from tokviz.display.payload import Look, Style, identity, pack
-from tokviz.display.shading import Shading, Tone, by_difference
+from tokviz.display.shading import Shading, by_difference
 from tokviz.ui.parts import components, widgets
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
@@ -26,12 +27,13 @@ def packed(result: Tokenization, look: Look, shading: Shading | None = None) -> 
     return {look.key: cache.remember(result.size, pack, result, look, shading)}
 
 
-def packed_difference(
-    result: Tokenization, differing: list[range], look: Look, tone: Tone
-) -> dict[str, bytes]:
-    """One of two compared rows, with the tokens that the other one lacks in this `tone`."""
-    shading = by_difference(len(result), differing, look.name, tone)
-    return packed(result, look._replace(name=f"Tokens of {look.name}"), shading)
+def packed_sides(comparison: Comparison, looks: Sequence[Look]) -> dict[str, bytes]:
+    """Both sides, each shaded where the other one differs. A look's `name` is its side's."""
+    shadings = by_difference(comparison, [look.name for look in looks])
+    payloads: dict[str, bytes] = {}
+    for tokens, look, shading in zip((comparison.a, comparison.b), looks, shadings, strict=True):
+        payloads |= packed(tokens, look._replace(name=f"Tokens of {look.name}"), shading)
+    return payloads
 
 
 def draw(payloads: Mapping[str, bytes], key: str | None = None) -> None:

@@ -11,11 +11,13 @@ from tokviz.display.spreadsheet import to_csv
 from tokviz.ui.parts import alerts, components
 from tokviz.ui.shell.state import Choice, Field
 
+_MOST_TOKENS_UNASKED = 100_000
+
 
 def live_area(
     label: str, field: Field[str], height: int | Literal["stretch"], placeholder: str = ""
 ) -> str:
-    """A text area that reruns the page on each keystroke."""
+    """A text area whose results follow the typing."""
     return st.text_area(
         label,
         key=field.for_widget(),
@@ -28,6 +30,11 @@ def live_area(
 
 def switch(label: str, field: Field[bool], help: str | None = None) -> bool:
     return st.toggle(label, key=field.for_widget(), help=help, persist_state="session")
+
+
+def is_wanted(tokens: int, label: str, field: Field[bool]) -> bool:
+    """Whether to draw a part of the page. For many `tokens`, that takes a switch."""
+    return tokens <= _MOST_TOKENS_UNASKED or switch(label, field, "It slows each edit.")
 
 
 def heading(label: str) -> DeltaGenerator:

@@ -2,11 +2,9 @@
 
 import streamlit as st
 
-from tokviz import TokvizError, diff_tokenizers, settings, tokenize
-from tokviz.analysis.compare.comparison import Comparison
+from tokviz import TokvizError, diff_tokenizers, settings
 from tokviz.display import summaries
 from tokviz.display.payload import Look
-from tokviz.display.shading import Tone
 from tokviz.display.tables.models import changes_table, declared_table
 from tokviz.inputs import text_files
 from tokviz.models.check import ModelCheck
@@ -76,18 +74,13 @@ def _show(result: TokenizerDiff) -> None:
         alerts.verdict(summaries.diff_verdict(result), is_good=result.same_ids is True)
         alerts.caption(f"A is {result.a.name}, and B is {result.b.name}.")
     alerts.findings(result.findings)
-    if result.difference:
-        a, b = (tokenize(each, result.difference.text) for each in result.compared)
-        hunks = Comparison(a, b).hunks
-        sides = ("A", a, Tone.AMBER), ("B", b, Tone.BLUE)
-        for side, (column, (name, tokens, tone)) in enumerate(
-            zip(st.columns(2, gap="medium"), sides, strict=True)
-        ):
-            look = Look(f"diff_{name}", token_view.style()._replace(white_space=True), 170, name)
+    if result.comparison:
+        style = token_view.style()._replace(white_space=True)
+        looks = [Look(f"diff_{name}", style, 170, name) for name in "AB"]
+        views = token_view.packed_sides(result.comparison, looks)
+        for column, key in zip(st.columns(2, gap="medium"), views, strict=True):
             with column:
-                token_view.draw(
-                    token_view.packed_difference(tokens, [hunk[side] for hunk in hunks], look, tone)
-                )
+                token_view.draw(views, key)
     if any(result.changes):
         grid.table(
             changes_table(result), "The tokens that were added, removed or moved", height=250

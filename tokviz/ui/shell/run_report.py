@@ -58,9 +58,10 @@ def _kept_fields() -> dict[str, Any]:
     """None stands for a long text, of which the tab has its own copy."""
     kept = {}
     for key, field in links.FIELDS.items():
+        if not field.is_set:
+            continue
         value = field.get()
-        is_offered = field is fields.IDS and value == fields.IDS_OFFERED.get()
-        if not field.is_set or is_offered:
+        if field is fields.IDS and value == fields.IDS_OFFERED.get():
             continue
         if len(str(value)) <= _LONGEST_SENT:
             kept[key] = value

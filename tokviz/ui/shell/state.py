@@ -27,8 +27,8 @@ class Field(Generic[T]):
         return st.session_state.get(self.key) is not None
 
     def get(self) -> T:
-        value: T = st.session_state[self.key] if self.is_set else self.default
-        return value
+        value: T | None = st.session_state.get(self.key)
+        return self.default if value is None else value
 
     def set(self, value: T) -> None:
         st.session_state[self.key] = value

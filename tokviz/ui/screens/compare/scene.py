@@ -6,7 +6,6 @@ from tokviz import Tokenization, Tokenizer, TokvizError, detokenize
 from tokviz.analysis.compare.comparison import Comparison
 from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
-from tokviz.display.shading import Tone
 from tokviz.inputs.batches import one_row
 from tokviz.ui.parts import token_view
 from tokviz.ui.parts.panels import VERDICTS
@@ -29,11 +28,9 @@ def make(
             raise TokvizError(f"{name}: {error}") from error
     a, b = sides
     found = cache.remember(a.size + b.size, Comparison, a, b)
-    in_a, in_b = [hunk.a for hunk in found.hunks], [hunk.b for hunk in found.hunks]
     return Scene(
         found,
-        token_view.packed_difference(a, in_a, Look("view_A", style, 230, "A"), Tone.AMBER)
-        | token_view.packed_difference(b, in_b, Look("view_B", style, 230, "B"), Tone.BLUE),
+        token_view.packed_sides(found, [Look(f"view_{name}", style, 230, name) for name in "AB"]),
         {
             "Tokens in A": len(a),
             "Tokens in B": len(b),
