@@ -17,7 +17,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SOURCES = [ROOT / "Home.py", *(ROOT / "pages").glob("*.py"), *(ROOT / "tokviz").rglob("*.py")]
 SOURCE_TEXT = "".join(path.read_text(encoding="utf-8") for path in SOURCES)
 LAYERS = [
-    {"errors", "findings", "settings", "wording", "chunking", "drawable"},
+    {"errors", "findings", "settings", "wording", "chunking", "drawable", "lazy"},
     {"core", "demo"},
     {"inputs"},
     {"sources"},
@@ -61,6 +61,11 @@ def test_every_cache_is_in_one_file():
     assert [path.name for path in SOURCES if "st.cache_" in path.read_text(encoding="utf-8")] == [
         "cache.py"
     ]
+
+
+def test_no_result_uses_the_cached_property_that_locks():
+    users = [path.name for path in SOURCES if "functools.cached_property" in imports(path)]
+    assert users == ["lazy.py"]
 
 
 def test_one_file_touches_the_session_state():

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from operator import itemgetter
 from typing import Any, Literal
 
@@ -26,6 +25,7 @@ from tokviz.errors import TokvizError, check_type, library_errors
 from tokviz.findings import Finding, Span
 from tokviz.inputs.conversations import Conversation, Message
 from tokviz.inputs.json_files import check_plain
+from tokviz.lazy import cached_property
 from tokviz.wording import listing, quote
 
 _NAME = re.compile(r"default|tool_use|rag|[^{\n]+\.(jinja2?|j2|json|txt)")

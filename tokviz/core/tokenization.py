@@ -1,7 +1,6 @@
 """The one result type: a text and its tokens."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.errors import check_type
 from tokviz.findings import Finding, Span
+from tokviz.lazy import cached_property
 from tokviz.wording import line_and_column
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from tokviz.core.tokenization import Tokenization, check_text_size, tokenize_tex
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 from tokviz.findings import Span
+from tokviz.lazy import cached_property
 from tokviz.wording import line_and_column
 
 Words = str | list[str]

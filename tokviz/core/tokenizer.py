@@ -7,7 +7,6 @@ import unicodedata
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import compress
 from numbers import Integral
 from pathlib import Path
@@ -19,6 +18,7 @@ from tokviz.core.backends.interface import Backend
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.characters import CharacterTable, accents_of, without_spaces
 from tokviz.errors import TokvizError, check_type, library_errors
+from tokviz.lazy import cached_property
 from tokviz.wording import listing, plural
 
 _OUTRANK_SAVED_FILES = ("chat_template.jinja", "special_tokens_map.json", "added_tokens.json")

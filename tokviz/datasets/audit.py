@@ -4,7 +4,6 @@ from array import array
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from tokviz.datasets.rules import RULES
 from tokviz.drawable import Drawable
 from tokviz.findings import Finding
 from tokviz.inputs.json_files import check_plain
+from tokviz.lazy import cached_property
 from tokviz.wording import listing, quote
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from tokviz.errors import TokvizError
 from tokviz.findings import Finding
 from tokviz.inputs.batches import Sample
 from tokviz.inputs.rows import Row
+from tokviz.lazy import cached_property
 from tokviz.sources.background import in_background
 
 _BATCH_CHARACTERS = 100_000

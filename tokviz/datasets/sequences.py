@@ -1,7 +1,6 @@
 """What a trainer is given for one row: sequences of IDs, each with its loss mask."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets.shapes import Text
+from tokviz.lazy import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from tokviz.analysis.compare.comparison import Comparison
@@ -13,6 +12,7 @@ from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.findings import Finding
+from tokviz.lazy import cached_property
 from tokviz.models.diff_rules import RULES
 from tokviz.models.differences import Difference, first_difference, probes_for
 from tokviz.sources.engines import PUBLISHED, TRANSFORMERS

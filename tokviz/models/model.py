@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from tokviz.chat.render import Chat
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
+from tokviz.lazy import cached_property
 from tokviz.models.conversations import EXCHANGE, rendered
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.embeddings import embedding_rows

@@ -4,10 +4,10 @@ import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from tokviz.errors import TokvizError, library_errors
+from tokviz.lazy import cached_property
 from tokviz.sources.gguf.header import ReadPart, read_header
 from tokviz.sources.gguf.vocabulary import Vocabulary
 from tokviz.sources.names import VOCABULARIES, Files

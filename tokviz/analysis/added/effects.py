@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Span
+from tokviz.lazy import cached_property
 
 _REACH = 30
 _MOST_CONTEXTS = 200

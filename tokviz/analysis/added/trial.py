@@ -1,7 +1,6 @@
 """`try_tokens`: a text before and after tokens are added, with the findings."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from tokenizers import AddedToken
 
@@ -12,6 +11,7 @@ from tokviz.core.live import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.findings import Finding
+from tokviz.lazy import cached_property
 
 
 class Trial(Drawable, Effects):

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from tokviz.analysis.batches.labels import Task, task_of, uses
@@ -15,6 +14,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.findings import Finding
 from tokviz.inputs.batches import Sample, line_up, rows_of
+from tokviz.lazy import cached_property
 
 _SAID_ONCE = ("right-padded", "labels-unaligned")
 

@@ -1,7 +1,6 @@
 """Two texts, token by token."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.findings import Finding
+from tokviz.lazy import cached_property
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from tokviz.drawable import Drawable
 from tokviz.errors import TokvizError
 from tokviz.findings import Finding
 from tokviz.inputs.batches import IGNORED_ID
+from tokviz.lazy import cached_property
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import pairwise
 
 from tokenizers import AddedToken
@@ -10,6 +9,7 @@ from tokenizers import AddedToken
 from tokviz.core.adding import flags_of
 from tokviz.core.backends.interface import Offsets
 from tokviz.core.backends.rust import RustBackend
+from tokviz.lazy import cached_property
 
 _ASCII_SPACE = r"[ \t-\r]"
 _OTHER_SPACE = r"[\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import Any
 
 import tokenizers
@@ -10,6 +9,7 @@ import tokenizers
 from tokviz.core.backends.interface import Offsets
 from tokviz.core.pieces import BYTE_OF_LETTER, Spelling
 from tokviz.errors import TokvizError, tokenizer_failures
+from tokviz.lazy import cached_property
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 

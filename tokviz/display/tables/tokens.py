@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,19 @@ from tokviz.core.backends.rust import RustBackend
 from tokviz.core.kinds import KIND_NAMES, Kind
 from tokviz.core.pieces import readable
 from tokviz.core.tokenization import Tokenization
+from tokviz.lazy import cached_property
 
 
 class TokenColumns:
     """What the table is made from. It holds no tokenizer, so a download button may keep it."""
 
-    def __init__(self, result: Tokenization) -> None:
+    def __init__(self, result: Tokenization, *, with_words: bool = True) -> None:
+        """Word and type IDs take a second encoding, which is slower and larger than the first."""
         self._name, self._text, self._kinds = result.tokenizer.name, result.text, result.kinds
         self._ids, self._starts, self._ends = result.id_array, result.starts, result.ends
         self._places: dict[str, Any] = {}
         # llama.cpp has no word IDs.
-        if result.is_encoded and type(result.tokenizer.backend) is RustBackend:
+        if with_words and result.is_encoded and type(result.tokenizer.backend) is RustBackend:
             columns: dict[str, Any] = {
                 "word": result.word_ids,
                 "type": result.type_ids,

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from enum import IntEnum
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tokviz.errors import TokvizError
+from tokviz.lazy import cached_property
 from tokviz.sources.gguf.header import Header
 from tokviz.sources.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokviz.wording import quote

@@ -71,11 +71,12 @@ def counts(result: Tokenization, main_figures: Mapping[str, Figure]) -> None:
 
 
 def token_table(result: Tokenization) -> None:
-    columns = cache.remember(result.size, TokenColumns, result)
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
+        label = "Show this long table, and add word and type IDs to the downloads"
+        is_shown = widgets.is_wanted(len(result), label, fields.LONG_TABLE)
+        columns = cache.remember(result.size, TokenColumns, result, with_words=is_shown)
         widgets.download("CSV", lambda: to_csv(columns.table), "tokens.csv")
         widgets.download("JSON", columns.to_json, "tokens.json")
-        is_shown = widgets.is_wanted(len(result), "Show this long table", fields.LONG_TABLE)
     if is_shown:
         grid.table(columns.table, "Every token")
 

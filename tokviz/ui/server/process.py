@@ -11,8 +11,9 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 @cache
 def tune() -> None:
     # A page waits for the GIL after each message that it sends. Python's slices of 5 ms would add
-    # up for every other visitor while one large job runs.
-    sys.setswitchinterval(0.0005)
+    # up for every other visitor while one large job runs. Shorter ones than these cost more
+    # in switching than they save.
+    sys.setswitchinterval(0.002)
     # Left alone, these grow with the largest block freed. Each thread's heap then keeps up to
     # 64 MB at its end, where malloc_trim does not reach.
     _glibc("mallopt", _M_TRIM_THRESHOLD, 1_000_000)
