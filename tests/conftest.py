@@ -26,12 +26,21 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)  # xdist reads the groups in its own hook
 def pytest_collection_modifyitems(items):
     for item in items:
         is_property_test = is_hypothesis_test(getattr(item, "obj", None))
         is_large = XLMR in item.name or MBERT in item.name
-        if item.path.parent.name == "browser" or is_property_test or is_large:
+        if _needs_a_browser(item) or is_property_test or is_large:
             item.add_marker(pytest.mark.slow)
+        # One worker has the browser and the server, which are slow to warm up.
+        group = "browser" if _needs_a_browser(item) else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=_needs_a_browser, reverse=True)  # they take longest, so they start first
+
+
+def _needs_a_browser(item):
+    return item.path.parent.name == "browser"
 
 
 @pytest.fixture

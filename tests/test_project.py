@@ -120,12 +120,10 @@ def test_the_docs_name_every_setting_and_function():
 @pytest.mark.parametrize(
     "command", re.findall(r"^tokviz (\w.*)$", doc("docs/api.md"), re.MULTILINE)
 )
-def test_the_commands_in_the_docs_run(command, tmp_path):
+def test_the_commands_in_the_docs_run(command, run, tmp_path, monkeypatch):
     line = '[{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}]\n'
-    folder_with(
-        tmp_path, {"prompt.txt": "Hi", "en.txt": "Hi", "pl.txt": "Cześć", "train.jsonl": line * 2}
-    )
-    script = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from tokviz.cli import main; main()"
-    assert subprocess.check_output(
-        [sys.executable, "-c", script, *shlex.split(command)], cwd=tmp_path
-    ).strip()
+    files = {"prompt.txt": "Hi", "en.txt": "Hi", "pl.txt": "Cześć", "train.jsonl": line * 2}
+    monkeypatch.chdir(folder_with(tmp_path, files))
+    status, out, _ = run(*shlex.split(command))
+    assert status == 0
+    assert out.strip()

@@ -3,6 +3,7 @@ import pytest
 from tests.app.reading import metrics, said
 from tests.mock_hub import TOKEN
 from tests.support import BERT, GPT2, SMOL, T5
+from tokviz.core.backends.rust import RustBackend
 from tokviz.ui.examples.texts import TEXTS
 
 
@@ -85,3 +86,10 @@ def test_a_very_long_table_waits_to_be_asked_for(open_app):
     assert not app.text_area("text").set_value("a " * 100_001).run().dataframe
     assert [each.label for each in app.get("download_button")] == ["CSV", "JSON"]
     assert app.toggle("long_table").set_value(True).run().dataframe
+
+
+def test_a_very_long_text_is_not_encoded_again_for_a_hidden_table(open_app, monkeypatch):
+    app = open_app(tokenizer="demo")
+    monkeypatch.delattr(RustBackend, "encode_inputs")
+    assert not app.text_area("text").set_value("b " * 100_001).run().exception
+    assert app.toggle("long_table").set_value(True).run().exception

@@ -98,13 +98,14 @@ def upload(page, name, content, within=None):
 
 def click_cell(page, x, y):
     """Streamlit's table takes a click only once it has seen the mouse arrive, as a hand's does."""
-    table = page.get_by_test_id("stDataFrame")
+    table = page.get_by_test_id("stDataFrame").first
     for distance in (8, 4, 0):
         table.hover(position={"x": x + distance, "y": y})
     table.click(position={"x": x, "y": y})
 
 
 def downloaded(page, label):
+    settle(page)  # until then, the button may be that of the run before
     with page.expect_download() as download:
         page.get_by_role("button", name=label, exact=True).click()
     return download.value.path().read_bytes()

@@ -10,7 +10,6 @@ from tests.browser.driver import (
     expect_figure,
     go_to,
     serve,
-    settle,
     upload,
 )
 
@@ -73,7 +72,6 @@ def test_many_pairs(visit):
     expect(page.get_by_text("2 pairs: 0 match in count")).to_be_visible()
     page.get_by_text("As if in mid-sentence").click()
     expect(page.get_by_text("2 pairs: 1 match in count")).to_be_visible()
-    settle(page)
     assert '"\'=1","NA",2,1,False' in downloaded(page, "CSV").decode()
     click_cell(page, 15, 50)
     expect(page.locator("textarea").nth(1)).to_have_value("doctor")

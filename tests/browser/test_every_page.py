@@ -24,6 +24,7 @@ RESULT = ".tokviz-view, [data-testid=stDataFrame]"
 def share_link(page):
     page.get_by_role("button", name="Share", exact=True).click()
     page.get_by_role("button", name="Copy the link").click()
+    expect(page.locator(".tokviz-copy.done")).to_be_visible()
     return page.evaluate("navigator.clipboard.readText()")
 
 

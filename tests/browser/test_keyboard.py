@@ -19,7 +19,7 @@ def tab_to(page, name):
 
 
 def test_a_visit_without_a_mouse(visit):
-    page = visit()
+    page = visit(own_tab=True)
     file = {"name": "a.txt", "mimeType": "text/plain", "buffer": "a café".encode("cp1252")}
     page.on("filechooser", lambda chooser: chooser.set_files(file))  # it takes a while to listen
     # A widget's script may load after the run has ended, and Tab would pass its place by.

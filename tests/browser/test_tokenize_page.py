@@ -134,13 +134,15 @@ def test_joined_scripts_stay_joined_and_run_right_to_left(visit):
     assert first["x"] + first["width"] - last["x"] == pytest.approx(plain_width, abs=2)
 
 
-@pytest.mark.parametrize(
-    "text", ["<b>{}</b>", "`{`*}*", ":red[{]}", "{}$x$ :smile: -> :material/home:"]
-)
-def test_a_finding_quotes_text_as_text(visit, text):
-    page = visit(tokenizer=text, wait_for="[data-testid=stAlert]")
-    shown = page.get_by_test_id("stAlert").text_content().replace("\u2060", "")
-    assert f"“{text}” is not a Hub ID" in shown
+def test_a_finding_quotes_text_as_text(visit):
+    page = visit(tokenizer="a b", wait_for="[data-testid=stAlert]")
+    picker = page.get_by_role("textbox", name="Tokenizer", exact=True)
+    for text in ("<b>{}</b>", "`{`*}*", ":red[{]}", "{}$x$ :smile: -> :material/home:"):
+        picker.fill(text)
+        picker.press("Enter")
+        # Word joiners keep Streamlit from reading its own codes, such as :smile:.
+        message = "\u2060?".join(map(re.escape, f"“{text}” is not a Hub ID"))
+        expect(page.get_by_test_id("stAlert")).to_have_text([re.compile(message)])
 
 
 def test_a_file_keeps_its_line_ends_and_the_typed_text_comes_back(visit):

@@ -4,6 +4,7 @@ import zipfile
 from playwright.sync_api import expect
 
 from tests.browser.driver import (
+    click_cell,
     downloaded,
     expect_alert,
     expect_count,
@@ -14,6 +15,7 @@ from tests.browser.driver import (
     upload,
 )
 from tests.mock_hub import DEMO_FILES
+from tests.sources.gguf.writing import every_pair_merges
 from tests.support import SMOL, T5
 
 
@@ -36,8 +38,8 @@ def test_added_tokens_from_harm_to_export(visit):
 
     with rerun(page):
         page.get_by_role("radio", name="Table").click()
-    grid = page.get_by_test_id("stDataFrame").first
-    grid.click(position={"x": 80, "y": 49})
+    expect(page.get_by_test_id("stDataFrame")).to_have_count(2)
+    click_cell(page, 80, 49)
     for key in ("ArrowRight", "ArrowRight", "Enter"):  # to single_word
         page.keyboard.press(key, delay=100)
     expect_figure(page, "Tokens after", "3")
@@ -98,7 +100,6 @@ def test_a_corpus(visit):
         ]
     )
     expect(page.get_by_role("combobox", name="Column")).to_have_value("text")
-    settle(page)
     assert '"openai-community/gpt2","x.csv",1,23,23,4,0' in downloaded(page, "CSV").decode()
 
 
@@ -140,6 +141,16 @@ def test_an_upload_belongs_to_its_visitor(visit):
     expect(page.get_by_text("1,200 tokens", exact=True)).to_be_visible()
     other = visit(tokenizer="mine.json", wait_for="[data-testid=stAlert]", stranger=True)
     expect(other.locator(".tokviz-view")).to_have_count(0)
+
+
+def test_an_uploaded_gguf(visit, tmp_path):
+    page = visit()
+    page.get_by_text("Engine, revision, upload").click()
+    gguf = every_pair_merges(tmp_path / "model.gguf", "ab", "gpt-2")
+    upload(page, gguf.name, gguf.read_bytes(), within="stSidebar")
+    expect(page.get_by_text("llama.cpp")).to_be_visible()
+    page.locator("textarea").fill("abab")
+    expect(page.locator(".text .token")).to_have_text(["ab", "ab"])
 
 
 def test_the_broken_example_and_then_a_diff(visit):

@@ -24,7 +24,7 @@ ROUTE = re.compile("tokviz-live")
 
 def test_the_view_and_the_counts_follow_before_any_rerun_under_a_base_path(visit):
     with serve(STREAMLIT_SERVER_BASE_URL_PATH="tools/tokviz") as server:
-        page = visit("compare", "demo", url=f"{server.url}/tools/tokviz")
+        page = visit("compare", "demo", url=f"{server.url}/tools/tokviz", stranger=True)
         page.clock.install()
         page.clock.pause_at(2**32)  # so that the pause after the typing never ends
         runs = page.locator("[data-finished-runs]").get_attribute("data-finished-runs")
@@ -40,7 +40,7 @@ def test_the_view_and_the_counts_follow_before_any_rerun_under_a_base_path(visit
 
 
 def test_requests_are_coalesced_and_a_late_answer_is_dropped(visit):
-    page, held = visit(), []
+    page, held = visit(own_tab=True), []
     page.route(ROUTE, lambda route: held.append(route))
     page.locator("textarea").clear()
     page.keyboard.type("Hello big world")
@@ -54,7 +54,7 @@ def test_requests_are_coalesced_and_a_late_answer_is_dropped(visit):
 
 
 def test_a_host_that_does_not_pass_the_route(visit):
-    page = visit()
+    page = visit(own_tab=True)
     page.route(ROUTE, lambda route: route.fulfill(status=200, body="<html>"))
     page.locator("textarea").clear()
     page.keyboard.type("Hello big world", delay=30)
@@ -65,7 +65,7 @@ def test_a_host_that_does_not_pass_the_route(visit):
 def test_a_host_that_runs_home_as_a_plain_script(visit, tmp_path):
     (tmp_path / "host.py").write_text("import runpy\nrunpy.run_path('Home.py')\n")
     with serve((*STREAMLIT, tmp_path / "host.py")) as server:
-        page, asked = visit(tokenizer="demo", url=server.url), []
+        page, asked = visit(tokenizer="demo", url=server.url, own_tab=True), []
         page.on("request", lambda request: asked.extend(ROUTE.findall(request.url)))
         page.locator("textarea").fill("Hello")
         expect_count(page, 1)

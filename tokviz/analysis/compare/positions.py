@@ -30,9 +30,12 @@ def _in_text(result: Tokenization) -> Ints:
     """A lone `▁` or `Ġ` belongs to the word after it: in `▁dog ▁ ate`, `ate` starts at 1."""
     reached = np.maximum.accumulate(result.ends)
     firsts: Ints = np.searchsorted(reached, word_starts(result.text), "right")
-    tokens = result.tokenizer.token_bytes(result.ids)
-    is_lone_space = np.array([False, *(token == b" " for token in tokens)])
-    has_own_space = np.array([*(token.startswith(b" ") for token in tokens), False])
+    ids, entries = np.unique(result.id_array, return_inverse=True)
+    spelled = result.tokenizer.token_bytes(ids.tolist())
+    is_lone_space = np.append(False, np.array([each == b" " for each in spelled], bool)[entries])
+    has_own_space = np.append(
+        np.array([each[:1] == b" " for each in spelled], bool)[entries], False
+    )
     firsts -= is_lone_space[firsts] & ~has_own_space[firsts]
     return firsts
 

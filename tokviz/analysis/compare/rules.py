@@ -59,8 +59,8 @@ def invisible_difference(comparison: "Comparison") -> Iterator[Fault]:
 
 
 def _unseen_differences(a: str, b: str) -> Iterator[str]:
-    for side, text, other in (("A", a, b), ("B", b, a)):
-        extra = Counter(INVISIBLE.findall(text)) - Counter(INVISIBLE.findall(other))
+    in_a, in_b = (Counter(INVISIBLE.findall(text)) for text in (a, b))
+    for side, text, other, extra in (("A", a, b, in_a - in_b), ("B", b, a, in_b - in_a)):
         del extra["\n"]
         if extra:
             yield f"{side} has an extra {listing(map(_name, extra))}."
