@@ -31,7 +31,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         is_property_test = is_hypothesis_test(getattr(item, "obj", None))
         is_large = XLMR in item.name or MBERT in item.name
-        if _needs_a_browser(item) or is_property_test or is_large:
+        runs_the_app = item.path.parent.name in ("app", "browser")
+        if runs_the_app or is_property_test or is_large:
             item.add_marker(pytest.mark.slow)
         # One worker has the browser and the server, which are slow to warm up.
         group = "browser" if _needs_a_browser(item) else item.path.stem

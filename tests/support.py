@@ -34,10 +34,20 @@ load = cache(tokviz.load)
 
 
 @cache
-def reference(name):
+def _auto_tokenizer(name):
     from transformers import AutoTokenizer
 
     return AutoTokenizer.from_pretrained(name)
+
+
+def reference(name):
+    """transformers' own tokenizer, without the options that an earlier test's call left in it."""
+    tokenizer = _auto_tokenizer(name)
+    if pipeline := getattr(tokenizer, "backend_tokenizer", None):
+        pipeline.no_padding()
+        pipeline.no_truncation()
+        pipeline.encode_special_tokens = tokenizer.split_special_tokens
+    return tokenizer
 
 
 def data_file(relative_path):

@@ -23,8 +23,9 @@ def conversation(sentences):
 
 
 def plain(file):
+    tokenizer = reference(SMOL)
     for line in file.read_text().splitlines():
-        reference(SMOL).apply_chat_template(json.loads(line)["messages"])
+        tokenizer.apply_chat_template(json.loads(line)["messages"])
 
 
 def write(rows, file):

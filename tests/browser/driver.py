@@ -111,6 +111,28 @@ def downloaded(page, label):
     return download.value.path().read_bytes()
 
 
+# A button says so for only a moment, which polling could miss.
+_UNTIL_COPIED = """button => ({
+  copied: new Promise((resolve, reject) => {
+    const check = () => button.classList.contains("done") && resolve();
+    new MutationObserver(check).observe(button, { attributes: true });
+    setTimeout(reject, 20000, "the button did not copy");
+  }),
+})"""
+
+
+def copied(page, label, by_keyboard=False):
+    """What a copy button puts on the clipboard. For the keyboard, it must have the focus."""
+    button = page.get_by_role("button", name=label)
+    waiting = button.evaluate_handle(_UNTIL_COPIED)
+    if by_keyboard:
+        page.keyboard.press("Enter")
+    else:
+        button.click()
+    waiting.evaluate("waiting => waiting.copied")
+    return page.evaluate("navigator.clipboard.readText()")
+
+
 def go_to(page, title):
     with rerun(page):
         page.get_by_role("link", name=title, exact=True).click()

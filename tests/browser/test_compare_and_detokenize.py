@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from tests.browser.driver import (
     click_cell,
+    copied,
     downloaded,
     expect_alert,
     expect_count,
@@ -46,9 +47,7 @@ def test_a_batch_with_labels_is_shaded_and_folded(visit):
     expect(page.locator(".text .invalid")).to_have_text("⟨unknown ID 60000⟩")
     expect(page.locator(".ids .token")).to_have_text(["8583", "6512", "60000", "50256 ×5"])
     expect_alert(page, "unknown-id")
-    page.get_by_role("button", name="Copy text").click()
-    copied = page.evaluate("navigator.clipboard.readText()")
-    assert copied == "sea bird⟨unknown ID 60000⟩" + "<|endoftext|>" * 5
+    assert copied(page, "Copy text") == "sea bird⟨unknown ID 60000⟩" + "<|endoftext|>" * 5
     page.get_by_role("combobox", name="Row").click()
     page.get_by_role("option", name="labels[0]").click()
     expect(page.locator(".ids .token")).to_have_text(["-100", "6512", "-100 ×6"])

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driver import rerun
+from tests.browser.driver import copied, rerun, settle
 from tests.support import BERT, wheel
 
 HOSTILE = '<img src=x onerror="throw 1"> **b** [l](x) :smile: $x$ `c` 🙂\u200b'
@@ -23,9 +23,9 @@ RESULT = ".tokviz-view, [data-testid=stDataFrame]"
 
 def share_link(page):
     page.get_by_role("button", name="Share", exact=True).click()
-    page.get_by_role("button", name="Copy the link").click()
-    expect(page.locator(".tokviz-copy.done")).to_be_visible()
-    return page.evaluate("navigator.clipboard.readText()")
+    expect(page.get_by_role("button", name="Copy the link")).to_be_visible()
+    settle(page)
+    return copied(page, "Copy the link")
 
 
 @pytest.mark.parametrize("path", INPUTS)

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driver import expect_alert, expect_count, rerun, settle
+from tests.browser.driver import copied, expect_alert, expect_count, rerun, settle
 
 NAME_OF_FOCUS = """() => {
   let focus = document.activeElement;
@@ -30,9 +30,7 @@ def test_a_visit_without_a_mouse(visit):
     expect(page.get_by_role("button", name="Copy the link")).to_be_visible()
     settle(page)
     tab_to(page, "Copy the link")
-    page.keyboard.press("Enter")
-    expect(page.locator(".tokviz-copy.done")).to_be_visible()
-    assert "share=2." in page.evaluate("navigator.clipboard.readText()")
+    assert "share=2." in copied(page, "Copy the link", by_keyboard=True)
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Share", exact=True)).to_be_focused()
 

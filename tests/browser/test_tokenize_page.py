@@ -4,7 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driver import downloaded, expect_count, go_to, rerun, settle, upload
+from tests.browser.driver import copied, downloaded, expect_count, go_to, rerun, settle, upload
 from tests.support import BERT, SMOL, T5
 
 
@@ -12,10 +12,6 @@ def type_text(page, text, count):
     with rerun(page):
         page.locator("textarea").fill(text)
     expect_count(page, count)
-
-
-def clipboard(page):
-    return page.evaluate("navigator.clipboard.readText()")
 
 
 def test_results_follow_each_keystroke_and_undo_works(visit):
@@ -45,8 +41,7 @@ def test_the_picture_is_the_text_with_any_switch(visit):
     page.get_by_text("Show white space").click()
     expect(page.locator(".unseen[data-label=NBSP]")).to_have_count(1)
     expect(page.locator(".unseen[data-label=ZWJ]")).to_have_count(0)
-    page.get_by_role("button", name="Copy text").click()
-    assert clipboard(page) == text
+    assert copied(page, "Copy text") == text
 
 
 def test_hover_links_text_and_ids_and_tells_all(visit):
@@ -59,8 +54,7 @@ def test_hover_links_text_and_ids_and_tells_all(visit):
     )
     page.locator(".ids .token").first.hover()
     expect(page.locator(".text .linked")).to_have_text("cr")
-    page.get_by_role("button", name="Copy IDs").click()
-    assert clipboard(page) == "[6098, 397, 12520, 99, 222]"
+    assert copied(page, "Copy IDs") == "[6098, 397, 12520, 99, 222]"
 
 
 def test_a_click_or_the_keyboard_selects(visit):

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from contextlib import suppress
 
+import pytest
+
 from tests.support import BERT, GPT2, ROOT
 
 HOSTILE = "a\x1b]0;title\x07b\x9b2J\r"
@@ -41,12 +43,14 @@ def test_what_is_cut_is_marked(run):
     assert "truncated" in err
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_colour_and_none_of_the_texts_control_characters():
     printed = in_a_terminal("show", "-t", "demo", HOSTILE)
     assert "48;" in printed
     assert re.sub(r"\x1b\[[\d;]*m|\r\n", "", printed).isprintable()
 
 
+@pytest.mark.slow
 def test_no_color_is_honoured():
     printed = in_a_terminal("show", "-t", "demo", "Hello world", NO_COLOR="1")
     assert "│" in printed

@@ -131,6 +131,7 @@ def test_white_space_is_never_trimmed():
     assert len(tokenize(load(GPT2), "    return x  \n").ids) == 8
 
 
+@pytest.mark.slow
 def test_a_bare_word_marker_stands_for_the_space_before_it():
     result = tokenize(load(XLMR), "ships , boats", add_special_tokens=False)
     spans = list(zip(result.starts.tolist(), result.ends.tolist(), strict=True))

@@ -49,6 +49,7 @@ def test_two_unknown_emoji_are_no_honest_match():
     assert "“🙂” and “😡”" in finding(found, "same-ids-different-text").message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("a", "b", "words"),
     [

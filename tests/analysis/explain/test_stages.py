@@ -59,6 +59,7 @@ def test_stages_and_longest_matches():
     assert [step[1:] for step in found.steps] == [("unbox", 3, "un"), ("box", 0, "##box")]
 
 
+@pytest.mark.slow
 def test_unigram_scores():
     assert [(step.piece, step.score < 0) for step in explain(load(XLMR), "ships").steps] == [
         ("▁ship", True),

@@ -68,6 +68,7 @@ def test_a_split_character_is_whole_and_a_cut_one_shows_its_bytes():
     assert "no whole character" in finding(cut, "not-canonical").message
 
 
+@pytest.mark.slow
 def test_segments_follow_the_decoders_spaces():
     assert shape(detokenize(load(BERT), [2019, 6207, 2015, 1010]).tokens) == [
         ("an", 1),
