@@ -20,7 +20,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("TOKVIZ_TEST_EXAMPLES", "60")),
+    max_examples=int(os.environ.get("TOKVIZ_TEST_EXAMPLES", "120")),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
