@@ -58,6 +58,9 @@ def _entries(content: Any, name: str) -> list[tuple[Any, Any]]:
         raise _not_tokens(name)
     if all(isinstance(value, int) for value in content.values()):
         return list(content.items())
+    has_quoted_ids = all(_ID.fullmatch(str(value)) for value in content.values())
+    if has_quoted_ids and not all(map(_ID.fullmatch, content)):  # else the keys are the IDs
+        return [(token, int(token_id)) for token, token_id in content.items()]
     return [(item, int(key) if _ID.fullmatch(key) else None) for key, item in content.items()]
 
 

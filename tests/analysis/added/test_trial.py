@@ -198,6 +198,7 @@ def test_suggestions_from_one_half_of_polish_save_on_the_other():
     [
         ("a.txt", " a\r\n\r\n  \r\n[b]\r\n a"),
         ("added_tokens.json", '{"[b]": 8, " a": 7}'),
+        ("added_tokens.json", '{"[b]": "8", " a": "7"}'),
         ("list", '[" a", {"content": "[b]"}]'),
         (
             "tokenizer_config.json",
