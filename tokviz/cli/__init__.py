@@ -1,5 +1,7 @@
 """The `tokviz` command: a thin layer over the library."""
 
+import atexit
+import gc
 import io
 import re
 import sys
@@ -38,11 +40,18 @@ def group() -> None:
     """
 
 
+def _collect_less_often() -> None:
+    """Walking transformers' objects, as it is imported and at exit, takes a tenth of a command."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     if not arguments or _STREAMLIT_FLAG.match(arguments[0]):
         launcher.start(arguments)
         return
+    _collect_less_often()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # exact, whatever the system's default
     try:
