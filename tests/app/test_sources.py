@@ -8,6 +8,7 @@ from tests.mock_hub import DEMO_FILES, TOKEN
 from tests.support import GPT2, SMOL, folder_with
 from tokviz import Tokenizer
 from tokviz.core.tokenization import check_text_size
+from tokviz.sources.presets import _has_mecab
 from tokviz.ui.shell import links
 
 
@@ -72,7 +73,8 @@ def test_an_error_about_access_points_to_the_sidebar(open_app, hub):
 
 def test_a_preset_says_which_package_it_lacks(open_app, monkeypatch):
     assert not [label for label in presets(open_app(tokenizer="demo")) if "ja extra" in label]
-    monkeypatch.setattr("tokviz.sources.presets._has_mecab", lambda: False)
+    monkeypatch.setattr("tokviz.sources.presets.find_spec", lambda name: None)
+    monkeypatch.setattr("tokviz.sources.presets._has_mecab", _has_mecab.__wrapped__)  # uncached
     assert [label for label in presets(open_app(tokenizer="demo")) if "ja extra" in label]
 
 

@@ -41,7 +41,7 @@ def group() -> None:
 
 
 def _collect_less_often() -> None:
-    """Walking transformers' objects, as it is imported and at exit, takes a tenth of a command."""
+    """Walking transformers' objects, as it is imported and at exit, slows a short command."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 

@@ -40,7 +40,7 @@ def code_points(text: str) -> NDArray[np.uint32]:
 
 
 def distinct_characters(text: str) -> set[str]:
-    """For a long text, this is several times quicker than `set`."""
+    """Unlike `set(text)`, this makes no object for each character of a long text."""
     return set(map(chr, np.flatnonzero(np.bincount(code_points(text))).tolist()))
 
 

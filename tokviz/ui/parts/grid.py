@@ -23,7 +23,7 @@ def fitted(rows: pd.DataFrame, longest: int = _LONGEST_CELL) -> tuple[pd.DataFra
     for name, column in rows.items():
         if column.dtype != "str":
             continue
-        # Arrow does this ten times sooner than pandas, and it is done on every run.
+        # This is done on every run, and each call of pandas costs more than a small table's work.
         cells = pa.array(column).fill_null("")
         lengths = pc.utf8_length(cells).to_numpy()
         if (is_long := lengths > longest).any():
