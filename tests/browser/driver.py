@@ -18,7 +18,8 @@ CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
 LAPTOP = {"width": 1366, "height": 768}
-STREAMLIT = [sys.executable, "-m", "streamlit", "run"]
+_SERVER = "tests.browser.slow_runs" if "TOKVIZ_TEST_STALL" in os.environ else "streamlit"
+STREAMLIT = [sys.executable, "-m", _SERVER, "run"]
 
 expect.set_options(timeout=20_000)
 
@@ -64,11 +65,15 @@ def chromium(*flags):
 
 
 def _finished_runs(page):
-    return page.locator("[data-finished-runs]")
+    return page.locator("[data-finished-runs]").first
 
 
 def settle(page):
-    """Wait for the end of a run that has visibly begun. To wait for a new one, use `rerun`."""
+    """Wait for the end of a run that has visibly begun. To wait for a new one, use `rerun`.
+
+    Until then the page may hold an element twice: from this run, and from the one before.
+    """
+    expect(page.locator("body[data-typing]")).to_have_count(0)
     expect(_finished_runs(page)).to_be_attached()
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
@@ -85,8 +90,9 @@ def rerun(page):
     settle(page)
 
 
-def expect_count(page, count, view=0):
-    expect(page.locator(".tokviz-view").nth(view)).to_have_attribute("data-token-count", str(count))
+def choose(page, name, role="radio"):
+    with rerun(page):
+        page.get_by_role(role, name=name, exact=True).click()
 
 
 def upload(page, name, content, within=None):
@@ -134,8 +140,15 @@ def copied(page, label, by_keyboard=False):
 
 
 def go_to(page, title):
-    with rerun(page):
-        page.get_by_role("link", name=title, exact=True).click()
+    choose(page, title, "link")
+
+
+# Each of these waits for its result, and then for the end of the run that drew it.
+
+
+def expect_count(page, count):
+    expect(page.locator(".tokviz-view").first).to_have_attribute("data-token-count", str(count))
+    settle(page)
 
 
 def expect_figure(page, label, value):
@@ -144,7 +157,16 @@ def expect_figure(page, label, value):
     expect(figure.get_by_test_id("stMetricValue")).to_have_text(
         [re.compile(rf"(^|\s){re.escape(value)}$")]
     )
+    settle(page)
 
 
 def expect_alert(page, text):
     expect(page.get_by_test_id("stAlert").filter(has_text=text).first).to_be_visible()
+    settle(page)
+
+
+def expect_text(page, text, exact=False):
+    matches = page.get_by_text(text, exact=exact)
+    expect(matches.first).to_be_visible(timeout=60_000)  # a tokenizer may have to load
+    settle(page)
+    expect(matches).to_be_visible()  # and only once

@@ -3,21 +3,17 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser.driver import (
+    choose,
     click_cell,
     downloaded,
     expect_alert,
     expect_count,
     expect_figure,
+    expect_text,
     rerun,
-    settle,
     upload,
 )
 from tests.support import SMOL
-
-
-def choose(page, name):
-    with rerun(page):
-        page.get_by_role("radio", name=name, exact=True).click()
 
 
 def test_messages_and_json_are_one_conversation(visit):
@@ -67,12 +63,12 @@ def test_the_starter_an_error_and_the_edits_stay(visit):
     expect_count(page, 2)
     page.keyboard.press("Escape")
     page.get_by_test_id("stMain").get_by_role("button", name="Reset").first.click()
-    expect(page.get_by_text("has no chat template")).to_be_visible()
+    expect_text(page, "has no chat template")
 
 
 def test_the_old_tab_leads_to_the_audit_which_shows_its_rows(visit):
     page = visit("chat_templates", "demo", viewport={"width": 1366, "height": 1100})
-    page.get_by_role("tab", name="Audit a dataset").click()
+    choose(page, "Audit a dataset", "tab")
     with rerun(page):
         page.get_by_test_id("stMain").get_by_role("link", name="Audit data").click()
     page.get_by_role("radio", name="The text is too long").click()
@@ -81,9 +77,9 @@ def test_the_old_tab_leads_to_the_audit_which_shows_its_rows(visit):
     upload(page, "d.jsonl", b'{oops\n{"messages": [{"role": "user", "content": "Only me"}]}\n')
     expect_figure(page, "No trained token", "1")
     expect_figure(page, "Bad lines", "1")
-    settle(page)
     choose(page, "All rows")
     expect_alert(page, "not valid JSON")
-    click_cell(page, 60, 85)
+    with rerun(page):
+        click_cell(page, 60, 85)
     expect(page.locator(".pane.text")).to_contain_text("Only me")
     expect_alert(page, "nothing-trained")

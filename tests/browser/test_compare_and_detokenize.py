@@ -3,12 +3,14 @@ import re
 from playwright.sync_api import expect
 
 from tests.browser.driver import (
+    choose,
     click_cell,
     copied,
     downloaded,
     expect_alert,
     expect_count,
     expect_figure,
+    expect_text,
     go_to,
     serve,
     upload,
@@ -66,11 +68,11 @@ def test_compare_text_with_ids(visit):
 
 def test_many_pairs(visit):
     page = visit("compare", viewport={"width": 1366, "height": 1200})
-    page.get_by_role("tab", name="Many pairs").click()
+    choose(page, "Many pairs", "tab")
     upload(page, "pairs.csv", "Title\r\nn;a;b\r\n1;nurse;doctor\r\n2;=1;NA\r\n".encode("utf-16"))
-    expect(page.get_by_text("2 pairs: 0 match in count")).to_be_visible()
+    expect_text(page, "2 pairs: 0 match in count")
     page.get_by_text("As if in mid-sentence").click()
-    expect(page.get_by_text("2 pairs: 1 match in count")).to_be_visible()
+    expect_text(page, "2 pairs: 1 match in count")
     assert '"\'=1","NA",2,1,False' in downloaded(page, "CSV").decode()
     click_cell(page, 15, 50)
     expect(page.locator("textarea").nth(1)).to_have_value("doctor")

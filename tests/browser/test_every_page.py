@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driver import copied, rerun, settle
+from tests.browser.driver import copied, expect_text, rerun, settle
 from tests.support import BERT, wheel
 
 HOSTILE = '<img src=x onerror="throw 1"> **b** [l](x) :smile: $x$ `c` 🙂\u200b'
@@ -69,7 +69,7 @@ def test_an_input_that_is_too_long_for_a_link(visit):
     with rerun(page):
         page.locator("textarea").fill(" ".join(str(number**5) for number in range(3000)))
     page.get_by_role("button", name="Share", exact=True).click()
-    expect(page.get_by_text("too long for a link")).to_be_visible()
+    expect_text(page, "too long for a link")
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -4,7 +4,16 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.driver import copied, downloaded, expect_count, go_to, rerun, settle, upload
+from tests.browser.driver import (
+    choose,
+    copied,
+    downloaded,
+    expect_count,
+    expect_text,
+    go_to,
+    rerun,
+    upload,
+)
 from tests.support import BERT, SMOL, T5
 
 
@@ -38,7 +47,8 @@ def test_the_picture_is_the_text_with_any_switch(visit):
         assert page.locator(".pane.text b").count() == 0
         with rerun(page):
             page.get_by_text("Show white space").click()
-    page.get_by_text("Show white space").click()
+    with rerun(page):
+        page.get_by_text("Show white space").click()
     expect(page.locator(".unseen[data-label=NBSP]")).to_have_count(1)
     expect(page.locator(".unseen[data-label=ZWJ]")).to_have_count(0)
     assert copied(page, "Copy text") == text
@@ -82,7 +92,8 @@ def test_colourings_and_raw_pieces(visit):
     assert tones("Word") == [0, 1, 1, 1, 1, 1, 6]
     assert tones("ID")[-1] == 0
     assert tones("Position")[:6] == [0, 1, 2, 3, 4, 5]
-    page.get_by_text("Raw pieces").click()
+    with rerun(page):
+        page.get_by_text("Raw pieces").click()
     expect(page.locator(".text .token").nth(3)).to_have_text("##bel")
 
 
@@ -133,7 +144,8 @@ def test_a_finding_quotes_text_as_text(visit):
     picker = page.get_by_role("textbox", name="Tokenizer", exact=True)
     for text in ("<b>{}</b>", "`{`*}*", ":red[{]}", "{}$x$ :smile: -> :material/home:"):
         picker.fill(text)
-        picker.press("Enter")
+        with rerun(page):
+            picker.press("Enter")
         # Word joiners keep Streamlit from reading its own codes, such as :smile:.
         message = "\u2060?".join(map(re.escape, f"“{text}” is not a Hub ID"))
         expect(page.get_by_test_id("stAlert")).to_have_text([re.compile(message)])
@@ -149,7 +161,6 @@ def test_a_file_keeps_its_line_ends_and_the_typed_text_comes_back(visit):
     assert b"15496" in downloaded(page, "CSV")
     page.get_by_role("button", name="Close the file").click()
     expect_count(page, 1)
-    settle(page)
     expect(page.locator("textarea")).to_have_value("mine")
 
 
@@ -168,14 +179,14 @@ def test_the_choice_is_in_the_url(visit):
     picker = page.get_by_role("textbox", name="Tokenizer", exact=True)
     expect(picker).to_have_value(SMOL)
     page.get_by_role("button", name="Presets").click()
-    page.get_by_role("menuitem", name="google/gemma-3-12b-it (gated)").click()
+    choose(page, "google/gemma-3-12b-it (gated)", "menuitem")
     expect(page).to_have_url(re.compile(r"\?tokenizer=google%2Fgemma-3-12b-it$"))
     expect(picker).to_have_value("google/gemma-3-12b-it")
     picker.fill("https://huggingface.co/google-bert/bert-base-cased")
     picker.press("Enter")
-    expect(page.get_by_text("WordPiece · 28,996 tokens")).to_be_visible()
+    expect_text(page, "WordPiece · 28,996 tokens")
     page.reload()
-    expect(page.get_by_text("WordPiece · 28,996 tokens")).to_be_visible()
+    expect_text(page, "WordPiece · 28,996 tokens")
 
 
 def test_a_misspelt_name_can_be_corrected(visit):
@@ -183,7 +194,7 @@ def test_a_misspelt_name_can_be_corrected(visit):
     picker = page.get_by_role("textbox", name="Tokenizer", exact=True)
     for key in ("End", "ArrowLeft", "Backspace", "Enter"):
         picker.press(key)
-    expect(page.get_by_text("1,200 tokens")).to_be_visible()
+    expect_text(page, "1,200 tokens")
 
 
 def test_only_what_is_in_sight_is_drawn(visit):
@@ -199,8 +210,7 @@ def test_only_what_is_in_sight_is_drawn(visit):
 
 def test_the_colour_choice_outlasts_a_page_that_does_not_offer_it(visit):
     page = visit()
-    with rerun(page):
-        page.get_by_role("radio", name="Word", exact=True).click()
+    choose(page, "Word")
     for title in ("Compare", "Added tokens"):
         go_to(page, title)
     expect(page.get_by_role("radio", name="Word", exact=True)).to_be_checked()

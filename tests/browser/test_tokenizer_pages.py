@@ -4,14 +4,15 @@ import zipfile
 from playwright.sync_api import expect
 
 from tests.browser.driver import (
+    choose,
     click_cell,
     downloaded,
     expect_alert,
     expect_count,
     expect_figure,
+    expect_text,
     go_to,
     rerun,
-    settle,
     upload,
 )
 from tests.mock_hub import DEMO_FILES
@@ -19,36 +20,28 @@ from tests.sources.gguf.writing import every_pair_merges
 from tests.support import SMOL, T5
 
 
-def tab(page, name):
-    with rerun(page):
-        page.get_by_role("tab", name=name).click()
-
-
 def test_added_tokens_from_harm_to_export(visit):
     page = visit("added_tokens")
     page.get_by_role("button", name="Clear").click()
     expect_count(page, 0)
-    settle(page)
     page.get_by_role("textbox", name="Text", exact=True).fill("the international nation")
     expect_count(page, 3)
     page.get_by_role("textbox", name="Tokens to add").fill("ion\n\nion")
     expect_figure(page, "Tokens after", "7")
-    expect(page.get_by_text("cuts-words")).to_be_visible()
+    expect_text(page, "cuts-words")
     expect(page.locator(".text .added")).to_have_text(["ion", "ion"])
 
-    with rerun(page):
-        page.get_by_role("radio", name="Table").click()
+    choose(page, "Table")
     expect(page.get_by_test_id("stDataFrame")).to_have_count(2)
     click_cell(page, 80, 49)
     for key in ("ArrowRight", "ArrowRight", "Enter"):  # to single_word
         page.keyboard.press(key, delay=100)
     expect_figure(page, "Tokens after", "3")
-    settle(page)
     with rerun(page):
         for key in ("ArrowRight", "Enter"):  # the table has kept the focus
             page.keyboard.press(key, delay=100)
 
-    tab(page, "Export")
+    choose(page, "Export", "tab")
     assert b'"single_word":true,"lstrip":true' in zipfile.ZipFile(
         io.BytesIO(downloaded(page, "tokenizer.zip"))
     ).read("tokenizer.json")
@@ -58,14 +51,15 @@ def test_suggestions_are_accepted_and_applied_elsewhere(visit):
     page = visit("added_tokens")
     page.get_by_role("textbox", name="Text", exact=True).fill("a zorbflex and a zorbflex")
     expect_count(page, 11)
-    tab(page, "Suggestions")
+    choose(page, "Suggestions", "tab")
     page.get_by_role("button", name="Add 1 token, saving 6").click()
     expect_figure(page, "Tokens after", "5")
     with rerun(page):
         page.get_by_text("Apply on the other pages").click()
     go_to(page, "Tokenize")
-    expect(page.get_by_text("With 3 added tokens")).to_be_visible()
-    page.locator("textarea").fill("<|node|> zorbflex")
+    expect_text(page, "With 3 added tokens")
+    with rerun(page):
+        page.locator("textarea").fill("<|node|> zorbflex")
     expect(page.locator(".ids .added")).to_have_text(["50257", "50259"])
 
 
@@ -73,7 +67,7 @@ def test_compare_tokenizers_ranks_by_loss_and_carries_on_past_a_failure(visit):
     page = visit("compare_tokenizers", T5)
     page.locator("textarea").fill("船は朝に出ます")
     expect_count(page, 10)
-    expect(page.get_by_text("loses 7 characters")).to_be_visible()
+    expect_text(page, "loses 7 characters")
     expect(page.locator(".tokviz-view").last.locator(".text .unknown")).to_have_text(
         "船は朝に出ます"
     )
@@ -86,8 +80,8 @@ def test_compare_tokenizers_ranks_by_loss_and_carries_on_past_a_failure(visit):
 
 def test_a_corpus(visit):
     page = visit("compare_tokenizers", "demo")
-    tab(page, "Languages and corpora")
-    expect(page.get_by_text("model-translated")).to_be_visible()
+    choose(page, "Languages and corpora", "tab")
+    expect_text(page, "model-translated")
     page.get_by_text("Your own files").click()
     page.get_by_test_id("stMain").locator("input[type=file]").set_input_files(
         [
@@ -105,10 +99,10 @@ def test_a_corpus(visit):
 
 def test_the_vocabulary(visit):
     page = visit("vocabulary", SMOL, wait_for="[data-testid=stDataFrame]")
-    expect(page.get_by_text("21 byte values have no token")).to_be_visible()
+    expect_text(page, "21 byte values have no token")
     page.get_by_role("textbox", name="Search").press_sequentially("100-109")
-    expect(page.get_by_text("10 tokens", exact=True)).to_be_visible()
-    page.get_by_role("radio", name="Random sample").click()
+    expect_text(page, "10 tokens", exact=True)
+    choose(page, "Random sample")
     page.get_by_label("Size").fill("3")
     with rerun(page):
         page.keyboard.press("Enter")
@@ -119,8 +113,9 @@ def test_why_follows_the_selected_word(visit):
     page = visit()
     page.locator("textarea").fill("a waitresses b")
     expect_count(page, 4)
-    tab(page, "Why these tokens")
-    page.locator(".text .token").nth(2).click()
+    choose(page, "Why these tokens", "tab")
+    with rerun(page):
+        page.locator(".text .token").nth(2).click()
     expect(page.get_by_text("on its own")).to_contain_text("waitresses")
     expect(page.get_by_test_id("stDataFrame")).to_have_count(2)
 
@@ -133,12 +128,12 @@ def test_an_upload_belongs_to_its_visitor(visit):
     with rerun(page):
         page.get_by_role("button", name="Remove mine.json").click()
     upload(page, "mine.json", DEMO_FILES["tokenizer.json"], within="stSidebar")
-    expect(page.get_by_text("Uploaded · Byte-level BPE · 1,200 tokens")).to_be_visible()
+    expect_text(page, "Uploaded · Byte-level BPE · 1,200 tokens")
     config = DEMO_FILES["tokenizer_config.json"]
     upload(page, "tokenizer_config.json", config, within="stSidebar")  # one by one
-    expect(page.get_by_text("of the 4,096 maximum")).to_be_visible()
+    expect_text(page, "of the 4,096 maximum")
     go_to(page, "Vocabulary")
-    expect(page.get_by_text("1,200 tokens", exact=True)).to_be_visible()
+    expect_text(page, "1,200 tokens", exact=True)
     other = visit(tokenizer="mine.json", wait_for="[data-testid=stAlert]", stranger=True)
     expect(other.locator(".tokviz-view")).to_have_count(0)
 
@@ -148,16 +143,17 @@ def test_an_uploaded_gguf(visit, tmp_path):
     page.get_by_text("Engine, revision, upload").click()
     gguf = every_pair_merges(tmp_path / "model.gguf", "ab", "gpt-2")
     upload(page, gguf.name, gguf.read_bytes(), within="stSidebar")
-    expect(page.get_by_text("llama.cpp")).to_be_visible()
-    page.locator("textarea").fill("abab")
+    expect_text(page, "llama.cpp")
+    with rerun(page):
+        page.locator("textarea").fill("abab")
     expect(page.locator(".text .token")).to_have_text(["ab", "ab"])
 
 
 def test_the_broken_example_and_then_a_diff(visit):
     page = visit("check_model", "demo", wait_for="text=No fault was found")
-    page.get_by_role("radio", name="A broken example").click()
-    expect(page.get_by_text("The model will not stop, and 2 more faults.")).to_be_visible()
+    choose(page, "A broken example")
+    expect_text(page, "The model will not stop, and 2 more faults.")
     page.get_by_role("textbox", name="Compare with").fill("openai-community/gpt2")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("The IDs differ.")).to_be_visible(timeout=60_000)
+    expect_text(page, "The IDs differ.")
     expect(page.locator(".tokviz-view")).to_have_count(2)

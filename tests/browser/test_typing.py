@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 
 from tests.browser.driver import (
     STREAMLIT,
+    choose,
     expect_count,
     expect_figure,
+    expect_text,
     rerun,
     serve,
     settle,
@@ -29,7 +31,7 @@ def test_the_view_and_the_counts_follow_before_any_rerun_under_a_base_path(visit
         page.clock.pause_at(2**32)  # so that the pause after the typing never ends
         runs = page.locator("[data-finished-runs]").get_attribute("data-finished-runs")
         page.locator("textarea").first.fill("Hello")
-        expect_count(page, 1)
+        expect(page.locator(".tokviz-view").first).to_have_attribute("data-token-count", "1")
         expect(page.get_by_test_id("stMetricValue").first).to_have_attribute("data-live", "1")
         expect(page.get_by_role("tabpanel")).to_have_css("opacity", "0.4")
         expect(page.locator("[data-finished-runs]")).to_have_attribute("data-finished-runs", runs)
@@ -78,11 +80,6 @@ def slow(server):
         yield url
 
 
-def choose(page, name):
-    with rerun(page):
-        page.get_by_role("radio", name=name, exact=True).click()
-
-
 def test_no_edit_of_a_conversation_is_lost(visit, slow):
     page = visit("chat_templates", "demo", url=slow)
     with rerun(page):
@@ -109,6 +106,7 @@ def test_no_edit_of_a_conversation_is_lost(visit, slow):
     page.get_by_role("button", name="File").first.click()
     upload(page, "t.jinja", b"theirs")
     expect(page.locator("textarea")).to_have_value("theirs")
+    settle(page)
     page.keyboard.press("Escape")
     for button in ("Reset", "Undo", "Undo"):
         with rerun(page):
@@ -134,8 +132,18 @@ def test_a_link_carries_the_selection_and_an_edit_ends_it(visit, slow):
         page.locator(".text .token").nth(2).click()
     other = visit(f"?{urlsplit(share_link(page)).query}", None)
     expect(other.locator(".text .selected")).to_have_text("resses")
-    expect(other.get_by_text("on its own")).to_be_visible()
+    expect_text(other, "on its own")
     for text in ("a waitresses", "a waitresses b"):
         with rerun(other):
             other.locator("textarea").fill(text)
         expect(other.locator(".selected").or_(other.get_by_text("on its own"))).to_have_count(0)
+
+
+def test_a_name_that_is_typed_during_a_check_stays(visit, slow):
+    page = visit("check_model", "demo", url=slow, wait_for="text=No fault was found")
+    other = page.get_by_role("textbox", name="Compare with")
+    with rerun(page):
+        page.get_by_role("radio", name="A broken example").click()
+        other.fill("openai-community/")
+    page.keyboard.type("gpt2")
+    expect(other).to_have_value("openai-community/gpt2")

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenizer, TokvizError, settings
 from tokviz.inputs.uploads import Upload
@@ -38,16 +39,18 @@ class Selection(NamedTuple):
 
 
 def load(selection: Selection) -> Tokenizer:
+    # Taken on every run. If it came and went, the inputs after it would lose the focus.
+    place = st.empty()
     key, work = recipe(selection)
     if key not in fields.FAILED_LOADS.get():
         try:
-            return with_progress(key, work)
+            return _with_progress(key, work, place)
         except TokvizError as error:
             fields.FAILED_LOADS.set(fields.FAILED_LOADS.get() | {key: str(error)})
     raise alerts.Retryable(fields.FAILED_LOADS.get()[key], key)
 
 
-def with_progress(key: str, work: Callable[[], Tokenizer]) -> Tokenizer:
+def _with_progress(key: str, work: Callable[[], Tokenizer], place: DeltaGenerator) -> Tokenizer:
     if cache.has_tokenizer(key):
         return cache.tokenizer(key, work)
     progress = Progress()
@@ -56,7 +59,7 @@ def with_progress(key: str, work: Callable[[], Tokenizer]) -> Tokenizer:
         PROGRESS.set(progress)
         return cache.tokenizer(key, work)
 
-    loading, place = in_background(watched), st.empty()
+    loading = in_background(watched)
     while not wait([loading], _REDRAW_SECONDS).done:
         if progress.done < progress.total:
             sizes = f"{progress.done / 1e6:.1f} of {progress.total / 1e6:.1f} MB"

@@ -65,9 +65,10 @@ def draw() -> DeltaGenerator:
     is_open = is_uploaded or any(name in query for name in _OPTIONS)
     with st.expander("Engine, revision, upload", expanded=is_open, type="compact"):
         _more_options()
+    badge = st.container()
     if added := _applied_tokens():
         label = f"With {plural(len(added), 'added token')}"
-        st.badge(label, icon=":material/add_circle:", color="orange")
+        badge.badge(label, icon=":material/add_circle:", color="orange")
     return summary
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenizer, TokvizError
 from tokviz.chat.render import NoTemplateError
@@ -67,15 +68,16 @@ def job(tokenizer: Tokenizer, chosen: list[Upload]) -> Job:
 
 
 def audited(job: Job) -> Audit:
+    progress = st.empty()
     try:
-        return cache.for_visitor(fields.AUDIT_REPORT, job, lambda: _run(job))
+        return cache.for_visitor(fields.AUDIT_REPORT, job, lambda: _run(job, progress))
     except NoTemplateError:
         template.offer_a_starter(job.tokenizer)
 
 
-def _run(job: Job) -> Audit:
+def _run(job: Job, progress: DeltaGenerator) -> Audit:
     fields.AUDIT_ROW.clear()
-    audit, progress = Audit(job.tokenizer.max_length), st.empty()
+    audit = Audit(job.tokenizer.max_length)
     for row in audit_rows(job.tokenizer, job.rows(audit.notices), job.template, job.variables):
         audit.add(row)
         if row.number % _PROGRESS_EVERY == 0:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenizer, TokvizError
 from tokviz.analysis.corpus.measure import measure
@@ -44,10 +45,11 @@ def draw(tokenizers: list[Tokenizer]) -> None:
         sample = (Documents(language, texts) for language, texts in PARALLEL.items())
         _show(measure(tokenizers, sample), " The sample is three sentences, model-translated.")
         return
+    progress = st.empty()
     results = cache.for_visitor(
         fields.CORPUS_RESULT,
         (tokenizers, readings),
-        lambda: [_measure(tokenizers, reading) for reading in readings],
+        lambda: [_measure(tokenizers, reading, progress) for reading in readings],
     )
     for result in results:
         if result.error:
@@ -106,8 +108,8 @@ def _choose_column(file: Upload) -> str | None:
     return column
 
 
-def _measure(tokenizers: list[Tokenizer], reading: _Reading) -> _Measured:
-    file, progress = reading.file, st.empty()
+def _measure(tokenizers: list[Tokenizer], reading: _Reading, progress: DeltaGenerator) -> _Measured:
+    file = reading.file
 
     def with_progress(texts: Iterable[str]) -> Iterator[str]:
         done = 0

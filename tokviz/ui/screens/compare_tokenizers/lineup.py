@@ -49,8 +49,9 @@ def load_all(names: list[str]) -> list[Tokenizer]:
             loaded.setdefault(tokenizer.name, tokenizer)
         except TokvizError as error:
             failures.setdefault(str(error), error)
-    for failure in failures.values():
-        alerts.show(failure)
+    with st.container():
+        for failure in failures.values():
+            alerts.show(failure)
     if not loaded:
         raise alerts.PageStopped
     return list(loaded.values())
@@ -59,10 +60,16 @@ def load_all(names: list[str]) -> list[Tokenizer]:
 def _load_if_there_is_room(name: str, beside: Iterable[Tokenizer]) -> Tokenizer:
     """If they did not all fit in the cache, each edit would load them all again."""
     sizes = fields.TOKENIZER_SIZES
-    if name not in sizes.get():
-        sizes.set(sizes.get() | {name: memory.estimate(picker.load_named(name))})
+    if name in sizes.get():  # so that one which is known not to fit is not loaded again
+        _check_room(name, beside)
+    tokenizer = picker.load_named(name)
+    sizes.set(sizes.get() | {name: memory.estimate(tokenizer)})
+    _check_room(name, beside)
+    return tokenizer
+
+
+def _check_room(name: str, beside: Iterable[Tokenizer]) -> None:
     if others := [each for each in beside if each.name != name and not each.origin.added]:
-        needed = sum(map(memory.estimate, others)) + sizes.get()[name]
+        needed = sum(map(memory.estimate, others)) + fields.TOKENIZER_SIZES.get()[name]
         subject = f"With {quote(name, 80)}, the tokenizers' memory"
         settings.CACHE_BYTES.check(needed, subject, "Compare fewer or smaller ones")
-    return picker.load_named(name)
