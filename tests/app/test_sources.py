@@ -6,7 +6,7 @@ import pytest
 from tests.app.reading import metrics, said
 from tests.mock_hub import DEMO_FILES, TOKEN
 from tests.support import GPT2, SMOL, folder_with
-from tokviz import Tokenizer
+from tokviz import Tokenizer, settings
 from tokviz.core.tokenization import check_text_size
 from tokviz.sources.presets import _has_mecab
 from tokviz.ui.shell import links
@@ -63,7 +63,8 @@ def test_the_server_keeps_its_own_limits(open_app):
     assert "limit of 2 MB" in said(
         open_app(tokenizer="demo").text_area("text").set_value(text).run().error
     )
-    assert check_text_size(text) == len(text)
+    check_text_size(text)  # outside the app
+    assert settings.TEXT_BYTES.value == 16_000_000
 
 
 def test_an_error_about_access_points_to_the_sidebar(open_app, hub):

@@ -5,6 +5,7 @@ from statistics import median, quantiles
 
 from tests.benchmarks.measure import report
 from tests.browser.driver import LAPTOP, STREAMLIT, chromium, serve
+from tests.browser.slow_network import delayed
 from tests.support import ROOT
 
 PAGES = {
@@ -67,3 +68,7 @@ if __name__ == "__main__":
             if not path:
                 slow = (quantiles(each, n=20)[-1] for each in (ours, bare))
                 report("Its 95th percentile", *slow, 2, "ms")
+        with delayed(app.url) as far_app, delayed(echo.url) as far_echo:
+            bare = lags(browser, far_echo, "Text", "[data-testid=stCode]", length, letters)
+            ours = lags(browser, far_app, "Text", ".pane.text", length, letters)
+        report("Median lag on /, 100 ms away", median(ours), median(bare), 1.5, "ms")

@@ -147,3 +147,41 @@ def test_a_name_that_is_typed_during_a_check_stays(visit, slow):
         other.fill("openai-community/")
     page.keyboard.type("gpt2")
     expect(other).to_have_value("openai-community/gpt2")
+
+
+@pytest.mark.parametrize(
+    ("path", "label", "typed"),
+    [
+        ("chat_templates", "Message 2", "At noon."),
+        ("added_tokens", "Tokens to add", "ferry\n quay"),
+        ("detokenize", "IDs", "5 6 7"),
+    ],
+)
+def test_a_reload_keeps_keys_that_the_server_has_not_seen(visit, slow, path, label, typed):
+    page = visit(path, "demo", url=slow)
+    box = page.get_by_role("textbox", name=label, exact=True)
+    box.fill(typed)
+    for _ in range(2):  # by the second reload, the server has it
+        page.reload()
+        expect(box).to_have_value(typed)
+        settle(page)
+
+
+def test_a_reload_keeps_unsent_keys_where_the_route_is_blocked(visit, slow):
+    page = visit(tokenizer="demo", url=slow, own_tab=True)
+    page.route(ROUTE, lambda route: route.abort())
+    with rerun(page):
+        page.locator("textarea").fill("sent")
+    page.keyboard.insert_text(" and unsent")
+    page.reload()
+    expect(page.locator("textarea")).to_have_value("sent and unsent")
+
+
+def test_typing_goes_on_while_an_earlier_message_is_removed(visit, slow):
+    page = visit("chat_templates", "demo", url=slow)
+    with rerun(page):
+        page.get_by_role("button", name="Remove").first.click()
+        page.locator("textarea").last.fill("At")
+    page.keyboard.type(" noon.")
+    settle(page)
+    expect(page.locator("textarea")).to_have_value("At noon.")

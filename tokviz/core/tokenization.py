@@ -146,12 +146,10 @@ class Tokenization(Drawable):
         return RULES.run(self)
 
 
-def check_text_size(text: str, subject: str = "The text") -> int:
-    """The text's size as UTF-8, if that is within the limit."""
+def check_text_size(text: str, subject: str = "The text") -> None:
     check_type(text, str, subject, "Give one str")
     size = len(text) if len(text) > settings.TEXT_BYTES.value else len(utf8(text))
     settings.TEXT_BYTES.check(size, subject, "Use a shorter text")
-    return size
 
 
 def tokenize_text(

@@ -37,6 +37,8 @@ SHARE = Field("share", "")
 LIVE_HANDLE = Field("live_handle", "")
 IS_RESTORED = Field("is_restored", False)
 """Whether a link, or what the tab has kept, has filled in the fields."""
+UNSENT = Field[dict[str, str]]("unsent", {})
+"""Just after a reload, the text of each box that edits a part of a field, by the box's label."""
 RUN_REPORT = Field[Any]("run_report", {})
 RUNS = Field("runs", 0)
 SHOW_WHITE_SPACE = Field("show_white_space", False, EVERY_PAGE)

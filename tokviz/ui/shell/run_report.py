@@ -8,6 +8,7 @@ from typing import Any
 import streamlit as st
 
 from tokviz import TokvizError
+from tokviz.inputs.json_files import check_plain
 from tokviz.ui.parts import components
 from tokviz.ui.server import live
 from tokviz.ui.shell import fields, links
@@ -30,6 +31,7 @@ def _send(setup: live.Setup | None) -> None:
     if not fields.LIVE_HANDLE.is_set:
         fields.LIVE_HANDLE.set(live.new_handle())
     fields.RUNS.set(fields.RUNS.get() + 1)
+    fields.UNSENT.clear()
     handle, typed = fields.LIVE_HANDLE.get(), setup.typed if setup else {}
     report = {
         "run": fields.RUNS.get(),
@@ -41,6 +43,7 @@ def _send(setup: live.Setup | None) -> None:
         "selection": fields.SELECTED_TOKEN.get(),
         "isRestored": fields.IS_RESTORED.get(),
         "kept": {"version": links.VERSION, "fields": _kept_fields()},
+        "parts": [key for key in typed if key not in links.FIELDS],
     }
     with st.sidebar:
         folder, key = components.ASSETS / "run_report", fields.RUN_REPORT.key
@@ -73,6 +76,9 @@ def _kept_fields() -> dict[str, Any]:
 def _restore() -> None:
     kept = fields.RUN_REPORT.get().get("kept")
     fields.IS_RESTORED.set(True)
-    with suppress(TokvizError, KeyError, TypeError):  # the page then opens on its example
+    with suppress(TokvizError, KeyError, TypeError, ValueError):  # then the example stays
         for key, value in links.checked(kept["fields"], kept["version"]).items():
             links.FIELDS[key].set(value)
+        unsent = {label: str(text) for label, text in dict(kept["unsent"]).items()}
+        check_plain(unsent, "The input")
+        fields.UNSENT.set(unsent)

@@ -14,10 +14,10 @@ function checksum(text) {
   return ~new TextEncoder().encode(text).reduce((crc, byte) => CRC_TABLE[(crc ^ byte) & 255] ^ (crc >>> 8), -1) >>> 0;
 }
 
-/** What the page's live inputs hold now, by their keys. */
-function typedNow(run) {
+/** The key and the text area of each of the page's live inputs. */
+function liveAreas(run) {
   const areas = Object.keys(run.checksums).map((key) => [key, document.querySelector(`.st-key-${key} textarea`)]);
-  return Object.fromEntries(areas.filter(([, area]) => area && !area.disabled).map(([key, area]) => [key, area.value]));
+  return areas.filter(([, area]) => area && !area.disabled);
 }
 
 class LiveInput {
@@ -31,6 +31,7 @@ class LiveInput {
   onInput(event) {
     if (!event.target.matches?.('[data-testid="stTextArea"] textarea')) return;
     this.area = event.target;
+    this.area.dataset.unsent = ""; // until a run has seen it. The tab keeps such a text for a reload.
     this.isComposing = Boolean(event.isComposing);
     this.edits++;
     const run = window.tokvizRun;
@@ -57,7 +58,7 @@ class LiveInput {
     this.isAsking = true;
     for (let asked; asked !== this.edits && this.isAhead; ) {
       const [run, caughtUp] = [window.tokvizRun, this.caughtUp];
-      const typed = typedNow(run);
+      const typed = Object.fromEntries(liveAreas(run).map(([key, area]) => [key, area.value]));
       const size = Object.values(typed).reduce((sum, text) => sum + text.length, 0);
       asked = this.edits;
       const answer = run.isOffered && size <= run.longest ? await askRoute(run.handle, typed) : NOTHING;
@@ -76,8 +77,10 @@ class LiveInput {
   onRun() {
     const check = () => {
       const run = window.tokvizRun;
-      if (!this.isAhead) return;
-      if (Object.entries(typedNow(run)).every(([key, text]) => checksum(text) === run.checksums[key])) this.leave();
+      const edited = liveAreas(run).filter(([, area]) => "unsent" in area.dataset);
+      const seen = edited.filter(([key, area]) => checksum(area.value) === run.checksums[key]);
+      for (const [, area] of seen) delete area.dataset.unsent;
+      if (this.isAhead && seen.length === edited.length) this.leave();
     };
     check();
     setTimeout(check, PAUSE_MS); // a value that the run has set reaches its text area a little later

@@ -10,25 +10,27 @@ function stored() {
   }
 }
 
-function store(version, fields) {
+function store(inputs) {
   try {
-    sessionStorage.setItem(STORE, JSON.stringify({ version, fields }));
+    sessionStorage.setItem(STORE, JSON.stringify(inputs));
   } catch {
     // It is denied or full. The page works without it.
   }
 }
 
 /** The server's fields, and over them what has been typed and has not reached it yet. */
-function keep({ kept, checksums }) {
-  const fields = {};
+function keep({ kept, checksums, parts }) {
   const before = stored()?.fields ?? {};
-  for (const [key, value] of Object.entries(kept.fields)) {
-    const area = key in checksums && document.querySelector(`.st-key-${key} textarea`);
-    const isAhead = area && (value === null || document.body.dataset.typing !== undefined);
-    const newest = isAhead ? area.value : (value ?? before[key]);
-    if (newest !== undefined) fields[key] = newest;
+  const fields = {};
+  const unsent = {}; // a message's box has another key after a reload, but the same label
+  for (const [key, value] of Object.entries(kept.fields)) fields[key] = value ?? before[key];
+  for (const key of Object.keys(checksums)) {
+    const area = document.querySelector(`.st-key-${key} textarea`);
+    const isNewest = area && ("unsent" in area.dataset || kept.fields[key] === null);
+    if (isNewest && parts.includes(key)) unsent[area.ariaLabel] = area.value;
+    else if (isNewest) fields[key] = area.value;
   }
-  store(kept.version, fields);
+  store({ version: kept.version, fields, unsent });
 }
 
 export default function ({ data, setTriggerValue }) {

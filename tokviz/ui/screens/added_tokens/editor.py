@@ -18,6 +18,7 @@ from tokviz.ui.parts.example_menu import ExampleMenu
 from tokviz.ui.shell import fields
 from tokviz.ui.shell.state import Field
 
+_LABEL = "Tokens to add"
 _HEIGHT = 130
 _SPACE = "␣"
 _MENU = ExampleMenu(
@@ -47,12 +48,12 @@ def extend(new: Iterable[AddedToken]) -> None:
 
 def draw() -> None:
     fields.ADDED_TOKENS.for_widget()  # so that a link carries an example's tokens too
-    with widgets.heading("Tokens to add"):
+    with widgets.heading(_LABEL):
         view = widgets.choice("Enter them as", fields.ADDED_VIEW, hide_label=True)
         label = "A list, or an added_tokens.json"
         uploads.text_menu(label, fields.ADDED_UPLOAD, settings.FILE_BYTES, _extend_from_file)
     if view == "lines":
-        _lines(fields.ADDED_TOKENS.get())
+        _lines()
     else:
         _table(fields.ADDED_TOKENS.get())
     uploads.show_outcome(fields.ADDED_UPLOAD)
@@ -75,13 +76,17 @@ def _store_lines() -> None:
     fields.ADDED_TOKENS.set(token_lists.edited_as_lines(records, flagged, lines))
 
 
-def _lines(records: list[TokenRecord]) -> None:
+def _lines() -> None:
+    if (unsent := fields.UNSENT.get().get(_LABEL)) is not None:
+        fields.ADDED_LINES.set(unsent)
+        _store_lines()
+    records = fields.ADDED_TOKENS.get()
     on_lines = [record["content"] for record in records if token_lists.fits_a_line(record)]
     if token_lists.from_lines(fields.ADDED_LINES.get()) != on_lines:
         fields.ADDED_LINES.set("\n".join(on_lines))
     hint = "One on each line. A leading space counts."
     st.text_area(
-        "Tokens to add",
+        _LABEL,
         key=fields.ADDED_LINES.key,
         height=_HEIGHT,
         placeholder=hint,

@@ -31,6 +31,8 @@ Boxes = dict[str, tuple[int, str]]
 
 def draw() -> Boxes:
     fields.CHAT_JSON.for_widget()  # so that a link carries an example too
+    if fields.UNSENT.get():
+        _restore_unsent()
     messages = _editable_messages()
     is_redirected = messages is None and fields.CHAT_VIEW.get() == "messages"
     if is_redirected:  # for good, or mending the JSON would take its editor away in mid-typing
@@ -80,10 +82,21 @@ def _store(messages: dict[int, Message], *, can_be_undone: bool = False) -> None
     fields.MESSAGE_NUMBERS.set((document, list(messages)))
 
 
-def _change(number: int, name: str, box: Field[str]) -> None:
+def _change(number: int, name: str, value: str) -> None:
     messages = _editable_messages() or {}
     if number in messages:
-        _store(messages | {number: messages[number] | {name: box.get()}})
+        _store(messages | {number: messages[number] | {name: value}})
+
+
+def _restore_unsent() -> None:
+    for index, number in enumerate(_editable_messages() or {}):
+        if (unsent := fields.UNSENT.get().get(_label(index))) is not None:
+            _change(number, "content", unsent)
+    fields.MESSAGE_NUMBERS.clear()  # the boxes of the first run still hold the old texts
+
+
+def _label(index: int) -> str:
+    return f"Message {index + 1}"
 
 
 def _remove(number: int) -> None:
@@ -108,11 +121,13 @@ def _message_editor(messages: dict[int, Message]) -> Boxes:
             content = message.get("content") or ""
             if isinstance(content, str):
                 box = _bound(number, "content", content)
-                st.text_area(f"Message {index + 1}", height=68, **box)
+                st.text_area(_label(index), height=68, **box)
                 boxes[box["key"]] = index, content
             else:
                 st.caption("This content has parts. Edit it as JSON.")
-        st.button("Add a message", icon=":material/add:", size="small", on_click=_add)
+        st.button(
+            "Add a message", key="add_message", icon=":material/add:", size="small", on_click=_add
+        )
     return boxes
 
 
@@ -121,8 +136,7 @@ def _bound(number: int, name: str, value: str) -> dict[str, Any]:
     box = Field(f"message_{number}_{name}", value)
     return {
         "key": box.for_widget(),
-        "on_change": _change,
-        "args": (number, name, box),
+        "on_change": lambda: _change(number, name, box.get()),
         "label_visibility": "collapsed",
     }
 
