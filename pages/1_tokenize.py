@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tokviz.ui.parts import alerts, engines, panels, token_view, widgets
+from tokviz.ui.parts import alerts, engine_comparison, panels, token_view, widgets
 from tokviz.ui.screens.tokenize import scene, text, why
 from tokviz.ui.server import live
 from tokviz.ui.shell import fields, navigation, picker
@@ -30,7 +30,7 @@ with right, alerts.errors():
 selected = token_view.selected(result)
 
 alerts.findings(result.findings)
-engines.draw(result)
+engine_comparison.draw(result)
 
 widgets.tabs(
     fields.TOKENIZE_TAB,

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tokviz.ui.parts import alerts, engines, token_view, widgets
+from tokviz.ui.parts import alerts, engine_comparison, token_view, widgets
 from tokviz.ui.screens.chat_templates import conversation, results, scene, template
 from tokviz.ui.server import live
 from tokviz.ui.shell import fields, navigation, picker
@@ -43,7 +43,7 @@ with right, alerts.errors(stop=False):
 with st.container():
     if chat:
         alerts.findings(chat.findings)
-        engines.draw(chat.tokens)
+        engine_comparison.draw(chat.tokens)
 widgets.tabs(
     fields.CHAT_TAB,
     prompt=lambda: results.prompt(chat) if chat else None,

@@ -16,7 +16,7 @@ from tokviz.chat.rules import RULES
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
 from tokviz.core.backends.interface import Offsets
 from tokviz.core.characters import shared_start
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer

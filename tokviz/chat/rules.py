@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tokviz import settings
 from tokviz.analysis.batches import rules as batch_rules
-from tokviz.chat.sandbox.fields import CALL_ARGUMENT, CALL_NAME, REASONING, MessageField
+from tokviz.chat.sandbox.message_fields import CALL_ARGUMENT, CALL_NAME, REASONING, MessageField
 from tokviz.core import rules as text_rules
 from tokviz.core.characters import without_spaces
 from tokviz.core.tokenizer import Tokenizer

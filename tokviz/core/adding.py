@@ -7,7 +7,7 @@ from tokenizers import AddedToken
 
 from tokviz import settings
 from tokviz.core.characters import utf8
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError, check_type
 from tokviz.wording import quote

@@ -8,7 +8,7 @@ import numpy as np
 
 from tokviz.core.characters import Flags, Ints, bounds_of
 from tokviz.core.kinds import Kind
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 from tokviz.core.round_trip import Change
 from tokviz.core.tokenization import Tokenization, check_text_size, tokenize_text
 from tokviz.core.tokenizer import Tokenizer

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tokviz.chat.render import check_template_name
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets.reading import rows_of_data
 from tokviz.datasets.rows import AuditRow, audit_rows

@@ -5,7 +5,7 @@ import re
 import warnings
 from pathlib import Path
 
-from tokviz.core.live import AnyTokenizer, as_tokenizer, is_tokenizer
+from tokviz.core.objects import AnyTokenizer, as_tokenizer, is_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError, check_type
 from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access

@@ -10,7 +10,7 @@ from tokviz.analysis.added.candidates import LEAST_MATCHES, candidates
 from tokviz.analysis.added.effects import Effects
 from tokviz.core.adding import add_tokens
 from tokviz.core.characters import SPACE
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import check_type

@@ -7,7 +7,7 @@ from tokenizers import AddedToken
 from tokviz.analysis.added.effects import Effects
 from tokviz.analysis.added.rules import RULES
 from tokviz.core.adding import distinct
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.findings import Finding

@@ -8,7 +8,7 @@ from tokviz.analysis.batches.labels import Task, task_of, uses
 from tokviz.analysis.batches.rules import RULES
 from tokviz.analysis.ids.decoding import Detokenization, detokenize
 from tokviz.core.characters import Ints
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable

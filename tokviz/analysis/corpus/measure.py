@@ -10,7 +10,7 @@ import pandas as pd
 from tokviz.analysis.corpus.totals import Totals
 from tokviz.chunking import chunks
 from tokviz.core.characters import utf8
-from tokviz.core.live import is_tokenizer
+from tokviz.core.objects import is_tokenizer
 from tokviz.core.tokenization import check_text_size
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError

@@ -11,7 +11,7 @@ from tokviz import settings
 from tokviz.analysis.explain.model_steps import Merge, Step, replay
 from tokviz.analysis.explain.reasons import reason
 from tokviz.core.backends.rust import RustBackend, private_view, steps_of
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenization import Tokenization, check_text_size
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import tokenizer_failures

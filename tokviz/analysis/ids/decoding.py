@@ -10,7 +10,7 @@ from tokviz import settings
 from tokviz.analysis.ids.rules import RULES
 from tokviz.core.characters import Ints, bounds_of
 from tokviz.core.kinds import Kind, Kinds, kinds_of
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 from tokviz.core.pieces import readable
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import regex
 
-from tokviz.chat.sandbox.fields import FieldSpan, Message, MessageField
+from tokviz.chat.sandbox.message_fields import FieldSpan, Message, MessageField
 from tokviz.chat.sandbox.template import Located, Template
 from tokviz.chat.sandbox.turns import (
     MARKER,

@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from tokviz.chat.sandbox.fields import Message
+from tokviz.chat.sandbox.message_fields import Message
 from tokviz.chat.sandbox.template import Template
 from tokviz.wording import listing, quote
 

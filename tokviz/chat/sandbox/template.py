@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tokviz.chat.sandbox.fields import FieldSpan, Message, MessageField, locate
+from tokviz.chat.sandbox.message_fields import FieldSpan, Message, MessageField, locate
 
 
 class Located(NamedTuple):

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple, TypeVar
 
-from tokviz.chat.sandbox.fields import FieldSpan, Message
+from tokviz.chat.sandbox.message_fields import FieldSpan, Message
 from tokviz.chat.sandbox.template import Located, Template
 
 MARKER = re.compile(r"<[^<>\s]{1,40}>|\[/?[A-Z_]{2,30}\]")

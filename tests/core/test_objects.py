@@ -7,7 +7,7 @@ from transformers import AutoTokenizer
 import tokviz
 from tests.support import BERT, SMOL, T5, WAV2VEC2, reference
 from tests.test_mistakes import CALLS, HI
-from tokviz.core.live import as_tokenizer
+from tokviz.core.objects import as_tokenizer
 
 TEXT = "A zorblax ate 12 figs."
 
