@@ -65,7 +65,7 @@ def chromium(*flags):
 
 
 def _finished_runs(page):
-    return page.locator("[data-finished-runs]").first
+    return page.locator("[data-finished-runs]")
 
 
 def settle(page):

@@ -16,7 +16,7 @@ def stall_runs(seconds):
     enqueue = ScriptRunContext.enqueue
 
     def stalled(context, message):
-        is_last = "data-finished-runs" in message.delta.new_element.html.body
+        is_last = message.delta.new_element.bidi_component.id.endswith("run_report")
         if is_last or message.HasField("navigation"):
             time.sleep(seconds)
         enqueue(context, message)

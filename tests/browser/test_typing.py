@@ -185,3 +185,21 @@ def test_typing_goes_on_while_an_earlier_message_is_removed(visit, slow):
     page.keyboard.type(" noon.")
     settle(page)
     expect(page.locator("textarea")).to_have_value("At noon.")
+
+
+def test_edits_leave_no_listeners_behind(visit):
+    page = visit(tokenizer="demo")
+    console = page.context.new_cdp_session(page)
+    count = {
+        "expression": "[document, window].flatMap(each => Object.keys(getEventListeners(each))"
+        ".filter(type => /^tokviz|^pagehide$/.test(type))"
+        ".map(type => `${type} ${getEventListeners(each)[type].length}`)).sort().join()",
+        "includeCommandLineAPI": True,
+    }
+    before = console.send("Runtime.evaluate", count)["result"]["value"]
+    for text in ("a", "b", "c"):
+        with rerun(page):
+            page.locator("textarea").fill(text)
+    assert "tokviz-live 1" in before
+    assert console.send("Runtime.evaluate", count)["result"]["value"] == before
+    console.detach()

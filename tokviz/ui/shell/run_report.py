@@ -48,8 +48,6 @@ def _send(setup: live.Setup | None) -> None:
     with st.sidebar:
         folder, key = components.ASSETS / "run_report", fields.RUN_REPORT.key
         components.mount(folder, key=key, data=report, height=0, on_kept_change=_restore)
-        # A script that drives the page, such as a browser test, can wait for this number to rise.
-        st.html(f'<span hidden data-finished-runs="{fields.RUNS.get()}"></span>')
 
 
 def _checksum(text: str) -> int:

@@ -168,10 +168,11 @@ export default function ({ data, parentElement, setTriggerValue }) {
   if (!views.has(parentElement)) views.set(parentElement, new View(parentElement));
   const view = Object.assign(views.get(parentElement), { report: setTriggerValue });
   view.receive(data);
-  const listening = new AbortController();
-  const { signal } = listening;
+  view.listening?.abort(); // Streamlit calls this for each new payload, but cleans up only at the end
+  view.listening = new AbortController();
+  const { signal } = view.listening;
   document.addEventListener("tokviz-live", ({ detail }) => view.follow(detail), { signal });
   document.addEventListener("tokviz-run", ({ detail }) => view.adopt(detail.selection), { signal });
   if (window.tokvizRun) view.adopt(window.tokvizRun.selection);
-  return () => listening.abort();
+  return () => view.listening.abort();
 }

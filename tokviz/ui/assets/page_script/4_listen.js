@@ -1,7 +1,9 @@
 const liveInput = new LiveInput();
+let listening;
 
 export default function () {
-  const listening = new AbortController();
+  listening?.abort(); // Streamlit may call this again without cleaning up first
+  listening = new AbortController();
   const { signal } = listening;
   document.addEventListener("input", (event) => liveInput.onInput(event), { signal });
   document.addEventListener("compositionend", (event) => liveInput.onInput(event), { signal });

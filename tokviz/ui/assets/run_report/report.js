@@ -36,14 +36,16 @@ function keep({ kept, checksums, parts }) {
 export default function ({ data, setTriggerValue }) {
   const isNewSession = window.tokvizRun?.handle !== data.handle;
   const old = stored();
-  if (isNewSession) window.tokvizIsRestoring = Boolean(old) && !data.isRestored;
-  if (isNewSession && window.tokvizIsRestoring) setTriggerValue("kept", old);
+  if (isNewSession) window.tokvizIsRestoring = Boolean(old);
   if (data.isRestored) window.tokvizIsRestoring = false;
   window.tokvizRun = data;
   document.dispatchEvent(new CustomEvent("tokviz-run", { detail: data }));
-  if (window.tokvizIsRestoring) return undefined;
+  if (window.tokvizIsRestoring) {
+    setTriggerValue("kept", old); // after every run, as another rerun can displace this one
+    return;
+  }
   keep(data);
-  const keepNow = () => keep(data);
-  addEventListener("pagehide", keepNow);
-  return () => removeEventListener("pagehide", keepNow);
+  window.onpagehide = () => keep(data); // it replaces that of the run before
+  // A script that drives the page, such as a browser test, can wait for this number to rise.
+  document.body.dataset.finishedRuns = data.run;
 }
