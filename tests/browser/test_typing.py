@@ -203,3 +203,12 @@ def test_edits_leave_no_listeners_behind(visit):
     assert "tokviz-live 1" in before
     assert console.send("Runtime.evaluate", count)["result"]["value"] == before
     console.detach()
+
+
+def test_an_edit_that_is_undone_leaves_nothing_dimmed(visit):
+    page = visit(tokenizer="demo")
+    page.locator("textarea").press("x")
+    page.keyboard.press("Backspace")
+    settle(page)
+    expect(page.get_by_role("tabpanel")).to_have_css("opacity", "1")
+    expect(page.locator("[data-live], .stale")).to_have_count(0)

@@ -49,7 +49,11 @@ class LiveInput {
     const { area } = this;
     clearTimeout(this.committing);
     if (this.isComposing) return;
-    this.committing = setTimeout(() => area.dispatchEvent(new KeyboardEvent("keydown", press)), milliseconds);
+    this.committing = setTimeout(() => {
+      // An edit that was undone causes no run, so there may be none to wait for.
+      if (document.querySelector('[data-test-script-state="notRunning"]')) this.leaveIfCurrent();
+      area.dispatchEvent(new KeyboardEvent("keydown", press));
+    }, milliseconds);
   }
 
   /** One request at a time. Edits made meanwhile go together in the next. */
@@ -73,17 +77,19 @@ class LiveInput {
     this.isAsking = false;
   }
 
-  /** A run has ended. If it saw what is typed now, the page is current again. */
   onRun() {
-    const check = () => {
-      const run = window.tokvizRun;
-      const edited = liveAreas(run).filter(([, area]) => "unsent" in area.dataset);
-      const seen = edited.filter(([key, area]) => checksum(area.value) === run.checksums[key]);
-      for (const [, area] of seen) delete area.dataset.unsent;
-      if (this.isAhead && seen.length === edited.length) this.leave();
-    };
-    check();
-    setTimeout(check, PAUSE_MS); // a value that the run has set reaches its text area a little later
+    this.leaveIfCurrent();
+    setTimeout(() => this.leaveIfCurrent(), PAUSE_MS); // a value that the run has set reaches its text area a little later
+  }
+
+  /** If the last run saw what is typed now, the page is current again. */
+  leaveIfCurrent() {
+    const run = window.tokvizRun;
+    if (!run) return;
+    const edited = liveAreas(run).filter(([, area]) => "unsent" in area.dataset);
+    const seen = edited.filter(([key, area]) => checksum(area.value) === run.checksums[key]);
+    for (const [, area] of seen) delete area.dataset.unsent;
+    if (this.isAhead && seen.length === edited.length) this.leave();
   }
 
   leave() {
