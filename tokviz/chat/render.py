@@ -14,7 +14,7 @@ from tokviz.chat import pool
 from tokviz.chat.content_rules import RULES as CONTENT_RULES
 from tokviz.chat.rules import RULES
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
-from tokviz.core.backends.interface import Offsets
+from tokviz.core.backends.interface import ReadOnlyOffsets
 from tokviz.core.characters import shared_start
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenization import Tokenization
@@ -59,7 +59,7 @@ class Chat(Drawable):
     request: Request
     layout: Layout
     ids: list[int]
-    offsets: Offsets
+    offsets: ReadOnlyOffsets
 
     @property
     def template(self) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.core.backends.interface import Offsets
+from tokviz.core.backends.interface import ReadOnlyOffsets
 from tokviz.core.characters import Ints, bounds_of, is_space, without_spaces
 from tokviz.core.tokenizer import Tokenizer
 
@@ -41,7 +41,7 @@ def spans_from_bytes(text: str, tokens: list[bytes], missing: bytes = b"") -> Sp
     return Spans(character_of_byte[bounds[:-1]], character_of_byte[bounds[1:] - 1] + 1)
 
 
-def _as_spans(offsets: Offsets) -> Spans:
+def _as_spans(offsets: ReadOnlyOffsets) -> Spans:
     flat = np.fromiter(chain.from_iterable(offsets), np.int64, 2 * len(offsets))
     return Spans(flat[0::2], flat[1::2])
 

@@ -1,7 +1,6 @@
-"""Audit each row of a stream. The worker renders one batch while we tokenize another."""
+"""Audit each row of a stream. One batch is rendered and tokenized while another is checked."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -84,12 +83,12 @@ def audit_rows(
     )
     pending = None
     for batch in chunks(parsed, lambda each: each.size, _BATCH_CHARACTERS):
-        started = batch, in_background(partial(_lay_out, batch))
+        started = in_background(partial(_tokenized_rows, tokenizer, batch))
         if pending:
-            yield from _finish(tokenizer, *pending)
+            yield from pending.result()
         pending = started
     if pending:
-        yield from _finish(tokenizer, *pending)
+        yield from pending.result()
 
 
 def _with_a_known_shape(rows: Iterator[Row]) -> Iterator[Row]:
@@ -156,12 +155,10 @@ def _lay_out(batch: list[_Parsed]) -> list[Answer]:
         return [Refusal(str(error))] * len(jobs)
 
 
-def _finish(
-    tokenizer: Tokenizer, batch: list[_Parsed], answers: Future[list[Answer]]
-) -> list[AuditRow]:
+def _tokenized_rows(tokenizer: Tokenizer, batch: list[_Parsed]) -> list[AuditRow]:
     examples = [example for each in batch for example in each.examples.values()]
     requests = [each for each in examples if isinstance(each, Request)]
-    chats = iter(tokenized(tokenizer, requests, answers.result()))
+    chats = iter(tokenized(tokenizer, requests, _lay_out(batch)))
     texts = iter(
         tokenized_texts(tokenizer, [each for each in examples if isinstance(each, shapes.Text)])
     )

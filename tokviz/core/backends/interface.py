@@ -1,11 +1,22 @@
 """What tokviz needs from a tokenizer library."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from tokenizers import AddedToken
 
 Offsets = list[tuple[int, int]]
+"""The start and the end of each token in its text, in characters."""
+
+
+class ReadOnlyOffsets(Protocol):
+    """`Offsets`, or something that looks each one up when it is asked."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, position: int, /) -> tuple[int, int]: ...
+
+    def __iter__(self) -> Iterator[tuple[int, int]]: ...
 
 
 class Backend(Protocol):
@@ -31,7 +42,7 @@ class Backend(Protocol):
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
-    ) -> list[tuple[list[int], Offsets]]:
+    ) -> Sequence[tuple[list[int], ReadOnlyOffsets]]:
         """`trimmed` offsets are the ones that transformers reports, which may leave out spaces."""
 
     def decode(self, ids: Sequence[int]) -> str: ...

@@ -7,7 +7,7 @@ from itertools import pairwise
 from tokenizers import AddedToken
 
 from tokviz.core.adding import flags_of
-from tokviz.core.backends.interface import Offsets
+from tokviz.core.backends.interface import Offsets, ReadOnlyOffsets
 from tokviz.core.backends.rust import RustBackend
 from tokviz.lazy import cached_property
 
@@ -45,7 +45,7 @@ class LlamaCppBackend(RustBackend):
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
-    ) -> list[tuple[list[int], Offsets]]:
+    ) -> list[tuple[list[int], ReadOnlyOffsets]]:
         if split_special or not any(map(self._stripped_too_far.search, texts)):
             return super().encode_with_offsets(texts, split_special=split_special, trimmed=trimmed)
         return list(map(self._encode_in_parts, texts))

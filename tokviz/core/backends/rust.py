@@ -1,12 +1,12 @@
 """The back end for Hugging Face's `tokenizers`."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import tokenizers
 
-from tokviz.core.backends.interface import Offsets
+from tokviz.core.backends.interface import Offsets, ReadOnlyOffsets
 from tokviz.core.pieces import BYTE_OF_LETTER, Spelling
 from tokviz.errors import TokvizError, tokenizer_failures
 from tokviz.lazy import cached_property
@@ -54,6 +54,25 @@ class ModelTables:
     @cached_property
     def scores(self) -> list[float]:
         return [score for _, score in json.loads(self._model.__getstate__())["vocab"]]
+
+
+class _LazyOffsets:
+    """A loss mask needs few offsets, and a tuple for each token would slow an audit by a fifth."""
+
+    def __init__(self, encoding: tokenizers.Encoding) -> None:
+        self._encoding = encoding
+        self._positions = range(len(encoding))
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, position: int) -> tuple[int, int]:
+        offset: tuple[int, int] = self._encoding.token_to_chars(self._positions[position])
+        return offset
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        offsets: Offsets = self._encoding.offsets
+        return iter(offsets)
 
 
 class RustBackend:
@@ -113,12 +132,12 @@ class RustBackend:
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
-    ) -> list[tuple[list[int], Offsets]]:
+    ) -> list[tuple[list[int], ReadOnlyOffsets]]:
         self.check_can_encode()
         view = self.pipeline if trimmed else self._views[split_special]
         with tokenizer_failures():
             encodings = view.encode_batch(texts, add_special_tokens=False)
-        return [(each.ids, each.offsets) for each in encodings]
+        return [(each.ids, _LazyOffsets(each)) for each in encodings]
 
     def encode_inputs(
         self,
