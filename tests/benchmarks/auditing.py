@@ -45,7 +45,7 @@ if __name__ == "__main__":
         # Under transformers, SmolLM2's rows are encoded twice, to count where the engines disagree.
         for engine in ("transformers", "tokenizer.json"):
             ours = partial(tokviz.audit_dataset, load(SMOL, engine=engine), file)
-            times = best_times(ours, partial(plain, file), rounds=3)
+            times = best_times(ours, partial(plain, file))
             report(f"{ROWS:,} conversations with {engine}", *times, target=1.5)
         for suffix in (".jsonl", ".parquet"):
             peaks = [
