@@ -1,7 +1,8 @@
 import json
 
 from tests.app.reading import said
-from tests.support import BERT, GPT2
+from tests.support import BERT, GPT2, ROBERTA, SMOL, T5
+from tokviz.ui.server import large_inputs
 from tokviz.ui.shell import links
 
 
@@ -29,6 +30,18 @@ def test_the_extended_tokenizer_stands_beside_the_plain_one(open_app):
     state = {"other_tokenizers": [], "apply_added_tokens": True, "tokenizers_text": "<|node|>"}
     app = open_app("compare_tokenizers", tokenizer=GPT2, share=links.encode(state))
     assert chart_order(app) == ["gpt2 + 2 added tokens", "gpt2"]
+
+
+def test_a_click_does_not_tokenize_a_large_text_again_for_the_longest_lineup(open_app, monkeypatch):
+    state = {"other_tokenizers": ["demo", BERT, T5, SMOL, ROBERTA], "apply_added_tokens": True}
+    app = open_app("compare_tokenizers", tokenizer=GPT2, share=links.encode(state))
+    turns = []
+    monkeypatch.setattr(large_inputs, "take_turn", turns.append)
+    app.text_area("tokenizers_text").set_value("The ferry leaves. " * 1200).run()
+    assert len(chart_order(app)) == 7 and turns
+    turns.clear()
+    app.run()
+    assert not turns
 
 
 def test_each_file_has_its_own_column_and_one_that_fails_is_named(open_app):

@@ -26,6 +26,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _MOST_TOKENIZERS = 16
+# One run of Compare tokenizers keeps two for each of seven, and a table. With room for fewer,
+# each would push out the next one needed.
+_MOST_RESULTS = 15
 
 _ledger_lock = threading.Lock()
 _sizes: OrderedDict[str, int] = OrderedDict()
@@ -69,7 +72,7 @@ def tokenizer(key: str, load: Callable[[], Tokenizer]) -> Tokenizer:
     return loaded
 
 
-@st.cache_resource(max_entries=12, ttl=300, show_spinner=False)
+@st.cache_resource(max_entries=_MOST_RESULTS, ttl=300, show_spinner=False)
 def _large_result(key: str) -> list[Any]:
     """Filled by the caller: to wait for a turn in here, under Streamlit's lock, could deadlock."""
     return []
