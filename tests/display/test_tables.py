@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import weakref
 from dataclasses import replace
 
 import pandas as pd
@@ -15,7 +16,7 @@ from tokviz.display.tables.tokens import TokenColumns
 
 
 def token_table(result):
-    return TokenColumns(result).table
+    return TokenColumns(result).table()
 
 
 def test_a_split_character_shows_its_bytes():
@@ -36,6 +37,12 @@ def test_rows():
         [3, 102, "[SEP]", "", "5b 53 45 50 5d", 7, 7, "inserted"],
     ]
     assert token_table(tokenize(load(GPT2), "")).empty
+
+
+def test_what_a_download_button_keeps_does_not_hold_the_table():
+    kept = TokenColumns(tokenize(load(GPT2), "The ferry leaves."))
+    table = weakref.ref(kept.table())
+    assert table() is None
 
 
 def test_json_is_exact():

@@ -11,7 +11,6 @@ from tokviz.core.backends.rust import RustBackend
 from tokviz.core.kinds import KIND_NAMES, Kind
 from tokviz.core.pieces import readable
 from tokviz.core.tokenization import Tokenization
-from tokviz.lazy import cached_property
 
 
 class TokenColumns:
@@ -51,8 +50,8 @@ class TokenColumns:
         texts[~shares] = pd.array([self._text[span] for span in spans], "str")
         return texts
 
-    @cached_property
     def table(self) -> pd.DataFrame:
+        """Not kept: it is twice the size of all the rest, and every open page would hold one."""
         return pd.DataFrame(
             {
                 "position": np.arange(len(self._ids)),
@@ -72,6 +71,6 @@ class TokenColumns:
             "tokenizer": self._name,
             "text": self._text,
             "ids": self._ids.tolist(),
-            "tokens": self.table.to_dict("records"),
+            "tokens": self.table().to_dict("records"),
         }
         return json.dumps(document, ensure_ascii=False)

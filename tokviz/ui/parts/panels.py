@@ -75,10 +75,10 @@ def token_table(result: Tokenization) -> None:
         label = "Show this long table, and add word and type IDs to the downloads"
         is_shown = widgets.is_wanted(len(result), label, fields.LONG_TABLE)
         columns = cache.remember(result.size, TokenColumns, result, with_words=is_shown)
-        widgets.download("CSV", lambda: to_csv(columns.table), "tokens.csv")
+        widgets.download("CSV", lambda: to_csv(columns.table()), "tokens.csv")
         widgets.download("JSON", columns.to_json, "tokens.json")
     if is_shown:
-        grid.table(columns.table, "Every token")
+        grid.table(columns.table(), "Every token")
 
 
 def round_trip(result: Tokenization) -> None:

@@ -5,6 +5,8 @@ import sys
 from contextlib import suppress
 from functools import cache
 
+import pyarrow as pa
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -18,6 +20,8 @@ def tune() -> None:
     # 64 MB at its end, where malloc_trim does not reach.
     _glibc("mallopt", _M_TRIM_THRESHOLD, 1_000_000)
     _glibc("mallopt", _M_MMAP_THRESHOLD, 4_000_000)
+    # Arrow's own allocator keeps freed tables to itself, out of the reach of `trim`.
+    pa.set_memory_pool(pa.system_memory_pool())
 
 
 def trim() -> None:
