@@ -38,7 +38,8 @@ def test_a_click_does_not_tokenize_a_large_text_again_for_the_longest_lineup(ope
     turns = []
     monkeypatch.setattr(large_inputs, "take_turn", turns.append)
     app.text_area("tokenizers_text").set_value("The ferry leaves. " * 1200).run()
-    assert len(chart_order(app)) == 7 and turns
+    assert len(chart_order(app)) == 7
+    assert turns
     turns.clear()
     app.run()
     assert not turns
