@@ -28,7 +28,7 @@ result = shown.result.row
 if result.uses is None:
     sidebar.offer_colours()
 
-alerts.findings(shown.result.batch.findings)
+detokenize.findings(shown.result.batch)
 widgets.tabs(
     fields.DETOKENIZE_TAB,
     table=lambda: panels.token_table(result.tokens),

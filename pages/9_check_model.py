@@ -1,4 +1,4 @@
-"""What is wrong between a model's files, and what changed since its base."""
+"""What is wrong between a model's files, and how it differs from its base."""
 
 import streamlit as st
 
@@ -12,6 +12,6 @@ navigation.enter()
 
 is_example = widgets.choice("Check", fields.CHECK_SUBJECT, hide_label=True) == "example"
 selection = loading.Selection("", files=broken_files()) if is_example else picker.selection()
-with st.container(), alerts.errors(stop=False):
-    check_model.report(check_model.checked(selection))
-check_model.diff(selection, suggestion="demo" if is_example else "Its base model's Hub ID or URL")
+base, texts = check_model.base_inputs("demo" if is_example else "Its Hub ID or URL")
+with st.container(), alerts.errors():
+    check_model.draw(check_model.checked(selection, base, texts))

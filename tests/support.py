@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import regex
+from hypothesis import given
 from hypothesis import strategies as st
 
 import tokviz
@@ -58,7 +59,8 @@ def data_file(relative_path):
 
 
 def reported_fault(name):
-    faults = json.loads(data_file("reported-faults-2.json").read_text(encoding="utf-8"))
+    files = (data_file(f"reported-faults-{number}.json") for number in (2, 3))
+    faults = [fault for file in files for fault in json.loads(file.read_bytes())]
     return next(fault for fault in faults if fault["id"] == name)
 
 
@@ -109,6 +111,36 @@ texts = st.lists(
     max_size=14,
 ).map("".join)
 """All of Unicode, mixed with what tokenizers are known to trip on."""
+
+
+def given_any(inputs, read):
+    """A property test of a reader, which may refuse its input with a `TokvizError`.
+
+    The test gets the input and what was read. It fails unless a fifth of the inputs are read to
+    something, since with fewer it would prove little.
+    """
+
+    def decorate(check):
+        @pytest.mark.slow
+        def test():
+            reached = []
+
+            @given(inputs)
+            def one(value):
+                try:
+                    result = read(value)
+                except tokviz.TokvizError:
+                    result = None
+                reached.append(bool(result))
+                if result:
+                    check(value, result)
+
+            one()
+            assert sum(reached) >= len(reached) / 5
+
+        return test
+
+    return decorate
 
 
 @cache

@@ -21,8 +21,8 @@ LAYERS = [
     {"core", "demo"},
     {"inputs"},
     {"sources"},
-    {"analysis"},
     {"chat"},
+    {"analysis"},
     {"datasets", "models"},
     {"display"},
     {"__init__", "launcher"},
@@ -94,13 +94,20 @@ def test_the_page_of_findings_is_current():
 
 def test_requirements_pin_the_dependencies():
     lines = [line for line in doc("requirements.txt").splitlines() if not line.startswith("#")]
-    assert lines == [each.replace(">=", "==") for each in PROJECT["dependencies"]]
+    assert lines == [each.replace(">=", "==").partition(",")[0] for each in PROJECT["dependencies"]]
+
+
+@pytest.mark.parametrize("package", ["streamlit", "tokenizers", "transformers"])
+def test_a_package_whose_private_parts_we_use_stays_below_its_next_major_version(package):
+    (wanted,) = (each for each in PROJECT["dependencies"] if each.startswith(f"{package}>="))
+    major, ceiling = re.fullmatch(r"\w+>=(\d+)[\d.]+,<(\d+)", wanted).groups()
+    assert int(ceiling) == int(major) + 1
 
 
 def test_the_space_runs_the_versions_that_are_declared():
     front = dict(line.split(": ", 1) for line in doc("README.md").split("---\n")[1].splitlines())
     assert (front["sdk"], front["app_file"]) == ("streamlit", "Home.py")
-    assert f"streamlit>={front['sdk_version']}" in PROJECT["dependencies"]
+    assert f"streamlit>={front['sdk_version']},<2" in PROJECT["dependencies"]
     assert f">={ast.literal_eval(front['python_version'])}" == PROJECT["requires-python"]
 
 

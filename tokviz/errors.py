@@ -7,7 +7,7 @@ from types import UnionType
 
 
 class TokvizError(Exception):
-    """A failure that the user can mend. The message gives the cause and the fix."""
+    """A failure that the user can fix. The message gives the cause and the fix."""
 
 
 @contextmanager

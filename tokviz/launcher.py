@@ -6,6 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _ON_ONES_OWN_COMPUTER = {"TOKVIZ_LOCAL_FILES": "1", "TOKVIZ_CACHE_BYTES": "2000000000"}
 
 
@@ -22,8 +23,14 @@ def environment_for(streamlit_flags: list[str]) -> dict[str, str]:
     words = [part for flag in streamlit_flags for part in flag.split("=", 1)]
     for flag, value in pairwise(words):
         address = value if flag == "--server.address" else address
-    is_loopback = address in ("127.0.0.1", "localhost", "::1")
-    return {"STREAMLIT_SERVER_ADDRESS": address} | (_ON_ONES_OWN_COMPUTER if is_loopback else {})
+    is_loopback = address in _LOOPBACK
+    environment = {"STREAMLIT_SERVER_ADDRESS": address}
+    if is_loopback:
+        environment |= _ON_ONES_OWN_COMPUTER
+    if is_loopback and os.environ.get("TOKVIZ_LOCAL_FILES", "1") == "1":
+        # Or any web page could point a name of its own at this address, and read local files.
+        environment["STREAMLIT_SERVER_ALLOWED_HOSTS"] = " ".join(_LOOPBACK)
+    return environment
 
 
 def start(streamlit_flags: list[str]) -> None:

@@ -1,6 +1,5 @@
 import base64
 import zlib
-from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -8,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.app.reading import metrics, said
-from tests.support import ROBERTA
-from tokviz import TokvizError
+from tests.support import ROBERTA, given_any
 from tokviz.ui.shell import fields, links
 from tokviz.ui.shell.state import Choice
 
@@ -64,11 +62,17 @@ def test_a_link_sets_nothing_but_its_fields():
     assert links.decode(links.encode({"hub_token": "x", "text": "a"})) == {"text": "a"}
 
 
-@given(st.text(), st.text())
-def test_any_text_comes_back_and_any_parameter_is_read_or_refused(text, parameter):
+@given(st.text())
+def test_any_text_comes_back(text):
     assert links.decode(links.encode({"text": text})) == {"text": text}
-    with suppress(TokvizError):
-        assert links.decode(f"1.{parameter}").keys() <= links.FIELDS.keys()
+
+
+states = st.dictionaries(st.sampled_from(["text", "ids", "other"]), st.text(), min_size=1)
+
+
+@given_any(states.map(links.encode) | st.text().map("1.{}".format), links.decode)
+def test_any_parameter_is_read_or_refused(value, state):
+    assert state.keys() <= links.FIELDS.keys()
 
 
 def test_a_link_stores_names_and_opens_after_a_label_is_reworded(open_app, monkeypatch):

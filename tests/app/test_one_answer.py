@@ -8,8 +8,8 @@ import pytest
 import tokviz
 from tests.app.reading import said
 from tests.mock_hub import DEMO_FILES
-from tests.models.checkpoints import CONFIG, demo_model, edited
-from tests.sources.gguf.writing import every_pair_merges
+from tests.models.checkpoints import CONFIG, WITH_BOS, demo_model, edited
+from tests.sources.gguf.writing import every_pair_merges, write_gguf
 from tests.support import (
     BERT,
     GPT2,
@@ -29,7 +29,8 @@ from tokviz.ui.shell import links
 
 STEPS = "Steps:\n\n1. Mix"
 PLAIN = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
-SPLITTING, REMOTE = "./splitting", "./remote"
+THINKING = STARTER.replace("assistant\n", "assistant\n<think>\n")
+SPLITTING, REMOTE, ADDS_BOS, NO_EOS = "./splitting", "./remote", "./adds-bos", "./no-eos"
 
 
 @pytest.fixture(autouse=True)
@@ -38,6 +39,8 @@ def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("TOKVIZ_LOCAL_FILES", "1")
     folder_with(tmp_path / SPLITTING, configured(DEMO_FILES, split_special_tokens=True))
     folder_with(tmp_path / REMOTE, configured(DEMO_FILES, auto_map=["own.Own", None]))
+    folder_with(tmp_path / ADDS_BOS, edited(DEMO_FILES, WITH_BOS))
+    folder_with(tmp_path / NO_EOS, configured(DEMO_FILES, eos_token=None))
 
 
 def turns(*contents):
@@ -105,6 +108,9 @@ CHATS = {
     "engines-disagree": (SMOL, turns("a", STEPS), None),
     "special-token-spelled": (SPLITTING, turns("a"), None),
     "setting-ignored": (REMOTE, turns("a"), None),
+    "variable-unused": ("demo", turns("a"), None),
+    "prompt-opens-reasoning": ("demo", turns("a"), THINKING),
+    "bos-missing": (ADDS_BOS, turns("a"), None),
 }
 NULL_CALL = {
     "role": "assistant",
@@ -128,6 +134,8 @@ ROWS = {
     "text-lost": (T5, {"text": "船"}),
     "over-max-length": (GPT2, {"text": " a" * 1100}),
     "nothing-trained": (GPT2, {"prompt": " a" * 1100, "completion": " b"}),
+    "stop-token-not-trained": (NO_EOS, {"text": "a"}),
+    "setting-ignored": (REMOTE, {"text": "a"}),
 }
 DATASETS = {
     "bad-row": ("demo", {"messages": []}),
@@ -145,8 +153,14 @@ MODELS = {
     "pad-is-eos": {"tokenizer_config.json": {"pad_token": "<|im_end|>"}},
     "space-after-special": {"tokenizer.json": {"pre_tokenizer": METASPACE}},
     "setting-ignored": {"tokenizer_config.json": {"auto_map": ["own.Own", None]}},
+    "text-lost": {"tokenizer.json": {"model": PIPELINE["model"] | {"vocab": {}, "merges": []}}},
 }
+GGUF_MODELS = ["pre-tokenizer-missing", "will-not-load"]
 TEMPLATES = {
+    "message-dropped": {"chat_template.jinja": STARTER.replace("content", "content | lower")},
+    "escaped-twice": {"chat_template.jinja": STARTER.replace("content", "content | e")},
+    "bos-missing": WITH_BOS,
+    "prompt-opens-reasoning": {"chat_template.jinja": THINKING},
     "templates-differ": {"tokenizer_config.json": {"chat_template": PLAIN}},
     "template-broken": {"chat_template.jinja": "{% if %}"},
     "marker-not-a-token": {"chat_template.jinja": "<|start_header_id|>" + PLAIN},
@@ -164,8 +178,9 @@ DIFFS = {
 
 def test_every_rule_has_a_case():
     with_ids = [*PAIRS, "unknown-id"]
-    cases = [[*TEXTS, "truncated"], IDS, BATCHES, with_ids, ADDED, CHATS, CONTENTS, ROWS, DATASETS]
-    cases += [[*MODELS, "pre-tokenizer-missing", "engines-disagree"], TEMPLATES, DIFFS]
+    cases = [[*TEXTS, "truncated"], IDS, with_ids, ADDED, CHATS, CONTENTS, BATCHES, ROWS]
+    cases += [[*DATASETS, "variable-unused"]]
+    cases += [[*MODELS, *GGUF_MODELS, "engines-disagree"], TEMPLATES, DIFFS]
     assert [{rule.code for rule in each.rules} for each in registry()] == list(map(set, cases))
 
 
@@ -183,7 +198,8 @@ def page_shows(open_app):
 def assert_prints(findings, outcome):
     _, out, err = outcome
     assert json.loads(out)["findings"] == json.loads(json.dumps(findings, default=asdict))
-    assert err == "".join(f"{each}\n" for each in findings)
+    notices = json.loads(out).get("notices", [])
+    assert err == "".join(f"{each}\n" for each in [*findings, *(f"note: {n}" for n in notices)])
 
 
 @pytest.mark.parametrize("code", TEXTS)
@@ -236,8 +252,10 @@ def test_a_conversation(code, run, page_shows, request, tmp_path):
     name, messages, template = (CHATS | CONTENTS)[code]
     template = trl_templates()[template] if template == "qwen3" else template
     tools = CONVERSATIONS["A tool call"].tools if code == "tools-ignored" else None
-    findings = tokviz.render_chat(load(name), messages, template=template, tools=tools).findings
-    document = json.dumps({"messages": messages, "tools": tools})
+    variables = {"mood": "calm"} if code == "variable-unused" else {}
+    chat = tokviz.render_chat(load(name), messages, template=template, tools=tools, **variables)
+    findings = chat.findings
+    document = json.dumps({"messages": messages, "tools": tools, "chat_template_kwargs": variables})
     state, flags = {"chat_json": document}, []
     if template:
         (tmp_path / "t.jinja").write_text(template, encoding="utf-8")
@@ -280,10 +298,12 @@ def test_a_truncated_pair(run, page_shows):
     )
 
 
-@pytest.mark.parametrize("code", [*MODELS, *TEMPLATES, "pre-tokenizer-missing", "engines-disagree"])
+@pytest.mark.parametrize("code", [*MODELS, *TEMPLATES, *GGUF_MODELS, "engines-disagree"])
 def test_a_model(code, run, page_shows, tmp_path):
     if code == "pre-tokenizer-missing":
         source = every_pair_merges(tmp_path / "model.gguf", "ab", None)
+    elif code == "will-not-load":
+        source = write_gguf(tmp_path / "model.gguf", ["a", "b"], pre="gpt-2")
     elif code == "engines-disagree":
         source = SMOL
     else:
@@ -298,5 +318,6 @@ def test_two_tokenizers(code, run, page_shows, tmp_path):
     other = folder_with(tmp_path / "other", edited(DEMO_FILES, DIFFS[code]))
     findings = tokviz.diff_tokenizers("demo", other).findings
     assert_prints(findings, run("diff", "--json", "demo", other))
-    own = tokviz.check_model(other).findings
-    page_shows(own + findings, code, "check_model", str(other), check_base="demo")
+    both = tokviz.check_model(other, base="demo").findings
+    assert set(both) == {*tokviz.check_model(other).findings, *findings}
+    page_shows(both, code, "check_model", str(other), check_base="demo")

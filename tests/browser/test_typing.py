@@ -140,7 +140,7 @@ def test_a_link_carries_the_selection_and_an_edit_ends_it(visit, slow):
 
 
 def test_a_name_that_is_typed_during_a_check_stays(visit, slow):
-    page = visit("check_model", "demo", url=slow, wait_for="text=No fault was found")
+    page = visit("check_model", "demo", url=slow, wait_for="text=Only partly checked")
     other = page.get_by_role("textbox", name="Compare with")
     with rerun(page):
         page.get_by_role("radio", name="A broken example").click()

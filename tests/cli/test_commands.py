@@ -1,9 +1,12 @@
+import http.client
 import json
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
+from tests.browser.driver import serve
 from tests.support import BERT, GPT2, ROOT, SMOL, T5
 from tokviz import launcher
 
@@ -63,6 +66,29 @@ def test_corpus_ranks_by_loss_first(run, tmp_path):
 )
 def test_local_files_are_allowed_on_loopback_alone(flags, is_local):
     assert ("TOKVIZ_LOCAL_FILES" in launcher.environment_for(flags)) == is_local
+    assert ("STREAMLIT_SERVER_ALLOWED_HOSTS" in launcher.environment_for(flags)) == is_local
+
+
+@pytest.mark.slow
+def test_the_launcher_opens_a_session_for_loopback_names_alone():
+    def status(host):
+        headers = {
+            "Host": f"{host}:{port}",
+            "Origin": f"http://{host}:{port}",
+            "Connection": "Upgrade",
+            "Upgrade": "websocket",
+            "Sec-WebSocket-Version": "13",
+            "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ==",
+        }
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+            connection.request("GET", "/_stcore/stream", headers=headers)
+            return connection.getresponse().status
+
+    launch = [sys.executable, "-c", "from tokviz.cli import main; main()"]
+    with serve(launch, DEFAULT_TOKENIZER_NAME="demo") as server:
+        port = int(server.url.rpartition(":")[2])
+        hosts = ["127.0.0.1", "localhost", "[::1]", "rebound.invalid"]
+        assert list(map(status, hosts)) == [101, 101, 101, 403]
 
 
 def test_encode_json_has_the_fields_of_the_api(run):
@@ -146,7 +172,12 @@ def test_the_audit_as_a_gate(run, tmp_path):
     (tmp_path / "a.jsonl").write_bytes(b"\n".join([HELLO] * 8 + [long, empty]))
     audit = ["audit", "-t", "demo", tmp_path / "a.jsonl", "--max-length", 40]
     status, out, _ = run(*audit, "--rows", tmp_path / "rows.jsonl")
-    assert (status, out.splitlines()[-1]) == (1, "Failed: empty-reply, over-max-length")
+    assert (status, out.splitlines()[-1]) == (
+        1,
+        f"Fix this before you train: 2 kinds of fault in 10 rows of {tmp_path / 'a.jsonl'}, with "
+        "the tokenizer demo.",
+    )
+    assert "warning empty-reply: 1" in out
     failing = map(json.loads, (tmp_path / "rows.jsonl").read_text().splitlines())
     assert [(each["row"], each["codes"]) for each in failing] == [
         (9, ["over-max-length"]),

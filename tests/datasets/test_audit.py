@@ -1,18 +1,16 @@
 import gzip
 import io
 import json
-from contextlib import suppress
 
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import GPT2, SMOL, codes, data_file, finding, load, reported_fault
+from tests.support import GPT2, SMOL, codes, data_file, finding, given_any, load, reported_fault
 from tokviz import TokvizError, audit_dataset
-from tokviz.datasets.reading import rows_of_files
+from tokviz.datasets.reading import File, dataset_in
 from tokviz.datasets.rows import audit_rows
 
 TAGGED = (
@@ -45,13 +43,27 @@ shaped = pairs.flatmap(
 )
 
 
-@given((values | shaped | st.lists(turns, max_size=3)).map(json.dumps) | st.text('[]{}",:\\\n a'))
-def test_any_file_gives_rows_or_a_message(text):
-    with suppress(TokvizError):
-        rows = list(rows_of_files([(io.BytesIO(text.encode()), "data")], 1, None, []))
-        audited = list(audit_rows(load("demo"), rows))
-        assert [row.where for row in audited] == [row.where for row in rows]
-        assert all(row.error or all(each.message for each in row.findings) for row in audited)
+def audited(text):
+    """The rows of a file and their audits, unless every one is bad."""
+    rows = list(dataset_in([File("data", lambda: io.BytesIO(text.encode()))]).rows)
+    found = list(audit_rows(load("demo"), rows))
+    return any(not row.error for row in found) and (rows, found)
+
+
+talks = st.lists(turns, min_size=1, max_size=3).map(lambda messages: {"messages": messages})
+
+
+@given_any(
+    st.lists(talks | shaped | values, min_size=1, max_size=3).map(
+        lambda rows: "\n".join(map(json.dumps, rows))
+    )
+    | st.text('[]{}",:\\\n a'),
+    audited,
+)
+def test_any_file_gives_rows_or_a_message(value, result):
+    rows, found = result
+    assert [row.where for row in found] == [row.where for row in rows]
+    assert all(each.message for row in found for each in row.findings)
 
 
 def row(question="bird", answer="One small grey tern flew past"):
@@ -153,14 +165,14 @@ def test_the_nulls_that_parquet_adds(tmp_path):
         audit_dataset(load(SMOL), data, template=given["template"])
         for data in (given["rows"], tmp_path / "a.parquet")
     )
-    assert (before.warnings(), after.warnings()) == (set(), {"null-in-tools"})
+    assert (before.ok, set(codes(after, "warning"))) == (True, {"null-in-tools"})
 
 
 @pytest.mark.parametrize("form", ["row", "same_row_as_strings"])
 def test_a_preference_prompt_that_ends_in_a_space(form):
     given = reported_fault("dpo-prompt-boundary")["input"]
     audit = audit_dataset(load(SMOL), [given[form]], template=given["template"])
-    assert audit.warnings() == {"boundary-merge"}
+    assert set(codes(audit, "warning")) == {"boundary-merge"}
 
 
 def test_both_answers_are_audited():

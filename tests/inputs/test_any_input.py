@@ -2,13 +2,11 @@
 
 import io
 import json
-from contextlib import suppress
 
-from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import load, texts
-from tokviz import TokvizError, settings
+from tests.support import given_any, load, texts
+from tokviz import settings
 from tokviz.analysis.vocabulary import search, vocabulary_table
 from tokviz.inputs import text_files
 from tokviz.inputs.conversations import parse_conversation
@@ -26,34 +24,63 @@ values = st.recursive(
 files = st.binary() | st.lists(values).map(lambda rows: "\n".join(map(json.dumps, rows)).encode())
 
 
-@given(values)
-def test_a_conversation_that_is_read_is_written_back_the_same(value):
-    with suppress(TokvizError):
-        conversation = parse_conversation(json.dumps(value))
-        assert parse_conversation(conversation.to_json()).messages == conversation.messages
+messages = st.fixed_dictionaries(
+    {"role": words}, optional={"content": texts}
+) | st.fixed_dictionaries({"from": words, "value": texts})
+conversations = st.fixed_dictionaries(
+    {"messages": st.lists(messages, min_size=1, max_size=3)},
+    optional={
+        "tools": st.lists(st.dictionaries(words, values, max_size=2), max_size=2),
+        "chat_template_kwargs": st.dictionaries(words, values, max_size=2),
+        "system": texts,
+        "temperature": values,
+    },
+)
 
 
-@given(files, st.sampled_from(["txt", "csv", "jsonl", "parquet"]), st.booleans())
-def test_a_corpus(data, suffix, lines):
-    with suppress(TokvizError):
-        documents = list(read_documents(io.BytesIO(data), f"a.{suffix}", lines=lines).texts)
-        assert all(isinstance(each, str) and each for each in documents)
+@given_any(conversations | values, lambda value: parse_conversation(json.dumps(value)))
+def test_a_conversation_that_is_read_is_written_back_the_same(value, conversation):
+    assert parse_conversation(conversation.to_json()) == conversation
 
 
-@given(st.sampled_from([b"", b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf"]), st.binary())
-def test_a_text_file(mark, data):
-    with suppress(TokvizError):
-        text = text_files.read(io.BytesIO(mark + data), "a", settings.TEXT_BYTES).text
-        assert len(text) <= len(mark + data)
+def documents_in(file):
+    data, suffix, lines = file
+    return list(read_documents(io.BytesIO(data), f"a.{suffix}", lines=lines).texts)
 
 
-@given(st.lists(st.sampled_from(["https://", "hf.co", "/", "tree", "..", "[", "%", "a"]) | texts))
-def test_a_hub_name(parts):
-    with suppress(TokvizError):
-        origin = hub.parse("".join(parts))
-        assert ".." not in f"{origin.name} {origin.revision}"
+@given_any(
+    st.tuples(files, st.sampled_from(["txt", "csv", "jsonl", "parquet"]), st.booleans()),
+    documents_in,
+)
+def test_a_corpus(value, documents):
+    assert all(isinstance(each, str) and each for each in documents)
 
 
-@given(texts | st.from_regex(r"\d+ ?(-|\.\.)\d*", fullmatch=True))
-def test_a_search(query):
-    assert search(vocabulary_table(load("demo")), query)["id"].is_unique
+@given_any(
+    st.tuples(st.sampled_from([b"", b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf"]), st.binary()).map(
+        b"".join
+    ),
+    lambda data: text_files.read(io.BytesIO(data), "a", settings.TEXT_BYTES).text,
+)
+def test_a_text_file(data, text):
+    assert len(text) <= len(data)
+
+
+url_parts = st.sampled_from(["/", "tree/", "..", "[", "%2e", "a", "a/"])
+hub_names = st.tuples(
+    st.sampled_from(["", "a/b", "hf.co/a/b/", "https://hf.co/a/b/tree/"]),
+    st.lists(url_parts, max_size=4).map("".join) | texts,
+).map("".join)
+
+
+@given_any(hub_names, hub.parse)
+def test_a_hub_name(value, origin):
+    assert ".." not in f"{origin.name} {origin.revision} {origin.subfolder}"
+
+
+@given_any(
+    texts | st.text("aet ", max_size=2) | st.from_regex(r"\d{1,3} ?(-|\.\.)\d*", fullmatch=True),
+    lambda query: search(vocabulary_table(load("demo")), query)["id"].tolist(),
+)
+def test_a_search(value, ids):
+    assert len(set(ids)) == len(ids)

@@ -1,11 +1,11 @@
 import json
-from contextlib import suppress
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import given_any
 from tokviz import TokvizError, parse_ids, settings
 from tokviz.inputs.batches import Sample, line_up, one_row
 
@@ -104,10 +104,18 @@ def test_refusals(text, message):
         parse_ids(text)
 
 
-@given(st.lists(st.sampled_from([*"[](){}<>=:,.'\"-1 ", "tensor(", "shape=", "a"]) | st.text()))
-def test_any_input_gives_rows_or_a_message(parts):
-    with suppress(TokvizError):
-        assert all(isinstance(each, int) for row in parse_ids("".join(parts)) for each in row.ids)
+SIGNS = st.sampled_from([*"[](){}<>=:,.'\"-1 ", "tensor(", "shape=", "a"])
+PHRASES = st.sampled_from(["[1, 2]", " 30 ", "ids=", "tensor([-100])", "\n"])
+
+
+@given_any(
+    (st.lists(SIGNS | st.text()) | st.lists(PHRASES | SIGNS, max_size=3) | st.lists(PHRASES)).map(
+        "".join
+    ),
+    parse_ids,
+)
+def test_any_input_gives_rows_or_a_message(text, found):
+    assert all(str(abs(each)) in text for row in found for each in row.ids)
 
 
 def test_labels_and_masks_line_up_with_their_inputs():

@@ -1,11 +1,10 @@
 import csv
 import io
-from contextlib import suppress
 
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import given_any
 from tokviz import TokvizError
 from tokviz.inputs.tables import read_table
 
@@ -82,8 +81,15 @@ def test_refusals(data, message):
         read(data)
 
 
-@given(st.binary() | st.text('ab,;\t"\r\n |').map(str.encode))
-def test_any_file_gives_even_rows_or_a_message(data):
-    with suppress(TokvizError):
-        columns, rows = read(data)
-        assert all(len(row) == len(columns) for row in rows)
+cells = st.text('ab,"', max_size=3)
+tables = st.lists(st.lists(cells, min_size=2, max_size=3).map(";".join), min_size=1)
+
+
+@given_any(
+    st.binary()
+    | st.text('ab,;\t"\r\n |').map(str.encode)
+    | tables.map(lambda lines: "\n".join(["x;y;z", *lines]).encode()),
+    lambda data: read(data)[1],
+)
+def test_any_file_gives_even_rows_or_a_message(data, rows):
+    assert {len(row) for row in rows} == {len(read(data)[0])}

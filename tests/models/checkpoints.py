@@ -4,6 +4,8 @@ import json
 import re
 from functools import cache
 
+from tokenizers import processors
+
 from tests.mock_hub import DEMO_FILES
 from tests.support import SMOL, configured, hub_file
 
@@ -38,6 +40,19 @@ def safetensors(rows, tensor="model.embed_tokens.weight"):
 def demo_id(token):
     added = json.loads(DEMO_FILES["tokenizer.json"])["added_tokens"]
     return next(each["id"] for each in added if each["content"] == token)
+
+
+WITH_BOS = {
+    "tokenizer_config.json": {"bos_token": "<|endoftext|>", "pad_token": None},
+    "tokenizer.json": {
+        "post_processor": json.loads(
+            processors.TemplateProcessing(
+                "<|endoftext|> $A", special_tokens=[("<|endoftext|>", demo_id("<|endoftext|>"))]
+            ).__getstate__()
+        )
+    },
+}
+"""The edits that make `demo` put a BOS before every text."""
 
 
 def demo_model(**config):

@@ -237,5 +237,6 @@ def test_the_command_gives_its_verdict_as_its_status(run, tmp_path):
     folder = folder_with(tmp_path, reported("generation-config-lacks-end-of-turn"))
     status, out, err = run("check", folder, "--base", SMOL)
     assert (status, "never-stops" in err) == (1, True)
-    assert "The model will not stop. The IDs are the same" in out
+    assert "The IDs are the same" in out
+    assert out.splitlines()[-1].startswith(f"The model will not stop: 1 kind of fault in {folder}")
     assert run("check", folder, "--ignore", "never-stops")[0] == 0

@@ -65,3 +65,64 @@ def test_the_command_compares_two_engines(run):
     status, out, _ = run("diff", SMOL, SMOL, "--engine-b", "tokenizer.json", "--json")
     assert (status, json.loads(out)["same_ids"]) == (1, False)
     assert run("diff", "demo", "demo")[0] == 0
+
+
+def with_model(name, change):
+    document = json.loads(own_copy(name).to_str())
+    change(document["model"])
+    return tokenizers.Tokenizer.from_str(json.dumps(document))
+
+
+def drop_merges(model):
+    del model["merges"][-300:]
+
+
+def drop_a_merge_inside_a_character(model):
+    model["merges"].remove(["æ", "Ń"])
+
+
+def swap_two_merges(model):
+    merges = model["merges"]
+    first, second = merges.index(["o", "z"]), merges.index(["z", "z"])
+    merges[first], merges[second] = merges[second], merges[first]
+
+
+def lower_a_score(model):
+    model["vocab"][20_000][1] -= 30
+
+
+def drop_a_piece(model):
+    model["vocab"]["##zzz"] = model["vocab"].pop("##ophone")
+
+
+def shorten_words(model):
+    model["max_input_chars_per_word"] = 16
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        (SMOL, drop_merges),
+        (GPT2, drop_a_merge_inside_a_character),
+        (GPT2, swap_two_merges),
+        (T5, lower_a_score),
+        (BERT, drop_a_piece),
+        (BERT, shorten_words),
+    ],
+)
+def test_the_differing_text_is_built_from_what_differs_in_the_model(name, change):
+    a, b = own_copy(name), with_model(name, change)
+    for pair in ((a, b), (b, a)):
+        result = tokviz.diff_tokenizers(*pair)
+        assert (result.same_ids, result.ok) == (False, False)
+        text, *ids, _ = result.difference
+        assert ids == [each.encode(text).ids for each in pair]
+        assert ids[0] != ids[1]
+
+
+def test_a_merge_that_only_longer_words_need():
+    def model(merges):
+        vocabulary = {"q": 0, "x": 1, "z": 2, "zx": 3}
+        return tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, merges, ignore_merges=True))
+
+    assert tokviz.diff_tokenizers(model([("z", "x")]), model([])).difference.text == "zxq"

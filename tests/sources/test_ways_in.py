@@ -31,7 +31,7 @@ def test_every_way_in(name, tmp_path):
         files["preprocessor_config.json"] = hub_file(name, "preprocessor_config.json")
     uploaded = load_uploaded(files.items())
     assert (ids(uploaded), uploaded.vocab_size) == (expected, len(reference(name)))
-    assert "Passed over" in uploaded.notices[0]
+    assert "Skipped" in uploaded.notices[0]
     if len(reference(name)) < 100_000:  # a large one takes the same ways, for a minute
         assert ids(load_uploaded([("all.zip", zipped(files))])) == expected
         folder = folder_with(tmp_path, files)

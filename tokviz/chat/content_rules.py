@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from tokviz.analysis.batches import rules as batch_rules
 from tokviz.chat.markers import foreign_markers
-from tokviz.chat.rules import in_message
+from tokviz.chat.rules import in_message, known_mask, known_spans
 from tokviz.findings import Fault, Place, RuleSet
 from tokviz.wording import listing, quote
 
@@ -28,6 +27,7 @@ _OTHER_NAMES = {
     "human": "user",
 }
 _PARTS_AS_PYTHON = re.compile(r"\[\{'(?:type|text|role)': '")
+_HTML_ENTITY = re.compile(r"&(?:amp;)*(?:#34|#39|lt|gt|amp);")
 _MAY_BE_NULL = ("default", "const", "enum", "examples")
 
 
@@ -55,10 +55,11 @@ def _escaped(text: str) -> set[str]:
     headline="Text is escaped twice",
     note_if="it is a tool's result in JSON, which some healthy templates quote",
     cause="Tool arguments that are a JSON string pass through `tojson` again, or the template "
-    "escapes a text twice.",
-    fix="Give the arguments as an object, with `json.loads`.",
+    "escapes a text twice, or as HTML.",
+    fix="Give the arguments as an object, with `json.loads`. Remove the filter that escapes.",
 )
 def escaped_twice(chat: "Chat") -> Iterator[Fault]:
+    yield from _escaped_as_html(chat)
     if "\\" not in chat.text:
         return
     for index, _, arguments in _calls(chat):
@@ -73,7 +74,7 @@ def escaped_twice(chat: "Chat") -> Iterator[Fault]:
             )
             yield in_message(chat, index, message)
             return
-    for start, end, at in chat.layout.spans or []:
+    for start, end, at in known_spans(chat):
         field, shown = chat.layout.fields[at], chat.text[start:end]
         if shown == field.text:
             continue
@@ -88,6 +89,18 @@ def escaped_twice(chat: "Chat") -> Iterator[Fault]:
                 "again. Unless it is served that way too, give it as an object."
             )
             yield in_message(chat, field.message, message, (start, end), is_note=True)
+
+
+def _escaped_as_html(chat: "Chat") -> Iterator[Fault]:
+    entities = {match[0]: match.span() for match in _HTML_ENTITY.finditer(chat.text)}
+    given = chat.template + repr(chat.request.conversation) if entities else ""
+    if added := [entity for entity in entities if entity not in given]:
+        message = (
+            f"The template writes {listing(map(quote, added))} in place of a quote, a bracket or "
+            "an ampersand. Remove its escape and safe filters: Jinja escapes whatever is joined "
+            "to a value that is marked safe."
+        )
+        yield Fault.in_text(chat.text, entities[added[0]], message)
 
 
 def _null_keys(value: Any) -> Iterator[str]:
@@ -224,17 +237,18 @@ def foreign_marker(chat: "Chat") -> Iterator[Fault]:
             return
 
 
-@RULES.reuse(
-    batch_rules.nothing_trained,
+@RULES.rule(
+    "nothing-trained",
+    headline="Nothing is trained",
     cause="No token within the maximum length is in the loss mask. Outside a dataset, a "
     "conversation that ends with a question is a prompt, and no fault.",
     fix="Add a reply, or raise the maximum length.",
 )
 def nothing_trained(chat: "Chat") -> Iterator[Fault]:
-    mask, request = chat.assistant_mask, chat.request
+    mask, request = known_mask(chat), chat.request
     is_prompt = chat.messages[-1]["role"] in _ASKING_ROLES or request.add_generation_prompt
     is_prompt |= request.continue_final_message
-    if mask is None or any(mask[: chat.tokenizer.max_length]):
+    if any(mask[: chat.tokenizer.max_length]):
         return
     if any(mask) and (request.is_training_row or not is_prompt):
         message = (

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, Literal
@@ -22,7 +22,7 @@ from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.errors import TokvizError, check_type, library_errors
-from tokviz.findings import Finding, Span
+from tokviz.findings import Finding, Outcomes, Span
 from tokviz.inputs.conversations import Conversation, Message
 from tokviz.inputs.json_files import check_plain
 from tokviz.lazy import cached_property
@@ -69,11 +69,6 @@ class Chat(Drawable):
     @property
     def messages(self) -> list[Message]:
         return self.request.conversation.messages
-
-    @property
-    def is_too_long(self) -> bool:
-        limit = self.tokenizer.max_length
-        return limit is not None and len(self.ids) > limit
 
     @property
     def text(self) -> str:
@@ -128,10 +123,10 @@ class Chat(Drawable):
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return self.findings_without()
+        return self.outcomes().findings
 
-    def findings_without(self, *codes: str) -> list[Finding]:
-        return RULES.run(self, without=codes) + CONTENT_RULES.run(self, without=codes)
+    def outcomes(self, *, without: Collection[str] = ()) -> Outcomes:
+        return RULES.run(self, without=without) + CONTENT_RULES.run(self, without=without)
 
 
 def _overlaps(span: Span, others: list[Span]) -> bool:
@@ -240,6 +235,7 @@ def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
             {k: v for k, v in each.items() if v is not None} for each in conversation.messages
         ],
         "settings": {**tokenizer.roles, **conversation.variables, **extras},
+        "variables": list(conversation.variables),
         "prompt_messages": request.prompt_messages,
         "options": {
             "add_generation_prompt": request.add_generation_prompt,

@@ -1,15 +1,23 @@
 """The rules for a rendered conversation. A fact about a healthy model is a note."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from tokviz import settings
-from tokviz.analysis.batches import rules as batch_rules
-from tokviz.chat.sandbox.message_fields import CALL_ARGUMENT, CALL_NAME, REASONING, MessageField
+from tokviz.chat.sandbox.message_fields import (
+    CALL_ARGUMENT,
+    CALL_NAME,
+    REASONING,
+    FieldSpan,
+    MessageField,
+)
+from tokviz.chat.stops import can_stop, stop_positions
 from tokviz.core import rules as text_rules
 from tokviz.core.characters import without_spaces
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.findings import Fault, Place, RuleSet, Span
+from tokviz.findings import Fault, NotChecked, Place, RuleSet, Span
+from tokviz.inputs.conversations import VARIABLE_KEYS
 from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
@@ -19,12 +27,40 @@ RULES: RuleSet["Chat"] = RuleSet(
     "Conversations", "These come from the Chat templates page, `render_chat` and `tokviz chat`."
 )
 
+_NO_MASK = "The loss mask: it cannot be derived. Put generation tags around the template's replies."
+_OPEN_REASONING = re.compile(
+    r"(<(?![^<>]*(/|end|no))[^<>\s]*(think|thought|reason)[^<>\s]*>|\[THINK])\s*$"
+)
+_INSTEAD = {
+    "max_seq_length": "For the length at which training cuts, give max_length.",
+    "assistant_only_loss": "That is a trainer's setting, and the mask here is always the replies.",
+}
+
 
 def in_message(
     chat: "Chat", index: int, message: str, span: Span | None = None, *, is_note: bool = False
 ) -> Fault:
     where = f"message {index + 1} ({chat.messages[index]['role']})"
     return Fault(message, where, Place(span, message=index + 1), is_note)
+
+
+def known_spans(chat: "Chat") -> list[FieldSpan]:
+    if chat.layout.spans is None:
+        raise NotChecked(
+            "What the template does with each text: it rewrites them too much to tell."
+        )
+    return chat.layout.spans
+
+
+def known_mask(chat: "Chat") -> list[int]:
+    if chat.assistant_mask is None:
+        raise NotChecked(_NO_MASK)
+    return chat.assistant_mask
+
+
+def _check_had_time(chat: "Chat") -> None:
+    if chat.layout.ran_out_of_time:
+        raise NotChecked("The template's other renderings: its time ran out.")
 
 
 @RULES.rule(
@@ -52,9 +88,7 @@ def checks_unfinished(chat: "Chat") -> Iterator[Fault]:
 )
 def message_dropped(chat: "Chat") -> Iterator[Fault]:
     layout = chat.layout
-    if layout.spans is None:
-        return
-    shown = {each.field: layout.text[each.start : each.end] for each in layout.spans}
+    shown = {each.field: layout.text[each.start : each.end] for each in known_spans(chat)}
     losses: dict[int, list[tuple[MessageField, bool]]] = {}
     for index, field in enumerate(layout.fields):
         kept = shown.get(index, "")
@@ -79,12 +113,14 @@ def message_dropped(chat: "Chat") -> Iterator[Fault]:
 
 @RULES.rule(
     "text-injected",
+    scope="setup",
     level="note",
     headline="The template adds its own text",
     cause="The template writes prose that is in no message, such as a system prompt or a date.",
     fix="Give a system message, or edit the template.",
 )
 def text_injected(chat: "Chat") -> Iterator[Fault]:
+    known_spans(chat)
     if spans := chat.layout.injected:
         texts = listing((quote(chat.text[start:end], 90) for start, end in spans), 2)
         has_system = chat.messages[0]["role"] == "system"
@@ -94,6 +130,7 @@ def text_injected(chat: "Chat") -> Iterator[Fault]:
 
 @RULES.rule(
     "tools-ignored",
+    only_if=lambda chat: chat.request.conversation.tools or chat.request.conversation.documents,
     headline="The template ignores tools or documents",
     cause="The prompt is the same without the tools, or without the documents.",
     fix="Use a template that writes them, or describe them in the system message.",
@@ -105,15 +142,56 @@ def tools_ignored(chat: "Chat") -> Iterator[Fault]:
             "Use a template that writes them, or describe them in the system message."
         )
         yield Fault(message, f"the {name}", Place(key=name))
+    _check_had_time(chat)
+
+
+@RULES.rule(
+    "variable-unused",
+    scope="setup",
+    only_if=lambda chat: chat.request.conversation.variables,
+    headline="A variable has no effect",
+    note_if="it is `enable_thinking` or `reasoning_effort`, which clients send to every model",
+    cause="A variable was given that the template never reads. A misspelt argument becomes one.",
+    fix="Correct its name, or leave it out.",
+)
+def variable_unused(chat: "Chat") -> Iterator[Fault]:
+    return unused_variables(chat.layout.unread)
+
+
+def unused_variables(names: Iterable[str]) -> Iterator[Fault]:
+    for name in names:
+        fix = _INSTEAD.get(name, "Correct its name, or leave it out.")
+        message = f"{quote(name)} was taken as a variable, and no template reads it here. {fix}"
+        yield Fault(message, "the variables", Place(key=name), is_note=name in VARIABLE_KEYS)
+
+
+@RULES.rule(
+    "prompt-opens-reasoning",
+    scope="setup",
+    level="note",
+    headline="The prompt opens the reasoning block",
+    cause="The generation prompt ends with a tag such as `<think>`, so the output lacks that tag.",
+    fix="Split the output on the closing tag, or tell the server's reasoning parser.",
+)
+def prompt_opens_reasoning(chat: "Chat") -> Iterator[Fault]:
+    prompt = chat.text if chat.request.add_generation_prompt else chat.layout.habits.prompted
+    if opening := _OPEN_REASONING.search(prompt[-100:]):
+        message = (
+            f"The generation prompt ends with {quote(opening[1])}, so the output starts inside the "
+            "block, and only closes it. Split it on the closing tag, or tell the server's parser."
+        )
+        yield Fault(message, "the generation prompt", Place(key="chat_template"))
 
 
 @RULES.rule(
     "not-prefix-stable",
+    scope="setup",
     level="note",
     headline="Earlier turns change when more are added",
     cause="The prompt of the first messages is not the start of the whole prompt. The last 12 "
     "places at which the conversation could end are tried.",
-    fix="Render each conversation whole, and do not build a mask from the lengths of prefixes.",
+    fix="Render each conversation whole, and do not build a mask from the lengths of prefixes. "
+    "For a server's prefix cache, write earlier turns as they were written when they came last.",
 )
 def not_prefix_stable(chat: "Chat") -> Iterator[Fault]:
     if chat.layout.unstable:
@@ -123,8 +201,10 @@ def not_prefix_stable(chat: "Chat") -> Iterator[Fault]:
             (start, len(chat.text)),
             f"With {plural(count, 'message')} the prompt has {quote(before)} here, and with all of "
             f"them it has {quote(chat.text[start : start + 80])}. Render each conversation whole. "
-            "Do not join turns, or build a mask from the lengths of prefixes.",
+            "Do not join turns, or build a mask from the lengths of prefixes. A server's prefix "
+            "cache misses from here on, unless the template writes the same in both cases.",
         )
+    _check_had_time(chat)
 
 
 @RULES.rule(
@@ -136,6 +216,8 @@ def not_prefix_stable(chat: "Chat") -> Iterator[Fault]:
 )
 def boundary_merge(chat: "Chat") -> Iterator[Fault]:
     layout = chat.layout
+    if layout.turns is None and layout.tagged is None:
+        raise NotChecked(_NO_MASK)
     if layout.turns:
         boundaries = [turn.start for turn in layout.turns]
     else:
@@ -170,24 +252,25 @@ def _boundary_fix(chat: "Chat", boundary: int) -> str:
     return "Remove the white space at that boundary, or tokenize the two separately."
 
 
-@RULES.reuse(
-    batch_rules.stop_token_not_trained,
-    cause="A reply ends with no stop token, or that token is outside the loss mask.",
+@RULES.rule(
+    "stop-token-not-trained",
+    headline="The model will not learn to stop",
+    cause="A reply ends with no control token, or that token is outside the loss mask.",
     fix="Write `eos_token` after each reply, inside the generation tags. If the model stops on the "
     "next role's marker, as GLM does, train on that marker.",
 )
 def stop_token_not_trained(chat: "Chat") -> Iterator[Fault]:
-    mask, turns = chat.assistant_mask, chat.layout.turns or []
-    if mask is None:
-        return
+    mask, turns = known_mask(chat), chat.layout.turns
+    if turns is None:
+        raise NotChecked("Whether a reply ends in a stop token: its end cannot be found.")
     for turn in {turn.message: turn for turn in turns}.values():
         tokens = chat.tokens_in(turn.start, turn.end)
         is_masked_on_purpose = any(mask) and not any(mask[tokens.start : tokens.stop])
         is_open = chat.request.continue_final_message and turn.message == len(chat.messages) - 1
         if not tokens or is_masked_on_purpose or is_open:
             continue
-        if turn.has_stop:
-            is_trained = bool(mask[tokens[-1]])
+        if stops := stop_positions(chat, turn):
+            is_trained = bool(mask[stops[0]])
             message = (
                 "The token that ends this turn is outside the mask. Move it inside the generation "
                 "tags."
@@ -195,7 +278,7 @@ def stop_token_not_trained(chat: "Chat") -> Iterator[Fault]:
         else:  # the tags may take in the next turn's marker, as a stop
             following = range(tokens.stop, min(tokens.stop + 2, len(mask)))
             is_trained = any(
-                mask[at] and chat.ids[at] in chat.tokenizer.backend.added for at in following
+                mask[at] and can_stop(chat.tokenizer, chat.ids[at]) for at in following
             )
             message = _no_stop_token(chat)
         if not is_trained:
@@ -210,11 +293,15 @@ def _no_stop_token(chat: "Chat") -> str:
             "begins, and the mask leaves that out. Give that marker a label after each reply, and "
             "append it after the last one."
         )
-    return "The template ends this turn with no stop token. Write eos_token after each reply."
+    return (
+        "The template ends this turn with no stop token, and generation does not stop on plain "
+        "text. Write eos_token after each reply, or make its end marker a special token."
+    )
 
 
 @RULES.rule(
     "pad-is-eos",
+    scope="setup",
     level="note",
     headline="Padding and EOS are the same token",
     cause="The pad token and the EOS token have the same ID.",
@@ -236,6 +323,7 @@ def padding_with_eos(tokenizer: Tokenizer) -> Iterator[Fault]:
 
 @RULES.rule(
     "marker-not-a-token",
+    scope="setup",
     headline="The template's markers are split into pieces",
     note_if="it is a marker that healthy models split too, such as `[INST]` or `<think>`",
     cause="The tokenizer has no single token for a marker that the template writes.",
@@ -303,7 +391,30 @@ def double_bos(chat: "Chat") -> Iterator[Fault]:
             f"The template writes {quote(tokenizer.piece(ids[0]))}, and tokenizing its text with "
             "the defaults would add another. Pass add_special_tokens=False."
         )
-        yield Fault(message, "position 0", Place(chat.offsets[0]), is_note=True)
+        yield Fault(message, "position 0", Place(chat.offsets[0]), is_note=True, scope="setup")
+
+
+@RULES.rule(
+    "bos-missing",
+    scope="setup",
+    only_if=lambda chat: adds_bos(chat.tokenizer),
+    headline="The prompt lacks the start token",
+    cause="The tokenizer puts a BOS before plain text, but the template writes none, and "
+    "`apply_chat_template` adds none.",
+    fix="Start the template with `{{ bos_token }}`, unless the model was trained without it.",
+)
+def bos_missing(chat: "Chat") -> Iterator[Fault]:
+    if chat.ids[:1] != [chat.tokenizer.role_ids["bos_token"]]:
+        message = (
+            f"The tokenizer puts {quote(chat.tokenizer.roles['bos_token'])} before plain text, but "
+            "this prompt gets none from apply_chat_template. Unless the model was trained that "
+            "way, start the template with “{{ bos_token }}”."
+        )
+        yield Fault(message, "position 0", Place(key="chat_template"))
+
+
+def adds_bos(tokenizer: Tokenizer) -> bool:
+    return tokenizer.is_causal and tokenizer.role_ids.get("bos_token") in tokenizer.prefix_ids
 
 
 # `chat.tokens` is slow to work out, and a dataset has many conversations. So each of the rules
@@ -318,7 +429,7 @@ def text_lost(chat: "Chat") -> Iterator[Fault]:
 
 @RULES.reuse(text_rules.over_max_length)
 def over_max_length(chat: "Chat") -> Iterator[Fault]:
-    if chat.is_too_long:
+    if len(chat.ids) > text_rules.known_max_length(chat.tokenizer):
         yield from text_rules.over_max_length.check(chat.tokens)
 
 

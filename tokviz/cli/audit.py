@@ -2,8 +2,8 @@
 
 import dataclasses
 import json
-import sys
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection
 from typing import Any, TextIO
 
 import click
@@ -15,13 +15,14 @@ from tokviz.cli.options import (
     ignore_option,
     json_option,
     max_length_option,
+    strict_option,
     template_option,
     tokenizer_options,
 )
-from tokviz.datasets.audit import BAD_ROW, Audit, codes_of, is_a_fact
-from tokviz.datasets.reading import rows_of_data, rows_of_files
-from tokviz.datasets.rows import AuditRow, audit_rows
-from tokviz.findings import Finding
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.datasets.audit import run_audit
+from tokviz.datasets.reading import Dataset, File, dataset_in, dataset_of
+from tokviz.datasets.rows import BAD_ROW, AuditRow
 
 
 def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -63,6 +64,7 @@ def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
     help="Write every row that has a warning to this file, as JSON Lines.",
 )
 @ignore_option
+@strict_option
 @encoding_option
 @json_option
 def audit(
@@ -81,82 +83,60 @@ def audit(
       tokviz audit data/*.parquet --max-cut 0.02 --rows failing.jsonl
     """
     tokenizer = load().with_max_length(max_length)
-    result = Audit(tokenizer.max_length)
     if files == ("-",):
-        rows = rows_of_files([streams.opened(None)], 1, encoding, result.notices)
+        stream, name = streams.opened(None)
+        dataset = dataset_in([File(name, lambda: stream, encoding)])
     else:
-        rows = rows_of_data(files, encoding, result.notices)
-    text = streams.template_text(tokenizer, template)
-    run(result, audit_rows(tokenizer, rows, text, variables), **options)
+        dataset = dataset_of(files, encoding)
+    run(tokenizer, dataset, streams.template_text(tokenizer, template), variables, **options)
 
 
 def run(
-    result: Audit,
-    rows: Iterable[AuditRow],
+    tokenizer: Tokenizer,
+    dataset: Dataset,
+    template: str | None,
+    variables: dict[str, Any],
     *,
     as_json: bool,
+    strict: bool = False,
     ignored: Collection[str] = (),
     max_cut: float = 0,
     rows_file: TextIO | None = None,
 ) -> None:
     """Every bad row is reported, and the first few of each other finding."""
-    for row in terminal.counting(rows, "rows"):
-        result.add(row)
+
+    def on_row(row: AuditRow) -> None:
         if row.error and BAD_ROW not in ignored:
             is_placed = row.error.lower().startswith(row.where.partition(" of ")[0] + " ")
             streams.say(row.error if is_placed else f"{row.where}: {row.error}")
         if rows_file:
             _write_if_failing(row, ignored, rows_file)
-    findings = [each for each in result.findings if each.code not in ignored]
+
+    counted = dataset._replace(rows=terminal.counting(dataset.rows, "rows"))
+    result = run_audit(tokenizer, counted, template, variables, on_row)
+    totals, report = result.totals, result.report.without(ignored)
+    if totals["cut_off"] <= max_cut * totals["conversations"]:
+        report = dataclasses.replace(report, tolerated=["over-max-length"])
+    findings = report.outcomes.findings
     streams.report(each for each in findings if each.code != BAD_ROW)
-    failures = result.warnings(ignored, max_cut)
-    if as_json:
-        click.echo(json.dumps(_document(result, findings), default=dataclasses.asdict))
-    else:
-        _print_summary(result, ignored, failures)
-    sys.exit(int(bool(failures)))
-
-
-def _write_if_failing(row: AuditRow, ignored: Collection[str], file: TextIO) -> None:
-    own = [] if row.error else [each for each in row.findings if not is_a_fact(each)]
-    warnings = [
-        row.placed(each) for each in own if each.level == "warning" and each.code not in ignored
-    ]
-    if warnings or (row.error and BAD_ROW not in ignored):
-        line = {
-            "row": row.number,
-            "where": row.where,
-            "codes": codes_of(row),
-            "error": row.error,
-            "findings": warnings,
-        }
-        print(json.dumps(line, default=dataclasses.asdict), file=file)
-
-
-def _document(result: Audit, findings: list[Finding]) -> dict[str, Any]:
-    """`findings` counts the rows of each kind, and `examples` are the findings themselves."""
     kinds = dict.fromkeys((finding.level, finding.code) for finding in findings)
-    counts = result.counts.copy()
-    counts["warning", BAD_ROW] = result.totals["bad_lines"]
-    return result.totals | {
+    counts = Counter({kind: result.rows_with(kind) for kind in kinds}).most_common()
+    fields = totals | {
         "shape": result.shape,
         "max_length": result.max_length,
         "unused_columns": sorted(result.unused_columns),
         "findings": [
-            {"level": level, "code": code, "conversations": counts[level, code]}
-            for level, code in sorted(kinds, key=lambda kind: -counts[kind])
+            {"level": level, "code": code, "conversations": n} for (level, code), n in counts
         ],
         "examples": findings,
     }
+    lines = [f"{name.replace('_', ' ')}: {count}" for name, count in totals.items()]
+    lines += [f"{level} {code}: {count}" for (level, code), count in counts if count]
+    streams.finish(report, fields if as_json else None, strict=strict, more=lines)
 
 
-def _print_summary(result: Audit, ignored: Collection[str], failures: set[str]) -> None:
-    click.echo(result.setting)
-    for name, count in result.totals.items():
-        click.echo(f"{name.replace('_', ' ')}: {count}")
-    for (level, code), count in result.counts.most_common():
-        if code not in ignored:
-            click.echo(f"{level} {code}: {count}")
-    terminal.verdict(
-        f"Failed: {', '.join(sorted(failures))}" if failures else "Passed.", is_good=not failures
-    )
+def _write_if_failing(row: AuditRow, ignored: Collection[str], file: TextIO) -> None:
+    found = [each for each in row.findings if each.level == "warning" and each.code not in ignored]
+    if found or (row.error and BAD_ROW not in ignored):
+        line = {"row": row.number, "where": row.where, "codes": row.codes, "error": row.error}
+        print(json.dumps(line | {"findings": found}, default=dataclasses.asdict), file=file)

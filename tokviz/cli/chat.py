@@ -19,8 +19,7 @@ from tokviz.cli.options import (
     template_option,
     tokenizer_options,
 )
-from tokviz.datasets.audit import Audit
-from tokviz.datasets.rows import audit_rows
+from tokviz.datasets.reading import Dataset
 from tokviz.inputs.conversations import parse_conversation, read_conversations
 from tokviz.inputs.rows import parsed
 
@@ -62,9 +61,7 @@ def chat(
         if add_generation_prompt:
             raise click.UsageError("An audit takes no --add-generation-prompt. Leave it out.")
         rows = (parsed(record, name) for record in chain(first, records))
-        run_audit(
-            Audit(tokenizer.max_length), audit_rows(tokenizer, rows, template), as_json=as_json
-        )
+        run_audit(tokenizer, Dataset(name, rows, []), template, {}, as_json=as_json)
     else:
         if first[0].error:
             raise tokviz.TokvizError(first[0].error)

@@ -1,30 +1,25 @@
 """`tokviz check` and `tokviz diff`."""
 
-import dataclasses
-import json
-import sys
-from collections.abc import Collection
 from typing import Any, BinaryIO
 
 import click
 
 from tokviz import settings
-from tokviz.cli import streams, terminal
+from tokviz.cli import streams
 from tokviz.cli.options import (
     encoding_option,
     engine_option,
     ignore_option,
     json_option,
     revision_option,
+    strict_option,
     subfolder_option,
 )
-from tokviz.display import summaries
-from tokviz.findings import Finding
-from tokviz.models.check import checked, model_at
+from tokviz.findings.report import Report
+from tokviz.models.check import check_source
 from tokviz.models.diff import TokenizerDiff, diff_tokenizers
 from tokviz.sources.engines import ENGINES
 from tokviz.sources.resolve import resolve
-from tokviz.wording import visible
 
 
 @click.command()
@@ -32,8 +27,11 @@ from tokviz.wording import visible
 @revision_option
 @subfolder_option
 @engine_option
-@click.option("--base", metavar="SOURCE", help="Also say what has changed since this tokenizer.")
+@click.option(
+    "--base", metavar="SOURCE", help="Compare with this, and take from it what is missing."
+)
 @ignore_option
+@strict_option
 @json_option
 def check(
     source: str,
@@ -41,6 +39,7 @@ def check(
     subfolder: str | None,
     engine: str | None,
     base: str | None,
+    strict: bool,
     ignored: tuple[str, ...],
     as_json: bool,
 ) -> None:
@@ -50,20 +49,10 @@ def check(
       tokviz check ./checkpoint-500 --base HuggingFaceTB/SmolLM2-135M
       tokviz check model.gguf
     """
-    model = model_at(resolve(source, revision, subfolder=subfolder), engine)
-    result = checked(model)
-    result = dataclasses.replace(result, findings=_kept(result.findings, ignored))
-    for notice in result.notices:
-        streams.notify(notice)
-    document = {name: getattr(result, name) for name in ("stop_ids", "not_checked", "notices")}
-    lines = [summaries.stops(result), *(f"Not checked: {each}" for each in result.not_checked)]
-    verdicts, findings = [summaries.check_verdict(result)], result.findings
-    if base:
-        difference = diff_tokenizers(streams.load(base), model.tokenizer)
-        document |= _diff_fields(difference)
-        verdicts.append(summaries.diff_verdict(difference))
-        findings = findings + _kept(difference.findings, ignored)
-    _finish(findings, document if as_json else None, list(filter(None, lines)), " ".join(verdicts))
+    found = resolve(source, revision, subfolder=subfolder)
+    result = check_source(found, resolve(base) if base else None, engine)
+    fields = {"stop_ids": result.stop_ids} | _diff_fields(result.diff)
+    _finish(result.report.without(ignored), fields if as_json else None, strict)
 
 
 @click.command()
@@ -77,6 +66,7 @@ def check(
 @click.option("-f", "--file", type=click.File("rb"), help="Try the text of this file too.")
 @encoding_option
 @ignore_option
+@strict_option
 @json_option
 def diff(
     a: str,
@@ -84,6 +74,7 @@ def diff(
     texts: tuple[str, ...],
     file: BinaryIO | None,
     encoding: str | None,
+    strict: bool,
     ignored: tuple[str, ...],
     as_json: bool,
     **sides: str | None,
@@ -96,31 +87,17 @@ def diff(
     """
     own = [*texts, streams.read(None, file, settings.TEXT_BYTES, encoding)] if file else texts
     result = diff_tokenizers(
-        streams.load(a, sides["revision_a"], engine=sides["engine_a"]),
-        streams.load(b, sides["revision_b"], engine=sides["engine_b"]),
+        resolve(a, sides["revision_a"]).load(sides["engine_a"]),
+        resolve(b, sides["revision_b"]).load(sides["engine_b"]),
         texts=own,
     )
-    document = _diff_fields(result) if as_json else None
-    _finish(_kept(result.findings, ignored), document, [], summaries.diff_verdict(result))
+    _finish(result.report.without(ignored), _diff_fields(result) if as_json else None, strict)
 
 
-def _kept(findings: list[Finding], ignored: Collection[str]) -> list[Finding]:
-    return [finding for finding in findings if finding.code not in ignored]
+def _diff_fields(result: TokenizerDiff | None) -> dict[str, Any]:
+    return {"same_ids": result.same_ids, "engines": result.engines} if result else {}
 
 
-def _diff_fields(result: TokenizerDiff) -> dict[str, Any]:
-    return {"same_ids": result.same_ids, "engines": result.engines}
-
-
-def _finish(
-    findings: list[Finding], document: dict[str, Any] | None, lines: list[str], verdict: str
-) -> None:
-    has_warnings = any(finding.level == "warning" for finding in findings)
-    streams.report(findings)
-    if document is None:
-        for line in lines:
-            click.echo(visible(line))
-        terminal.verdict(verdict, is_good=not has_warnings)
-    else:
-        click.echo(json.dumps(document | {"findings": findings}, default=dataclasses.asdict))
-    sys.exit(int(has_warnings))
+def _finish(report: Report, fields: dict[str, Any] | None, strict: bool) -> None:
+    streams.report(report.outcomes.findings)
+    streams.finish(report, fields, strict=strict)

@@ -52,3 +52,6 @@ def decode(
         else:
             click.echo(row.text, color=True)  # or click would strip escape codes from it
         streams.report(findings or [])
+    if batch.has_labels:
+        for line in [*batch.notices, *batch.report.lines]:
+            streams.notify(line)

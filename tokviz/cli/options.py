@@ -67,6 +67,7 @@ ignore_option = click.option(
     callback=_known_codes,
     help="Neither show this finding nor fail on it. May be repeated.",
 )
+strict_option = click.option("--strict", is_flag=True, help="Also exit 1 if a rule could not run.")
 template_option = click.option(
     "--template", metavar="FILE|NAME", help="A template file, or a named one of the model."
 )

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import sys
 from collections.abc import Iterable
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
 import click
 
@@ -12,6 +12,7 @@ from tokviz import settings
 from tokviz.cli import terminal
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Finding
+from tokviz.findings.report import Report
 from tokviz.inputs import text_files
 from tokviz.inputs.text_files import open_path
 from tokviz.sources.resolve import resolve
@@ -69,6 +70,22 @@ def template_text(tokenizer: Tokenizer, template: str | None) -> str | None:
 def print_json(result: object, *fields: str, **more: Any) -> None:
     document = {field: getattr(result, field) for field in fields} | more
     click.echo(json.dumps(document, default=dataclasses.asdict))
+
+
+def finish(
+    result: Report, fields: dict[str, Any] | None, *, strict: bool, more: Iterable[str] = ()
+) -> NoReturn:
+    """End a check. It is printed as JSON if there are `fields` to add, and else with `more`."""
+    for notice in result.notices:
+        notify(notice)
+    status = result.exit_status(strict=strict)
+    if fields is None:
+        for line in [*more, *result.lines]:
+            click.echo(visible(line))
+        terminal.verdict(result)
+    else:
+        click.echo(json.dumps(result.as_json() | fields, default=dataclasses.asdict))
+    sys.exit(status)
 
 
 def report(findings: Iterable[Finding]) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tokviz.display.pictures import COLOURS, Picture
 from tokviz.findings import Finding
+from tokviz.findings.report import Report
 from tokviz.wording import visible
 
 if TYPE_CHECKING:
@@ -32,8 +33,9 @@ def finding(found: Finding) -> None:
     screen.print(f"  {visible(found.message)}")
 
 
-def verdict(text: str, *, is_good: bool) -> None:
-    console().print(visible(text), style="bold green" if is_good else "bold red")
+def verdict(report: Report) -> None:
+    colour = "red" if report.faults else "yellow" if report.not_checked else "green"
+    console().print(visible(report.verdict), style=f"bold {colour}")
 
 
 def counting(items: Iterable[T], unit: str) -> Iterator[T]:

@@ -1,12 +1,18 @@
 """A tokenizer that the user has in memory, taken as it is at this moment."""
 
 import copy
+import json
 import threading
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import tokenizers
 
 from tokviz.core.backends.rust import STAGES, RustBackend
+from tokviz.core.model_kind import kind_in_config
+from tokviz.core.published import PLAIN_SENTENCES, PUBLISHED, published
 from tokviz.core.tokenizer import Code, Origin, Tokenizer
 from tokviz.core.wrappers import SAVED_SETTINGS, describe, inserted_by
 from tokviz.errors import TokvizError, library_errors
@@ -64,7 +70,43 @@ def _snapshot(tok: Any) -> Tokenizer:
             origin, backend, "tokenizers.Tokenizer", prefix_ids=prefix, suffix_ids=suffix
         )
     # A Rust pipeline gets a view of its own. One in Python has to be copied.
-    return describe(tok if hasattr(tok, "backend_tokenizer") else copy.deepcopy(tok), origin)
+    taken = describe(tok if hasattr(tok, "backend_tokenizer") else copy.deepcopy(tok), origin)
+    with suppress(OSError, ValueError, AttributeError):
+        config = json.loads(_file_beside(tok, "config.json").read_bytes())
+        taken = replace(taken, declared_kind=kind_in_config(config))
+    with suppress(OSError, ValueError):
+        taken = _with_its_file(taken, tok) if _garbles_words(taken) else taken
+    return taken
+
+
+def _file_beside(tok: Any, name: str) -> Path:
+    """In the folder that it was loaded from, or in the download cache. Nothing is fetched."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if tok.name_or_path and Path(tok.name_or_path).is_dir():
+        return Path(tok.name_or_path, name)
+    if isinstance(cached := try_to_load_from_cache(tok.name_or_path, name), str):
+        return Path(cached)
+    raise FileNotFoundError(name)
+
+
+def _garbles_words(tokenizer: Tokenizer) -> bool:
+    backend, sentence = tokenizer.backend, PLAIN_SENTENCES[0]
+    if not isinstance(backend, RustBackend):
+        return False
+    decoded = backend.decode(backend.encode([sentence])[0])
+    return sentence[:25].lower() not in decoded.lower()
+
+
+def _with_its_file(taken: Tokenizer, tok: Any) -> Tokenizer:
+    """Only for a class that has spoilt its file. Other changes in memory are the user's own."""
+    path = _file_beside(tok, PUBLISHED)
+    origin = replace(taken.origin, location=Code(repr(str(path))), engine=PUBLISHED)
+    file = path.read_bytes()
+    found = published(taken, file, json.loads(file), origin)
+    if found is None or _garbles_words(found.tokenizer):
+        return taken
+    return replace(taken, published=found, engines=("transformers", PUBLISHED))
 
 
 def _state(tok: Any) -> object:

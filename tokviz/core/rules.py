@@ -10,7 +10,7 @@ from tokviz.core.characters import runs, shared_start
 from tokviz.core.kinds import Kind
 from tokviz.core.round_trip import LOSS, REASONS
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.findings import Fault, Place, RuleSet, Span
+from tokviz.findings import Fault, NotChecked, Place, RuleSet, Span
 from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
@@ -129,6 +129,7 @@ def special_token_in_text(result: "Tokenization") -> Iterator[Fault]:
 
 @RULES.rule(
     "special-token-spelled",
+    scope="setup",
     headline="A special token is spelled out in pieces",
     cause="The text holds a special token, but this tokenizer reads it as plain text. Native "
     "sentencepiece always does, and others do if their config sets `split_special_tokens`.",
@@ -155,6 +156,7 @@ def special_token_spelled(result: "Tokenization") -> Iterator[Fault]:
 
 @RULES.rule(
     "setting-ignored",
+    scope="setup",
     headline="Your own code may give other IDs",
     note_if="it takes mistral-common to behave otherwise",
     cause="The model's files ask for something that tokviz does not do: remote code, a setting "
@@ -178,8 +180,8 @@ def ignored_settings(tokenizer: Tokenizer, text: str) -> Iterator[Fault]:
     fix="Shorten the text, or split it into parts.",
 )
 def over_max_length(result: "Tokenization") -> Iterator[Fault]:
-    limit = result.tokenizer.max_length
-    if limit is None or len(result) <= limit:
+    limit = known_max_length(result.tokenizer)
+    if len(result) <= limit:
         return
     suffix = len(result.tokenizer.suffix_ids) if result.add_special_tokens else 0
     yield _fault_at(
@@ -188,6 +190,12 @@ def over_max_length(result: "Tokenization") -> Iterator[Fault]:
         f"{len(result):,} tokens is {len(result) - limit:,} over the maximum of {limit:,}, so "
         "truncation cuts the text here. Shorten it, or split it into parts.",
     )
+
+
+def known_max_length(tokenizer: Tokenizer) -> int:
+    if tokenizer.max_length is None:
+        raise NotChecked("Whether a text is too long: no maximum length is set. Give your own.")
+    return tokenizer.max_length
 
 
 @RULES.rule(
@@ -234,8 +242,9 @@ def engines_disagree(result: "Tokenization") -> Iterator[Fault]:
         result,
         span,
         f"transformers gives {result.ids[first : first + 3]} here, and the published "
-        f"tokenizer.json gives {other.ids[first : first + 3]}, because transformers has rebuilt "
-        f"the {listing(stages)}. Train and serve with the engine that the model was trained with.",
+        f"tokenizer.json gives {other.ids[first : first + 3]}, because the class "
+        f"{result.tokenizer.class_name} has rebuilt the {listing(stages)}. Train and serve with "
+        "the engine that the model was trained with.",
     )
     yield replace(fault, place=Place(span, file="tokenizer.json", key=pipeline_key(stages[0])))
 

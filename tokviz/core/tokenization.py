@@ -143,7 +143,7 @@ class Tokenization(Drawable):
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return RULES.run(self)
+        return RULES.run(self).findings
 
 
 def check_text_size(text: str, subject: str = "The text") -> None:

@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from numbers import Integral
@@ -17,6 +17,7 @@ from tokenizers import AddedToken
 from tokviz.core.backends.interface import Backend
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.characters import CharacterTable, accents_of, without_spaces
+from tokviz.core.model_kind import ModelKind, guess_kind
 from tokviz.errors import TokvizError, check_type, library_errors
 from tokviz.lazy import cached_property
 from tokviz.wording import listing, plural
@@ -91,7 +92,10 @@ class Tokenizer:
     suffix_ids: tuple[int, ...] = ()
     doubles_suffix: bool = True
     """False if, like ByT5, it adds none to a text that ends in it."""
-    is_encoder_decoder: bool = False
+    declared_kind: ModelKind | None = None
+    """What the model's config says, if there is one."""
+    stop_ids: tuple[int, ...] = ()
+    """The IDs on which the model's files make generation stop."""
     max_length: int | None = None
     chat_templates: Mapping[str, str] = field(default_factory=dict)
     processor_template: str | None = None
@@ -103,7 +107,7 @@ class Tokenizer:
     published: Published | None = None
     ignored: tuple[IgnoredSetting, ...] = ()
     notices: tuple[str, ...] = ()
-    """What was guessed, passed over or substituted in loading it."""
+    """What was guessed, skipped or substituted in loading it."""
     serial: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Tells one load from another. Views with added tokens share it."""
 
@@ -135,9 +139,18 @@ class Tokenizer:
         return frozenset([*marked, *self.role_ids.values()])
 
     @property
+    def kind(self) -> ModelKind:
+        has_template = bool(self.chat_templates)
+        return self.declared_kind or guess_kind(self.class_name, self.roles, has_template)
+
+    @property
+    def kind_notices(self) -> list[str]:
+        guess = f"No config.json says what kind of model this is. We guessed {self.kind.value}."
+        return [] if self.declared_kind else [guess]
+
+    @property
     def is_causal(self) -> bool:
-        """Whether its model, by all signs, predicts each next token of its input."""
-        return not self.is_encoder_decoder and "cls_token" not in self.roles
+        return self.kind == ModelKind.CAUSAL
 
     @property
     def padding_id(self) -> int | None:
@@ -150,6 +163,12 @@ class Tokenizer:
         if ends_in_suffix and not self.doubles_suffix:
             return self.prefix_ids, ()
         return self.prefix_ids, self.suffix_ids
+
+    def encode_whole(self, texts: Sequence[str]) -> list[list[int]]:
+        """With what `add_special_tokens` puts around each."""
+        rows = self.backend.encode(texts)
+        around = map(self.inserted_around, rows)
+        return [[*before, *ids, *after] for ids, (before, after) in zip(rows, around, strict=True)]
 
     def rust(self, purpose: str) -> RustBackend:
         """The back end, for work that needs its stages. `purpose` ends "it cannot …"."""

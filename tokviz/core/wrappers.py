@@ -1,6 +1,5 @@
 """A `Tokenizer` from one of transformers' own, which is left as it is."""
 
-import re
 import warnings
 from typing import Any
 
@@ -10,6 +9,7 @@ from tokviz.core.backends.interface import Backend
 from tokviz.core.backends.python import PythonBackend
 from tokviz.core.backends.rust import RustBackend, private_view
 from tokviz.core.tokenizer import Origin, Tokenizer
+from tokviz.errors import TokvizError
 
 SAVED_SETTINGS = (
     "padding_side",
@@ -21,7 +21,6 @@ SAVED_SETTINGS = (
 )
 
 _PROBE = "a"
-_ENCODER_DECODER = re.compile("T5|Bart|Marian|Pegasus|Nllb|M2M|Whisper")
 Around = tuple[tuple[int, ...], tuple[int, ...]]
 
 
@@ -33,7 +32,9 @@ def describe(wrapper: Any, origin: Origin) -> Tokenizer:
         pipeline.encode_special_tokens = bool(wrapper.split_special_tokens)
         backend, (prefix, suffix) = RustBackend(pipeline), inserted_by(pipeline)
     else:
-        backend, encoding = PythonBackend(wrapper), wrapper(_PROBE, return_special_tokens_mask=True)
+        backend = PythonBackend(wrapper)
+        backend.encode([_PROBE])  # where that fails, this names the cause
+        encoding = wrapper(_PROBE, return_special_tokens_mask=True)
         prefix, suffix = _around_text(encoding["input_ids"], encoding["special_tokens_mask"])
     # wav2vec2's space is no control token.
     delimiter = getattr(wrapper, "word_delimiter_token", None)
@@ -43,7 +44,6 @@ def describe(wrapper: Any, origin: Origin) -> Tokenizer:
         if isinstance(token, str) and token != delimiter
     }
     role_ids = {role: wrapper.convert_tokens_to_ids(token) for role, token in roles.items()}
-    templates = wrapper.chat_template or {}
     return Tokenizer(
         origin,
         backend,
@@ -53,11 +53,25 @@ def describe(wrapper: Any, origin: Origin) -> Tokenizer:
         prefix_ids=prefix,
         suffix_ids=suffix,
         doubles_suffix=is_rust or _doubles(wrapper, list(suffix)),
-        is_encoder_decoder=bool(_ENCODER_DECODER.search(type(wrapper).__name__)),
         max_length=max_length(wrapper.model_max_length),
         saved_settings={name: getattr(wrapper, name, None) for name in SAVED_SETTINGS}
         | {"extra_special_tokens": list(map(str, wrapper.extra_special_tokens))},
-        chat_templates={"default": templates} if isinstance(templates, str) else dict(templates),
+        chat_templates=named_templates(wrapper.chat_template),
+    )
+
+
+def named_templates(setting: Any) -> dict[str, str]:
+    """From any form that `chat_template` may have."""
+    match setting or {}:
+        case str():
+            return {"default": setting}
+        case list() if all(isinstance(each, dict) for each in setting):
+            return named_templates({each.get("name"): each.get("template") for each in setting})
+        case dict(named) if all(isinstance(each, str) for each in [*named, *named.values()]):
+            return dict(named)
+    raise TokvizError(
+        "chat_template holds no template. In tokenizer_config.json, set it to the template's text, "
+        'or to a list of {"name": …, "template": …}.'
     )
 
 

@@ -2,60 +2,43 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tokviz.chat.render import check_template_name
+from tokviz.chat.render import Chat, check_template_name
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.datasets.reading import rows_of_data
-from tokviz.datasets.rows import AuditRow, audit_rows
+from tokviz.datasets.reading import Dataset, dataset_of
+from tokviz.datasets.rows import BAD_ROW, AuditRow, audit_rows
 from tokviz.datasets.rules import RULES
-from tokviz.drawable import Drawable
-from tokviz.findings import Finding
+from tokviz.findings import Finding, Outcomes
+from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
 from tokviz.inputs.json_files import check_plain
 from tokviz.lazy import cached_property
-from tokviz.wording import listing, quote
+from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_EXAMPLES = 3
-BAD_ROW = "bad-row"
+_MOST_SETUP_FINDINGS = 50
 
-_FACTS = {
-    "text-injected",
-    "not-prefix-stable",
-    "pad-is-eos",
-    "marker-not-a-token",
-    "setting-ignored",
-    "special-token-spelled",
-}
 Kind = tuple[str, str]
 """A finding's level and code."""
 
 
-def is_a_fact(finding: Finding) -> bool:
-    """Whether it is about the tokenizer or the template, and so is said once."""
-    return finding.code in _FACTS or (finding.code, finding.level) == ("double-bos", "note")
-
-
-def codes_of(row: AuditRow) -> tuple[str, ...]:
-    if row.error:
-        return (BAD_ROW,)
-    return tuple(dict.fromkeys(each.code for each in row.findings if not is_a_fact(each)))
-
-
 @dataclass(eq=False, repr=False)
-class Audit(Drawable):
-    """It keeps 20 bytes of each row."""
+class Audit(Checked):
+    """It keeps 20 bytes of each row. Of the rows' findings it keeps the first few of each kind."""
 
-    max_length: int | None
-    notices: list[str] = field(default_factory=list)
-    """On how the files were read."""
+    tokenizer: Tokenizer
+    name: str
+    reading_notices: list[str]
+    variables: list[str]
+    has_conversations: bool = False
     shapes: Counter[str] = field(default_factory=Counter)
     unused_columns: set[str] = field(default_factory=set)
     conversions: set[str] = field(default_factory=set)
@@ -64,10 +47,14 @@ class Audit(Drawable):
     counts: Counter[Kind] = field(default_factory=Counter)
     """How many rows have each kind of finding."""
     examples: dict[Kind, list[Finding]] = field(default_factory=dict)
-    """The first few of each kind."""
     errors: list[tuple[int, str, str]] = field(default_factory=list)
     """The number, the place and the message of the first few bad rows."""
+    disagreements: int = 0
+    """On how many rows the engines give different IDs."""
     first_disagreement: tuple[int, str] | None = None
+    _checked: set[str] = field(default_factory=set)
+    _skips: set[tuple[str, str]] = field(default_factory=set)
+    _rows_skipped: Counter[str] = field(default_factory=Counter)
     _sums: Counter[str] = field(default_factory=Counter)
     _tokens: "array[int]" = field(default_factory=lambda: array("i"))
     _trained: "array[int]" = field(default_factory=lambda: array("i"))
@@ -75,7 +62,7 @@ class Audit(Drawable):
     _distinct_codes: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)
 
     def add(self, row: AuditRow) -> None:
-        codes = codes_of(row)
+        codes = row.codes
         self._codes.append(self._distinct_codes.setdefault(codes, codes))
         if row.error:
             self._sums["bad_lines"] += 1
@@ -85,6 +72,7 @@ class Audit(Drawable):
                 self.errors.append((row.number, row.where, row.error))
             return
         self.shapes[row.shape] += 1
+        self.has_conversations |= isinstance(row.sequences[0].result, Chat)
         self.unused_columns |= row.unused
         self.conversions |= row.conversions
         self._count_tokens(row)
@@ -104,16 +92,29 @@ class Audit(Drawable):
         self._sums["trained_tokens"] += sum(trained)
 
     def _count_findings(self, row: AuditRow) -> None:
-        firsts = {(each.level, each.code): each for each in reversed(row.findings)}
-        for kind, finding in reversed(firsts.items()):
+        outcomes = row.outcomes
+        self._checked.update(outcomes.checked)
+        self._skips.update(outcomes.skips)
+        self._rows_skipped.update({reason for _, reason in outcomes.skips})
+        for kind in {(each.level, each.code): 0 for each in outcomes.findings}:
             self.counts[kind] += 1
-            if is_a_fact(finding):
-                self.examples.setdefault(kind, [finding])
-            elif self.counts[kind] <= MOST_EXAMPLES:
-                self.examples.setdefault(kind, []).append(row.placed(finding))
+            self.examples.setdefault(kind, [])
+        for finding in outcomes.findings:
+            said = self.examples[finding.level, finding.code]
+            is_new = finding.scope == "setup" and len(said) < _MOST_SETUP_FINDINGS
+            if is_new and all(each.place.key != finding.place.key for each in said):
+                said.append(finding)
+        for finding in row.findings:
+            said = self.examples[finding.level, finding.code]
+            if len(said) < MOST_EXAMPLES and all(each.place.row != row.number for each in said):
+                said.append(finding)
         if row.engines_disagree:
-            self.counts["note", "engines-disagree"] += 1
+            self.disagreements += 1
             self.first_disagreement = self.first_disagreement or (row.number, row.where)
+
+    @property
+    def max_length(self) -> int | None:
+        return self.tokenizer.max_length
 
     @property
     def shape(self) -> str | None:
@@ -154,10 +155,25 @@ class Audit(Drawable):
             }
         )
 
-    @property
-    def findings(self) -> list[Finding]:
-        """Facts are said once. Of a row's findings, the first three of each kind are here."""
-        return [each for found in self.examples.values() for each in found] + RULES.run(self)
+    @cached_property
+    def report(self) -> Report:
+        size = plural(len(self._codes), "row")
+        skips = [
+            (code, f"{reason} That holds for {self._rows_skipped[reason]:,} of {size}.")
+            for code, reason in sorted(self._skips)
+        ]
+        findings = [each for found in self.examples.values() for each in found]
+        return Report(
+            f"{size}{self.name and ' of '}{self.name}, with the tokenizer {self.tokenizer.name}",
+            Outcomes(findings, sorted(self._checked), skips) + RULES.run(self),
+            details=[self.setting],
+            notices=self.tokenizer.kind_notices if "input_ids" in self.shapes else [],
+            advice=BEFORE_TRAINING,
+        )
+
+    def rows_with(self, kind: Kind) -> int:
+        own = {BAD_ROW: self._sums["bad_lines"], "engines-disagree": self.disagreements}
+        return own.get(kind[1], self.counts[kind])
 
     @property
     def setting(self) -> str:
@@ -172,12 +188,21 @@ class Audit(Drawable):
             sentences.append(f"Unused: {listing(map(quote, sorted(self.unused_columns)), 8)}.")
         return " ".join(sentences)
 
-    def warnings(self, ignored: Collection[str] = (), tolerated_cut: float = 0) -> set[str]:
-        """The codes that fail the audit. `tolerated_cut` is a share of the rows."""
-        codes = {each.code for each in self.findings if each.level == "warning"}
-        if self._sums["cut_off"] <= tolerated_cut * self.shapes.total():
-            codes.discard("over-max-length")
-        return codes - set(ignored)
+
+def run_audit(
+    tokenizer: Tokenizer,
+    dataset: Dataset,
+    template: str | None,
+    variables: Mapping[str, Any],
+    on_row: Callable[[AuditRow], object] = lambda row: None,
+) -> Audit:
+    """The one loop of the library, the commands and the page."""
+    check_plain(variables, "The variables")
+    audit = Audit(tokenizer, dataset.name, dataset.notices, list(variables))
+    for row in audit_rows(tokenizer, dataset.rows, template, variables):
+        audit.add(row)
+        on_row(row)
+    return audit
 
 
 def audit_dataset(
@@ -195,10 +220,6 @@ def audit_dataset(
     """
     tok = as_tokenizer(tok)
     check_template_name(tok, template)
-    check_plain(variables, "The variables")
-    tok = tok.with_max_length(max_length)
-    audit = Audit(tok.max_length)
-    rows = rows_of_data(data, encoding, audit.notices)
-    for row in audit_rows(tok, rows, template, variables):
-        audit.add(row)
-    return audit
+    return run_audit(
+        tok.with_max_length(max_length), dataset_of(data, encoding), template, variables
+    )

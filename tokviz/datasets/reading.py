@@ -1,21 +1,37 @@
 """The rows of a dataset, from files or from Python, as one stream."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs.conversations import is_message
 from tokviz.inputs.rows import Row, numbered, read_rows
 from tokviz.inputs.text_files import open_path
+from tokviz.wording import listing
 
 _ROWS_TO_JUDGE = 9
 
 
-def rows_of_data(data: Any, encoding: str | None, notices: list[str]) -> Iterator[Row]:
-    """`data` is a path, paths, or an iterable of dicts. `notices` is filled as it is read."""
+class Dataset(NamedTuple):
+    name: str
+    """Its files, or nothing."""
+    rows: Iterable[Row]
+    notices: list[str]
+    """On how the files were read. More may come as the rows are."""
+
+
+class File(NamedTuple):
+    name: str
+    open: Callable[[], BinaryIO]
+    encoding: str | None = None
+
+
+def dataset_of(data: Any, encoding: str | None = None) -> Dataset:
+    """`data` is a path, paths, or an iterable of dicts."""
     if isinstance(data, str | os.PathLike):
         data = [data]
     elif hasattr(data, "to_dict") and hasattr(data, "columns"):  # a DataFrame iterates its names
@@ -29,8 +45,10 @@ def rows_of_data(data: Any, encoding: str | None, notices: list[str]) -> Iterato
     first = list(islice(items, 1))
     if first and isinstance(first[0], str | os.PathLike):
         paths = list(map(str, chain(first, items)))
-        return rows_of_files(_opened(paths), len(paths), encoding, notices)
-    return _joined_if_messages(numbered(map(_plain, chain(first, items))))
+        for path in paths:  # fail before the work begins
+            open_path(path).close()
+        return dataset_in([File(path, partial(open_path, path), encoding) for path in paths])
+    return Dataset("", _joined_if_messages(numbered(map(_plain, chain(first, items)))), [])
 
 
 def _plain(value: Any) -> Any:
@@ -41,23 +59,19 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
-def _opened(paths: list[str]) -> Iterator[tuple[BinaryIO, str]]:
-    for path in paths:  # fail before the work begins
-        open_path(path).close()
-    for path in paths:
-        with open_path(path) as file:
-            yield file, path
-
-
-def rows_of_files(
-    files: Iterable[tuple[BinaryIO, str]], count: int, encoding: str | None, notices: list[str]
-) -> Iterator[Row]:
+def dataset_in(files: list[File]) -> Dataset:
     """If there are several files, each row's place names its own."""
-    for file, name in files:
-        rows, said = read_rows(file, name, encoding)
-        for row in _joined_if_messages(_to_the_end(rows)):
-            yield row._replace(where=f"{row.where} of {name}") if count > 1 else row
-        notices += said
+    notices: list[str] = []
+
+    def rows() -> Iterator[Row]:
+        for name, open_file, encoding in files:
+            with open_file() as file:
+                own, said = read_rows(file, name, encoding)
+                for row in _joined_if_messages(_to_the_end(own)):
+                    yield row._replace(where=f"{row.where} of {name}") if files[1:] else row
+            notices.extend(said)
+
+    return Dataset(listing((file.name for file in files), 2), rows(), notices)
 
 
 def _to_the_end(rows: Iterator[Row]) -> Iterator[Row]:

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from tokviz.analysis.batches import rules as batch_rules
 from tokviz.analysis.batches.check import BatchRow
+from tokviz.analysis.batches.labels import Task
 from tokviz.chat import content_rules
 from tokviz.chat import rules as chat_rules
 from tokviz.chat.markers import foreign_markers
 from tokviz.chat.render import Chat
 from tokviz.core import rules as text_rules
+from tokviz.core.model_kind import ModelKind
 from tokviz.datasets.sequences import TextSequence
-from tokviz.findings import Check, Fault, Place, RuleSet
+from tokviz.findings import Fault, NotChecked, Place, RuleSet
+from tokviz.findings.rules import Rule
 from tokviz.wording import listing, quote
 
 if TYPE_CHECKING:
@@ -25,25 +28,37 @@ RULES: RuleSet["AuditRow"] = RuleSet(
 )
 
 
-def _for_strings(check: Callable[[TextSequence], Iterator[Fault]]) -> Check["AuditRow"]:
-    def check_each(row: "AuditRow") -> Iterator[Fault]:
+TextCheck = Callable[[TextSequence], Iterator[Fault]]
+
+
+def _for_strings(rule: Rule[Any], **changes: str) -> Callable[[TextCheck], Rule["AuditRow"]]:
+    """Reuse a rule for the rows that are strings, and not messages or IDs."""
+
+    def has_strings(row: "AuditRow") -> bool:
+        return isinstance(row.sequences[0].result, TextSequence)
+
+    def check_each(check: TextCheck, row: "AuditRow") -> Iterator[Fault]:
         for part, result in row.sequences:
             for fault in check(result) if isinstance(result, TextSequence) else ():
                 where = f"{part}, {fault.where}" if part else fault.where
                 yield replace(fault, where=where, place=replace(fault.place, key=part or None))
 
-    return check_each
+    declare = RULES.reuse(rule, only_if=has_strings, **changes)
+    return lambda check: declare(partial(check_each, check))
+
+
+def _is_no_chat(row: "AuditRow") -> bool:
+    return not isinstance(row.sequences[0].result, Chat)
 
 
 @RULES.rule(
     "chosen-is-rejected",
+    only_if=lambda row: len(row.sequences) == 2,
     headline="Both answers are the same",
     cause="The chosen and the rejected answer have the same IDs within the maximum length.",
     fix="Remove the row, or raise the maximum length.",
 )
 def chosen_is_rejected(row: "AuditRow") -> Iterator[Fault]:
-    if len(row.sequences) != 2:
-        return
     chosen, rejected = (each.result for each in row.sequences)
     limit = chosen.tokenizer.max_length
     if chosen.ids == rejected.ids:
@@ -53,12 +68,11 @@ def chosen_is_rejected(row: "AuditRow") -> Iterator[Fault]:
         yield Fault("They differ only after the maximum length. Raise that.", "the answers")
 
 
-@RULES.reuse(
+@_for_strings(
     chat_rules.boundary_merge,
     cause="A prompt string ends in other tokens alone than before its completion.",
     fix="Move the last space of the prompt to the start of the completion.",
 )
-@_for_strings
 def boundary_merge(text: TextSequence) -> Iterator[Fault]:
     if text.shared < len(text.prompt_ids):
         prompt, completion = text.example
@@ -70,15 +84,13 @@ def boundary_merge(text: TextSequence) -> Iterator[Fault]:
         yield Fault.in_text(text.text, (len(prompt) - 1, len(prompt) + 1), message)
 
 
-@RULES.reuse(content_rules.empty_reply, cause="A completion or a text is empty.")
-@_for_strings
+@_for_strings(content_rules.empty_reply, cause="A completion or a text is empty.")
 def empty_reply(text: TextSequence) -> Iterator[Fault]:
     if not text.example.completion.strip():
         yield Fault("It teaches the model to stop at once. Fill it in, or remove it.", "the text")
 
 
-@RULES.reuse(content_rules.foreign_marker, fix="Format the text with this model's own template.")
-@_for_strings
+@_for_strings(content_rules.foreign_marker, fix="Format the text with this model's own template.")
 def foreign_marker(text: TextSequence) -> Iterator[Fault]:
     if found := foreign_markers(text.tokenizer, text.text):
         start = text.text.index(found[0])
@@ -89,37 +101,56 @@ def foreign_marker(text: TextSequence) -> Iterator[Fault]:
         yield Fault.in_text(text.text, (start, start + len(found[0])), message)
 
 
-@RULES.reuse(text_rules.double_bos, fix="Remove it from the text, since the tokenizer adds one.")
-@_for_strings
+@_for_strings(text_rules.double_bos, fix="Remove it from the text, since the tokenizer adds one.")
 def double_bos(text: TextSequence) -> Iterator[Fault]:
     if len(text.ids) > 1 and text.ids[0] == text.ids[1]:
         yield from text_rules.double_bos.check(text.tokens)
 
 
-@RULES.reuse(text_rules.text_lost)
-@_for_strings
+@_for_strings(text_rules.text_lost)
 def text_lost(text: TextSequence) -> Iterator[Fault]:
     if text.tokenizer.backend.unknown_id in text.ids or text.tokenizer.drops(text.text).any():
         yield from text_rules.text_lost.check(text.tokens)
 
 
-@RULES.reuse(text_rules.over_max_length)
+@_for_strings(
+    chat_rules.stop_token_not_trained,
+    cause="The model writes text, and its tokenizer has no EOS token to end a string with.",
+    fix="Set `eos_token`.",
+)
+def stop_token_not_trained(text: TextSequence) -> Iterator[Fault]:
+    if text.tokenizer.kind != ModelKind.ENCODER and "eos_token" not in text.tokenizer.roles:
+        message = "The tokenizer has no EOS token, so no text ends with one. Set its eos_token."
+        yield Fault(message, "the tokenizer", scope="setup")
+
+
+@RULES.reuse(text_rules.setting_ignored, only_if=_is_no_chat)
+def setting_ignored(row: "AuditRow") -> Iterator[Fault]:
+    first = row.sequences[0].result
+    return text_rules.ignored_settings(first.tokenizer, first.text)
+
+
+@RULES.reuse(text_rules.over_max_length, only_if=_is_no_chat)
 def over_max_length(row: "AuditRow") -> Iterator[Fault]:
     for _, result in row.sequences:
-        limit = result.tokenizer.max_length
-        if not isinstance(result, Chat) and limit and len(result.ids) > limit:
+        if len(result.ids) > text_rules.known_max_length(result.tokenizer):
             yield from text_rules.over_max_length.check(result.tokens)
 
 
 @RULES.reuse(
-    batch_rules.nothing_trained,
+    content_rules.nothing_trained,
+    only_if=_is_no_chat,
     cause="The trained part starts after the maximum length.",
     fix="Raise the maximum length, or shorten the prompt.",
 )
 def nothing_trained(row: "AuditRow") -> Iterator[Fault]:
     for sequence in row.sequences:
         result, mask = sequence.result, sequence.mask
-        if isinstance(result, Chat) or mask is None or any(mask[: result.tokenizer.max_length]):
+        if mask is None and isinstance(result, BatchRow) and result.task != Task.CLASSES:
+            raise NotChecked(
+                "The labels: they do not line up with the IDs. Give check_batch a batch."
+            )
+        if mask is None or any(mask[: result.tokenizer.max_length]):
             continue
         if any(mask) or not isinstance(result, BatchRow):
             message = (

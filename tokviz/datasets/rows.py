@@ -18,11 +18,13 @@ from tokviz.datasets import shapes
 from tokviz.datasets.row_rules import RULES
 from tokviz.datasets.sequences import Sequence, TextSequence, tokenized_texts
 from tokviz.errors import TokvizError
-from tokviz.findings import Finding
+from tokviz.findings import Finding, Outcomes
 from tokviz.inputs.batches import Sample
 from tokviz.inputs.rows import Row
 from tokviz.lazy import cached_property
 from tokviz.sources.background import in_background
+
+BAD_ROW = "bad-row"
 
 _BATCH_CHARACTERS = 100_000
 _ROWS_TO_JUDGE = 200
@@ -42,20 +44,32 @@ class AuditRow:
     engines_disagree: bool = False
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def outcomes(self) -> Outcomes:
         """Without `engines-disagree`, which is slow to word, and is said once for a dataset."""
-        found: list[Finding] = []
+        found = Outcomes()
         for part, result in self.sequences:
-            own: list[Finding] = []
+            if isinstance(result, TextSequence):
+                continue
             if isinstance(result, Chat):
-                own = result.findings_without("engines-disagree")
-            elif isinstance(result, BatchRow):
-                own = result.findings
-            said = {each.message for each in found}
-            found += [_in_part(each, part) for each in own if each.message not in said]
+                own = result.outcomes(without=["engines-disagree"])
+            else:
+                own = result.outcomes
+            said = {each.message for each in found.findings}
+            new = [_in_part(each, part) for each in own.findings if each.message not in said]
+            found += Outcomes(new, own.checked, own.skips)
         return found + RULES.run(self)
 
-    def placed(self, finding: Finding) -> Finding:
+    @property
+    def findings(self) -> list[Finding]:
+        """Its own, with their place. Those on the tokenizer and the template are not among them."""
+        own = [] if self.error else self.outcomes.findings
+        return [self._placed(each) for each in own if each.scope != "setup"]
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return (BAD_ROW,) if self.error else tuple({each.code: 0 for each in self.findings})
+
+    def _placed(self, finding: Finding) -> Finding:
         place = replace(finding.place, row=self.number)
         return replace(finding, where=f"{self.where}: {finding.where}", place=place)
 

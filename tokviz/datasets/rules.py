@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from tokviz.chat import rules as chat_rules
+from tokviz.core import published
 from tokviz.core import rules as text_rules
 from tokviz.findings import Fault, Place, RuleSet
 from tokviz.wording import plural
@@ -25,7 +27,7 @@ _CONVERSIONS = {
     "bad-row",
     headline="A row cannot be used",
     cause="It is not valid JSON, has no known shape, is over a limit, or the template refuses it.",
-    fix="Mend it as the finding says, or remove it.",
+    fix="Fix it as the finding says, or remove it.",
 )
 def bad_row(audit: "Audit") -> Iterator[Fault]:
     return (Fault(message, where, Place(row=number)) for number, where, message in audit.errors)
@@ -39,21 +41,34 @@ def bad_row(audit: "Audit") -> Iterator[Fault]:
     fix="Have your trainer convert or read them the same way.",
 )
 def data_converted(audit: "Audit") -> Iterator[Fault]:
-    messages = [*(_CONVERSIONS[name] for name in sorted(audit.conversions)), *audit.notices]
+    messages = [*(_CONVERSIONS[name] for name in sorted(audit.conversions)), *audit.reading_notices]
     return (Fault(message, "the dataset") for message in messages)
 
 
 @RULES.reuse(
+    chat_rules.variable_unused,
+    only_if=lambda audit: audit.variables and not audit.has_conversations,
+    cause="Variables were given, and no row is a conversation.",
+)
+def variable_unused(audit: "Audit") -> Iterator[Fault]:
+    return chat_rules.unused_variables(audit.variables)
+
+
+@RULES.reuse(
     text_rules.engines_disagree,
-    level="note",
+    only_if=lambda audit: (
+        published.has_two_engines(audit.tokenizer) and set(audit.shapes) - {"input_ids"}
+    ),
+    note_if="they agree on plain sentences",
     cause="transformers and the published `tokenizer.json` tokenize some rows differently.",
 )
 def engines_disagree(audit: "Audit") -> Iterator[Fault]:
-    if audit.first_disagreement:
-        (number, where), count = audit.first_disagreement, audit.counts["note", "engines-disagree"]
+    if published.other_engine(audit.tokenizer) and audit.first_disagreement:
+        (number, where), count = audit.first_disagreement, audit.disagreements
+        plain = published.plain_disagreement(audit.tokenizer)
+        fix = plain or "Train and serve with the engine that the model was trained with."
         message = (
             "transformers and the published tokenizer.json give different IDs for "
-            f"{plural(count, 'row')} of {audit.shapes.total():,}, first at {where}. Train and "
-            "serve with the engine that the model was trained with."
+            f"{plural(count, 'row')} of {audit.shapes.total():,}, first at {where}. {fix}"
         )
-        yield Fault(message, "the dataset", Place(row=number, file="tokenizer.json"))
+        yield Fault(message, "the dataset", Place(row=number, file="tokenizer.json"), not plain)

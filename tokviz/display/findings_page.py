@@ -5,7 +5,7 @@ python -m tokviz.display.findings_page > docs/findings.md
 
 from typing import Any
 
-from tokviz.findings import Rule, RuleSet, registry
+from tokviz.findings.rules import Rule, RuleSet, registry
 
 _TOP = """\
 # Findings
@@ -14,6 +14,9 @@ _TOP = """\
 
 A finding says what happened, where, and how to fix it. A *warning* is something that will hurt. A
 *note* is a fact about a healthy tokenizer. Healthy input raises no warning.
+
+In a check, each rule that applies passes, finds a fault, or is listed as *not checked*, with the
+reason. "No fault was found" means that every one ran and passed.
 """
 
 

@@ -15,7 +15,6 @@ from tokviz.display.labels import clipped
 from tokviz.display.pictures import COLOURS, Picture, Stretch, pictures
 from tokviz.display.shading import Tone
 from tokviz.findings import Finding
-from tokviz.models.check import ModelCheck
 from tokviz.wording import plural, visible
 
 _MOST_STRETCHES = 2_000
@@ -39,7 +38,7 @@ def html(result: Any) -> str:
     findings = sorted(result.findings, key=lambda each: each.level != "warning")
     parts = [
         _line(summaries.headline(result), "font-weight:bold"),
-        *map(_line, _details(result)),
+        *map(_line, [*summaries.remarks(result), _totals(result)]),
         *(_picture(each, _MOST_STRETCHES // len(shown)) for each in shown),
         _more(len(drawn) - _MOST_PICTURES, "more row"),
         *map(_finding, findings[:_MOST_FINDINGS]),
@@ -64,14 +63,9 @@ def _more(count: int, noun: str) -> str:
     )
 
 
-def _details(result: object) -> list[str]:
-    if isinstance(result, Audit):
-        totals = (f"{name.replace('_', ' ')}: {count:,}" for name, count in result.totals.items())
-        return [result.setting, " · ".join(totals)]
-    if isinstance(result, ModelCheck):
-        unchecked = (f"Not checked: {each}" for each in result.not_checked)
-        return [summaries.stops(result), *result.notices, *unchecked]
-    return []
+def _totals(result: object) -> str:
+    totals = result.totals if isinstance(result, Audit) else {}
+    return " · ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in totals.items())
 
 
 def _fill(tone: Tone) -> str:

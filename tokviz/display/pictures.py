@@ -13,6 +13,7 @@ from tokviz.core.kinds import Kind
 from tokviz.core.tokenization import Tokenization
 from tokviz.display.payload import tones
 from tokviz.display.shading import Shading, Tone, by_difference, by_mask, by_use
+from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
 from tokviz.wording import visible
 
@@ -130,3 +131,8 @@ def _trial(trial: Trial) -> list[Picture]:
 @pictures.register
 def _diff(diff: TokenizerDiff) -> list[Picture]:
     return [] if diff.comparison is None else _comparison(diff.comparison)
+
+
+@pictures.register
+def _model(check: ModelCheck) -> list[Picture]:
+    return pictures(check.diff)

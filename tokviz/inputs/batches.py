@@ -22,6 +22,8 @@ _NOT_IDS = (
     "lengths",
 )
 _LABELS = ("label", "label_ids", "labels")
+_BESIDE = ("attention_mask", "position_ids")
+_LARGEST_ID = 10**18
 _LOSS_MASKS = ("completion_mask", "assistant_masks", "assistant_mask", "loss_mask")
 
 
@@ -34,6 +36,8 @@ class Sample:
     position_ids: list[int] | None = None
     label: int | None = None
     """The class of the whole row."""
+    unread: tuple[str, ...] = ()
+    """The columns that came with it in another shape, such as an attention mask of 4 dimensions."""
 
     @property
     def column(self) -> str:
@@ -87,6 +91,7 @@ def line_up(rows: list[Row]) -> list[Sample]:
             beside("attention_mask", index),
             beside("position_ids", index),
             classes[index] if classes else None,
+            tuple(name for name in _BESIDE if named[name] and beside(name, index) is None),
         )
         for index, ids in enumerate(inputs)
     ]
@@ -117,9 +122,7 @@ def rows_of(batch: object) -> list[Row]:
         Row(key, ids)
         for part in parts
         for key, value in part.items()
-        if _column_name(str(key)).endswith(
-            ("input_ids", "labels", "position_ids", "attention_mask", *_LOSS_MASKS)
-        )
+        if _column_name(str(key)).endswith(("input_ids", "labels", *_BESIDE, *_LOSS_MASKS))
         for ids in _as_rows(key, value)
     ]
     if not rows:
@@ -135,9 +138,11 @@ def _as_rows(key: str, value: Any) -> list[list[int]]:
     value = value if isinstance(value, list) else [value]
     rows = value if value and all(isinstance(each, list) for each in value) else [value]
     if all(isinstance(each, int) for row in rows for each in row):
+        if any(row and max(map(abs, row)) >= _LARGEST_ID for row in rows):
+            raise TokvizError(f"{key} has a number that is too long for an ID. Give token IDs.")
         return [list(map(int, row)) for row in rows]
-    if _column_name(key) in ("attention_mask", "position_ids"):  # some have more dimensions
-        return []
+    if _column_name(key) in _BESIDE:  # some have more dimensions, and then fit no row
+        return [[]]
     raise TokvizError(
         f"{key} is not rows of whole numbers. Give lists, an array or a tensor of them."
     )

@@ -53,7 +53,7 @@ def _oversized(line: int, name: str) -> Record:
 def _records(stream: TextIO, name: str) -> Iterator[Record]:
     with text_files.decoding(name):
         head = _head(stream)
-        # What stands above the JSON, such as a log's line, is reported and passed by.
+        # What is above the JSON, such as a log's line, is reported and skipped.
         start = next((at for at, line in enumerate(head) if _JSON_START.match(line)), 0)
         if _is_one_record_a_line(head[start:]):
             yield from _lines(_Resumed("".join(head), stream), name)

@@ -11,6 +11,7 @@ from tokviz.errors import TokvizError, library_errors
 from tokviz.inputs.json_files import parse_json
 from tokviz.inputs.json_records import Record, read_records
 from tokviz.inputs.tables import Table, read_table
+from tokviz.inputs.text_files import LFS_POINTER_BYTES, refuse_lfs_pointer
 
 _TABLES, _JSON, _PARQUET = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json"), (".parquet",)
 
@@ -72,6 +73,7 @@ def _parquet(file: BinaryIO, name: str) -> Iterator[dict[str, Any]]:
 
     damaged = f"{name} cannot be read as Parquet", "Save it again."
     with library_errors(*damaged):
+        refuse_lfs_pointer(file.read(LFS_POINTER_BYTES), name)
         parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
         batches = parquet.iter_batches(256, use_threads=False)
     while True:

@@ -32,6 +32,8 @@ CODE_FENCE = re.compile(r"^```\w*[ \t\r]*$", re.MULTILINE)
 """A line that was copied along with a table or with JSON, from a chat or a README."""
 
 GZIP = b"\x1f\x8b"
+_LFS_POINTER = b"version https://git-lfs"
+LFS_POINTER_BYTES = len(_LFS_POINTER)
 
 _BINARY_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEAD_BYTES = 2**20
@@ -48,8 +50,18 @@ def is_utf8(data: bytes) -> bool:
     return data.decode(errors="ignore").encode() == data
 
 
+def is_lfs_pointer(start: bytes) -> bool:
+    return start.startswith(_LFS_POINTER)
+
+
+def refuse_lfs_pointer(start: bytes, name: str) -> None:
+    if is_lfs_pointer(start):
+        raise TokvizError(f"{name} is only a Git LFS pointer to the real file. Run git lfs pull.")
+
+
 def _encoding(sample: bytes, name: str, chosen: str | None) -> tuple[str, str | None]:
     """The codec, and the notice on it."""
+    refuse_lfs_pointer(sample, name)
     if chosen:
         return _codec(chosen), None
     if is_utf8(sample):

@@ -1,20 +1,21 @@
 """`check_model`: what is wrong between a model's files."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from tokviz.core.objects import is_tokenizer
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.drawable import Drawable
-from tokviz.findings import Finding
-from tokviz.models import rules, template_rules
-from tokviz.models.model import CONFIG, GENERATION, Model, read_model
-from tokviz.sources import engines
-from tokviz.sources.checkpoint import Checkpoint
-from tokviz.sources.resolve import load, resolve
-from tokviz.sources.source import SavedSource, Source
+from tokviz.findings import NotChecked
+from tokviz.findings.report import Checked, Report
+from tokviz.lazy import cached_property
+from tokviz.models import delivery, rules, template_rules
+from tokviz.models.diff import TokenizerDiff
+from tokviz.models.model import Model, read_model
+from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
+from tokviz.sources.resolve import resolve
+from tokviz.sources.source import Source
 
 
 class Declared(NamedTuple):
@@ -28,85 +29,87 @@ class Declared(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class ModelCheck(Drawable):
-    """It holds no tokenizer, so it is cheap to keep."""
+class ModelCheck(Checked):
+    """Without a diff it holds no tokenizer, so it is cheap to keep."""
 
     name: str
     stop_ids: list[int]
-    stop_tokens: list[str]
-    findings: list[Finding]
-    not_checked: list[str]
-    """What could not be checked, and why. None of it is a pass."""
-    notices: list[str]
     special_tokens: list[Declared]
+    has_own_tokenizer: bool
+    own_report: Report
+    diff: TokenizerDiff | None = None
+    """From the base's tokenizer to the model's."""
+
+    @cached_property
+    def report(self) -> Report:
+        if self.diff is None:
+            return self.own_report
+        own, other = self.own_report, self.diff.report
+        outcomes = own.outcomes + other.outcomes
+        outcomes.findings.sort(key=lambda each: each.level != "warning")
+        return Report(
+            f"{self.name} (B), compared with its base {self.diff.a.name} (A)",
+            outcomes,
+            [*own.details, *other.details],
+            list(dict.fromkeys([*own.notices, *other.notices])),
+        )
 
 
 def check_model(
-    source: Any, *, revision: str | None = None, subfolder: str | None = None
+    source: Any, *, base: Any = None, revision: str | None = None, subfolder: str | None = None
 ) -> ModelCheck:
-    """`source` is as for `load`. The weights are never downloaded."""
-    if is_tokenizer(source):
-        return checked(Model(load(source)))
-    return checked(model_at(resolve(source, revision, subfolder=subfolder)))
+    """`source` and `base` are as for `load`. The weights are never downloaded.
+
+    The base is compared with the source, and supplies whatever that lacks.
+    """
+    found = resolve(source, revision, subfolder=subfolder)
+    return check_source(found, None if base is None else resolve(base))
 
 
-def model_at(source: Source, engine: str | None = None) -> Model:
-    def build(source: SavedSource, checkpoint: Checkpoint) -> Tokenizer:
-        return engines.build(checkpoint, source, engine)
+def check_source(source: Source, base: Source | None, engine: str | None = None) -> ModelCheck:
+    def build(each: Source, checkpoint: Checkpoint) -> Tokenizer:
+        return each.build(checkpoint, engine if each is source else None)
 
     # A stranger's adapter must not point into this machine's disk.
-    return read_model(source, build, partial(resolve, may_read_disk=source.is_trusted))
+    model = read_model(source, build, partial(resolve, may_read_disk=source.is_trusted), base)
+    if base is None or model.own_tokenizer is None:
+        return checked(model)
+    return replace(checked(model), diff=TokenizerDiff(base.load(), model.own_tokenizer))
 
 
 def checked(model: Model) -> ModelCheck:
-    tokenizer = model.tokenizer
-    findings = rules.RULES.run(model) + template_rules.RULES.run(model)
-    return ModelCheck(
-        tokenizer.name,
-        model.stop_ids,
-        list(map(tokenizer.piece, model.stop_ids)),
-        sorted(findings, key=lambda each: each.level != "warning"),
-        list(_not_checked(model)),
-        list(dict.fromkeys([*model.checkpoint.notices, *tokenizer.notices])),
-        list(_special_tokens(model)),
-    )
-
-
-def _not_checked(model: Model) -> Iterator[str]:
-    tokenizer = model.tokenizer
-    if model.generates and model.stop_file is None:
-        yield "Where generation stops: there is no generation_config.json or config.json."
-    elif model.generates and not tokenizer.chat_templates:
-        yield "Whether a reply ends in a stop token: there is no chat template."
-    elif model.generates and model.reply_ending is None:
-        yield "Whether a reply ends in a stop token: the template's prompt could not be read."
-    if model.rows is None:
-        yield "Whether every token has an embedding: there are no weights, and no vocab_size."
-    elif model.weights is None:
-        yield "The embeddings' real size: no safetensors header has it, so vocab_size stood in."
+    tokenizer, stop_ids = model.tokenizer, model.checkpoint.stop_ids
+    outcomes = rules.RULES.run(model) + template_rules.RULES.run(model)
+    outcomes.findings.sort(key=lambda each: each.level != "warning")
+    stops = f"Generation stops on {rules.named(model, stop_ids, 8)}."
+    details = [stops] if stop_ids and model.generates else []
+    with suppress(NotChecked):
+        details += delivery.refusals(model.trials)
+    notices = [*model.checkpoint.notices, *tokenizer.notices, *tokenizer.kind_notices]
+    report = Report(model.name, outcomes, details, list(dict.fromkeys(notices)))
+    has_own = model.own_tokenizer is not None
+    return ModelCheck(model.name, stop_ids, list(_special_tokens(model)), has_own, report)
 
 
 def _special_tokens(model: Model) -> Iterator[Declared]:
-    tokenizer = model.tokenizer
+    tokenizer, checkpoint = model.tokenizer, model.checkpoint
+
+    def spelled(ids: list[int]) -> str:
+        return ", ".join(f"{tokenizer.piece(each)} ({each})".strip() for each in ids)
+
     for role in ("bos", "eos", "pad"):
         key = f"{role}_token"
         own = tokenizer.role_ids.get(key)
         by_id = {"as loaded": [] if own is None else [own]}
-        by_id |= {file: model.ids(file, f"{key}_id") for file in (CONFIG, GENERATION)}
-        if role == "eos" and model.checkpoint.gguf:
-            by_id["llama.cpp stops on"] = model.stop_ids
+        by_id |= {file: checkpoint.ids(file, f"{key}_id") for file in (CONFIG, GENERATION)}
+        if role == "eos" and checkpoint.gguf:
+            by_id["llama.cpp stops on"] = checkpoint.stop_ids
         for file in ("tokenizer_config.json", "special_tokens_map.json"):
-            if token := model.checkpoint.roles_in(file).get(key):
+            if token := checkpoint.roles_in(file).get(key):
                 yield Declared(role, file, token, token != tokenizer.roles.get(key))
         for file, ids in by_id.items():
             if ids:
-                tokens = ", ".join(f"{tokenizer.piece(each)} ({each})".strip() for each in ids)
-                yield Declared(role, file, tokens, own is not None and own not in ids)
-        if role == "eos" and (ending := (model.reply_ending or [])[:1]):
-            tokens = f"{tokenizer.piece(ending[0])} ({ending[0]})"
-            yield Declared(
-                role,
-                "the template ends a reply with",
-                tokens,
-                bool(model.stop_file) and set(model.stop_ids).isdisjoint(model.reply_ending or []),
-            )
+                yield Declared(role, file, spelled(ids), own is not None and own not in ids)
+        if role == "eos" and (ending := model.reply_ending):
+            differs = bool(checkpoint.stop_file) and set(checkpoint.stop_ids).isdisjoint(ending)
+            yield Declared(role, "the template ends a reply with", spelled(ending[:1]), differs)

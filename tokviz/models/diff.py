@@ -1,21 +1,23 @@
 """`diff_tokenizers`: what changed between two tokenizers, and whether their IDs did."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from tokviz.analysis.compare.comparison import Comparison
 from tokviz.core.backends.rust import RustBackend
+from tokviz.core.published import PUBLISHED
 from tokviz.core.tokenization import check_text_size
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.drawable import Drawable
-from tokviz.findings import Finding
+from tokviz.findings.report import Checked, Report
 from tokviz.lazy import cached_property
 from tokviz.models.diff_rules import RULES
 from tokviz.models.differences import Difference, first_difference, probes_for
-from tokviz.sources.engines import PUBLISHED, TRANSFORMERS
+from tokviz.models.vocabulary_texts import model_changes
+from tokviz.sources.engines import TRANSFORMERS
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
 from tokviz.sources.resolve import load
 
@@ -30,39 +32,58 @@ class Changes(NamedTuple):
     moved: list[tuple[str, int, int]]
 
 
+class Attempt(NamedTuple):
+    """The search for a difference, under one pair of engines."""
+
+    a: Tokenizer
+    b: Tokenizer
+    difference: Difference | None = None
+    texts: int = 0
+    model_parts: Sequence[str] = ()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class TokenizerDiff(Drawable):
+class TokenizerDiff(Checked):
     a: Tokenizer
     b: Tokenizer
     own_texts: tuple[str, ...] = ()
 
     @cached_property
-    def texts(self) -> list[str]:
-        return [*self.own_texts, *probes_for(self.a, self.b)]
-
-    @cached_property
-    def _outcome(self) -> tuple[Tokenizer, Tokenizer, Difference | None]:
+    def attempt(self) -> Attempt:
+        """Trainers run transformers and many servers run tokenizer.json, so both must agree."""
         a, b = self.a, self.b
         if not (a.can_encode and b.can_encode):
-            return a, b, None
-        as_files = _as_published(a), _as_published(b)
-        # llama.cpp's converter reads tokenizer.json, so that is what a right GGUF equals.
+            return Attempt(a, b)
+        pairs, as_files = [(a, b)], (_as_published(a), _as_published(b))
         if LLAMA_CPP in (a.origin.engine, b.origin.engine):
-            return *as_files, first_difference(*as_files, self.texts)
-        found = first_difference(a, b, self.texts)
-        has_files = PUBLISHED in a.engines and PUBLISHED in b.engines and as_files != (a, b)
-        if found is None and has_files and (found := first_difference(*as_files, self.texts)):
-            return *as_files, found
-        return a, b, found
+            pairs.insert(0, as_files)  # that is what llama.cpp's converter reads
+        elif PUBLISHED in a.engines and PUBLISHED in b.engines:
+            pairs.append(as_files)
+        attempts = []
+        for pair in dict.fromkeys(pairs):
+            attempts.append(self._search(*pair))
+            if attempts[-1].difference:
+                return attempts[-1]
+        return max(attempts, key=lambda each: len(each.model_parts))
+
+    def _search(self, a: Tokenizer, b: Tokenizer) -> Attempt:
+        parts, from_tokens = model_changes(a, b)
+        if from_tokens:  # a token that was added on purpose is no difference in the model
+            added = {token.content for each in (a, b) for token in each.backend.added.values()}
+            new = [token for token, *_ in self.changes.added if token in added]
+            is_new = re.compile("|".join(map(re.escape, new)) or "(?!)", re.IGNORECASE).search
+            from_tokens = list(filterfalse(is_new, from_tokens))
+        texts = [*self.own_texts, *probes_for(a, b), *from_tokens]
+        return Attempt(a, b, first_difference(a, b, texts), len(texts), parts)
 
     @property
     def compared(self) -> tuple[Tokenizer, Tokenizer]:
         """A and B under the engines that gave the verdict."""
-        return self._outcome[:2]
+        return self.attempt[:2]
 
     @property
     def difference(self) -> Difference | None:
-        return self._outcome[2]
+        return self.attempt.difference
 
     @cached_property
     def comparison(self) -> Comparison | None:
@@ -97,8 +118,15 @@ class TokenizerDiff(Drawable):
         )
 
     @cached_property
-    def findings(self) -> list[Finding]:
-        return RULES.run(self)
+    def report(self) -> Report:
+        same = f"The IDs are the same on the {self.attempt.texts:,} texts tried."
+        ids = {True: [same], False: ["The IDs differ."], None: []}[self.same_ids]
+        return Report(
+            f"{self.b.name} (B), compared with {self.a.name} (A)",
+            RULES.run(self),
+            details=[*ids, "A ran with {}, and B with {}.".format(*self.engines)],
+            notices=[*self.a.notices, *self.b.notices],
+        )
 
 
 def _as_published(tokenizer: Tokenizer) -> Tokenizer:

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from tokviz.chat.trials import prompts, trials
 from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
 from tokviz.core.characters import code_points, shared_start
 from tokviz.core.rules import pipeline_key
-from tokviz.findings import Fault, Place, RuleSet
-from tokviz.models.conversations import prompts
+from tokviz.errors import TokvizError
+from tokviz.findings import Fault, NotChecked, Place, RuleSet
+from tokviz.sources.engines import TRANSFORMERS
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
 from tokviz.wording import listing, plural, quote
 
@@ -23,18 +25,38 @@ RULES: RuleSet["TokenizerDiff"] = RuleSet(
     "ids-differ",
     headline="The same text gets different IDs",
     cause="The two give different IDs for one of the texts tried, as loaded or as their "
-    "`tokenizer.json` files are.",
+    "`tokenizer.json` files are. Where their models differ, the texts are made from what differs.",
     fix="Use the tokenizer that the model was trained with.",
 )
 def ids_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
+    if diff.same_ids is None:
+        raise NotChecked("Whether the IDs are the same: one of the two cannot tokenize here.")
     if found := diff.difference:
         a, b = diff.engines
         message = (
             f"For {quote(found.text, 80)}, A ({a}) gives {found.a[:12]} and B ({b}) gives "
-            f"{found.b[:12]}. The cause is in the {found.stage}. Use the one that the model was "
-            "trained with."
+            f"{found.b[:12]}. The cause is in the {found.stage}. {_which_to_use(diff)}"
         )
         yield Fault(message, f"the {found.stage}", Place(key=pipeline_key(found.stage)))
+    # A GGUF writes the same model with other tables, so there only the IDs can tell.
+    elif LLAMA_CPP not in diff.engines and (parts := diff.attempt.model_parts):
+        raise NotChecked(
+            f"The IDs of other texts: the models' {listing(parts)} differ, though not for any "
+            "token's own text. Try a text of your own.",
+            ran_in_part=True,
+        )
+
+
+def _which_to_use(diff: "TokenizerDiff") -> str:
+    has_two_engines = any(each.published for each in diff.compared)
+    if has_two_engines and set(diff.engines) == {TRANSFORMERS, LLAMA_CPP}:
+        return (
+            "The GGUF equals tokenizer.json, which transformers runs differently. If you trained "
+            "with transformers, the model is served other IDs than it learnt. Train with the file "
+            "as it is, by PreTrainedTokenizerFast(tokenizer_file=…), and compare with the "
+            "tokenizer that this run saves."
+        )
+    return "Use the one that the model was trained with."
 
 
 @RULES.rule(
@@ -101,6 +123,7 @@ def special_tokens_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
 
 @RULES.rule(
     "prompts-differ",
+    only_if=lambda diff: diff.a.chat_templates or diff.b.chat_templates,
     headline="The templates give different prompts",
     note_if="only one has a template, or they differ in other conversations than those tried",
     cause="The same conversation is rendered differently.",
@@ -112,11 +135,15 @@ def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
         message = f"Only {'A' if a.chat_templates else 'B'} has a chat template."
         yield Fault(message, "the template", place, is_note=True)
         return
-    if not (a.chat_templates and a.can_encode and b.can_encode):
-        if a.chat_templates != b.chat_templates:
-            yield Fault("The templates' texts differ.", "the template", place, is_note=True)
+    if a.chat_templates == b.chat_templates and a.roles == b.roles:
         return
-    for ours, theirs in zip(prompts(a), prompts(b), strict=True):
+    try:
+        in_a, in_b = prompts(trials(a)), prompts(trials(b))
+    except TokvizError as error:
+        raise NotChecked(f"Whether the prompts are the same: {error}") from error
+    if not any([*in_a, *in_b]):
+        raise NotChecked("Whether the prompts are the same: neither template renders one.")
+    for ours, theirs in zip(in_a, in_b, strict=True):
         if ours != theirs:
             start = max(shared_start(code_points(ours or ""), code_points(theirs or "")) - 12, 0)
             said = [
@@ -136,16 +163,19 @@ def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
 
 @RULES.rule(
     "stages-differ",
+    only_if=lambda diff: (
+        LLAMA_CPP not in diff.engines
+        and all(isinstance(each.backend, RustBackend) for each in diff.compared)
+    ),
     level="note",
     headline="The pipelines are built differently",
-    cause="The normalizer, pre-tokenizer, post-processor or decoder has other settings.",
+    cause="The normalizer, pre-tokenizer, model, post-processor or decoder has other settings.",
     fix="Try a text of your own, in case the built-in ones miss the difference.",
 )
 def stages_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
-    a, b = (each.backend for each in diff.compared)
-    if not (isinstance(a, RustBackend) and isinstance(b, RustBackend)) or LLAMA_CPP in diff.engines:
-        return
-    sentences = []
+    a, b = (each.rust("be compared") for each in diff.compared)
+    parts = diff.attempt.model_parts
+    sentences = [f"The model has other {listing(parts)}."] if parts else []
     for stage in STAGES:
         ours, theirs = (steps_of(getattr(each.pipeline, stage)) for each in (a, b))
         if ours != theirs:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tokviz.analysis.explain.stages import explain
+from tokviz.chunking import chunks
+from tokviz.core.published import PLAIN_SENTENCES
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 
 _PROBES = (
-    "The ferry leaves at seven.",
+    *PLAIN_SENTENCES,
     "It's done (see x += 1). DON'T, we'll; they'RE",
     "Steps:\n\n1. Add  2 eggs, 12 or 345, 6789 and 1234567.89",
     "  Two  spaces,   three,\ta tab\t\t\n\n\n    indented\r\nend  ",
@@ -19,8 +21,9 @@ _PROBES = (
     "船は朝に出ます。渡轮七点，フェリー ｶﾞｽ 한국어 ＡＢＣ１２",
     "ﬁ ½ ™ … “quoted” — 10\u00a0km pass\u200bword",
     "🙂 👍🏽 👩‍👩‍👧 ❤️ !!! ... $5 a@b.c https://x.y/z?q=1",
+    "long" * 40,
 )
-_MOST_SPECIAL_PROBES = 40
+_BATCH_CHARACTERS = 100_000
 _LONGEST_SHRUNK = 200
 _MOST_TRIES = 2_000
 
@@ -36,23 +39,16 @@ def probes_for(a: Tokenizer, b: Tokenizer) -> list[str]:
     """Texts that reach the places where pipelines part, also around the tokens that both have."""
     matched = {at: token.content for each in (a, b) for at, token in each.backend.added.items()}
     shared = [token for at, token in matched.items() if a.piece(at) == b.piece(at)]
-    roles = [token for token in a.roles.values() if token in shared]
-    chosen = list(dict.fromkeys(roles + shared))[:_MOST_SPECIAL_PROBES]
-    return [*_PROBES, *(f"Yes.{token}user {token} a\n{token}\nb" for token in chosen)]
-
-
-def _ids(tokenizer: Tokenizer, texts: list[str]) -> list[list[int]]:
-    rows = tokenizer.backend.encode(texts)
-    around = map(tokenizer.inserted_around, rows)
-    return [[*before, *ids, *after] for ids, (before, after) in zip(rows, around, strict=True)]
+    return [*_PROBES, *(f"Yes.{token}user {token} a\n{token}\nb" for token in shared)]
 
 
 def first_difference(a: Tokenizer, b: Tokenizer, texts: Iterable[str]) -> Difference | None:
     def differing(candidates: list[str]) -> str | None:
-        rows = zip(candidates, _ids(a, candidates), _ids(b, candidates), strict=True)
+        rows = zip(candidates, a.encode_whole(candidates), b.encode_whole(candidates), strict=True)
         return next((text for text, ours, theirs in rows if ours != theirs), None)
 
-    text = differing(list(texts))
+    found = map(differing, chunks(texts, len, _BATCH_CHARACTERS))
+    text = next((each for each in found if each is not None), None)
     if text is None:
         return None
     # Cut off an end while the text is long, and then take out ever smaller parts.
@@ -65,7 +61,8 @@ def first_difference(a: Tokenizer, b: Tokenizer, texts: Iterable[str]) -> Differ
     while size and len(text) <= _MOST_TRIES:
         shorter = differing([text[:at] + text[at + size :] for at in range(0, len(text), size)])
         text, size = (shorter, min(size, len(shorter) // 2)) if shorter else (text, size // 2)
-    return Difference(text, _ids(a, [text])[0], _ids(b, [text])[0], _stage_at_fault(a, b, text))
+    (ours,), (theirs,) = a.encode_whole([text]), b.encode_whole([text])
+    return Difference(text, ours, theirs, _stage_at_fault(a, b, text))
 
 
 def _matched(tokenizer: Tokenizer, ids: list[int]) -> list[str]:

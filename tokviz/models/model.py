@@ -1,81 +1,55 @@
-"""What a model's files say, gathered for the rules."""
+"""What a model's files say, gathered for the rules. A fact that is missing raises `NotChecked`."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
 
+from tokviz.chat import stops, trials
 from tokviz.chat.render import Chat
+from tokviz.core.model_kind import ModelKind
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
+from tokviz.findings import NotChecked
 from tokviz.lazy import cached_property
-from tokviz.models.conversations import EXCHANGE, rendered
-from tokviz.sources.checkpoint import Checkpoint
-from tokviz.sources.embeddings import embedding_rows
-from tokviz.sources.names import VOCABULARIES
-from tokviz.sources.source import SavedSource, Source
-from tokviz.wording import quote
+from tokviz.models.delivery import Delivery, deliveries
+from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
+from tokviz.sources.embeddings import Rows, embedding_rows
+from tokviz.sources.source import Source
+from tokviz.wording import listing, quote
 
-CONFIG, GENERATION = "config.json", "generation_config.json"
+Build = Callable[[Source, Checkpoint], Tokenizer]
 
-Load = Callable[[SavedSource, Checkpoint], Tokenizer]
-
-
-class Rows(NamedTuple):
-    size: int
-    file: str
+_ADAPTER = "adapter_config.json"
 
 
 @dataclass(frozen=True)
 class Model:
+    name: str
     tokenizer: Tokenizer
-    checkpoint: Checkpoint = field(default_factory=lambda: Checkpoint({}))
-    weights: Rows | None = None
-    """The embeddings, as the weights' own header has them."""
-
-    def setting(self, file: str, key: str) -> Any:
-        """A multimodal model keeps its text's settings one level down."""
-        config = self.checkpoint.config(file)
-        inner = config.get("text_config")
-        if config.get(key) is None and isinstance(inner, dict):
-            return inner.get(key)
-        return config.get(key)
-
-    def ids(self, file: str, key: str) -> list[int]:
-        value = self.setting(file, key)
-        return [
-            each for each in (value if isinstance(value, list) else [value]) if type(each) is int
-        ]
-
-    @property
-    def stop_file(self) -> str | None:
-        """The file from which `generate` takes the IDs that it stops on."""
-        if gguf := self.checkpoint.gguf:
-            return gguf.header.name
-        return next((name for name in (GENERATION, CONFIG) if name in self.checkpoint.files), None)
-
-    @property
-    def stop_ids(self) -> list[int]:
-        if gguf := self.checkpoint.gguf:
-            return gguf.stop_ids
-        return self.ids(self.stop_file, "eos_token_id") if self.stop_file else []
+    checkpoint: Checkpoint
+    weights: Rows | str
+    """The embeddings as the weights' own header has them, or why that is not known."""
+    own_tokenizer: Tokenizer | None
+    """As the source has it, with nothing taken from the base."""
 
     @property
     def rows(self) -> Rows | None:
-        sizes = self.ids(CONFIG, "vocab_size")
-        return self.weights or (Rows(sizes[0], CONFIG) if sizes else None)
-
-    @property
-    def architecture(self) -> str:
-        return str(self.setting(CONFIG, "architectures") or "")
+        if isinstance(self.weights, Rows):
+            return self.weights
+        sizes = self.checkpoint.ids(CONFIG, "vocab_size")
+        return Rows(sizes[0], CONFIG) if sizes else None
 
     @property
     def generates(self) -> bool:
-        writes = self.tokenizer.is_causal or self.tokenizer.is_encoder_decoder
-        is_encoder = any(
-            head in self.architecture for head in ("Classification", "ForCTC", "MaskedLM")
-        )
-        return writes and not is_encoder
+        return self.tokenizer.kind != ModelKind.ENCODER
+
+    @property
+    def why_no_stop_file(self) -> str:
+        if GENERATION in self.checkpoint.unknown:
+            return (
+                f"Where generation stops: the cached copy lacks {GENERATION}, which the model may "
+                "have. Check it again online."
+            )
+        return f"Where generation stops: there is no {GENERATION} or {CONFIG}."
 
     @property
     def template_file(self) -> str:
@@ -87,69 +61,110 @@ class Model:
             "chat_template.json" if self.tokenizer.processor_template else "tokenizer_config.json"
         )
 
+    def check_can_encode(self) -> None:
+        if not self.tokenizer.can_encode:
+            raise NotChecked("The tokens of a prompt: this GGUF cannot be tokenized here.")
+
     @cached_property
     def exchange(self) -> Chat | None:
         """A question and its reply, if the model has a template that renders them."""
-        with suppress(TokvizError):
-            return rendered(self.tokenizer, EXCHANGE)
-        return None
+        return trials.exchange(self.tokenizer)
+
+    @property
+    def known_exchange(self) -> Chat:
+        self.check_can_encode()
+        if self.exchange is None:
+            raise NotChecked("The template's prompts: it does not render a question and its reply.")
+        return self.exchange
 
     @cached_property
+    def trials(self) -> list[trials.Trial]:
+        try:
+            return trials.trials(self.known_exchange.tokenizer)
+        except TokvizError as error:
+            raise NotChecked(f"The template's prompts: {error}") from error
+
+    @cached_property
+    def deliveries(self) -> list[Delivery]:
+        return deliveries(self.trials)
+
+    @property
     def reply_ending(self) -> list[int] | None:
-        """The special and added tokens that follow a reply. None if that cannot be told."""
-        chat = self.exchange
-        if chat is None or not chat.layout.spans:
-            return None
-        tokens = chat.tokens_in(chat.layout.spans[-1].end, len(chat.text))
-        ids = chat.ids[tokens.start : tokens.stop]
-        if marker := chat.layout.habits.next_role_marker:
-            ids += self.tokenizer.backend.encode([marker])[0]
-        added = self.tokenizer.backend.added
-        return [
-            each
-            for each in ids
-            if each in self.stop_ids or (each in added and added[each].content.strip())
-        ]
+        return stops.reply_ending(self.exchange) if self.exchange else None
 
 
-def read_model(source: Source, load: Load, find_base: Callable[[str], Source]) -> Model:
-    """`find_base` gives the source of an adapter's base model, if it may be read."""
-    if not isinstance(source, SavedSource):
-        return Model(source.load())
-    checkpoint = source.read()
-    if checkpoint.gguf:
-        header = checkpoint.gguf.header
-        rows = Rows(header.embedding_rows, header.name) if header.embedding_rows else None
-        return Model(load(source, checkpoint), checkpoint, rows)
-    base_name = checkpoint.config("adapter_config.json").get("base_model_name_or_path")
-    if isinstance(base_name, str) and CONFIG not in checkpoint.files:
-        return _on_its_base(source, checkpoint, base_name, load, find_base)
-    return Model(load(source, checkpoint), checkpoint, _weights(source))
-
-
-def _weights(source: SavedSource, *, is_adapter: bool = False) -> Rows | None:
-    found = embedding_rows(source, is_adapter=is_adapter)
-    return Rows(*found) if found else None
-
-
-def _on_its_base(
-    adapter: SavedSource, own: Checkpoint, name: str, load: Load, find_base: Callable[[str], Source]
+def read_model(
+    source: Source, build: Build, find_base: Callable[[str], Source], base: Source | None = None
 ) -> Model:
-    has_tokenizer = not own.files.keys().isdisjoint(VOCABULARIES)
-    try:
-        base = find_base(name)
-        if not isinstance(base, SavedSource):
-            raise TokvizError("It has no model's files.")
-        theirs = base.read()
-    except TokvizError as error:
-        problem = f"This is an adapter, and its base model {quote(name, 80)} was not read. {error}"
-        if not has_tokenizer:
-            raise TokvizError(problem) from error
-        return Model(load(adapter, own), replace(own, notices=(*own.notices, problem)))
-    taken = (CONFIG, GENERATION) if has_tokenizer else theirs.files
-    files = own.files | {file: theirs.files[file] for file in taken if file in theirs.files}
-    what = "configs are" if has_tokenizer else "tokenizer and configs are"
-    notice = f"This is an adapter. The {what} those of its base model, {quote(name, 80)}."
-    tokenizer = load(adapter, own) if has_tokenizer else load(base, theirs)
-    weights = _weights(adapter, is_adapter=True) or _weights(base)
-    return Model(tokenizer, Checkpoint(files, (*own.notices, notice)), weights)
+    """`find_base` gives the source that an adapter names as its base, if it may be read."""
+    own = source.read()
+    named = own.config(_ADAPTER).get("base_model_name_or_path")
+    is_adapter = _ADAPTER in own.files and CONFIG not in own.files
+    if is_adapter and GENERATION in own.files:
+        files = {name: data for name, data in own.files.items() if name != GENERATION}
+        own = _noted(replace(own, files=files), f"Loading an adapter ignores its {GENERATION}.")
+    weights = _weights(source, own, is_adapter=is_adapter)
+    theirs = base.read() if base else None
+    if base is None and is_adapter and isinstance(named, str):
+        try:
+            theirs = (base := find_base(named)).read()
+        except TokvizError as error:
+            problem = f"This is an adapter, and its base model {quote(named, 80)} was not read."
+            if not own.has_vocabulary:
+                raise TokvizError(f"{problem} {error}") from error
+            own = _noted(own, f"{problem} {error}")
+    if base is None or theirs is None:
+        tokenizer = build(source, own)
+        return Model(tokenizer.name, tokenizer, own, weights, tokenizer)
+    return _with_base(source, own, weights, base, theirs, build)
+
+
+def _noted(checkpoint: Checkpoint, notice: str) -> Checkpoint:
+    return replace(checkpoint, notices=(*checkpoint.notices, notice))
+
+
+def _weights(source: Source, checkpoint: Checkpoint, *, is_adapter: bool = False) -> Rows | str:
+    if gguf := checkpoint.gguf:
+        rows = gguf.header.embedding_rows
+        return Rows(rows, gguf.header.name) if rows else "this GGUF lists no embeddings"
+    return embedding_rows(source, is_adapter=is_adapter)
+
+
+def _with_base(
+    source: Source,
+    own: Checkpoint,
+    weights: Rows | str,
+    base: Source,
+    theirs: Checkpoint,
+    build: Build,
+) -> Model:
+    """The base supplies what the source lacks."""
+    taken, merged = list[str](), own
+    # A model with a config of its own never reads its base's generation_config.json.
+    if not (own.gguf or CONFIG in own.files):
+        taken += [name for name in (CONFIG, GENERATION) if name in theirs.files.keys() - own.files]
+        files = own.files | {name: theirs.files[name] for name in taken}
+        merged = replace(own, files=files, unknown=own.unknown | theirs.unknown - set(files))
+        if isinstance(weights, str) and isinstance(rows := _weights(base, theirs), Rows):
+            taken, weights = [*taken, "the embeddings' size"], rows
+    own_tokenizer = None if own.files and not own.has_vocabulary else build(source, own)
+    if own_tokenizer is None:
+        taken.append("the tokenizer")
+        merged = replace(merged, files=theirs.files | merged.files) if CONFIG in taken else merged
+    tokenizer = own_tokenizer or build(base, theirs)
+    templates = own.chat_templates or tokenizer.chat_templates
+    if not templates and (templates := _templates(base, theirs, build)):
+        taken.append("the chat template")
+    if taken:
+        merged = _noted(
+            merged, f"Taken from the base {quote(base.name, 200)}: {listing(taken, 5)}."
+        )
+    tokenizer = merged.described(replace(tokenizer, chat_templates=templates))
+    name = own_tokenizer.name if own_tokenizer else source.name
+    return Model(name, tokenizer, merged, weights, own_tokenizer)
+
+
+def _templates(source: Source, checkpoint: Checkpoint, build: Build) -> dict[str, str]:
+    if checkpoint.files:
+        return checkpoint.chat_templates
+    return dict(build(source, checkpoint).chat_templates)

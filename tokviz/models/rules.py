@@ -5,10 +5,14 @@ import re
 from collections.abc import Iterator
 
 from tokviz.chat import rules as chat_rules
+from tokviz.chat import stops
+from tokviz.core import published
 from tokviz.core import rules as text_rules
-from tokviz.findings import Fault, Place, RuleSet
+from tokviz.core.model_kind import ModelKind
+from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.models.differences import first_difference, probes_for
-from tokviz.models.model import CONFIG, GENERATION, Model
+from tokviz.models.model import Model
+from tokviz.sources.checkpoint import CONFIG, GENERATION
 from tokviz.sources.gguf.vocabulary import ID_KEYS, PREFIX
 from tokviz.wording import listing, plural, quote
 
@@ -17,7 +21,8 @@ RULES: RuleSet[Model] = RuleSet(
 )
 
 _TOKENIZER_CONFIG, _MAP = "tokenizer_config.json", "special_tokens_map.json"
-_PLACEHOLDER = re.compile("image|audio|video", re.IGNORECASE)
+_MEDIUM = "(image|audio|video)"
+_PLACEHOLDER = re.compile(rf"[<\[]\W*{_MEDIUM}(_pad|_token|_soft_token)?\W*[>\]]", re.IGNORECASE)
 
 
 def in_file(file: str, key: str | None, message: str, *, is_note: bool = False) -> Fault:
@@ -33,47 +38,57 @@ def _gguf_edit(key: str, value: object) -> str:
     return f"Convert it again, or run llama.cpp with “--override-kv {PREFIX}{key}={kind}:{value}”."
 
 
-def _named(model: Model, ids: list[int]) -> str:
+def named(model: Model, ids: list[int], most: int = 4) -> str:
     pieces = ((model.tokenizer.piece(each), each) for each in ids)
-    return (
-        listing(f"{quote(piece)} ({each})" if piece else str(each) for piece, each in pieces)
-        or "no token"
-    )
+    spelled = (f"{quote(piece)} ({each})" if piece else str(each) for piece, each in pieces)
+    return listing(spelled, most) or "no token"
 
 
-def _cannot_stop(model: Model) -> bool:
-    ending = model.reply_ending
-    is_checked = model.generates and model.stop_file and ending is not None
-    return bool(is_checked) and set(model.stop_ids).isdisjoint(ending or [])
+def _may_chat(model: Model) -> bool:
+    """A guess that the model writes no text is not enough to leave a rule out in silence."""
+    tokenizer = model.tokenizer
+    has_replies = model.generates and tokenizer.chat_templates
+    return bool(tokenizer.is_causal or has_replies or not tokenizer.declared_kind)
 
 
 @RULES.rule(
     "never-stops",
+    only_if=_may_chat,
     headline="The model will not stop",
     cause="The token that ends a reply in the template is not one on which generation stops.",
     fix="Add its ID to `eos_token_id` in `generation_config.json`. In a GGUF, make it the EOT "
     "token.",
 )
 def never_stops(model: Model) -> Iterator[Fault]:
-    if not _cannot_stop(model) or model.stop_file is None:
+    file, stop_ids = model.checkpoint.stop_file, model.checkpoint.stop_ids
+    if file is None:
+        raise NotChecked(model.why_no_stop_file)
+    if not model.tokenizer.chat_templates:
+        raise NotChecked("Whether a reply ends in a stop token: there is no chat template.")
+    if (ending := stops.reply_ending(model.known_exchange)) is None:
+        raise NotChecked("Whether a reply ends in a stop token: its end cannot be found.")
+    if not set(stop_ids).isdisjoint(ending):
         return
-    stops, ending = _named(model, model.stop_ids), (model.reply_ending or [])[:1]
     if not ending:
         message = (
-            f"The template ends a reply with no special token, and generation stops on {stops}. "
+            "The template ends a reply with no special token, and no program stops on plain text. "
             "Write “{{ eos_token }}” after each reply, or make its end marker a special token."
         )
         yield in_file(model.template_file, "chat_template", message)
         return
     if model.checkpoint.gguf:
+        program, others = "llama.cpp", ""
         key, fix = f"{PREFIX}eot_token_id", _gguf_edit("eot_token_id", ending[0])
     else:
-        key = "eos_token_id"
-        fix = _edit(model.stop_file, key, [*model.stop_ids, *ending])
+        is_eos = model.tokenizer.role_ids.get("eos_token") in ending
+        vllm = "does stop, as that is the tokenizer's EOS" if is_eos else "does not stop either"
+        program, others = "transformers' generate", f"vLLM {vllm}. For llama.cpp, check the GGUF. "
+        key, fix = "eos_token_id", _edit(file, "eos_token_id", [*stop_ids, ending[0]])
     message = (
-        f"A reply ends with {_named(model, ending)}, but generation stops only on {stops}. {fix}"
+        f"A reply ends with {named(model, ending[:1])}, but {program} stops only on "
+        f"{named(model, stop_ids)}. {others}{fix}"
     )
-    yield in_file(model.stop_file, key, message)
+    yield in_file(file, key, message)
 
 
 @RULES.rule(
@@ -94,33 +109,56 @@ def special_ids_disagree(model: Model) -> Iterator[Fault]:
                 )
                 yield in_file(gguf.header.name, PREFIX + ID_KEYS[role], message)
         return
-    yield from _roles_that_differ(model)
-    for file in (CONFIG, GENERATION):
-        for role in ("bos", "eos", "pad"):
-            key, own = f"{role}_token_id", model.tokenizer.role_ids.get(f"{role}_token")
-            ids = model.ids(file, key)
-            if harm := _harm(model, file, role, ids, own):
-                mended = [*ids, own] if role == "eos" and _exist(model, ids) else own
+    for role, token in model.tokenizer.roles.items():
+        if role not in model.tokenizer.role_ids:
+            message = f"The vocabulary has no {quote(token)}. Add it, or name a token that it has."
+            yield in_file(_TOKENIZER_CONFIG, role, message)
+    for role in ("bos", "eos", "pad"):
+        right, faults = _in_tokenizer_files(model, f"{role}_token")
+        yield from faults
+        for file in (CONFIG, GENERATION):
+            key = f"{role}_token_id"
+            ids = model.checkpoint.ids(file, key)
+            if harm := _harm(model, file, role, ids, right):
+                fixed = [*ids, right] if role == "eos" and _exist(model, ids) else right
                 message = (
-                    f"{file} has {_named(model, ids)}, and the tokenizer has "
-                    f"{_named(model, [] if own is None else [own])}. {harm} "
-                    f"{_edit(file, key, mended)}"
+                    f"{file} has {named(model, ids)}, and the tokenizer has "
+                    f"{named(model, [] if right is None else [right])}. {harm} "
+                    f"{_edit(file, key, fixed)}"
                 )
                 yield in_file(file, key, message)
+    if model.checkpoint.stop_file is None and (
+        model.generates or not model.tokenizer.declared_kind
+    ):
+        raise NotChecked(model.why_no_stop_file, ran_in_part=bool(model.checkpoint.files))
 
 
-def _roles_that_differ(model: Model) -> Iterator[Fault]:
-    first, second = map(model.checkpoint.roles_in, (_TOKENIZER_CONFIG, _MAP))
-    for role in ("bos_token", "eos_token", "pad_token"):
-        if role in first and role in second and first[role] != second[role]:
-            used = model.tokenizer.roles.get(role, first[role])
-            stale = _MAP if used == first[role] else _TOKENIZER_CONFIG
-            message = (
-                f"{_TOKENIZER_CONFIG} has {quote(first[role])} and {_MAP} has "
-                f"{quote(second[role])}. transformers takes {quote(used)}, and other programs may "
-                f"not. {_edit(stale, role, used)}"
-            )
-            yield in_file(stale, role, message)
+def _in_tokenizer_files(model: Model, role: str) -> tuple[int | None, list[Fault]]:
+    """The right ID for a role, and a fault for each of the tokenizer's files that has another."""
+    tokenizer, checkpoint = model.tokenizer, model.checkpoint
+    files = {file: checkpoint.roles_in(file) for file in (_TOKENIZER_CONFIG, _MAP)}
+    said = {file: roles[role] for file, roles in files.items() if role in roles}
+    ids = {token.content: at for at, token in tokenizer.backend.added.items()}
+    declared = [at for file in (CONFIG, GENERATION) for at in checkpoint.ids(file, f"{role}_id")]
+    configured = [token for token, at in ids.items() if at in declared]
+    used = tokenizer.roles.get(role, "")
+    wrong_end = tokenizer.roles.get("eos_token") if role == "bos_token" else None
+    candidates = list(said.values())
+    is_written = tokenizer.prefix_ids or "bos_token" in str(tokenizer.chat_templates)
+    if used == wrong_end and is_written and tokenizer.is_causal:  # texts would start with the EOS
+        candidates += configured
+    if len(set(candidates)) < 2:
+        return tokenizer.role_ids.get(role), []
+    # The model's configs settle it. Without them, a BOS that is not the EOS is the likelier.
+    right = max(candidates, key=lambda each: (each in configured, each != wrong_end, each == used))
+    sides = [f"{file} has {quote(token)}" for file, token in said.items()]
+    sides += [f"the model's config has {quote(right)}"] if right in configured else []
+    problem = f"{listing(sides)}. transformers takes {quote(used)}, and other programs may not."
+    return ids.get(right), [
+        in_file(file, role, f"{problem} {_edit(file, role, right)}")
+        for file, token in said.items()
+        if token != right
+    ]
 
 
 def _exist(model: Model, ids: list[int]) -> bool:
@@ -138,15 +176,15 @@ def _harm(model: Model, file: str, role: str, ids: list[int], own: int | None) -
     if own is None:
         return None
     # Where a template decides what ends a reply, never-stops judges that.
-    if role == "eos" and file == model.stop_file and model.reply_ending is None:
+    if role == "eos" and file == model.checkpoint.stop_file and model.reply_ending is None:
         return "Training text ends with the tokenizer's, and generation does not stop on it."
     if role == "bos" and tokenizer.is_causal and own in tokenizer.prefix_ids:
         return "Generation with no prompt starts from another token than every text does."
     if role == "pad" and file == CONFIG:
-        reads_padding = (
-            "SequenceClassification" in model.architecture or "Roberta" in model.architecture
-        )
-        if reads_padding or tokenizer.is_encoder_decoder or ids[0] not in tokenizer.backend.added:
+        heads = str(model.checkpoint.setting(CONFIG, "architectures"))
+        reads_padding = "SequenceClassification" in heads or "Roberta" in heads
+        is_encoder_decoder = tokenizer.kind == ModelKind.ENCODER_DECODER
+        if reads_padding or is_encoder_decoder or ids[0] not in tokenizer.backend.added:
             return "The model takes the wrong token for padding."
     return None
 
@@ -161,7 +199,9 @@ def _harm(model: Model, file: str, role: str, ids: list[int], own: int | None) -
 )
 def id_beyond_embeddings(model: Model) -> Iterator[Fault]:
     if model.rows is None:
-        return
+        raise NotChecked(
+            f"Whether every token has an embedding: there is no vocab_size, and {model.weights}."
+        )
     (rows, file), backend = model.rows, model.tokenizer.backend
     size = max([backend.base_size, *(each + 1 for each in backend.added)])
     if model.checkpoint.gguf and size != rows:
@@ -174,22 +214,42 @@ def id_beyond_embeddings(model: Model) -> Iterator[Fault]:
         beyond = [each for each in range(rows, size) if backend.piece(each) is not None]
         message = (
             f"The embeddings have {rows:,} rows, so {plural(len(beyond), 'token')} would crash the "
-            f"model: {_named(model, beyond[:100])}. Run “model.resize_token_embeddings({size})” "
+            f"model: {named(model, beyond)}. Run “model.resize_token_embeddings({size})” "
             "and save it, or use a token that it has."
         )
         is_note = all(_is_never_given(model, each) for each in beyond)
         yield in_file(file, "vocab_size" if file == CONFIG else None, message, is_note=is_note)
+    if isinstance(model.weights, str):
+        reason = f"The embeddings' real size: {model.weights}, so vocab_size was used."
+        raise NotChecked(reason, ran_in_part=True)
 
 
 def _is_never_given(model: Model, token_id: int) -> bool:
-    is_mask = token_id == model.tokenizer.role_ids.get("mask_token")
-    return (is_mask and model.generates) or bool(
-        _PLACEHOLDER.search(model.tokenizer.piece(token_id))
-    )
+    """The model swaps a placeholder for an image or a sound before it looks up any row."""
+    tokenizer, config = model.tokenizer, model.checkpoint.config(CONFIG)
+    settings = [*tokenizer.role_ids.items(), *config.items()]
+    is_declared = any(re.match(f"{_MEDIUM}_token", k) and v == token_id for k, v in settings)
+    is_mask = token_id == tokenizer.role_ids.get("mask_token") and model.generates
+    return is_mask or is_declared or bool(_PLACEHOLDER.fullmatch(tokenizer.piece(token_id)))
+
+
+@RULES.rule(
+    "will-not-load",
+    only_if=lambda model: model.checkpoint.gguf,
+    headline="The model will not load",
+    cause="A GGUF with a BPE vocabulary has no merges.",
+    fix="Convert it again with a current llama.cpp.",
+)
+def will_not_load(model: Model) -> Iterator[Fault]:
+    gguf = model.checkpoint.gguf
+    if gguf and gguf.model == "gpt2" and not gguf.setting("merges", list):
+        message = "It has no merges, so llama.cpp refuses it. Convert it again with a current one."
+        yield in_file(gguf.header.name, f"{PREFIX}merges", message)
 
 
 @RULES.rule(
     "added-id-moves",
+    only_if=lambda model: model.checkpoint.files,
     headline="A token gets another ID than its file says",
     cause="A file declares an ID for an added token, and loading gives it another.",
     fix="Fill the gap in the IDs with spare tokens, or correct the file.",
@@ -217,6 +277,7 @@ def added_id_moves(model: Model) -> Iterator[Fault]:
 
 @RULES.rule(
     "pre-tokenizer-missing",
+    only_if=lambda model: model.checkpoint.gguf and model.checkpoint.gguf.model == "gpt2",
     headline="The GGUF splits text in the wrong way",
     cause="A BPE vocabulary has no `tokenizer.ggml.pre`, or `default`, so llama.cpp uses patterns "
     "that the model was not trained with.",
@@ -224,7 +285,7 @@ def added_id_moves(model: Model) -> Iterator[Fault]:
 )
 def pre_tokenizer_missing(model: Model) -> Iterator[Fault]:
     gguf = model.checkpoint.gguf
-    if gguf and gguf.model == "gpt2" and gguf.pre in ("", "default"):
+    if gguf and gguf.pre in ("", "default"):
         message = (
             f"It is {gguf.pre or 'missing'}, so llama.cpp splits numbers and punctuation otherwise "
             f"than in training. {_gguf_edit('pre', 'NAME')} NAME is that of the model's family, "
@@ -233,33 +294,54 @@ def pre_tokenizer_missing(model: Model) -> Iterator[Fault]:
         yield in_file(gguf.header.name, f"{PREFIX}pre", message)
 
 
-@RULES.reuse(chat_rules.pad_is_eos)
+# Nobody trains a GGUF.
+@RULES.reuse(chat_rules.pad_is_eos, only_if=lambda m: m.generates and not m.checkpoint.gguf)
 def pad_is_eos(model: Model) -> Iterator[Fault]:
-    if model.generates and not model.checkpoint.gguf:  # nobody trains a GGUF
-        for fault in chat_rules.padding_with_eos(model.tokenizer):
-            yield in_file(_TOKENIZER_CONFIG, "pad_token", fault.message)
+    for fault in chat_rules.padding_with_eos(model.tokenizer):
+        yield in_file(_TOKENIZER_CONFIG, "pad_token", fault.message)
 
 
 @RULES.reuse(
     text_rules.engines_disagree,
-    level="note",
+    only_if=lambda model: published.has_two_engines(model.tokenizer),
+    note_if="they agree on plain sentences",
     cause="transformers and the published `tokenizer.json` tokenize some texts differently.",
 )
 def engines_disagree(model: Model) -> Iterator[Fault]:
-    tokenizer, published = model.tokenizer, model.tokenizer.published
-    if published and (
-        found := first_difference(tokenizer, published.tokenizer, probes_for(tokenizer, tokenizer))
-    ):
+    tokenizer = model.tokenizer
+    if (other := published.other_engine(tokenizer)) is None:
+        return
+    if plain := published.plain_disagreement(tokenizer):
+        yield in_file(_TOKENIZER_CONFIG, "tokenizer_class", plain)
+    elif found := first_difference(tokenizer, other, probes_for(tokenizer, other)):
         message = (
             f"For {quote(found.text)}, transformers gives {found.a} and tokenizer.json gives "
             f"{found.b}, because the two differ in the {found.stage}. Train and serve with the "
             "same engine."
         )
-        yield in_file("tokenizer.json", text_rules.pipeline_key(found.stage), message)
+        yield in_file("tokenizer.json", text_rules.pipeline_key(found.stage), message, is_note=True)
+
+
+@RULES.reuse(
+    text_rules.text_lost,
+    cause="The tokenizer's class reads none of the vocabulary files, so it has only added tokens.",
+    fix="Set `tokenizer_class` to the class that the files were saved by.",
+)
+def text_lost(model: Model) -> Iterator[Fault]:
+    tokenizer = model.tokenizer
+    if all(each in tokenizer.backend.added for each in range(tokenizer.backend.base_size)):
+        is_bert = "vocab.txt" in model.checkpoint.files
+        fix = _edit(_TOKENIZER_CONFIG, "tokenizer_class", "BertTokenizer") if is_bert else ""
+        message = (
+            f"The class {tokenizer.class_name} finds no vocabulary in these files, so all text is "
+            f"lost. {fix or 'Name the class that saved them.'}"
+        )
+        yield in_file(_TOKENIZER_CONFIG, "tokenizer_class", message)
 
 
 @RULES.rule(
     "space-after-special",
+    only_if=lambda model: model.tokenizer.is_causal and "eos_token" in model.tokenizer.roles,
     level="note",
     headline="A space appears after each special token",
     cause="The tokenizer puts `▁` before the text that follows a special token, as with "
@@ -267,12 +349,8 @@ def engines_disagree(model: Model) -> Iterator[Fault]:
     fix="Use the same setting in training and in serving.",
 )
 def space_after_special(model: Model) -> Iterator[Fault]:
-    tokenizer, eos = model.tokenizer, model.tokenizer.roles.get("eos_token")
-    if (
-        not (eos and tokenizer.is_causal and tokenizer.can_encode)
-        or tokenizer.backend.splits_special
-    ):
-        return
+    model.check_can_encode()
+    tokenizer, eos = model.tokenizer, model.tokenizer.roles["eos_token"]
     (ids,) = tokenizer.backend.encode([f"Yes.{eos}user"])
     if (
         tokenizer.role_ids.get("eos_token") in ids

@@ -1,11 +1,15 @@
 """The rules for a model's chat template."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
+from tokviz.chat import content_rules, trials
 from tokviz.chat import rules as chat_rules
+from tokviz.chat.render import Chat, render
 from tokviz.errors import TokvizError
-from tokviz.findings import Fault, RuleSet
-from tokviz.models.conversations import EXCHANGE, QUESTION, prompts, rendered
+from tokviz.findings import Fault, NotChecked, RuleSet
+from tokviz.inputs.conversations import Conversation
 from tokviz.models.model import Model
 from tokviz.models.rules import in_file
 from tokviz.sources.gguf.vocabulary import PREFIX
@@ -13,9 +17,23 @@ from tokviz.wording import listing, quote
 
 RULES: RuleSet[Model] = RuleSet("A model's template", "These come with the rules for a model.")
 
+_FIXES = {
+    True: "Write the content of every role, and put it through no filter but trim.",
+    False: "It was not written for that, and gives no error, so do not send it.",
+}
+
+
+def _has_template(model: Model) -> object:
+    return model.tokenizer.chat_templates
+
+
+def _in_template(model: Model, message: str, *, is_note: bool = False) -> Fault:
+    return in_file(model.template_file, "chat_template", message, is_note=is_note)
+
 
 @RULES.rule(
     "templates-differ",
+    only_if=lambda model: model.checkpoint.files and _has_template(model),
     headline="Two files hold different templates",
     note_if="both give the same prompts for the conversations tried",
     cause="transformers takes `chat_template.jinja`, and other programs read the template in "
@@ -35,36 +53,41 @@ def templates_differ(model: Model) -> Iterator[Fault]:
                 f"reads {file} gets another. Remove “chat_template” from {file}, or copy the "
                 "right one there."
             )
-            is_same = prompts(model.tokenizer, template) == prompts(model.tokenizer)
+            is_same = False
+            with suppress(TokvizError, NotChecked):
+                theirs = trials.trials(model.tokenizer, template)
+                is_same = trials.prompts(theirs) == trials.prompts(model.trials)
             yield in_file(file, "chat_template", message, is_note=is_same)
 
 
 @RULES.rule(
     "template-broken",
+    only_if=_has_template,
     headline="The template does not work",
     cause="It cannot render a question and its reply, leaves one out, or has a header before each "
     "reply that its generation prompt does not write.",
-    fix="Mend the template as the finding says.",
+    fix="Fix the template as the finding says.",
 )
 def template_broken(model: Model) -> Iterator[Fault]:
-    if model.tokenizer.chat_templates and model.tokenizer.can_encode:
-        try:
-            message = _fault_of(model)
-        except TokvizError as error:
-            message = f"It fails on a plain question and its reply. {error}"
-        if message:
-            yield in_file(model.template_file, "chat_template", message)
+    model.check_can_encode()
+    try:
+        message = _fault_of(model.exchange or trials.plain_exchange(model.tokenizer))
+    except TokvizError as error:
+        message = f"It fails on a plain question and its reply. {error}"
+    if message:
+        yield _in_template(model, message)
 
 
-def _fault_of(model: Model) -> str | None:
-    whole = model.exchange or rendered(model.tokenizer, EXCHANGE)
-    spans = whole.layout.spans
-    if spans is not None and len({span.field for span in spans}) < len(EXCHANGE):
+def _fault_of(whole: Chat) -> str | None:
+    spans = chat_rules.known_spans(whole)
+    if len({span.field for span in spans}) < len(whole.messages):
         return "It leaves out the question or the reply. Write “{{ message.content }}” for each."
+    question = replace(whole.request, conversation=Conversation(whole.messages[:1]))
     plain, prompted = (
-        rendered(model.tokenizer, QUESTION, prompted=each).text for each in (False, True)
+        render(whole.tokenizer, replace(question, add_generation_prompt=each)).text
+        for each in (False, True)
     )
-    if spans and plain == prompted and whole.text.startswith(plain):
+    if plain == prompted and whole.text.startswith(plain):
         header = whole.text[len(plain) : spans[-1].start]
         if header.strip():
             return (
@@ -75,13 +98,58 @@ def _fault_of(model: Model) -> str | None:
     return None
 
 
-@RULES.reuse(chat_rules.marker_not_a_token)
+@RULES.reuse(
+    chat_rules.message_dropped,
+    only_if=_has_template,
+    headline="A message is left out or changed",
+    note_if="it is a role or a form of content that the template was not written for",
+    cause="Each role is tried, with content as a string and as parts, and tool calls as trainers "
+    "and as servers hand them over. A text does not reach the prompt as it was given.",
+    fix="Write the content of every role, and put it through no filter but `trim`.",
+)
+def message_dropped(model: Model) -> Iterator[Fault]:
+    said: set[str] = set()
+    for is_usual, fix in _FIXES.items():
+        by_form: dict[str, list[str]] = {}
+        for each in model.deliveries:
+            if each.is_usual == is_usual and (new := [x for x in each.losses if x not in said]):
+                by_form.setdefault(each.form, []).extend(new)
+                said.update(new)
+        sentences = [f"Given {form}, it {listing(lost, 3)}." for form, lost in by_form.items()]
+        if sentences:
+            yield _in_template(model, " ".join([*sentences, fix]), is_note=not is_usual)
+
+
+@RULES.reuse(content_rules.escaped_twice, only_if=_has_template, note_if="")
+def escaped_twice(model: Model) -> Iterator[Fault]:
+    chats = (each.chat for each in model.deliveries if each.is_usual)
+    faults = (fault for chat in chats for fault in content_rules.escaped_twice.check(chat))
+    if fault := next(faults, None):
+        yield _in_template(model, fault.message)
+
+
+@RULES.reuse(
+    chat_rules.bos_missing,
+    only_if=lambda m: (
+        _has_template(m) and chat_rules.adds_bos(m.tokenizer) and not m.checkpoint.gguf
+    ),
+)
+def bos_missing(model: Model) -> Iterator[Fault]:
+    for fault in chat_rules.bos_missing.check(model.known_exchange):
+        yield _in_template(model, fault.message)
+
+
+@RULES.reuse(chat_rules.prompt_opens_reasoning, only_if=_has_template)
+def prompt_opens_reasoning(model: Model) -> Iterator[Fault]:
+    for fault in chat_rules.prompt_opens_reasoning.check(model.known_exchange):
+        yield _in_template(model, fault.message)
+
+
+@RULES.reuse(chat_rules.marker_not_a_token, only_if=_has_template)
 def marker_not_a_token(model: Model) -> Iterator[Fault]:
-    if model.exchange is None:
-        return
-    gguf = model.checkpoint.gguf
-    for fault in chat_rules.marker_not_a_token.check(model.exchange):
-        split = chat_rules.split_markers(model.exchange)
+    gguf, exchange = model.checkpoint.gguf, model.known_exchange
+    for fault in chat_rules.marker_not_a_token.check(exchange):
+        split = chat_rules.split_markers(exchange)
         pieces = len(model.tokenizer.backend.encode(split[:1])[0])
         problem = (
             f"The template writes {listing(map(quote, split))}, and the first takes {pieces} "
@@ -100,6 +168,4 @@ def marker_not_a_token(model: Model) -> Iterator[Fault]:
                 "Unless the model was trained that way, use its own template, or run "
                 f"“tokenizer.add_tokens({split!r}, special_tokens=True)” and resize the embeddings."
             )
-            yield in_file(
-                model.template_file, "chat_template", f"{problem} {fix}", is_note=fault.is_note
-            )
+            yield _in_template(model, f"{problem} {fix}", is_note=fault.is_note)

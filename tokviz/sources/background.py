@@ -17,7 +17,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     def run() -> None:
         try:
             future.set_result(context.run(work))
-        except Exception as error:
+        except BaseException as error:  # a Rust panic is no Exception, and must not be waited for
             future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()

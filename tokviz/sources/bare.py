@@ -39,7 +39,7 @@ def completed(checkpoint: Checkpoint) -> tuple[Checkpoint, dict[str, Any]]:
         }
         files["tekken.json"] = json.dumps(tekken).encode()
         config, supplied = config | _GENERIC, _GENERIC | _TEKKEN
-    elif "tokenizer_class" not in config and "config.json" not in files:
+    elif not _names_a_class(checkpoint):
         supplied = _guessed(checkpoint)
         if name := checkpoint.sentencepiece_file:  # the one name that the generic class looks for
             files = {
@@ -49,6 +49,17 @@ def completed(checkpoint: Checkpoint) -> tuple[Checkpoint, dict[str, Any]]:
         return checkpoint, {}
     used = {key: config.get(key, value) for key, value in supplied.items()}
     return Checkpoint(files | {"tokenizer_config.json": json.dumps(config | used).encode()}), used
+
+
+def _names_a_class(checkpoint: Checkpoint) -> bool:
+    """Whether transformers can tell from the configs which class to load the vocabulary with."""
+    from transformers import CONFIG_MAPPING
+
+    model = checkpoint.config("config.json")
+    named = checkpoint.config("tokenizer_config.json").get("tokenizer_class")
+    return bool(
+        named or model.get("tokenizer_class") or str(model.get("model_type")) in CONFIG_MAPPING
+    )
 
 
 def notices(name: str, supplied: dict[str, Any]) -> tuple[str, ...]:

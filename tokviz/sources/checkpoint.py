@@ -2,15 +2,24 @@
 
 import io
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+from tokviz.core.model_kind import kind_in_config, kind_in_gguf
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.wrappers import named_templates
 from tokviz.errors import TokvizError, library_errors
+from tokviz.inputs.text_files import refuse_lfs_pointer
 from tokviz.lazy import cached_property
 from tokviz.sources.gguf.header import ReadPart, read_header
-from tokviz.sources.gguf.vocabulary import Vocabulary
+from tokviz.sources.gguf.vocabulary import PREFIX, Vocabulary
 from tokviz.sources.names import VOCABULARIES, Files
+from tokviz.wording import quote
+
+CONFIG, GENERATION = "config.json", "generation_config.json"
 
 
 @dataclass(frozen=True)
@@ -19,20 +28,74 @@ class Checkpoint:
 
     files: Files
     notices: tuple[str, ...] = ()
-    """What was guessed, passed over or substituted in reading them."""
+    """What was guessed, skipped or substituted in reading them."""
     gguf: Vocabulary | None = None
     """A GGUF has this in place of files."""
+    unknown: frozenset[str] = frozenset()
+    """The files that the model may have, and that could not be fetched."""
     _configs: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of_gguf(cls, read: ReadPart, name: str, *notices: str) -> "Checkpoint":
         return cls({}, notices, Vocabulary(read_header(read, name)))
 
+    @classmethod
+    def of_first_model(
+        cls, read: Callable[[str, int, int], bytes], names: list[str]
+    ) -> "Checkpoint":
+        """Of several GGUF files. An importance matrix or a projector has no vocabulary."""
+        for name in names:
+            header = read_header(partial(read, name), name)
+            if f"{PREFIX}tokens" in header.metadata:
+                break
+        others = f", the first model among {len(names)} there" if names[1:] else ""
+        return cls({}, (f"This is the GGUF file {quote(name, 200)}{others}.",), Vocabulary(header))
+
+    @property
+    def has_vocabulary(self) -> bool:
+        return bool(self.gguf) or not self.files.keys().isdisjoint(VOCABULARIES)
+
     def config(self, name: str) -> dict[str, Any]:
         """The settings in a JSON file, parsed once. A missing file has none."""
         if name not in self._configs:
             self._configs[name] = parse_config(self.files.get(name, b"{}"), name)
         return self._configs[name]
+
+    def setting(self, file: str, key: str) -> Any:
+        """A multimodal model keeps its text's settings one level down."""
+        config = self.config(file)
+        inner = config.get("text_config")
+        if config.get(key) is None and isinstance(inner, dict):
+            return inner.get(key)
+        return config.get(key)
+
+    def ids(self, file: str, key: str) -> list[int]:
+        value = self.setting(file, key)
+        listed = value if isinstance(value, list) else [value]
+        return [each for each in listed if type(each) is int]
+
+    @property
+    def stop_file(self) -> str | None:
+        """The file that says on which IDs generation stops."""
+        if self.gguf:
+            return self.gguf.header.name
+        names = [GENERATION] if GENERATION in self.unknown else [GENERATION, CONFIG]
+        return next((name for name in names if name in self.files), None)
+
+    @property
+    def stop_ids(self) -> list[int]:
+        if self.gguf:
+            return self.gguf.stop_ids
+        return self.ids(self.stop_file, "eos_token_id") if self.stop_file else []
+
+    def described(self, tokenizer: Tokenizer) -> Tokenizer:
+        """The tokenizer, with what these files say of its model."""
+        metadata = self.gguf and self.gguf.header.metadata
+        kind = kind_in_gguf(metadata) if metadata else kind_in_config(self.config(CONFIG))
+        tokenizer = replace(tokenizer, declared_kind=kind or tokenizer.declared_kind)
+        with suppress(TokvizError):  # tokenizing needs no generation_config.json; a check says so
+            return replace(tokenizer, stop_ids=tuple(self.stop_ids))
+        return tokenizer
 
     @cached_property
     def pipeline(self) -> dict[str, Any]:
@@ -106,13 +169,11 @@ class Checkpoint:
 
     @property
     def template_setting(self) -> dict[str, str]:
-        setting = self.config("tokenizer_config.json").get("chat_template") or []
-        if isinstance(setting, str):
-            return {"default": setting}
-        return {each["name"]: each["template"] for each in setting}
+        return named_templates(self.config("tokenizer_config.json").get("chat_template"))
 
 
 def parse_config(data: bytes, name: str) -> dict[str, Any]:
+    refuse_lfs_pointer(data, name)
     try:
         content = json.loads(data)
     except (ValueError, RecursionError) as error:

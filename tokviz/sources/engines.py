@@ -1,30 +1,28 @@
 """The libraries that can run the same files, and may give different IDs."""
 
-import json
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import tokenizers
 
 from tokviz.core.backends.interface import Backend
-from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
-from tokviz.core.tokenizer import Origin, Published, Tokenizer
+from tokviz.core.backends.rust import RustBackend
+from tokviz.core.published import PUBLISHED, published
+from tokviz.core.tokenizer import Origin, Tokenizer
 from tokviz.core.wrappers import inserted_by, max_length
 from tokviz.errors import TokvizError, library_errors
+from tokviz.inputs.text_files import is_lfs_pointer, refuse_lfs_pointer
 from tokviz.sources import pretrained
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.gguf import pipeline as gguf
-from tokviz.sources.names import VOCABULARIES
 from tokviz.wording import listing, quote
 
 if TYPE_CHECKING:
     from tokviz.sources.source import SavedSource
 
-TRANSFORMERS, PUBLISHED, SENTENCEPIECE = ENGINES = (
-    "transformers",
-    "tokenizer.json",
-    "sentencepiece",
-)
+TRANSFORMERS, SENTENCEPIECE = "transformers", "sentencepiece"
+ENGINES = TRANSFORMERS, PUBLISHED, SENTENCEPIECE
 
 _NEED_NO_VOCABULARY = ("ByT5Tokenizer", "CanineTokenizer", "PerceiverTokenizer")
 _PROBES = ["  Two  spaces,\ta tab\n\n", "ﬁ Ａ½ é e\u0301 🦀 語", "1234567 don't", "a\xa0\ufe0f"]
@@ -38,12 +36,14 @@ def build(checkpoint: Checkpoint, source: "SavedSource", engine: str | None) -> 
             source.name, source.load_code(), source.revision, gguf.LLAMA_CPP, source.subfolder
         )
         with library_errors(f"{source.name} is a damaged GGUF file", "Convert it again."):
-            return replace(gguf.build(checkpoint.gguf, origin), notices=checkpoint.notices)
+            built = gguf.build(checkpoint.gguf, origin)
+        return checkpoint.described(replace(built, notices=checkpoint.notices))
+    skipped = list(_skipped_pointers(checkpoint, engine))
     files, named_class = (
         checkpoint.files,
         checkpoint.config("tokenizer_config.json").get("tokenizer_class"),
     )
-    if named_class not in _NEED_NO_VOCABULARY and not any(name in files for name in VOCABULARIES):
+    if named_class not in _NEED_NO_VOCABULARY and not checkpoint.has_vocabulary:
         # Given configs alone, transformers makes up a tokenizer of a few tokens.
         pretrained.refuse_remote_code(checkpoint, source.name)
         raise TokvizError(
@@ -73,13 +73,18 @@ def build(checkpoint: Checkpoint, source: "SavedSource", engine: str | None) -> 
         "They may be damaged: save or download them again, or choose another revision.",
     ):
         built = _with_processor_template(builders[engine](checkpoint, source), checkpoint)
-    is_encoder_decoder = checkpoint.config("config.json").get("is_encoder_decoder")
-    return replace(
-        built,
-        is_encoder_decoder=built.is_encoder_decoder or bool(is_encoder_decoder),
-        engines=engines,
-        notices=checkpoint.notices + built.notices,
-    )
+    notices = (*checkpoint.notices, *skipped, *built.notices)
+    return checkpoint.described(replace(built, engines=engines, notices=notices))
+
+
+def _skipped_pointers(checkpoint: Checkpoint, engine: str | None) -> Iterator[str]:
+    """A clone made without Git LFS has pointers. Beside tokenizer.json, some are never read."""
+    for name, data in checkpoint.files.items():
+        is_spare = name.endswith(".model") and "tokenizer.json" in checkpoint.files
+        if not is_spare or engine == SENTENCEPIECE:
+            refuse_lfs_pointer(data, name)
+        elif is_lfs_pointer(data):
+            yield f"{name} is only a Git LFS pointer, and was skipped. To get it, run git lfs pull."
 
 
 def _with_processor_template(tokenizer: Tokenizer, checkpoint: Checkpoint) -> Tokenizer:
@@ -115,58 +120,12 @@ def _transformers(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
     if "tokenizer.json" not in checkpoint.files or not isinstance(loaded.backend, RustBackend):
         return loaded
     origin = _file_origin(source, PUBLISHED, "tokenizer.json")
-    return replace(loaded, published=_differences(loaded, loaded.backend, pipeline, origin))
+    file = checkpoint.files["tokenizer.json"]
+    return replace(loaded, published=published(loaded, file, pipeline, origin))
 
 
 def _file_origin(source: "SavedSource", engine: str, file: str) -> Origin:
     return Origin(source.name, source.file_code(file), source.revision, engine, source.subfolder)
-
-
-def _differences(
-    loaded: Tokenizer, backend: RustBackend, pipeline: dict[str, Any], origin: Origin
-) -> Published | None:
-    """The published stages over the loaded vocabulary, unless they are the loaded stages."""
-    empty = {"model": {"type": "BPE", "vocab": {}, "merges": []}, "added_tokens": []}
-    stages = tokenizers.Tokenizer.from_str(json.dumps(pipeline | empty))
-    view = tokenizers.Tokenizer(backend.pipeline.model)
-    for stage in STAGES:
-        setattr(view, stage, getattr(stages, stage))
-    listed = sorted(pipeline.get("added_tokens", []), key=lambda token: token["id"])
-    view.add_tokens(
-        [tokenizers.AddedToken(**{k: v for k, v in token.items() if k != "id"}) for token in listed]
-    )
-
-    def facts(rust: tokenizers.Tokenizer) -> dict[str, object]:
-        added = {
-            at: (token.content, token.lstrip, token.rstrip, token.single_word)
-            for at, token in rust.get_added_tokens_decoder().items()
-        }
-        splitting = [
-            {k: v for k, v in step.items() if k != "trim_offsets"}
-            for step in steps_of(rust.pre_tokenizer)
-        ]
-        return {
-            "added tokens": added,
-            "normalizer": steps_of(rust.normalizer),
-            "pre-tokenizer": splitting,
-            "post-processor": inserted_by(rust),
-        }
-
-    ours, theirs = facts(backend.pipeline), facts(view)
-    differing = tuple(stage for stage in ours if ours[stage] != theirs[stage])
-    if not differing:
-        return None
-    prefix, suffix = inserted_by(view)
-    return Published(
-        replace(
-            loaded,
-            origin=origin,
-            backend=RustBackend(view, backend.tables),
-            prefix_ids=prefix,
-            suffix_ids=suffix,
-        ),
-        differing,
-    )
 
 
 def _published(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:

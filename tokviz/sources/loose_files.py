@@ -28,7 +28,7 @@ _KINDS = (
 
 
 def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
-    """A usual name is trusted. Other files are told by their content, or passed over."""
+    """A usual name is trusted. Other files are told by their content, or skipped."""
     listed = [(PurePosixPath(given).name, data) for given, data in uploads]
     files: Files = {}
     for name, data in listed:
@@ -55,7 +55,7 @@ def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
     if files.keys() & set(VOCABULARIES) == {"tokenizer.model"}:
         _refuse_tiktoken_file("tokenizer.model", files["tokenizer.model"])
     if unused:
-        notices.append(f"Passed over as no part of the tokenizer: {listing(map(quote, unused))}.")
+        notices.append(f"Skipped, as no part of the tokenizer: {listing(map(quote, unused))}.")
     return Checkpoint(files, tuple(notices))
 
 
@@ -112,13 +112,11 @@ def _text(name: str, data: bytes) -> str:
     """As an editor may have saved it."""
     if not data.strip():
         raise TokvizError(f"{quote(name)} is empty. Save or download it again.")
+    text_files.refuse_lfs_pointer(data, quote(name))
     try:
-        text = text_files.decode(data, name).text
+        return text_files.decode(data, name).text
     except TokvizError:
         raise _no_tokenizer_file(name) from None
-    if text.startswith("version https://git-lfs"):
-        raise TokvizError(f"{quote(name)} is only a Git LFS pointer. Run git lfs pull.")
-    return text
 
 
 def _as_saved(name: str, data: bytes) -> bytes:

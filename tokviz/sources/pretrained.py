@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tokviz.core.tokenizer import Origin, Tokenizer
-from tokviz.core.wrappers import describe
+from tokviz.core.wrappers import describe, named_templates
 from tokviz.errors import TokvizError
 from tokviz.sources import bare
 from tokviz.sources.checkpoint import Checkpoint, parse_config
@@ -24,12 +24,13 @@ _loading = threading.Lock()
 
 
 def build(checkpoint: Checkpoint, origin: Origin, *, is_trusted: bool) -> Tokenizer:
-    complete, supplied = bare.completed(checkpoint)
     try:
         with _loading:
+            complete, supplied = bare.completed(checkpoint)
             loaded = _auto_tokenizer(confined(complete, is_trusted=is_trusted), origin.source)
     except Exception as error:
         refuse_remote_code(checkpoint, origin.source)
+        named_templates(checkpoint.config("tokenizer_config.json").get("chat_template"))
         if isinstance(error, ImportError):
             is_japanese = re.search("fugashi|unidic", str(error))
             fix = (

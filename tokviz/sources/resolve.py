@@ -11,6 +11,7 @@ from tokviz.errors import TokvizError, check_type
 from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access
 from tokviz.sources.kinds import hub
 from tokviz.sources.kinds.demo import DEMO, Demo
+from tokviz.sources.kinds.in_memory import InMemory
 from tokviz.sources.kinds.local import File, Folder
 from tokviz.sources.kinds.openai import ENCODINGS, OpenAIEncoding
 from tokviz.sources.source import Source
@@ -47,7 +48,7 @@ def load(
 
 
 def resolve(
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | AnyTokenizer,
     revision: str | None = None,
     access: Access = DEFAULT_ACCESS,
     *,
@@ -55,6 +56,8 @@ def resolve(
     may_read_disk: bool = True,
 ) -> Source:
     """A built-in name outranks a folder of that name, which can be written as `./demo`."""
+    if is_tokenizer(source):
+        return InMemory(source)
     check_type(source, str | os.PathLike, "The source", "Give a Hub ID, a name or a path")
     check_type(revision, str | None, "The revision", "Give a str")
     check_type(subfolder, str | None, "The subfolder", "Give a str")

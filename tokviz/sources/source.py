@@ -17,7 +17,18 @@ class Source(ABC):
     """A server's allow-list applies only to what is downloaded."""
 
     @abstractmethod
-    def load(self, engine: str | None = None) -> Tokenizer: ...
+    def build(self, checkpoint: Checkpoint, engine: str | None = None) -> Tokenizer: ...
+
+    def read(self) -> Checkpoint:
+        """Its files as they are, if it has any."""
+        return Checkpoint({})
+
+    def read_part(self, file: str, start: int, size: int) -> bytes:
+        """A part of a file that is too large to read, such as weights. Empty if there is none."""
+        return b""
+
+    def load(self, engine: str | None = None) -> Tokenizer:
+        return self.build(self.read(), engine)
 
     def version(self) -> str:
         """What tells it from another source of this kind, name and revision. It may be a secret."""
@@ -28,9 +39,6 @@ class SavedSource(Source):
     """A source that has the files of a saved tokenizer."""
 
     @abstractmethod
-    def read(self) -> Checkpoint: ...
-
-    @abstractmethod
     def folder_code(self) -> Code:
         """What a snippet gives to `from_pretrained`."""
 
@@ -38,14 +46,10 @@ class SavedSource(Source):
         """What a snippet gives to `tokviz.load`."""
         return Code(repr(self.name))
 
-    def read_part(self, file: str, start: int, size: int) -> bytes:
-        """A part of a file that is too large to read, such as weights. Empty if there is none."""
-        return b""
-
     def file_code(self, file: str) -> Code:
         """How a snippet finds one of the files."""
         folder = self.folder_code()
         return folder._replace(expression=f"{folder.expression} + {'/' + file!r}")
 
-    def load(self, engine: str | None = None) -> Tokenizer:
-        return engines.build(self.read(), self, engine)
+    def build(self, checkpoint: Checkpoint, engine: str | None = None) -> Tokenizer:
+        return engines.build(checkpoint, self, engine)

@@ -2,7 +2,6 @@ import io
 import json
 import zipfile
 from collections import Counter
-from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -20,6 +19,7 @@ from tests.support import (
     codes,
     data_file,
     finding,
+    given_any,
     load,
     reference,
     run_snippet,
@@ -100,7 +100,7 @@ def test_single_word_mends_a_cut():
 
 def test_a_flag_that_would_only_stop_all_matches_is_not_offered():
     trial = try_tokens(load(GPT2), [" zorb"], "a zorb and a zorbing")
-    assert "No flag mends it" in finding(trial, "cuts-words").message
+    assert "No flag fixes it" in finding(trial, "cuts-words").message
 
 
 def test_t5_loses_the_space_before_an_added_token():
@@ -210,10 +210,12 @@ def test_token_files(name, text):
     assert list(map(str, from_file(text, name).tokens)) == [" a", "[b]"]
 
 
-@given(st.text('[]{}":, 1a\n') | st.text(), st.sampled_from(["a.txt", "a.json"]))
-def test_any_file_gives_tokens_or_a_message(text, name):
-    with suppress(TokvizError):
-        assert all(token.content for token in from_file(text, name).tokens)
+@given_any(
+    st.tuples(st.text('[]{}":, 1a\n') | st.text(), st.sampled_from(["a.txt", "a.json"])),
+    lambda file: from_file(*file).tokens,
+)
+def test_any_file_gives_tokens_or_a_message(value, tokens):
+    assert all(token.content for token in tokens)
 
 
 def test_an_export_keeps_the_extra_special_tokens(tmp_path):

@@ -1,10 +1,25 @@
 """`check_model` and `diff_tokenizers` on a converted model."""
 
+import gguf
 import pytest
 
 import tokviz
-from tests.sources.gguf.writing import converted
-from tests.support import SMOL, codes, data_file, finding, load, reported_fault
+from tests.sources.gguf.writing import converted, every_pair_merges, write_gguf
+from tests.support import (
+    GPT2,
+    SMOL,
+    codes,
+    data_file,
+    finding,
+    folder_with,
+    hub_file,
+    load,
+    reference,
+    reported_fault,
+)
+from tokviz.inputs.uploads import Upload
+from tokviz.sources.kinds.uploaded import Uploaded
+from tokviz.sources.resolve import resolve
 
 
 @pytest.fixture
@@ -15,9 +30,47 @@ def file(tmp_path):
 def test_a_right_conversion_is_quiet_and_equals_tokenizer_json(file):
     check = tokviz.check_model(converted(file, rows=49152))
     assert (check.findings, check.not_checked) == ([], [])
-    result = tokviz.diff_tokenizers(load(SMOL), file)
+    result = tokviz.diff_tokenizers(load(SMOL, engine="tokenizer.json"), file)
     assert (result.same_ids, result.engines) == (True, ("tokenizer.json", "llama.cpp"))
-    assert codes(result, "warning") == []
+    assert (codes(result, "warning"), result.not_checked) == ([], [])
+    assert tokviz.diff_tokenizers(GPT2, converted(file, GPT2, pre="gpt-2")).same_ids
+
+
+def test_a_gguf_is_also_compared_with_the_engine_that_trains_and_the_fix_works(file, tmp_path):
+    from transformers import PreTrainedTokenizerFast
+
+    check = tokviz.check_model(converted(file, rows=49152), base=SMOL)
+    text, in_training, served, _ = check.diff.difference
+    assert (codes(check, "warning"), check.diff.engines[0]) == (["ids-differ"], "transformers")
+    assert reference(SMOL)(text).input_ids == in_training != served
+    assert "PreTrainedTokenizerFast(tokenizer_file=" in finding(check, "ids-differ").message
+    folder = folder_with(tmp_path / "run", {"tokenizer.json": hub_file(SMOL, "tokenizer.json")})
+    trained_with = PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
+    trained_with.save_pretrained(folder)
+    assert trained_with(text).input_ids == served
+    assert tokviz.check_model(file, base=folder).ok
+
+
+def test_a_gguf_without_merges_will_not_load(file):
+    check = tokviz.check_model(write_gguf(file, ["a", "b", "ab"], pre="gpt-2"))
+    assert finding(check, "will-not-load").place.key == "tokenizer.ggml.merges"
+    assert "will-not-load" not in codes(
+        tokviz.check_model(write_gguf(file, ["a", "b", "ab"], ["a b"], pre="gpt-2"))
+    )
+
+
+@pytest.mark.parametrize("companion", ["imatrix.gguf", "calibration.gguf", "mmproj-f16.gguf"])
+def test_a_file_that_is_no_model_is_not_picked(tmp_path, hub, companion):
+    writer = gguf.GGUFWriter(tmp_path / companion, "llama")
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    every_pair_merges(tmp_path / "q4-imatrix.gguf", "ab", "gpt-2")
+    files = {path.name: path.read_bytes() for path in sorted(tmp_path.glob("*.gguf"))}
+    hub.repos["acme/quants", "main"] = files
+    uploaded = Uploaded([Upload.of(*each) for each in files.items()])
+    for source in (resolve(tmp_path), resolve("acme/quants"), uploaded):
+        assert "“q4-imatrix.gguf”" in source.load().notices[0]
 
 
 @pytest.mark.parametrize("pre", ["default", None])

@@ -39,7 +39,8 @@ def entry(value, version=3):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"version https://git-lfs.github.com/spec/v1", "not a GGUF file"),
+        (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
+        (b"<!DOCTYPE html><html><body>Not found", "not a GGUF file"),
         (entry(b"", version=9), "version 9"),
         (entry(struct.pack("<IQ", 8, 2**60)), "past the limit"),
         (entry(struct.pack("<IIQ", 9, 8, 2**60)), "claims a list"),

@@ -9,10 +9,11 @@ import tokviz
 from tests.sources.gguf.writing import converted, every_pair_merges
 from tests.support import assert_segment_rules, data_file, run_snippet
 from tokviz.display import snippets
+from tokviz.sources.gguf.pre_tokenizers import PRE_TOKENIZERS
 
 FIXTURES = ["deepseek-coder", "falcon", "gpt-2", "gpt-neox", "llama-spm", "phi-3"]
 ANSWERS = json.loads(Path(__file__).with_name("answers.json").read_text(encoding="utf-8"))
-"""What llama.cpp b9222 gives for this text, under each name."""
+"""What llama.cpp b9222 gives for this text, under each of the names in a key."""
 
 
 @pytest.mark.parametrize("name", FIXTURES)
@@ -27,11 +28,14 @@ def test_the_cases_of_a_real_vocabulary(name):
     assert tokviz.check_model(file).stop_ids == theirs["end_of_generation"]
 
 
-@pytest.mark.parametrize("pre", ANSWERS["ids"])
-def test_a_family_without_a_fixture(pre, tmp_path):
+RECORDED = {name: ids for names, ids in ANSWERS["ids"].items() for name in names.split()}
+
+
+@pytest.mark.parametrize("pre", PRE_TOKENIZERS)
+def test_every_pre_tokenizer(pre, tmp_path):
     tokenizer = tokviz.load(every_pair_merges(tmp_path / "m.gguf", ANSWERS["text"], pre))
     ids = tokviz.tokenize(tokenizer, ANSWERS["text"]).ids
-    assert " ".join(map(str, ids)) == ANSWERS["ids"][pre]
+    assert " ".join(map(str, ids)) == RECORDED[pre]
 
 
 def test_what_cannot_be_matched_is_refused(tmp_path):

@@ -3,15 +3,13 @@ import io
 import json
 import tempfile
 import zipfile
-from contextlib import suppress
 
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 
 import tokviz
 from tests.mock_hub import DEMO_FILES
-from tests.support import GPT2, hub_file, load, mistral_file
+from tests.support import GPT2, given_any, hub_file, load, mistral_file
 from tokviz import TokvizError, add_tokens, tokenize
 from tokviz.analysis.added.export import export_zip
 from tokviz.inputs.uploads import Upload
@@ -159,11 +157,13 @@ def test_paths_that_are_missing_or_hold_nothing(tmp_path):
         tokviz.load(tmp_path)
 
 
-@given(
-    st.sampled_from([b"", b"PK", b"\n", b'{"', b"#version"]),
-    st.binary(),
-    st.sampled_from(["a", "a.json", "vocab.txt"]),
+@given_any(
+    st.tuples(
+        st.sampled_from(["a", "a.json", "vocab.txt"]),
+        st.sampled_from([b"", b"PK", b"\n", b'{"', b"#version"]),
+        st.binary(),
+    ),
+    lambda file: recognize([(file[0], file[1] + file[2])]).files,
 )
-def test_any_file_is_recognized_or_refused(start, rest, name):
-    with suppress(TokvizError):
-        assert len(recognize([(name, start + rest)]).files) == 1
+def test_any_file_is_recognized_or_refused(value, files):
+    assert len(files) == 1

@@ -26,7 +26,7 @@ def remedy(
     base = effects.before.tokenizer
     present = Effects.of(base, [token], sample)
     new_harms = [harm for harm in _HARMS if not any(harm(present, token))]
-    last_resort = f"No flag mends it: {otherwise}."
+    last_resort = f"No flag fixes it: {otherwise}."
     for advice, variant in _variants(token):
         try:
             tried = Effects.of(base, [variant], sample)

@@ -11,7 +11,6 @@ from tokviz.findings import Check, Fault, RuleSet, Span
 from tokviz.wording import listing, plural, quote
 
 _MOST_TOKENS = 10
-_MOST_WORDS = 200
 
 RULES: RuleSet[Effects] = RuleSet(
     "Added tokens",
@@ -29,7 +28,7 @@ def _for_each_token(check: Callable[[Effects, AddedToken], Fault | None]) -> Che
 
 
 def _words(effects: Effects, spans: list[Span]) -> str:
-    return listing(quote(effects.word_around(span)) for span in spans[:_MOST_WORDS])
+    return listing(quote(effects.word_around(span)) for span in spans)
 
 
 @RULES.rule(

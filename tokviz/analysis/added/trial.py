@@ -17,7 +17,7 @@ from tokviz.lazy import cached_property
 class Trial(Drawable, Effects):
     @cached_property
     def findings(self) -> list[Finding]:
-        return RULES.run(self)
+        return RULES.run(self).findings
 
 
 def try_tokens(tok: Tokenizer, tokens: Iterable[str | AddedToken], text: str) -> Trial:

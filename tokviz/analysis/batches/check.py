@@ -12,11 +12,12 @@ from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
-from tokviz.findings import Finding
+from tokviz.errors import TokvizError
+from tokviz.findings import Finding, Outcomes
+from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
 from tokviz.inputs.batches import Sample, line_up, rows_of
 from tokviz.lazy import cached_property
-
-_SAID_ONCE = ("right-padded", "labels-unaligned")
+from tokviz.wording import plural
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,12 +53,16 @@ class BatchRow(Drawable):
         return uses(self.sample, self.task)
 
     @cached_property
+    def outcomes(self) -> Outcomes:
+        return self.decoded.outcomes + RULES.run(self)
+
+    @property
     def findings(self) -> list[Finding]:
-        return self.decoded.findings + RULES.run(self)
+        return self.outcomes.findings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BatchCheck(Drawable):
+class BatchCheck(Checked):
     rows: list[BatchRow]
     """The inputs, and after them the labels of an encoder-decoder."""
     other_rows: list[BatchRow]
@@ -69,13 +74,29 @@ class BatchCheck(Drawable):
         by_row = []
         for row in self.rows:
             found = [each for each in row.findings if each.code not in said]
-            said.update(each.code for each in found if each.code in _SAID_ONCE)
+            said.update(each.code for each in found if each.scope != "row")
             by_row.append([self._placed(each, row) for each in found])
         return by_row
 
     @property
-    def findings(self) -> list[Finding]:
-        return [finding for found in self.findings_by_row for finding in found]
+    def has_labels(self) -> bool:
+        return any(row.task != Task.NONE for row in self.rows)
+
+    @cached_property
+    def report(self) -> Report:
+        tokenizer = self.rows[0].tokenizer
+        outcomes = Outcomes(
+            [finding for found in self.findings_by_row for finding in found],
+            [code for row in self.rows for code in row.outcomes.checked],
+            [skip for row in self.rows for skip in row.outcomes.skips],
+        )
+        return Report(
+            f"a batch of {plural(len(self.rows), 'row')}, with the tokenizer {tokenizer.name}",
+            outcomes,
+            details=[] if self.has_labels else ["It has no labels, so only its IDs were checked."],
+            notices=tokenizer.kind_notices if self.has_labels else [],
+            advice=BEFORE_TRAINING if self.has_labels else "",
+        )
 
     def _placed(self, finding: Finding, row: BatchRow) -> Finding:
         if len(self.rows) == 1 and row.task == Task.NONE:
@@ -88,7 +109,9 @@ class BatchCheck(Drawable):
 def check_batch(tok: Tokenizer, batch: Mapping[str, Any] | str) -> BatchCheck:
     """`batch` is what a collator returns, with lists, arrays or tensors, or its printed text."""
     tok = as_tokenizer(tok)
-    return check_samples(tok, line_up(rows_of(batch)))
+    if not (samples := line_up(rows_of(batch))):
+        raise TokvizError("The batch is empty. Give what the collator returns.")
+    return check_samples(tok, samples)
 
 
 def check_samples(

@@ -5,6 +5,7 @@ from enum import Enum, IntEnum, auto
 import numpy as np
 
 from tokviz.core.characters import Ints
+from tokviz.core.model_kind import ModelKind
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.inputs.batches import IGNORED_ID, Sample
 
@@ -42,7 +43,8 @@ def task_of(tokenizer: Tokenizer, sample: Sample, columns: set[str]) -> Task:
         return Task.CLASSES
     if sample.labels is None and "labels" not in columns:
         return Task.NONE
-    if "labels" in columns and (tokenizer.is_encoder_decoder or "decoder_input_ids" in columns):
+    is_encoder_decoder = tokenizer.kind == ModelKind.ENCODER_DECODER
+    if "labels" in columns and (is_encoder_decoder or "decoder_input_ids" in columns):
         return Task.SOURCE
     if sample.labels is None:
         return Task.UNALIGNED

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tokviz.analysis.batches.labels import Task, Use, shift_of
-from tokviz.core.characters import Flags
+from tokviz.chat import content_rules, stops
+from tokviz.chat import rules as chat_rules
+from tokviz.core.characters import Flags, Ints
 from tokviz.core.rules import fault_on_token
-from tokviz.findings import Fault, Place, RuleSet
+from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.wording import plural, quote
 
 if TYPE_CHECKING:
@@ -24,9 +26,35 @@ _SHORTEST_PADDING = 2
 _NEAR = 3  # tokens. A template may write a newline or two after the stop token.
 
 
-def _is_generated(row: "BatchRow") -> bool:
+def _rests_on_a_guess(row: "BatchRow") -> bool:
+    """Whether the labels look like a causal model's, and we only guessed that it is none."""
+    tokenizer, labels = row.tokenizer, row.sample.labels
+    if tokenizer.declared_kind or tokenizer.is_causal or labels is None:
+        return False
+    return row.task == Task.NEXT_TOKEN or labels == row.ids or bool(shift_of(row.sample))
+
+
+def _check_the_kind(row: "BatchRow") -> None:
+    if _rests_on_a_guess(row):
+        raise NotChecked(
+            "The labels as a causal model's: no config.json says that this is one. Load the "
+            "tokenizer from a folder that has that file."
+        )
+
+
+def _may_be_generated(row: "BatchRow") -> bool:
     """Whether the model learns to write this row."""
-    return row.task == Task.TARGET or (row.task == Task.NEXT_TOKEN and row.tokenizer.is_causal)
+    is_continued = row.task == Task.NEXT_TOKEN and row.tokenizer.is_causal
+    return row.task == Task.TARGET or is_continued or _rests_on_a_guess(row)
+
+
+def _has_labels(row: "BatchRow") -> bool:
+    return row.task not in (Task.NONE, Task.SOURCE, Task.CLASSES) or _rests_on_a_guess(row)
+
+
+def _check_is_read(row: "BatchRow", column: str) -> None:
+    if column in row.sample.unread:
+        raise NotChecked(f"The {column}: it has another shape than the IDs.", ran_in_part=True)
 
 
 def _has_label(row: "BatchRow") -> Flags:
@@ -38,16 +66,16 @@ def _first(row: "BatchRow", flags: Flags, message: str) -> Iterator[Fault]:
         yield fault_on_token(row.tokens, int(flags.argmax()), message)
 
 
-@RULES.rule(
-    "nothing-trained",
-    headline="Nothing is trained",
+@RULES.reuse(
+    content_rules.nothing_trained,
+    only_if=_may_be_generated,  # an encoder's short row may have had no token masked, by chance
     cause="Every label is -100, so the loss is NaN or 0.",
     fix="Check the mask. A marker for the reply must end on a token boundary, and the reply must "
     "start within the maximum length.",
 )
 def nothing_trained(row: "BatchRow") -> Iterator[Fault]:
-    # An encoder's short row may have had no token masked, by chance.
-    if _is_generated(row) and not _has_label(row).any():
+    _check_the_kind(row)
+    if not _has_label(row).any():
         message = (
             "Every label is -100, so this row teaches nothing, and a batch of such rows has a NaN "
             "loss. Check that the reply's marker matches these tokens, and that truncation has not "
@@ -58,11 +86,13 @@ def nothing_trained(row: "BatchRow") -> Iterator[Fault]:
 
 @RULES.rule(
     "labels-shifted",
+    only_if=lambda row: row.sample.labels and (row.tokenizer.is_causal or _rests_on_a_guess(row)),
     headline="The labels are shifted twice",
     cause="The labels are the inputs moved along. A causal model shifts them again by itself.",
     fix="Give a copy of `input_ids` as the labels.",
 )
 def labels_shifted(row: "BatchRow") -> Iterator[Fault]:
+    _check_the_kind(row)
     if row.task == Task.SHIFTED and (shift := shift_of(row.sample)):
         side = "after" if shift > 0 else "before"
         message = (
@@ -75,9 +105,11 @@ def labels_shifted(row: "BatchRow") -> Iterator[Fault]:
 
 @RULES.rule(
     "labels-unaligned",
+    scope="batch",
+    only_if=_has_labels,
     headline="The labels do not fit the inputs",
-    cause="The labels have another shape than `input_ids`, or other IDs, and the tokenizer is not "
-    "an encoder-decoder's.",
+    cause="The labels have another shape than `input_ids`, or other IDs, and the model is not an "
+    "encoder-decoder.",
     fix="Pad, truncate and mask the labels together with `input_ids`.",
 )
 def labels_unaligned(row: "BatchRow") -> Iterator[Fault]:
@@ -114,17 +146,23 @@ def _padding(row: "BatchRow") -> Flags:
 
 @RULES.rule(
     "padding-trained",
+    only_if=lambda row: row.task == Task.TARGET or (row.sample.labels and row.task != Task.SOURCE),
     headline="Padding is trained on",
     cause="Padding has labels other than -100.",
     fix="Set the labels to -100 wherever `attention_mask` is 0.",
 )
 def padding_trained(row: "BatchRow") -> Iterator[Fault]:
+    if row.sample.attention_mask is None and row.tokenizer.padding_id is None:
+        raise NotChecked(
+            "Whether padding is trained: there is no attention_mask, and no pad token."
+        )
     trained = _padding(row) & _has_label(row)
     message = (
         f"The loss counts {plural(int(trained.sum()), 'padding token')}, which hides how well the "
         "rest is learnt. Set their labels to -100."
     )
-    return _first(row, trained, message)
+    yield from _first(row, trained, message)
+    _check_is_read(row, "attention_mask")
 
 
 def _document_starts(row: "BatchRow") -> list[int]:
@@ -135,8 +173,8 @@ def _document_starts(row: "BatchRow") -> list[int]:
 
 @RULES.rule(
     "inner-bos",
-    headline="A start token stands inside a row",
-    cause="A BOS token stands where no document begins, as when parts are tokenized one by one.",
+    headline="A start token is inside a row",
+    cause="A BOS token is where no document begins, as when parts are tokenized one by one.",
     fix="Tokenize the later parts with `add_special_tokens=False`.",
 )
 def inner_bos(row: "BatchRow") -> Iterator[Fault]:
@@ -152,51 +190,71 @@ def inner_bos(row: "BatchRow") -> Iterator[Fault]:
     is_inner = (ids == bos) & ~np.append(True, may_precede[:-1])
     is_inner[_document_starts(row)] = False
     message = (
-        f"{quote(token)} stands in the middle of the text, where it never is at inference. "
+        f"{quote(token)} is in the middle of the text, where it never is at inference. "
         "Tokenize the later parts with add_special_tokens=False."
     )
     yield from _first(row, is_inner, message)
 
 
-@RULES.rule(
-    "stop-token-not-trained",
-    headline="The model will not learn to stop",
-    cause="A row or a packed document has no stop token with a label, or the EOS token after a "
-    "reply has the label -100.",
-    fix="End the text with the EOS token, and give it a label. If it is also the pad token, mask "
+@RULES.reuse(
+    chat_rules.stop_token_not_trained,
+    only_if=_may_be_generated,
+    cause="A row or a packed document has no stop token with a label, or the one after a reply has "
+    "the label -100.",
+    fix="End the text with the stop token, and give it a label. If it is also the pad token, mask "
     "the labels by `attention_mask`.",
 )
 def stop_token_not_trained(row: "BatchRow") -> Iterator[Fault]:
-    tokenizer, ids = row.tokenizer, row.tokens.id_array
-    eos = tokenizer.role_ids.get("eos_token")
-    if not _is_generated(row) or eos is None or not len(ids):
+    _check_the_kind(row)
+    tokenizer, ids, has_label = row.tokenizer, row.tokens.id_array, _has_label(row)
+    if not has_label.any():  # nothing-trained says so
         return
-    token, has_label = quote(tokenizer.roles["eos_token"]), _has_label(row)
-    others = {tokenizer.role_ids.get(role) for role in ("bos_token", "pad_token", "unk_token")}
-    stops = has_label & np.isin(ids, list(tokenizer.special_ids - others | {eos}))
-    is_after_a_stop = np.convolve(stops, np.ones(_NEAR + 1))[: len(ids)] > 0
-    is_masked_eos = (ids == eos) & (row.uses == Use.NOT_TRAINED) & ~is_after_a_stop
-    if eos == tokenizer.role_ids.get("pad_token", eos):
-        fix = "It also pads, so mask by attention_mask and not by the pad ID."
-    else:
-        fix = "Give it a label."
-    if (ends_a_reply := is_masked_eos & np.append(False, has_label[:-1])).any():
+    follows_a_label = np.append(False, has_label[:-1])
+    candidates = set(ids[has_label | follows_a_label].tolist())
+    is_stop = np.isin(ids, [each for each in candidates if stops.is_stop(tokenizer, each)])
+    trained_stops = is_stop & has_label
+    is_after_a_stop = np.convolve(trained_stops, np.ones(_NEAR + 1))[: len(ids)] > 0
+    is_masked = is_stop & follows_a_label & (row.uses == Use.NOT_TRAINED) & ~is_after_a_stop
+    if is_masked.any():
+        stop, fix = int(ids[is_masked.argmax()]), "Give it a label."
+        if stop == tokenizer.padding_id:
+            fix = "It also pads, so mask by attention_mask and not by the pad ID."
+        token = quote(tokenizer.piece(stop))
         message = f"The {token} after the trained text has the label -100. {fix}"
-        yield from _first(row, ends_a_reply, message)
+        yield from _first(row, is_masked, message)
         return
     for start, end in pairwise([*_document_starts(row), len(ids)]):
-        if has_label[start:end].any() and not stops[start:end].any():
-            last = start + int(np.flatnonzero(has_label[start:end])[-1])
-            message = (
-                f"The trained text ends here, with no stop token. Append {token} with a label, and "
-                "check that truncation leaves it in."
-            )
-            yield fault_on_token(row.tokens, last, message)
+        if has_label[start:end].any() and not trained_stops[start:end].any():
+            yield _no_stop_token(row, start + np.flatnonzero(has_label[start:end]))
             return
+    _check_is_read(row, "position_ids")
+
+
+def _no_stop_token(row: "BatchRow", trained: Ints) -> Fault:
+    tokenizer = row.tokenizer
+    last = row.tokens.id_array[trained[-_NEAR:]].tolist()
+    last = [each for each in last if tokenizer.token_bytes([each])[0].strip()][-1:]
+    if last and last[0] in tokenizer.special_ids - set(tokenizer.role_ids.values()):
+        raise NotChecked(
+            f"Whether generation stops on {quote(tokenizer.piece(last[0]))}: the trained text "
+            "ends with it, and no template or config names it."
+        )
+    stop = [*stops.template_ending(tokenizer), tokenizer.role_ids.get("eos_token")][0]
+    if stop is None:
+        raise NotChecked("Whether a stop token is trained: the tokenizer has no EOS token.")
+    message = (
+        f"The trained text ends here, with no stop token. Append {quote(tokenizer.piece(stop))} "
+        "with a label, and check that truncation leaves it in."
+    )
+    return fault_on_token(row.tokens, int(trained[-1]), message)
 
 
 @RULES.rule(
     "right-padded",
+    scope="batch",
+    only_if=lambda row: (
+        row.task == Task.NONE and row.tokenizer.is_causal and row.sample.attention_mask
+    ),
     level="note",
     headline="The batch is padded on the right",
     cause="A causal model's batch has padding at the end of a row, and no labels.",
@@ -204,7 +262,7 @@ def stop_token_not_trained(row: "BatchRow") -> Iterator[Fault]:
 )
 def right_padded(row: "BatchRow") -> Iterator[Fault]:
     mask = row.sample.attention_mask
-    if row.task == Task.NONE and row.tokenizer.is_causal and mask and mask[0] and not mask[-1]:
+    if mask and mask[0] and not mask[-1]:
         message = (
             "That is right for training. To generate from this batch, set padding_side to left, "
             "or the model continues from the padding."

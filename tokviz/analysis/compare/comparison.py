@@ -48,7 +48,7 @@ class Comparison(Drawable):
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return RULES.run(self)
+        return RULES.run(self).findings
 
 
 def compare_texts(

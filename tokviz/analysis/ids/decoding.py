@@ -16,7 +16,7 @@ from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.errors import TokvizError
-from tokviz.findings import Finding
+from tokviz.findings import Finding, Outcomes
 from tokviz.inputs.batches import IGNORED_ID
 from tokviz.lazy import cached_property
 
@@ -29,8 +29,12 @@ class Detokenization(Drawable):
     """The same for the token view, where the bytes of a broken character are written out."""
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def outcomes(self) -> Outcomes:
         return RULES.run(self)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.outcomes.findings
 
 
 def detokenize(

@@ -13,7 +13,7 @@ from tokviz.core.pieces import readable
 from tokviz.core.rules import fault_on_token
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.findings import Fault, RuleSet
+from tokviz.findings import Fault, NotChecked, RuleSet
 from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
@@ -65,6 +65,8 @@ def double_eos(result: "Detokenization") -> Iterator[Fault]:
     fix="Tokenize the whole text at once, and not in parts.",
 )
 def not_canonical(result: "Detokenization") -> Iterator[Fault]:
+    if not result.tokens.tokenizer.can_encode:
+        raise NotChecked("Whether the tokenizer gives these IDs: it cannot tokenize here.")
     if departure := first_departure(result.tokens):
         tokenizer, (start, given, canonical) = result.tokens.tokenizer, departure
         message, offset = _broken_character(tokenizer, given) or _other_split(

@@ -1,7 +1,7 @@
 """What the worker learns about one conversation: all that needs the template, and no tokens."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import regex
@@ -14,6 +14,7 @@ from tokviz.chat.sandbox.turns import (
     assistant_turns,
     next_role_marker,
     probe,
+    prompted,
     remembered,
     shared,
     without_thinking,
@@ -36,6 +37,7 @@ class Habits(NamedTuple):
     markers: list[str]
     next_role_marker: str | None
     without_thinking: str
+    prompted: str
 
 
 class Layout(NamedTuple):
@@ -54,6 +56,8 @@ class Layout(NamedTuple):
     ran_out_of_time: bool
     prompt: str | None = None
     """For a prompt and a completion: the prompt alone, with the generation prompt."""
+    unread: Sequence[str] = ()
+    """The variables that were given, and that the template never reads."""
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "Layout":
@@ -128,26 +132,21 @@ def _injected(text: str, messages: list[Message], bare: Located) -> Iterator[tup
 def _unstable(
     template: Template, messages: list[Message], whole: Located
 ) -> tuple[int, int, str] | None:
-    shape = (
-        "stable",
-        tuple(each["role"] for each in messages),
-        tuple(each[:2] for each in whole.fields),
-    )
-    if shape in template.known:
-        return None
     for count in range(max(len(messages) - _MOST_PREFIXES, 1), len(messages)):
         last, following = messages[count - 1]["role"], messages[count]["role"]
         if last in ("system", "developer") or last == following == "tool":
             continue  # nobody stops there
-        earlier = template.attempt(messages[:count])
+        # Before a reply, a trainer and a server both render with the generation prompt.
+        earlier = template.attempt(messages[:count], add_generation_prompt=following == "assistant")
         if earlier is not None and not whole.text.startswith(earlier):
             common = len(shared(earlier, whole.text))
             return count, common, earlier[common : common + 80]
-    template.known[shape] = True
     return None
 
 
 def _habits(template: Template) -> Habits:
     exchange = template.attempt(probe(template)[:2], tools=None, documents=None) or ""
     markers = list(dict.fromkeys(MARKER.findall(exchange)))
-    return Habits(markers, next_role_marker(template), without_thinking(template))
+    return Habits(
+        markers, next_role_marker(template), without_thinking(template), prompted(template)
+    )

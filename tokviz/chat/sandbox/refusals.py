@@ -19,7 +19,7 @@ def explain_refusal(
     if isinstance(error, jinja2.TemplateSyntaxError):
         return (
             f"The template has a syntax error at line {error.lineno}: "
-            f"{quote(error.message or '', 300)}. Mend that line."
+            f"{quote(error.message or '', 300)}. Fix that line."
         )
     frames = [
         each for each in traceback.extract_tb(error.__traceback__) if each.filename == "<template>"

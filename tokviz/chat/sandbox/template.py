@@ -32,7 +32,15 @@ class Template:
     clock: Callable[[], float] = time.process_time
     deadline: float = float("inf")
     known: dict[object, Any] = field(default_factory=dict)
-    """What has been learnt about this template, which holds for other conversations too."""
+    """What has been learnt about this template, which holds for every conversation."""
+    tails: dict[object, str | None] = field(default_factory=dict)
+    """What it writes after a message. Kept for one request, so that no other's answer changes."""
+
+    def unread(self, names: list[str]) -> list[str]:
+        """Those of these variables that the template never mentions."""
+        from transformers.utils.chat_template_utils import _get_template_variables
+
+        return [name for name in names if name not in _get_template_variables(self.source)]
 
     def is_out_of_time(self) -> bool:
         return self.clock() > self.deadline

@@ -31,7 +31,6 @@ class Turn(NamedTuple):
     message: int
     start: int
     end: int
-    has_stop: bool
 
 
 class _UndeterminedError(Exception):
@@ -125,12 +124,14 @@ def next_role_marker(template: Template) -> str | None:
     return after if MARKER.fullmatch(after) and after not in before else None
 
 
+def prompted(template: Template, **options: bool) -> str:
+    """A question, and the generation prompt."""
+    return template.attempt(probe(template)[:1], add_generation_prompt=True, **options) or ""
+
+
 def without_thinking(template: Template) -> str:
     """What `enable_thinking=False` adds to the end of the generation prompt."""
-    usual, without = (
-        template.attempt(probe(template)[:1], add_generation_prompt=True, **options) or ""
-        for options in ({}, {"enable_thinking": False})
-    )
+    usual, without = prompted(template), prompted(template, enable_thinking=False)
     return without.removeprefix(usual) if without.startswith(usual) else ""
 
 
@@ -174,7 +175,9 @@ class _Reader(NamedTuple):
         owner = self.whole.fields[field].message if field is not None else 0
         roles = tuple(message["role"] for message in self.messages[owner:count])
         key = ask.__name__, roles, self.gap(at)[1]
-        return remembered(self.template, key, lambda: ask(self.messages[:count], field))
+        if key not in self.template.tails:
+            self.template.tails[key] = ask(self.messages[:count], field)
+        return self.template.tails[key]
 
     def prompt(self, earlier: list[Message], field: int | None) -> str | None:
         """What the generation prompt writes, if the template has one for this place."""
@@ -222,9 +225,5 @@ class _Reader(NamedTuple):
         if not ends and closing is None and gap.strip():
             raise _UndeterminedError
         end = offset + min(ends, default=len(gap[:own].rstrip()))
-        last_marker = MARKER.findall(gap[: end - offset])[-1:]
-        is_call = "tool_calls" in self.messages[index] and any(
-            self.whole.text.endswith(m, 0, end) for m in last_marker
-        )
         if end > start:
-            yield Turn(index, start, end, bool(ends) or is_call)
+            yield Turn(index, start, end)

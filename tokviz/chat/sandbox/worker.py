@@ -20,7 +20,6 @@ from tokviz.chat.sandbox.refusals import explain_refusal
 from tokviz.chat.sandbox.template import Template
 
 _NO_LIMIT = 2**40
-_MOST_KNOWN = 5_000
 _SHARE_FOR_CHECKS = 0.75
 _SLOW_CPU_SECONDS = 0.5  # several times what the largest real templates take
 
@@ -55,14 +54,13 @@ def answer(
     seconds: float,
     longest: int,
     clock: Callable[[], float] = time.process_time,
+    tails: dict[object, Any] | None = None,
 ) -> Answer:
-    """`longest` is the limit on the prompt, in bytes. Time is that of the processor."""
-    template = _template(
-        job["template"], json.dumps(job["settings"]), clock, int(time.time() // 60)
-    )
+    """`longest` is the limit on the prompt, in bytes. The jobs of a request share `tails`."""
+    settings, tails = json.dumps(job["settings"]), {} if tails is None else tails
+    template = _template(job["template"], settings, clock, int(time.time() // 60))
     messages, options, began = job["messages"], job["options"], clock()
-    if len(template.known) > _MOST_KNOWN:
-        template.known.clear()
+    template.tails = tails.setdefault((template.source, settings), {})
     has_tags = (
         bool(GENERATION_TAG.search(template.source)) and not options["continue_final_message"]
     )
@@ -71,7 +69,7 @@ def answer(
     try:
         with _giving_way_when_slow():
             text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
-            prompt = None
+            prompt, unread = None, template.unread(job["variables"])
             if count := job.get("prompt_messages"):
                 prompt, _ = template.run(messages[:count], add_generation_prompt=True)
         if len(text) > longest or len(text.encode()) > longest:
@@ -84,8 +82,9 @@ def answer(
         return Refusal(explain_refusal(error, template, messages, **options))
     layout = lay_out(template, messages, text, tagged if has_tags else None, **options)
     if layout.ran_out_of_time:
-        template.known.clear()  # it may hold answers that were cut short
-    return layout._replace(prompt=prompt)
+        template.known.clear()  # these may hold answers that were cut short
+        template.tails.clear()
+    return layout._replace(prompt=prompt, unread=unread)
 
 
 def _limit_memory(extra_bytes: int) -> None:
@@ -115,10 +114,10 @@ def main() -> None:
     for line in sys.stdin.buffer:
         limits, jobs = json.loads(line)
         _limit_memory(limits["memory"])
-        answers = []
+        answers, tails = [], dict[object, Any]()
         for job in jobs:
             _die_after(limits["seconds"])
-            answers.append(answer(job, limits["seconds"], limits["longest"]))
+            answers.append(answer(job, limits["seconds"], limits["longest"], tails=tails))
         _die_after(0)
         print(json.dumps(answers), flush=True)
         _limit_memory(_NO_LIMIT)  # the next request may be larger

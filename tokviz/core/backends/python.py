@@ -9,7 +9,8 @@ from tokviz.core.align import spans_from_bytes
 from tokviz.core.backends.interface import Offsets
 from tokviz.core.backends.piece_spans import Tokens, piece_spans
 from tokviz.core.pieces import Spelling
-from tokviz.errors import tokenizer_failures
+from tokviz.errors import TokvizError, tokenizer_failures
+from tokviz.wording import quote
 
 
 class PythonBackend:
@@ -25,6 +26,7 @@ class PythonBackend:
         self.splits_special = bool(wrapper.split_special_tokens)
         self.base_size: int = wrapper.vocab_size
         self.unknown_id: int | None = wrapper.unk_token_id
+        self._lacks_unknown = wrapper.convert_tokens_to_ids("\U0010ffff") is None
         self.byte_level = wrapper.tokenize("é") == ["Ã", "©"] and " " in self._pieces.values()
         self._delimiter = delimiter = getattr(wrapper, "word_delimiter_token", None)
         # wav2vec2 would merge repeated letters, as it does for a model's output.
@@ -60,7 +62,17 @@ class PythonBackend:
             "verbose": False,
         }
         with self._lock, tokenizer_failures():
+            for text in texts if self._lacks_unknown else ():
+                self._refuse_unknown(text)
             return [self._wrapper(text, **options)["input_ids"] for text in texts]
+
+    def _refuse_unknown(self, text: str) -> None:
+        for piece in self._wrapper.tokenize(text):
+            if self._wrapper.convert_tokens_to_ids(piece) is None:
+                raise TokvizError(
+                    f"The vocabulary lacks its unknown token, so {quote(piece)} gets no ID. Add "
+                    f"{quote(self._wrapper.unk_token or '<unk>')} to it, as its unk_token."
+                )
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False

@@ -13,6 +13,7 @@ import numpy as np
 
 from tokviz import settings
 from tokviz.errors import TokvizError
+from tokviz.inputs.text_files import LFS_POINTER_BYTES, refuse_lfs_pointer
 from tokviz.wording import quote
 
 MAGIC = b"GGUF"
@@ -36,6 +37,7 @@ _STRING, _ARRAY = 8, 9
 _LENGTH = struct.Struct("<Q")
 _LEAST_ENTRY, _LEAST_TENSOR = 13, 32  # bytes
 _MOST_ENTRIES, _MOST_ITEMS = 100_000, 2_000_000
+_COMPANION = re.compile(r"mmproj|imatrix|lora|mtp|draft", re.IGNORECASE)
 _PART = re.compile(r"-\d{5}(-of-\d{5}\.gguf)$")
 
 
@@ -125,9 +127,10 @@ def read_header(read: ReadPart, name: str) -> Header:
     reader = _Reader(read, name)
     reader.sure_to_follow = 20
     if (magic := reader.take(4)) != MAGIC:
+        refuse_lfs_pointer(read(0, LFS_POINTER_BYTES), name)
         raise TokvizError(
-            f"{name} is not a GGUF file: it starts with {quote(magic.decode('latin-1'))}. If it is "
-            "a Git LFS pointer, run git lfs pull."
+            f"{name} is not a GGUF file: it starts with {quote(magic.decode('latin-1'))}. Download "
+            "or convert it again."
         )
     if (version := reader.number("I")) not in (2, 3):
         raise TokvizError(
@@ -165,12 +168,7 @@ def first_part(name: str) -> str:
     return _PART.sub(r"-00001\1", name)
 
 
-def choose_file(names: Iterable[str]) -> tuple[str, str] | None:
-    """One of the GGUF files among `names`, and the notice that says which."""
-    models = sorted(
-        {first_part(name) for name in names if name.endswith(".gguf") and "mmproj" not in name}
-    )
-    if not models:
-        return None
-    others = f", the first of {len(models)} models there" if len(models) > 1 else ""
-    return models[0], f"This is the GGUF file {quote(models[0], 200)}{others}."
+def model_files(names: Iterable[str]) -> list[str]:
+    """The GGUF files among `names`. Those that are named like a model's companions come last."""
+    firsts = {first_part(name) for name in names if name.endswith(".gguf")}
+    return sorted(firsts, key=lambda name: (bool(_COMPANION.search(name)), name))

@@ -1,4 +1,4 @@
-"""What was downloaded before. It stands in for the Hub only if no file can be missing."""
+"""What was downloaded before. It replaces the Hub only if no tokenizer file can be missing."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,8 +6,9 @@ from pathlib import Path
 import huggingface_hub as hf
 
 from tokviz.sources import disk
+from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.hub.repository import Repository
-from tokviz.sources.names import KNOWN, VOCABULARIES, Files
+from tokviz.sources.names import KNOWN, VOCABULARIES
 
 # AutoTokenizer asks for these, so its downloads also record which of them a model lacks.
 _NEEDED = (
@@ -29,7 +30,7 @@ def record_absences(prefix: str, downloaded: dict[str, Path]) -> None:
                 (marks / absent).touch()
 
 
-def complete_copy(repository: Repository, prefix: str) -> Files | None:
+def complete_copy(repository: Repository, prefix: str) -> Checkpoint | None:
     found = {
         name: hf.try_to_load_from_cache(
             repository.name, prefix + name, revision=repository.revision
@@ -42,4 +43,5 @@ def complete_copy(repository: Repository, prefix: str) -> Files | None:
         needed.append("merges.txt")
     if paths.keys().isdisjoint(VOCABULARIES) or any(found[name] is None for name in needed):
         return None
-    return disk.read_folder(next(iter(paths.values())).parent)
+    files = disk.read_folder(next(iter(paths.values())).parent)
+    return Checkpoint(files, unknown=frozenset(name for name in found if found[name] is None))

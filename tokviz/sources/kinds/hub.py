@@ -3,7 +3,7 @@
 import re
 import tempfile
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from urllib.parse import unquote, urlsplit
 
@@ -11,7 +11,7 @@ from tokviz.core.tokenizer import Code
 from tokviz.errors import TokvizError
 from tokviz.sources import disk
 from tokviz.sources.checkpoint import Checkpoint
-from tokviz.sources.gguf.header import choose_file, first_part
+from tokviz.sources.gguf.header import first_part, model_files
 from tokviz.sources.hub import cached, failures
 from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access, Repository, status_of
 from tokviz.sources.names import KNOWN, VOCABULARIES, check_tokenizer_size, tokenizer_files
@@ -52,16 +52,13 @@ class HubModel(SavedSource):
             return self._download()
         except failures.FAILURES as error:
             is_refused = status_of(error) in (401, 403, 404)
-            if not is_refused and (files := cached.complete_copy(self.repository, self._prefix)):
+            if not is_refused and (copy := cached.complete_copy(self.repository, self._prefix)):
                 notice = (
                     f"{self.name} could not be fetched from the Hub, so this is the cached copy "
                     "from an earlier download."
                 )
-                return Checkpoint(files, (notice,))
+                return replace(copy, notices=(notice,))
             raise TokvizError(failures.explain(self.repository, error)) from error
-
-    def _gguf(self, file: str, *notices: str) -> Checkpoint:
-        return Checkpoint.of_gguf(partial(self.repository.read, file), file, *notices)
 
     def read_part(self, file: str, start: int, size: int) -> bytes:
         try:
@@ -72,9 +69,8 @@ class HubModel(SavedSource):
     def _download(self) -> Checkpoint:
         if self.subfolder and self.subfolder.endswith(".gguf"):
             first = first_part(self.subfolder)
-            return self._gguf(
-                first, *([] if first == self.subfolder else [f"This is its first part, {first}."])
-            )
+            notices = [] if first == self.subfolder else [f"This is its first part, {first}."]
+            return Checkpoint.of_gguf(partial(self.repository.read, first), first, *notices)
         prefix = self._prefix
         listed = self.repository.sizes([prefix + name for name in KNOWN])
         sizes = {
@@ -83,10 +79,9 @@ class HubModel(SavedSource):
             if path.startswith(prefix)
         }
         names = tokenizer_files(list(sizes))
-        if set(names).isdisjoint(VOCABULARIES) and (
-            chosen := choose_file(prefix + each for each in sizes)
-        ):
-            return self._gguf(*chosen)
+        models = model_files(prefix + each for each in sizes)
+        if models and set(names).isdisjoint(VOCABULARIES):
+            return Checkpoint.of_first_model(self.repository.read, models)
         self._check_folder(names, list(listed))
         check_tokenizer_size(sum(sizes[name] for name in names))
         private = (
@@ -165,7 +160,7 @@ def parse(
 
 
 def _folder_in(url: re.Match[str]) -> str | None:
-    """The folder that a URL shows, or that holds its file. A GGUF stands in a folder's place."""
+    """The folder that a URL shows, or that holds its file. A GGUF takes a folder's place."""
     path = unquote(url["path"] or "").strip("/")
     if url["view"] == "tree" or path.endswith(".gguf"):
         return path or None

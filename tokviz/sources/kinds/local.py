@@ -9,7 +9,7 @@ from tokviz.core.tokenizer import Code
 from tokviz.errors import TokvizError
 from tokviz.sources import disk, loose_files
 from tokviz.sources.checkpoint import Checkpoint
-from tokviz.sources.gguf.header import MAGIC, choose_file, first_part
+from tokviz.sources.gguf.header import MAGIC, first_part, model_files
 from tokviz.sources.kinds.uploaded import UNPACKED
 from tokviz.sources.names import KNOWN, VOCABULARIES
 from tokviz.sources.source import SavedSource
@@ -22,11 +22,11 @@ class Folder(SavedSource):
     is_trusted = True
 
     def read(self) -> Checkpoint:
-        files = disk.read_folder(Path(self.name))
-        chosen = choose_file(path.name for path in self._gguf_files())
-        if chosen and files.keys().isdisjoint(VOCABULARIES):
-            return Checkpoint.of_gguf(partial(self.read_part, chosen[0]), *chosen)
-        return Checkpoint(files)
+        saved = Checkpoint(disk.read_folder(Path(self.name)))
+        models = model_files(path.name for path in self._gguf_files())
+        if models and not saved.has_vocabulary:
+            return Checkpoint.of_first_model(self.read_part, models)
+        return saved
 
     def _gguf_files(self) -> list[Path]:
         return sorted(Path(self.name).glob("*.gguf"))

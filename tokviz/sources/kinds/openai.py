@@ -7,6 +7,7 @@ from tokviz.core.backends.tiktoken import TiktokenBackend
 from tokviz.core.tokenizer import Code, Origin, Tokenizer
 from tokviz.errors import TokvizError, library_errors
 from tokviz.sources.background import in_background
+from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.source import Source
 from tokviz.wording import quote
 
@@ -20,7 +21,7 @@ class OpenAIEncoding(Source):
     name: str
     is_downloaded = True
 
-    def load(self, engine: str | None = None) -> Tokenizer:
+    def build(self, checkpoint: Checkpoint, engine: str | None = None) -> Tokenizer:
         if engine:
             raise TokvizError(
                 f"This is an OpenAI encoding, which has no engines. Leave {quote(engine)} out."

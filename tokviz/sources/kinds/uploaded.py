@@ -7,9 +7,9 @@ from tokviz.core.tokenizer import Code
 from tokviz.inputs.uploads import Upload
 from tokviz.sources import loose_files
 from tokviz.sources.checkpoint import Checkpoint
-from tokviz.sources.gguf.header import MAGIC
+from tokviz.sources.gguf.header import MAGIC, model_files
 from tokviz.sources.source import SavedSource
-from tokviz.wording import listing, quote, visible
+from tokviz.wording import listing, visible
 
 UNPACKED = Code(
     "'my_tokenizer'",
@@ -23,10 +23,12 @@ class Uploaded(SavedSource):
         self.name = listing((visible(upload.name) for upload in uploads), 2)
 
     def read(self) -> Checkpoint:
-        for name, data, *_ in self._uploads:
-            if name.endswith(".gguf") or data.startswith(MAGIC):
-                others = [f"Only {quote(name, 80)} is read."] if len(self._uploads) > 1 else []
-                return Checkpoint.of_gguf(partial(self.read_part, name), name, *others)
+        ggufs = [each.name for each in self._uploads if each.data.startswith(MAGIC)]
+        ggufs += model_files(each.name for each in self._uploads)
+        if ggufs and self._uploads[1:]:
+            return Checkpoint.of_first_model(self.read_part, list(dict.fromkeys(ggufs)))
+        if ggufs:
+            return Checkpoint.of_gguf(partial(self.read_part, ggufs[0]), ggufs[0])
         return loose_files.recognize((each.name, each.data) for each in self._uploads)
 
     def read_part(self, file: str, start: int, size: int) -> bytes:

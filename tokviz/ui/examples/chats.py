@@ -64,6 +64,5 @@ CONVERSATIONS = {
             _FOLLOW_UP[0],
             _FOLLOW_UP[1] | {"reasoning_content": "It comes six hours later."},
         ],
-        variables={"enable_thinking": True},
     ),
 }

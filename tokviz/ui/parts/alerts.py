@@ -8,6 +8,7 @@ import streamlit as st
 
 from tokviz import Finding, TokvizError
 from tokviz.display import markdown
+from tokviz.findings.report import Report
 from tokviz.ui.server import configuration
 from tokviz.ui.shell import fields
 from tokviz.ui.shell.state import Field
@@ -36,9 +37,20 @@ def note(message: str) -> None:
     st.info(markdown.sentence(message), icon=":material/info:")
 
 
-def verdict(message: str, *, is_good: bool) -> None:
-    colour, icon = ("green", "check_circle") if is_good else ("red", "cancel")
-    st.markdown(f"#### :{colour}[:material/{icon}:] {markdown.sentence(message)}", anchors=False)
+def verdict(report: Report) -> None:
+    colour, icon = ("orange", "help") if report.not_checked else ("green", "check_circle")
+    colour, icon = ("red", "cancel") if report.faults else (colour, icon)
+    st.markdown(
+        f"##### :{colour}[:material/{icon}:] {markdown.sentence(report.verdict)}", anchors=False
+    )
+
+
+def remarks(report: Report) -> None:
+    """What was learnt and guessed, and then each thing that could not be checked."""
+    with st.container(gap=None):
+        caption(" ".join([*report.details, *report.notices]))
+        for each in report.not_checked:
+            caption(f"Not checked: {each}")
 
 
 def caption(message: str) -> None:

@@ -4,8 +4,9 @@ import streamlit as st
 
 from tokviz import Tokenization
 from tokviz.analysis.compare.comparison import Comparison
+from tokviz.core.published import PUBLISHED
 from tokviz.display.payload import Look
-from tokviz.sources.engines import PUBLISHED, TRANSFORMERS
+from tokviz.sources.engines import TRANSFORMERS
 from tokviz.ui.parts import token_view, widgets
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields, picker

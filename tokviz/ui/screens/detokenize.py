@@ -16,7 +16,7 @@ from tokviz.display.shading import by_use
 from tokviz.inputs.batches import Sample, line_up
 from tokviz.inputs.ids import parse_ids
 from tokviz.ui.examples.texts import printed_ids
-from tokviz.ui.parts import panels, token_view, widgets
+from tokviz.ui.parts import alerts, panels, token_view, widgets
 from tokviz.ui.parts.example_menu import ExampleMenu
 from tokviz.ui.screens.tokenize.text import current_options, current_text
 from tokviz.ui.server import cache
@@ -74,6 +74,14 @@ def scene(
 
 def _checked(tokenizer: Tokenizer, text: str, skip: bool) -> BatchCheck:
     return check_samples(tokenizer, line_up(parse_ids(text)) or [Sample("IDs", [])], skip)
+
+
+def findings(batch: BatchCheck) -> None:
+    with st.container(gap=None):
+        if batch.has_labels:
+            alerts.verdict(batch.report)
+            alerts.remarks(batch.report)
+    alerts.findings(batch.findings)
 
 
 def draw(shown: Scene[Decoded]) -> None:

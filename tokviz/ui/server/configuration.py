@@ -40,7 +40,7 @@ def _settings_in(secrets: Mapping[str, object]) -> Iterator[tuple[str, str]]:
             for name in value:
                 if name.startswith("TOKVIZ_"):
                     raise TokvizError(
-                        f"{quote(name)} in secrets.toml stands under a [heading], where it has no "
+                        f"{quote(name)} in secrets.toml is under a [heading], where it has no "
                         "effect. Move it to the top of the file."
                     )
 

@@ -1,4 +1,4 @@
-"""Work is admitted by a budget, since encoding 1 MB takes hundreds of megabytes.
+"""Large inputs queue for memory, since encoding 1 MB takes hundreds of megabytes.
 
 The budget has room for one input at the limit, and beside it for smaller ones.
 """

@@ -27,7 +27,7 @@ _MOST_VISITORS = 500
 
 
 class GoneError(Exception):
-    """The handle has expired, or its tokenizer has left the cache. The page's next run mends it."""
+    """The handle has expired, or its tokenizer has left the cache. The page's next run fixes it."""
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,12 @@ from tokviz import Tokenizer, TokvizError, settings
 from tokviz.inputs.uploads import Upload
 from tokviz.models.check import ModelCheck, checked
 from tokviz.models.model import read_model
-from tokviz.sources import engines
 from tokviz.sources.background import in_background
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.hub.repository import PROGRESS, Access, Progress
 from tokviz.sources.kinds.uploaded import Uploaded
 from tokviz.sources.resolve import resolve
-from tokviz.sources.source import SavedSource, Source
+from tokviz.sources.source import Source
 from tokviz.ui.parts import alerts
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
@@ -89,22 +88,22 @@ def _key(source: Source, engine: str | None) -> str:
     return hashlib.sha256(repr(identity).encode()).hexdigest()
 
 
-def check(selection: Selection) -> ModelCheck:
+def check(selection: Selection, base: Selection | None = None) -> ModelCheck:
     """An adapter's base model is loaded under the same rules as any that a visitor names."""
-    source, engine = _source(selection), selection.engine
+    source, theirs = _source(selection), base and _source(base)
 
-    def build(source: SavedSource, checkpoint: Checkpoint) -> Tokenizer:
-        return cache.tokenizer(
-            _key(source, engine), partial(engines.build, checkpoint, source, engine)
-        )
+    def build(each: Source, checkpoint: Checkpoint) -> Tokenizer:
+        engine = selection.engine if each is source else base and base.engine
+        return cache.tokenizer(_key(each, engine), partial(each.build, checkpoint, engine))
 
     def find_base(name: str) -> Source:
         return _source(
             Selection(name, hub_token=selection.hub_token), may_read_disk=source.is_trusted
         )
 
-    key = _key(source, engine) + hashlib.sha256(selection.hub_token.encode()).hexdigest()
-    return cache.model_check(key, lambda: checked(read_model(source, build, find_base)))
+    key = _key(source, selection.engine) + hashlib.sha256(selection.hub_token.encode()).hexdigest()
+    key += recipe(base)[0] if base else ""
+    return cache.model_check(key, lambda: checked(read_model(source, build, find_base, theirs)))
 
 
 def _source(selection: Selection, *, may_read_disk: bool = True) -> Source:

@@ -210,7 +210,7 @@ def base_loader() -> Callable[[], Tokenizer]:
 
 
 def other_engines() -> list[str]:
-    """Names for the chosen tokenizer under its other engines, which `load_named` takes."""
+    """Names for the chosen tokenizer under its other engines, which `named` takes."""
     chosen = selection()
     try:
         loaded = loading.load(chosen)
@@ -222,11 +222,11 @@ def other_engines() -> list[str]:
     ]
 
 
-def load_named(label: str) -> Tokenizer:
+def named(label: str) -> loading.Selection:
     """A name that may end in an engine, as in `openai-community/gpt2 (tokenizer.json)`."""
     chosen = selection()
     for engine in ENGINES:
         if (name := label.removesuffix(f" ({engine})")) != label:
             is_chosen = name == (chosen.name or "uploaded")
-            return loading.load((chosen if is_chosen else _named(name))._replace(engine=engine))
-    return loading.load(_named(label.strip()))
+            return (chosen if is_chosen else _named(name))._replace(engine=engine)
+    return _named(label.strip())

@@ -1,6 +1,5 @@
 """The dataset, the options, and the run of the audit."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import streamlit as st
@@ -8,11 +7,11 @@ from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenizer, TokvizError
 from tokviz.chat.render import NoTemplateError
-from tokviz.datasets.audit import Audit
-from tokviz.datasets.reading import rows_of_files
-from tokviz.datasets.rows import audit_rows
-from tokviz.inputs.json_files import check_plain, parse_json
-from tokviz.inputs.rows import Row, numbered
+from tokviz.datasets.audit import Audit, run_audit
+from tokviz.datasets.reading import Dataset, File, dataset_in
+from tokviz.datasets.rows import AuditRow
+from tokviz.inputs.json_files import parse_json
+from tokviz.inputs.rows import numbered
 from tokviz.inputs.uploads import Upload
 from tokviz.ui.examples.dataset import ROWS
 from tokviz.ui.parts import uploads, widgets
@@ -30,13 +29,9 @@ class Job(NamedTuple):
     template: str | None
     variables: dict[str, Any]
 
-    def rows(self, notices: list[str]) -> Iterator[Row]:
-        if not self.files:
-            yield from numbered(ROWS)
-        for file in self.files:
-            yield from rows_of_files(
-                [(file.open(), file.name)], len(self.files), file.encoding, notices
-            )
+    def dataset(self) -> Dataset:
+        files = [File(each.name, each.open, each.encoding) for each in self.files]
+        return dataset_in(files) if files else Dataset("the example", numbered(ROWS), [])
 
 
 def options() -> None:
@@ -62,7 +57,6 @@ def job(tokenizer: Tokenizer, chosen: list[Upload]) -> Job:
     variables = parse_json(fields.AUDIT_VARIABLES.get().strip() or "{}", "The variables' box")
     if not isinstance(variables, dict):
         raise TokvizError('The variables are not an object. Write them as {"name": value}.')
-    check_plain(variables, "The variables")
     limited = tokenizer.with_max_length(fields.AUDIT_MAX_LENGTH.get())
     return Job(limited, chosen, template.current(tokenizer), variables)
 
@@ -77,11 +71,12 @@ def audited(job: Job) -> Audit:
 
 def _run(job: Job, progress: DeltaGenerator) -> Audit:
     fields.AUDIT_ROW.clear()
-    audit = Audit(job.tokenizer.max_length)
-    for row in audit_rows(job.tokenizer, job.rows(audit.notices), job.template, job.variables):
-        audit.add(row)
+
+    def on_row(row: AuditRow) -> None:
         if row.number % _PROGRESS_EVERY == 0:
             large_inputs.give_way()
             progress.caption(f":material/hourglass: Auditing: {row.number:,} rows so far")
+
+    audit = run_audit(job.tokenizer, job.dataset(), job.template, job.variables, on_row)
     progress.empty()
     return audit

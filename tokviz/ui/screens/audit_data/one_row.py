@@ -4,7 +4,6 @@ from itertools import islice
 
 import streamlit as st
 
-from tokviz.datasets.audit import is_a_fact
 from tokviz.datasets.rows import AuditRow, audit_rows
 from tokviz.display.payload import Look
 from tokviz.display.shading import by_mask_and_cut
@@ -21,7 +20,7 @@ def draw(job: Job, number: int) -> None:
     if row.error:
         alerts.error(f"Row {number:,}, at {row.where}: {row.error}")
         return
-    alerts.findings(row.placed(each) for each in row.findings if not is_a_fact(each))
+    alerts.findings(row.findings)
     for sequence in row.sequences:
         large_inputs.take_turn(4 * len(sequence.result.ids))
         tokens, name = sequence.result.tokens, f"Row {number:,} {sequence.part}".strip()
@@ -32,7 +31,7 @@ def draw(job: Job, number: int) -> None:
 
 
 def _audited(job: Job, number: int) -> AuditRow:
-    (source,) = islice(job.rows([]), number - 1, number)
+    (source,) = islice(job.dataset().rows, number - 1, number)
     try:
         return next(audit_rows(job.tokenizer, [source], job.template, job.variables))
     except TokvizError as error:  # alone, a row of no known shape is a dataset of none

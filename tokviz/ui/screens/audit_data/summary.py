@@ -1,13 +1,13 @@
 """The verdict on a dataset, its lengths, its findings by kind, and the rows of one kind."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import streamlit as st
 
 from tokviz.datasets.audit import Audit
 from tokviz.display.markdown import sentence
-from tokviz.display.summaries import audit_verdict
 from tokviz.ui.parts import alerts, charts, grid, panels, widgets
 from tokviz.ui.shell import fields
 
@@ -16,7 +16,7 @@ _ALL = "all"
 
 def verdict(audit: Audit) -> None:
     totals = audit.totals
-    alerts.verdict(audit_verdict(audit), is_good=not audit.warnings())
+    alerts.verdict(audit.report)
     is_known = totals["tokens"] and totals["mask_unavailable"] < totals["conversations"]
     figures: dict[str, int | str | None] = {
         "Rows": totals["conversations"] + totals["bad_lines"],
@@ -28,8 +28,8 @@ def verdict(audit: Audit) -> None:
     }
     with st.container(gap=None):
         panels.figures(figures)
-        edited = " The template is your edited one." if fields.TEMPLATE_EDITED.is_set else ""
-        alerts.caption(audit.setting + edited)
+        edited = ["The template is your edited one."] if fields.TEMPLATE_EDITED.is_set else []
+        alerts.remarks(replace(audit.report, notices=[*audit.notices, *edited]))
 
 
 def lengths(audit: Audit) -> None:
@@ -50,7 +50,7 @@ def kinds(audit: Audit) -> str:
         labels.setdefault(found.code, f":material/{icon}: {sentence(found.headline)}{count}")
     labels[_ALL] = "All rows"
     if fields.AUDIT_KIND.get() not in labels:
-        fields.AUDIT_KIND.set(next(iter(labels)) if audit.warnings() else _ALL)
+        fields.AUDIT_KIND.set(_ALL if audit.ok else next(iter(labels)))
     st.pills(
         "Findings by kind",
         list(labels),

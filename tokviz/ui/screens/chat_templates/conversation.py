@@ -35,7 +35,7 @@ def draw() -> Boxes:
         _restore_unsent()
     messages = _editable_messages()
     is_redirected = messages is None and fields.CHAT_VIEW.get() == "messages"
-    if is_redirected:  # for good, or mending the JSON would take its editor away in mid-typing
+    if is_redirected:  # for good, or fixing the JSON would take its editor away in mid-typing
         fields.CHAT_VIEW.set("json")
     with st.container(horizontal=True, horizontal_alignment="distribute"):
         view = widgets.choice("Edit", fields.CHAT_VIEW, hide_label=True)

@@ -8,7 +8,7 @@ import streamlit as st
 from tokviz import Tokenizer, TokvizError, settings
 from tokviz.sources.presets import presets
 from tokviz.ui.parts import alerts
-from tokviz.ui.server import memory
+from tokviz.ui.server import loading, memory
 from tokviz.ui.shell import fields, picker
 from tokviz.wording import quote
 
@@ -62,7 +62,7 @@ def _load_if_there_is_room(name: str, beside: Iterable[Tokenizer]) -> Tokenizer:
     sizes = fields.TOKENIZER_SIZES
     if name in sizes.get():  # so that one which is known not to fit is not loaded again
         _check_room(name, beside)
-    tokenizer = picker.load_named(name)
+    tokenizer = loading.load(picker.named(name))
     sizes.set(sizes.get() | {name: memory.estimate(tokenizer)})
     _check_room(name, beside)
     return tokenizer

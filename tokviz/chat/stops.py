@@ -1,0 +1,65 @@
+"""The tokens that end a reply. Every rule on stopping asks here.
+
+Generation stops on an ID and never on a text, so a marker such as `</assistant>` ends nothing
+unless it is one control token.
+"""
+
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from tokviz.chat.sandbox.turns import Turn
+from tokviz.core.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from tokviz.chat.render import Chat
+
+_endings: WeakKeyDictionary[Tokenizer, list[int]] = WeakKeyDictionary()
+
+
+def is_declared_stop(tokenizer: Tokenizer, token_id: int) -> bool:
+    return token_id == tokenizer.role_ids.get("eos_token") or token_id in tokenizer.stop_ids
+
+
+def can_stop(tokenizer: Tokenizer, token_id: int) -> bool:
+    """Whether generation stops on this token, or could be told to."""
+    added = tokenizer.backend.added.get(token_id)
+    is_control = bool(added and added.content.strip()) and token_id != tokenizer.backend.unknown_id
+    return is_control or is_declared_stop(tokenizer, token_id)
+
+
+def stop_positions(chat: "Chat", turn: Turn) -> list[int]:
+    """Where the control tokens are that close a turn, from the last one backwards."""
+    positions = []
+    for position in reversed(chat.tokens_in(turn.start, turn.end)):
+        if can_stop(chat.tokenizer, chat.ids[position]):
+            positions.append(position)
+        elif chat.text[slice(*chat.offsets[position])].strip():
+            break
+    return positions
+
+
+def reply_ending(chat: "Chat") -> list[int] | None:
+    """The IDs that end the last reply, the last one first. None if the reply cannot be found."""
+    if not chat.layout.turns:
+        return None
+    ids = [chat.ids[at] for at in stop_positions(chat, chat.layout.turns[-1])]
+    if not ids and (marker := chat.layout.habits.next_role_marker):
+        (ids,) = chat.tokenizer.backend.encode([marker])
+    return [each for each in ids if can_stop(chat.tokenizer, each)]
+
+
+def template_ending(tokenizer: Tokenizer) -> list[int]:
+    """The same for a plain reply in the tokenizer's own template, if it has one that works."""
+    from tokviz.chat.trials import exchange  # it renders, and rendering runs rules that ask here
+
+    if tokenizer not in _endings:
+        chat = exchange(tokenizer)
+        _endings[tokenizer] = (chat and reply_ending(chat)) or []
+    return _endings[tokenizer]
+
+
+def is_stop(tokenizer: Tokenizer, token_id: int) -> bool:
+    """Whether the model's files, or its template, end a text with this token."""
+    return is_declared_stop(tokenizer, token_id) or (
+        can_stop(tokenizer, token_id) and token_id in template_ending(tokenizer)
+    )

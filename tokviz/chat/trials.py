@@ -1,0 +1,127 @@
+"""Conversations to try a template on: every role, in every form in which content is handed over."""
+
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from tokviz.chat import pool
+from tokviz.chat.render import Chat, Request, job_for, render, tokenized
+from tokviz.chat.sandbox.layout import Refusal
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.errors import TokvizError
+from tokviz.inputs.conversations import Conversation, Message
+
+_EXCHANGE = [
+    {"role": "user", "content": "When is low tide?"},
+    {"role": "assistant", "content": "At six."},
+]
+# What a template's filters would change: capitals, quotes, HTML, white space, scripts and length.
+_AWKWARD = 'is "Où" <b> & it\'s  6,\n\n\t船 🦀' + " and so on" * 300
+TAG = re.compile(r"(Text|More)\d")
+"""Each text starts with one of its own, by which it is found in a prompt."""
+_CALL = {"name": "get_tide", "arguments": {"port": 'Text0 "Abbs" & <Où>'}}
+_TOOL = {
+    "name": "get_tide",
+    "description": "The next low tide.",
+    "parameters": {
+        "type": "object",
+        "properties": {"port": {"type": "string", "description": "A port."}},
+        "required": ["port"],
+    },
+}
+
+PLAIN, TOOL_USE = "a question and its reply", "a tool call and its result"
+DEVELOPER, LATE_SYSTEM = "a developer message", "a later system message"
+_ROLES = {
+    PLAIN: "user assistant",
+    "a question alone": "user",
+    "several turns": "user assistant user assistant user",
+    "a system message": "system user assistant",
+    TOOL_USE: "user call tool assistant",
+    DEVELOPER: "developer user assistant",
+    LATE_SYSTEM: "user assistant system user",
+}
+
+
+def _message(number: int, role: str) -> Message:
+    if role == "call":
+        call = {"id": "call00001", "type": "function", "function": _CALL}
+        return {"role": "assistant", "content": "", "tool_calls": [call]}
+    answers = {"name": _CALL["name"], "tool_call_id": "call00001"} if role == "tool" else {}
+    return {"role": role, "content": f"Text{number} {_AWKWARD}.", **answers}
+
+
+def _in_parts(message: Message, *more: str) -> Message:
+    texts = [message["content"], *(message["content"].replace("Text", each) for each in more)]
+    return message | {"content": [{"type": "text", "text": text} for text in texts if text]}
+
+
+def _as_openai_sends_it(message: Message) -> Message:
+    if "tool_calls" not in message:
+        return message
+    function = _CALL | {"arguments": json.dumps(_CALL["arguments"])}
+    calls = [call | {"function": function} for call in message["tool_calls"]]
+    return message | {"content": None, "tool_calls": calls}
+
+
+STRING, PART = "content as a string", "content as a list of parts"
+_JSON_ARGUMENTS = "a call with null content and its arguments in a string"
+_FORMS: dict[str, Callable[[Message], Message]] = {
+    STRING: dict,
+    PART: _in_parts,
+    "content in several parts": lambda message: _in_parts(message, "More"),
+    _JSON_ARGUMENTS: _as_openai_sends_it,
+}
+
+
+class Trial(NamedTuple):
+    conversation: str
+    form: str
+    result: Chat | Refusal
+
+
+def _template(tokenizer: Tokenizer) -> str | None:
+    named = tokenizer.chat_templates
+    return None if "default" in named else next(iter(named), None)
+
+
+def trials(tokenizer: Tokenizer, template: str | None = None) -> list[Trial]:
+    """One that ends with a question gets the generation prompt."""
+    template, requests = template or _template(tokenizer), {}
+    for name, roles in _ROLES.items():
+        messages = [_message(*each) for each in enumerate(roles.split(), 1)]
+        tools = [{"type": "function", "function": _TOOL}] if name == TOOL_USE else None
+        for form, shaped in _FORMS.items():
+            if tools or form != _JSON_ARGUMENTS:
+                conversation = Conversation(list(map(shaped, messages)), tools)
+                requests[name, form] = Request(conversation, template, roles.endswith("user"))
+    answers = pool.lay_out([job_for(tokenizer, each) for each in requests.values()])
+    results = tokenized(tokenizer, list(requests.values()), answers)
+    return [Trial(*names, result) for names, result in zip(requests, results, strict=True)]
+
+
+def plain_exchange(tokenizer: Tokenizer) -> Chat:
+    """With content as strings, or as parts for a template that takes only those."""
+    request = Request(Conversation(_EXCHANGE), _template(tokenizer))
+    in_parts = replace(request, conversation=Conversation(list(map(_in_parts, _EXCHANGE))))
+    answers = pool.lay_out([job_for(tokenizer, each) for each in (request, in_parts)])
+    results = tokenized(tokenizer, [request, in_parts], answers)
+    chats = [each for each in results if isinstance(each, Chat)]
+    return next((each for each in chats if each.layout.spans != []), None) or render(
+        tokenizer, request
+    )
+
+
+def exchange(tokenizer: Tokenizer) -> Chat | None:
+    """The same, or None if there is no template that renders it."""
+    with suppress(TokvizError):
+        return plain_exchange(tokenizer)
+    return None
+
+
+def prompts(tried: list[Trial]) -> list[str | None]:
+    """None stands for a refusal."""
+    return [each.result.text if isinstance(each.result, Chat) else None for each in tried]
