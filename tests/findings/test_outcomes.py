@@ -202,6 +202,16 @@ GAPS = [
         "ids-differ",
         lambda folder: tokviz.diff_tokenizers("demo", untokenizable(folder)),
     ),
+    (
+        "The prompts that B is served with",
+        "prompts-differ",
+        lambda _: tokviz.check_model(replace(load(SMOL), chat_templates={}), base=SMOL),
+    ),
+    (
+        "The model's own tokenizer",
+        "text-lost",
+        lambda folder: tokviz.check_model(folder_with(folder, {CONFIG: "{}"}), base="demo"),
+    ),
     ("The IDs of other texts", "ids-differ", rescored),
     (
         "Whether the prompts are the same",
@@ -305,6 +315,26 @@ def test_the_base_supplies_what_the_source_lacks(saved):
         assert result.notices[0].startswith("Taken from the base")
     in_memory = tokviz.check_model(load("demo"), base=base)
     assert (codes(in_memory, "warning"), in_memory.not_checked) == (["never-stops"], [])
+
+
+def test_an_adapter_without_a_tokenizer_is_compared_by_the_base_that_it_names(saved, run):
+    adapter = saved(configured({}, "adapter_config.json", base_model_name_or_path=SMOL))
+    for base, is_same in ((SMOL, True), (GPT2, False)):
+        status, out, _ = run("check", adapter, "--base", base, "--json")
+        assert (status == 0, json.loads(out)["same_ids"]) == (is_same, is_same)
+    folder_with(
+        adapter, {"adapter_model.safetensors": "version https://git-lfs.github.com/spec/v1"}
+    )
+    assert "git lfs pull" in tokviz.check_model(adapter).not_checked[0]
+
+
+def test_an_audit_says_what_it_did_not_use_and_where_the_config_does_not_stop():
+    assert "was not used" in audit(load("demo"), {"text": "a"}, template=STARTER).notices[0]
+    (notice,) = audit(load("HuggingFaceTB/SmolLM2-135M"), template=STARTER).notices
+    assert (notice.startswith("Replies end with “<|im_end|>”"), audit(load(SMOL)).notices) == (
+        True,
+        [],
+    )
 
 
 def test_a_model_with_a_config_does_not_borrow_where_it_stops(saved):

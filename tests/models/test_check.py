@@ -122,7 +122,28 @@ def test_a_generation_prompt_that_does_nothing_and_its_fix(check):
     assert codes(check(demo_model() | {"chat_template.jinja": TURNS + ending}), "warning") == []
 
 
-@pytest.mark.parametrize("template", ["{% for %}", "{{ messages[0].content }}", "{{ a.b.c }}"])
+def test_a_generation_prompt_for_another_role_and_its_fix(check):
+    wrong = TURNS + "{{ '<|im_start|>Assistant\\n' if add_generation_prompt }}"
+    found = finding(check(demo_model() | {"chat_template.jinja": wrong}), "template-broken")
+    ending = found.message.rpartition("“")[2].removesuffix("”.")
+    assert check(demo_model() | {"chat_template.jinja": TURNS + ending}).ok
+
+
+def test_a_named_template_with_a_syntax_error(tmp_path):
+    named = folder_with(tmp_path, demo_model()) / "additional_chat_templates"
+    for source, is_ok in (("{{ documents[0].text }}", True), ("{% if %}", False)):
+        folder_with(named, {"rag.jinja": source})
+        assert tokviz.check_model(tmp_path).ok == is_ok
+
+
+CRASHES_LATER = "{{ a.b.c if messages | length > 2 }}" + DEMO_FILES["chat_template.jinja"].decode()
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["{% for %}", "{{ messages[0].content }}", "{{ a.b.c }}", CRASHES_LATER],
+    ids=range(4),
+)
 def test_a_template_that_cannot_render_an_exchange(check, template):
     assert "template-broken" in codes(check(demo_model() | {"chat_template.jinja": template}))
 

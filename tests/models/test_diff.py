@@ -126,3 +126,15 @@ def test_a_merge_that_only_longer_words_need():
         return tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, merges, ignore_merges=True))
 
     assert tokviz.diff_tokenizers(model([("z", "x")]), model([])).difference.text == "zxq"
+
+
+def test_a_stage_that_differs_is_tried_on_every_token_or_is_not_checked():
+    a, b = own_copy(GPT2), own_copy(GPT2)
+    b.normalizer = normalizers.Replace("colour", "color")
+    assert tokviz.diff_tokenizers(a, b).difference.text == "colour"
+    b.normalizer = normalizers.Replace("zorblax", "z")
+    assert "normalizers are not the same" in tokviz.diff_tokenizers(a, b).not_checked[0]
+
+
+def test_added_tokens_do_not_bring_another_engine_in():
+    assert tokviz.diff_tokenizers(SMOL, tokviz.add_tokens(load(SMOL), ["audiology"])).ok

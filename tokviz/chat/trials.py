@@ -19,7 +19,7 @@ _EXCHANGE = [
     {"role": "assistant", "content": "At six."},
 ]
 # What a template's filters would change: capitals, quotes, HTML, white space, scripts and length.
-_AWKWARD = 'is "Où" <b> & it\'s  6,\n\n\t船 🦀' + " and so on" * 300
+_AWKWARD = 'is "Où" <b> & it\'s  6,\n\n\t船 🦀 a\\b\r\n' + " and so on" * 300
 TAG = re.compile(r"(Text|More)\d")
 """Each text starts with one of its own, by which it is found in a prompt."""
 _CALL = {"name": "get_tide", "arguments": {"port": 'Text0 "Abbs" & <Où>'}}
@@ -34,11 +34,12 @@ _TOOL = {
 }
 
 PLAIN, TOOL_USE = "a question and its reply", "a tool call and its result"
+SEVERAL_TURNS = "several turns"
 DEVELOPER, LATE_SYSTEM = "a developer message", "a later system message"
 _ROLES = {
     PLAIN: "user assistant",
     "a question alone": "user",
-    "several turns": "user assistant user assistant user",
+    SEVERAL_TURNS: "user assistant user assistant user",
     "a system message": "system user assistant",
     TOOL_USE: "user call tool assistant",
     DEVELOPER: "developer user assistant",
@@ -103,9 +104,9 @@ def trials(tokenizer: Tokenizer, template: str | None = None) -> list[Trial]:
     return [Trial(*names, result) for names, result in zip(requests, results, strict=True)]
 
 
-def plain_exchange(tokenizer: Tokenizer) -> Chat:
+def plain_exchange(tokenizer: Tokenizer, template: str | None = None) -> Chat:
     """With content as strings, or as parts for a template that takes only those."""
-    request = Request(Conversation(_EXCHANGE), _template(tokenizer))
+    request = Request(Conversation(_EXCHANGE), template or _template(tokenizer))
     in_parts = replace(request, conversation=Conversation(list(map(_in_parts, _EXCHANGE))))
     answers = pool.lay_out([job_for(tokenizer, each) for each in (request, in_parts)])
     results = tokenized(tokenizer, [request, in_parts], answers)

@@ -2,12 +2,13 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tokviz.chat import stops
 from tokviz.chat.render import Chat, check_template_name
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
@@ -38,7 +39,10 @@ class Audit(Checked):
     name: str
     reading_notices: list[str]
     variables: list[str]
+    has_template: bool
+    """Whether one was given, beside the tokenizer's own."""
     has_conversations: bool = False
+    reply_ending: list[int] = field(default_factory=list)
     shapes: Counter[str] = field(default_factory=Counter)
     unused_columns: set[str] = field(default_factory=set)
     conversions: set[str] = field(default_factory=set)
@@ -72,7 +76,9 @@ class Audit(Checked):
                 self.errors.append((row.number, row.where, row.error))
             return
         self.shapes[row.shape] += 1
-        self.has_conversations |= isinstance(row.sequences[0].result, Chat)
+        if isinstance(first := row.sequences[0].result, Chat):
+            self.has_conversations = True
+            self.reply_ending = self.reply_ending or stops.reply_ending(first) or []
         self.unused_columns |= row.unused
         self.conversions |= row.conversions
         self._count_tokens(row)
@@ -167,9 +173,20 @@ class Audit(Checked):
             f"{size}{self.name and ' of '}{self.name}, with the tokenizer {self.tokenizer.name}",
             Outcomes(findings, sorted(self._checked), skips) + RULES.run(self),
             details=[self.setting],
-            notices=self.tokenizer.kind_notices if "input_ids" in self.shapes else [],
+            notices=list(self._notices()),
             advice=BEFORE_TRAINING,
         )
+
+    def _notices(self) -> Iterator[str]:
+        tokenizer, ending = self.tokenizer, self.reply_ending
+        yield from tokenizer.kind_notices if "input_ids" in self.shapes else []
+        if self.has_template and not self.has_conversations:
+            yield "The template was not used, as no row is a conversation."
+        if ending and tokenizer.stop_ids and set(ending).isdisjoint(tokenizer.stop_ids):
+            yield (
+                f"Replies end with {quote(tokenizer.piece(ending[0]))}, on which this model's "
+                "config does not stop. Check the checkpoint after training, for the edit."
+            )
 
     def rows_with(self, kind: Kind) -> int:
         own = {BAD_ROW: self._sums["bad_lines"], "engines-disagree": self.disagreements}
@@ -198,7 +215,7 @@ def run_audit(
 ) -> Audit:
     """The one loop of the library, the commands and the page."""
     check_plain(variables, "The variables")
-    audit = Audit(tokenizer, dataset.name, dataset.notices, list(variables))
+    audit = Audit(tokenizer, dataset.name, dataset.notices, list(variables), template is not None)
     for row in audit_rows(tokenizer, dataset.rows, template, variables):
         audit.add(row)
         on_row(row)

@@ -66,7 +66,7 @@ class Report:
         return int(bool(self.faults or (strict and self.not_checked)))
 
     def as_json(self) -> dict[str, Any]:
-        names = ("verdict", "subject", "checked", "not_checked", "notices")
+        names = ("verdict", "subject", "details", "checked", "not_checked", "notices")
         fields = {name: getattr(self, name) for name in names}
         return {"ok": not self.faults, **fields, "findings": self.outcomes.findings}
 

@@ -35,7 +35,8 @@ class ModelCheck(Checked):
     name: str
     stop_ids: list[int]
     special_tokens: list[Declared]
-    has_own_tokenizer: bool
+    tokenizer_from: str | None
+    """The name of the base that supplied the tokenizer, if the source has none."""
     own_report: Report
     diff: TokenizerDiff | None = None
     """From the base's tokenizer to the model's."""
@@ -72,9 +73,7 @@ def check_source(source: Source, base: Source | None, engine: str | None = None)
 
     # A stranger's adapter must not point into this machine's disk.
     model = read_model(source, build, partial(resolve, may_read_disk=source.is_trusted), base)
-    if base is None or model.own_tokenizer is None:
-        return checked(model)
-    return replace(checked(model), diff=TokenizerDiff(base.load(), model.own_tokenizer))
+    return replace(checked(model), diff=TokenizerDiff(base.load(), model.loaded) if base else None)
 
 
 def checked(model: Model) -> ModelCheck:
@@ -87,8 +86,8 @@ def checked(model: Model) -> ModelCheck:
         details += delivery.refusals(model.trials)
     notices = [*model.checkpoint.notices, *tokenizer.notices, *tokenizer.kind_notices]
     report = Report(model.name, outcomes, details, list(dict.fromkeys(notices)))
-    has_own = model.own_tokenizer is not None
-    return ModelCheck(model.name, stop_ids, list(_special_tokens(model)), has_own, report)
+    owner = model.tokenizer_from.name if model.tokenizer_from else None
+    return ModelCheck(model.name, stop_ids, list(_special_tokens(model)), owner, report)
 
 
 def _special_tokens(model: Model) -> Iterator[Declared]:

@@ -54,7 +54,7 @@ def _loss(chat: Chat, field: MessageField) -> str | None:
     if tag is None or any(each in chat.text for each in spellings):
         return None
     article = "a later" if role == "system" and field.message else "the"
-    name = f"{article} {role} message" if field.kind == CONTENT else f"a {field.kind}"
+    name = f"{article} {role} message" if field.kind == CONTENT else "a tool call's arguments"
     if (start := re.search(tag[0], chat.text, re.IGNORECASE)) is None:
         return f"leaves out {name}"
     if repr(field.text) in chat.text and "'text'" in chat.text:

@@ -57,7 +57,7 @@ class TokenizerDiff(Checked):
         pairs, as_files = [(a, b)], (_as_published(a), _as_published(b))
         if LLAMA_CPP in (a.origin.engine, b.origin.engine):
             pairs.insert(0, as_files)  # that is what llama.cpp's converter reads
-        elif PUBLISHED in a.engines and PUBLISHED in b.engines:
+        elif all(PUBLISHED in each.engines and not each.origin.added for each in (a, b)):
             pairs.append(as_files)
         attempts = []
         for pair in dict.fromkeys(pairs):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from tokviz.chat.trials import prompts, trials
 from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
 from tokviz.core.characters import code_points, shared_start
+from tokviz.core.published import PUBLISHED
 from tokviz.core.rules import pipeline_key
 from tokviz.errors import TokvizError
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
@@ -41,8 +42,8 @@ def ids_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
     # A GGUF writes the same model with other tables, so there only the IDs can tell.
     elif LLAMA_CPP not in diff.engines and (parts := diff.attempt.model_parts):
         raise NotChecked(
-            f"The IDs of other texts: the models' {listing(parts)} differ, though not for any "
-            "token's own text. Try a text of your own.",
+            f"The IDs of other texts: the {listing(parts)} are not the same, though no "
+            "difference shows on any token's own text. Try a text of your own.",
             ran_in_part=True,
         )
 
@@ -55,6 +56,15 @@ def _which_to_use(diff: "TokenizerDiff") -> str:
             "with transformers, the model is served other IDs than it learnt. Train with the file "
             "as it is, by PreTrainedTokenizerFast(tokenizer_file=…), and compare with the "
             "tokenizer that this run saves."
+        )
+    if (
+        PUBLISHED in diff.engines
+        and diff.compared != (diff.a, diff.b)
+        and LLAMA_CPP not in diff.engines
+    ):
+        return (
+            "In transformers the two agree, so this matters where a server runs tokenizer.json. "
+            "Serve the file that gives the IDs of training: the one that transformers saved."
         )
     return "Use the one that the model was trained with."
 
@@ -134,6 +144,8 @@ def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
     if bool(a.chat_templates) != bool(b.chat_templates):
         message = f"Only {'A' if a.chat_templates else 'B'} has a chat template."
         yield Fault(message, "the template", place, is_note=True)
+        if a.chat_templates:
+            raise NotChecked("The prompts that B is served with: it has no template. Give it A's.")
         return
     if a.chat_templates == b.chat_templates and a.roles == b.roles:
         return
@@ -174,7 +186,7 @@ def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
 )
 def stages_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
     a, b = (each.rust("be compared") for each in diff.compared)
-    parts = diff.attempt.model_parts
+    parts = [part for part in diff.attempt.model_parts if part in ("merges", "scores", "options")]
     sentences = [f"The model has other {listing(parts)}."] if parts else []
     for stage in STAGES:
         ours, theirs = (steps_of(getattr(each.pipeline, stage)) for each in (a, b))

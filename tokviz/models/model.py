@@ -12,13 +12,13 @@ from tokviz.findings import NotChecked
 from tokviz.lazy import cached_property
 from tokviz.models.delivery import Delivery, deliveries
 from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
-from tokviz.sources.embeddings import Rows, embedding_rows
+from tokviz.sources.embeddings import NO_HEADER, Rows, embedding_rows
 from tokviz.sources.source import Source
 from tokviz.wording import listing, quote
 
 Build = Callable[[Source, Checkpoint], Tokenizer]
 
-_ADAPTER = "adapter_config.json"
+ADAPTER = "adapter_config.json"
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,10 @@ class Model:
     checkpoint: Checkpoint
     weights: Rows | str
     """The embeddings as the weights' own header has them, or why that is not known."""
-    own_tokenizer: Tokenizer | None
-    """As the source has it, with nothing taken from the base."""
+    loaded: Tokenizer
+    """The tokenizer before the base supplied a template."""
+    tokenizer_from: Source | None = None
+    """The base that it is from, if the source has none."""
 
     @property
     def rows(self) -> Rows | None:
@@ -98,25 +100,35 @@ def read_model(
 ) -> Model:
     """`find_base` gives the source that an adapter names as its base, if it may be read."""
     own = source.read()
-    named = own.config(_ADAPTER).get("base_model_name_or_path")
-    is_adapter = _ADAPTER in own.files and CONFIG not in own.files
+    named = own.config(ADAPTER).get("base_model_name_or_path")
+    is_adapter = ADAPTER in own.files and CONFIG not in own.files
     if is_adapter and GENERATION in own.files:
         files = {name: data for name, data in own.files.items() if name != GENERATION}
         own = _noted(replace(own, files=files), f"Loading an adapter ignores its {GENERATION}.")
-    weights = _weights(source, own, is_adapter=is_adapter)
-    theirs = base.read() if base else None
-    if base is None and is_adapter and isinstance(named, str):
+    weights, bases = _weights(source, own, is_adapter=is_adapter), []
+    if base:
+        bases.append((base, base.read()))
+    if is_adapter and isinstance(named, str) and not (base and own.has_vocabulary):
         try:
-            theirs = (base := find_base(named)).read()
+            bases.append((found := find_base(named), found.read()))
         except TokvizError as error:
             problem = f"This is an adapter, and its base model {quote(named, 80)} was not read."
-            if not own.has_vocabulary:
+            if not (base or own.has_vocabulary):
                 raise TokvizError(f"{problem} {error}") from error
             own = _noted(own, f"{problem} {error}")
-    if base is None or theirs is None:
-        tokenizer = build(source, own)
-        return Model(tokenizer.name, tokenizer, own, weights, tokenizer)
-    return _with_base(source, own, weights, base, theirs, build)
+    if bases and own.files and not own.has_vocabulary:
+        # That of the base which an adapter names, so that it can be compared with the given one.
+        owner, theirs = bases[-1]
+        own, loaded = _noted(own, _taken(owner, ["the tokenizer"])), build(owner, theirs)
+        model = Model(source.name, loaded, own, weights, loaded, owner)
+    else:
+        loaded = build(source, own)
+        model = Model(loaded.name, loaded, own, weights, loaded)
+    return _with_base(model, *bases[0], build) if bases else model
+
+
+def _taken(base: Source, what: list[str]) -> str:
+    return f"Taken from the base {quote(base.name, 200)}: {listing(what)}."
 
 
 def _noted(checkpoint: Checkpoint, notice: str) -> Checkpoint:
@@ -130,38 +142,23 @@ def _weights(source: Source, checkpoint: Checkpoint, *, is_adapter: bool = False
     return embedding_rows(source, is_adapter=is_adapter)
 
 
-def _with_base(
-    source: Source,
-    own: Checkpoint,
-    weights: Rows | str,
-    base: Source,
-    theirs: Checkpoint,
-    build: Build,
-) -> Model:
-    """The base supplies what the source lacks."""
-    taken, merged = list[str](), own
+def _with_base(model: Model, base: Source, theirs: Checkpoint, build: Build) -> Model:
+    """The base supplies the configs and the template, if the source lacks them."""
+    own, weights, taken = model.checkpoint, model.weights, list[str]()
     # A model with a config of its own never reads its base's generation_config.json.
-    if not (own.gguf or CONFIG in own.files):
+    if not (own.gguf or CONFIG in own.files or (not own.files and model.loaded.stop_ids)):
         taken += [name for name in (CONFIG, GENERATION) if name in theirs.files.keys() - own.files]
         files = own.files | {name: theirs.files[name] for name in taken}
-        merged = replace(own, files=files, unknown=own.unknown | theirs.unknown - set(files))
-        if isinstance(weights, str) and isinstance(rows := _weights(base, theirs), Rows):
+        own = replace(own, files=files, unknown=own.unknown | theirs.unknown - set(files))
+        if weights == NO_HEADER and isinstance(rows := _weights(base, theirs), Rows):
             taken, weights = [*taken, "the embeddings' size"], rows
-    own_tokenizer = None if own.files and not own.has_vocabulary else build(source, own)
-    if own_tokenizer is None:
-        taken.append("the tokenizer")
-        merged = replace(merged, files=theirs.files | merged.files) if CONFIG in taken else merged
-    tokenizer = own_tokenizer or build(base, theirs)
-    templates = own.chat_templates or tokenizer.chat_templates
+    templates = own.chat_templates if model.tokenizer_from else {}
+    templates = templates or dict(model.loaded.chat_templates)
     if not templates and (templates := _templates(base, theirs, build)):
         taken.append("the chat template")
-    if taken:
-        merged = _noted(
-            merged, f"Taken from the base {quote(base.name, 200)}: {listing(taken, 5)}."
-        )
-    tokenizer = merged.described(replace(tokenizer, chat_templates=templates))
-    name = own_tokenizer.name if own_tokenizer else source.name
-    return Model(name, tokenizer, merged, weights, own_tokenizer)
+    own = _noted(own, _taken(base, taken)) if taken else own
+    tokenizer = own.described(replace(model.loaded, chat_templates=templates))
+    return replace(model, tokenizer=tokenizer, checkpoint=own, weights=weights)
 
 
 def _templates(source: Source, checkpoint: Checkpoint, build: Build) -> dict[str, str]:

@@ -11,7 +11,7 @@ from tokviz.core import rules as text_rules
 from tokviz.core.model_kind import ModelKind
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.models.differences import first_difference, probes_for
-from tokviz.models.model import Model
+from tokviz.models.model import ADAPTER, Model
 from tokviz.sources.checkpoint import CONFIG, GENERATION
 from tokviz.sources.gguf.vocabulary import ID_KEYS, PREFIX
 from tokviz.wording import listing, plural, quote
@@ -84,9 +84,9 @@ def never_stops(model: Model) -> Iterator[Fault]:
         vllm = "does stop, as that is the tokenizer's EOS" if is_eos else "does not stop either"
         program, others = "transformers' generate", f"vLLM {vllm}. For llama.cpp, check the GGUF. "
         key, fix = "eos_token_id", _edit(file, "eos_token_id", [*stop_ids, ending[0]])
+    ends = f"only on {named(model, stop_ids)}" if stop_ids else "on no token"
     message = (
-        f"A reply ends with {named(model, ending[:1])}, but {program} stops only on "
-        f"{named(model, stop_ids)}. {others}{fix}"
+        f"A reply ends with {named(model, ending[:1])}, but {program} stops {ends}. {others}{fix}"
     )
     yield in_file(file, key, message)
 
@@ -329,6 +329,8 @@ def engines_disagree(model: Model) -> Iterator[Fault]:
 )
 def text_lost(model: Model) -> Iterator[Fault]:
     tokenizer = model.tokenizer
+    if model.tokenizer_from and ADAPTER not in model.checkpoint.files:
+        raise NotChecked("The model's own tokenizer: it has none. Save one beside the weights.")
     if all(each in tokenizer.backend.added for each in range(tokenizer.backend.base_size)):
         is_bert = "vocab.txt" in model.checkpoint.files
         fix = _edit(_TOKENIZER_CONFIG, "tokenizer_class", "BertTokenizer") if is_bert else ""

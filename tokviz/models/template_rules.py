@@ -7,6 +7,7 @@ from dataclasses import replace
 from tokviz.chat import content_rules, trials
 from tokviz.chat import rules as chat_rules
 from tokviz.chat.render import Chat, render
+from tokviz.chat.sandbox.layout import Refusal
 from tokviz.errors import TokvizError
 from tokviz.findings import Fault, NotChecked, RuleSet
 from tokviz.inputs.conversations import Conversation
@@ -18,7 +19,8 @@ from tokviz.wording import listing, quote
 RULES: RuleSet[Model] = RuleSet("A model's template", "These come with the rules for a model.")
 
 _FIXES = {
-    True: "Write the content of every role, and put it through no filter but trim.",
+    True: "Have the template write each such text as it is given: from a string, "
+    "from each part of a list, or from a call.",
     False: "It was not written for that, and gives no error, so do not send it.",
 }
 
@@ -64,8 +66,8 @@ def templates_differ(model: Model) -> Iterator[Fault]:
     "template-broken",
     only_if=_has_template,
     headline="The template does not work",
-    cause="It cannot render a question and its reply, leaves one out, or has a header before each "
-    "reply that its generation prompt does not write.",
+    cause="It has a syntax error, fails on plain questions and replies or leaves one out, or has a "
+    "header before each reply that its generation prompt does not write.",
     fix="Fix the template as the finding says.",
 )
 def template_broken(model: Model) -> Iterator[Fault]:
@@ -74,8 +76,23 @@ def template_broken(model: Model) -> Iterator[Fault]:
         message = _fault_of(model.exchange or trials.plain_exchange(model.tokenizer))
     except TokvizError as error:
         message = f"It fails on a plain question and its reply. {error}"
-    if message:
+    if message := message or _crash(model):
         yield _in_template(model, message)
+
+
+def _crash(model: Model) -> str | None:
+    """An error that the template does not raise on purpose."""
+    several = [each.result for each in model.trials if each.conversation == trials.SEVERAL_TURNS]
+    errors = [each.message for each in several if isinstance(each, Refusal)]
+    if len(errors) == len(several) and "refuses this conversation" not in errors[0]:
+        return f"It fails on several turns. {errors[0]}"
+    for name in model.tokenizer.chat_templates.keys() - {"default"}:
+        try:
+            trials.plain_exchange(model.tokenizer, name)
+        except TokvizError as error:  # it may need documents or tools, but it must compile
+            if "syntax error" in str(error):
+                return f"In the template named {quote(name)}: {error}"
+    return None
 
 
 def _fault_of(whole: Chat) -> str | None:
@@ -87,14 +104,26 @@ def _fault_of(whole: Chat) -> str | None:
         render(whole.tokenizer, replace(question, add_generation_prompt=each)).text
         for each in (False, True)
     )
-    if plain == prompted and whole.text.startswith(plain):
-        header = whole.text[len(plain) : spans[-1].start]
-        if header.strip():
-            return (
-                f"add_generation_prompt adds nothing, so the model is never shown {quote(header)}, "
-                "and may go on as the user. End the template with "
-                f"“{{% if add_generation_prompt %}}{{{{ {header!r} }}}}{{% endif %}}”."
-            )
+    if not (whole.text.startswith(plain) and prompted.startswith(plain)):
+        return None
+    header, opening = whole.text[len(plain) : spans[-1].start], prompted[len(plain) :]
+    fix = f"“{{% if add_generation_prompt %}}{{{{ {header!r} }}}}{{% endif %}}”."
+    if header.strip() and not opening:
+        return (
+            f"add_generation_prompt adds nothing, so the model is never shown {quote(header)}, "
+            f"and may go on as the user. End the template with {fix}"
+        )
+    # Only the first lines, as a prompt may go on to open a reasoning block.
+    ours, theirs = (each.strip().partition("\n")[0] for each in (opening, header))
+    if (
+        "\n" in opening.lstrip()
+        and not (ours.startswith(theirs) or theirs.startswith(ours))
+        and "think" not in ours
+    ):
+        return (
+            f"The generation prompt is {quote(opening)}, but a reply starts with {quote(header)}. "
+            f"Replace the generation prompt with {fix}"
+        )
     return None
 
 

@@ -1,4 +1,4 @@
-"""Texts made from what differs between two tokenizers' models: tokens, merges, scores, options."""
+"""Texts made from what differs between two tokenizers: their tokens, merges, scores or stages."""
 
 import json
 from collections import defaultdict
@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import product
 from typing import Any, NamedTuple
 
-from tokviz.core.backends.rust import RustBackend
+from tokviz.core.backends.rust import RustBackend, steps_of
 from tokviz.core.tokenizer import Tokenizer
 
 _SCORE_NOISE = 1e-4
@@ -19,21 +19,23 @@ _TAILS = (b"", b"\x80", b"\x80\x80", b"\xa0\x80", b"\x90\x80\x80", b"\x80\x80\x8
 
 class ModelChanges(NamedTuple):
     parts: list[str]
-    """Which of "merges", "scores" and "options" differ."""
+    """Those that differ, such as "merges" or "normalizers"."""
     texts: list[str]
 
 
 def model_changes(a: Tokenizer, b: Tokenizer) -> ModelChanges:
-    """Unless the models are known to be equal, the text of every token is among the texts."""
+    """Unless the two are known to be equal, the text of every token is among the texts."""
     parts, pieces = list[str](), list[str]()
     if isinstance(a.backend, RustBackend) and isinstance(b.backend, RustBackend):
         states = [each.pipeline.model.__getstate__() for each in (a.backend, b.backend)]
-        if states[0] == states[1]:
+        in_a, in_b = _stages(a.backend), _stages(b.backend)
+        stages = [name for name in in_a if in_a[name] != in_b[name]]
+        if states[0] == states[1] and not stages:
             return ModelChanges([], [])
         ours, theirs = map(json.loads, states)
         found = {"merges": _merged_pieces(ours, theirs), "scores": _scored_pieces(ours, theirs)}
         pieces = [*found["merges"], *found["scores"]]
-        parts = [part for part in found if found[part]]
+        parts = [*stages, *(part for part in found if found[part])]
         options = (ours.keys() | theirs.keys()) - {"vocab", "merges"}
         if any((ours.get(key) or None) != (theirs.get(key) or None) for key in options):
             parts.append("options")
@@ -41,6 +43,16 @@ def model_changes(a: Tokenizer, b: Tokenizer) -> ModelChanges:
     # Inside a longer word too, since a model may take a whole word without merging it.
     texts = [*suspects, *(f"{text}q" for text in suspects), *_token_texts(a), *_token_texts(b)]
     return ModelChanges(parts, list(dict.fromkeys(texts)))
+
+
+def _stages(backend: RustBackend) -> dict[str, object]:
+    pair = backend.encode_inputs("", "", add_special=True, split_special=None)
+    splitting = [step | {"trim_offsets": True} for step in steps_of(backend.pipeline.pre_tokenizer)]
+    return {
+        "normalizers": steps_of(backend.pipeline.normalizer),
+        "pre-tokenizers": splitting,
+        "special tokens around a pair": (pair.ids, pair.type_ids),
+    }
 
 
 def _merged_pieces(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:

@@ -85,13 +85,14 @@ class BatchCheck(Checked):
     @cached_property
     def report(self) -> Report:
         tokenizer = self.rows[0].tokenizer
+        size = sum(row.task != Task.TARGET for row in self.rows)
         outcomes = Outcomes(
             [finding for found in self.findings_by_row for finding in found],
             [code for row in self.rows for code in row.outcomes.checked],
             [skip for row in self.rows for skip in row.outcomes.skips],
         )
         return Report(
-            f"a batch of {plural(len(self.rows), 'row')}, with the tokenizer {tokenizer.name}",
+            f"a batch of {plural(size, 'row')}, with the tokenizer {tokenizer.name}",
             outcomes,
             details=[] if self.has_labels else ["It has no labels, so only its IDs were checked."],
             notices=tokenizer.kind_notices if self.has_labels else [],
@@ -109,7 +110,8 @@ class BatchCheck(Checked):
 def check_batch(tok: Tokenizer, batch: Mapping[str, Any] | str) -> BatchCheck:
     """`batch` is what a collator returns, with lists, arrays or tensors, or its printed text."""
     tok = as_tokenizer(tok)
-    if not (samples := line_up(rows_of(batch))):
+    samples = line_up(rows_of(batch))
+    if not any(sample.ids for sample in samples):
         raise TokvizError("The batch is empty. Give what the collator returns.")
     return check_samples(tok, samples)
 

@@ -14,7 +14,11 @@ def broken_files() -> tuple[Upload, ...]:
     configs = {
         "tokenizer_config.json": demo.config("tokenizer_config.json")
         | {"pad_token": "[PAD]", "chat_template": stale},
-        "config.json": {"vocab_size": 1200, "eos_token_id": ids["<|endoftext|>"]},
+        "config.json": {
+            "model_type": "llama",
+            "vocab_size": 1200,
+            "eos_token_id": ids["<|endoftext|>"],
+        },
         "generation_config.json": {"eos_token_id": ids["<|endoftext|>"]},
     }
     files = demo.files | {name: json.dumps(config).encode() for name, config in configs.items()}

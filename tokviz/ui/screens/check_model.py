@@ -53,11 +53,15 @@ def checked(
         if not fields.HAS_CHOSEN.get():
             picker.base_tokenizer()  # where the default does not load, demo replaces it
         raise
-    if not (other and check.has_own_tokenizer):
+    if other is None:
         return check
     # Two vocabularies are as much work as a large text.
     size = max(sum(map(len, texts)), large_inputs.LARGE)
-    own = loading.load(selection)
+    if check.tokenizer_from is None:
+        own = loading.load(selection)
+    else:
+        is_given = check.tokenizer_from == other.origin.source
+        own = other if is_given else loading.load(picker.named(check.tokenizer_from))
     return replace(check, diff=cache.remember(size, diff_tokenizers, other, own, texts=texts))
 
 
