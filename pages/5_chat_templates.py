@@ -16,6 +16,7 @@ left, right = st.columns([2, 3], gap="medium")
 with left:
     boxes = conversation.draw()
 with right, alerts.errors():
+    conversation.lead_a_dataset_to_the_audit()
     tokenizer = picker.tokenizer()
     chosen = template.chosen(tokenizer)
 

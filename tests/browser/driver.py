@@ -25,9 +25,9 @@ expect.set_options(timeout=20_000)
 
 
 @contextmanager
-def serve(command=(*STREAMLIT, "Home.py"), cwd=ROOT, **environment):
+def serve(command=(*STREAMLIT, "Home.py"), cwd=ROOT, port=0, **environment):
     """Yields the process, with its address as `url`."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    with socket.create_server(("127.0.0.1", port)) as probe:
         port = probe.getsockname()[1]
     flags = ["--server.address=127.0.0.1", f"--server.port={port}", "--server.headless=true"]
     process = subprocess.Popen(

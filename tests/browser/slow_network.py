@@ -3,8 +3,24 @@
 import asyncio
 import threading
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from urllib.parse import urlsplit
+
+
+class Address(str):
+    """While it `is_cut`, every connection is closed at once."""
+
+    is_cut = False
+    close_all = None
+
+    @contextmanager
+    def cut(self):
+        self.is_cut = True
+        self.close_all()
+        try:
+            yield
+        finally:
+            self.is_cut = False
 
 
 async def _relay(reader, writer, seconds):
@@ -33,14 +49,21 @@ async def _relay(reader, writer, seconds):
 @contextmanager
 def delayed(url, seconds=0.1):
     """Yields an address that reaches `url` with a delay in each direction."""
-    started = Future()
+    started, writers = Future(), set()
 
     async def connect(from_browser, to_browser):
-        from_server, to_server = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
-        with suppress(asyncio.CancelledError):
+        with closing(to_browser), suppress(OSError, asyncio.CancelledError):
+            if address.is_cut:
+                return
+            from_server, to_server = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
+            writers.update([to_browser, to_server])
             await asyncio.gather(
                 _relay(from_browser, to_server, seconds), _relay(from_server, to_browser, seconds)
             )
+
+    def close_all():
+        while writers:
+            writers.pop().transport.abort()
 
     async def serve():
         proxy, stop = await asyncio.start_server(connect, "127.0.0.1", 0), asyncio.Event()
@@ -51,8 +74,10 @@ def delayed(url, seconds=0.1):
     thread = threading.Thread(target=asyncio.run, args=[serve()], daemon=True)
     thread.start()
     port, loop, stop = started.result(timeout=30)
+    address = Address(f"http://127.0.0.1:{port}")
+    address.close_all = lambda: loop.call_soon_threadsafe(close_all)
     try:
-        yield f"http://127.0.0.1:{port}"
+        yield address
     finally:
         loop.call_soon_threadsafe(stop.set)
         thread.join()

@@ -14,6 +14,7 @@ from tests.browser.driver import (
     upload,
 )
 from tests.support import SMOL
+from tokviz.ui.shell import links
 
 
 def test_messages_and_json_are_one_conversation(visit):
@@ -83,3 +84,16 @@ def test_the_old_tab_leads_to_the_audit_which_shows_its_rows(visit):
         click_cell(page, 60, 85)
     expect(page.locator(".pane.text")).to_contain_text("Only me")
     expect_alert(page, "nothing-trained")
+
+
+def test_the_editor_keeps_its_size_and_moves_a_message(visit):
+    roles = ["user", "assistant"] * 6
+    messages = [{"role": role, "content": f"Text {at}"} for at, role in enumerate(roles)]
+    link = links.encode({"chat_json": json.dumps(messages)})
+    page = visit(f"chat_templates?tokenizer=demo&share={link}", None)
+    expect(page.locator("textarea")).to_have_count(12)
+    assert min(each.bounding_box()["height"] for each in page.locator("textarea").all()) > 30
+    page.get_by_role("textbox", name="Message 1", exact=True).fill("Moved")
+    page.get_by_role("button", name="More").first.click()
+    choose(page, "Move down", "menuitem")
+    expect(page.get_by_role("textbox", name="Message 2", exact=True)).to_have_value("Moved")

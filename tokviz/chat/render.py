@@ -1,5 +1,6 @@
 """`render_chat`: a conversation as the model sees it."""
 
+import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Mapping, Sequence
@@ -20,6 +21,7 @@ from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.wrappers import named_templates
 from tokviz.drawable import Drawable
 from tokviz.errors import TokvizError, check_type, library_errors
 from tokviz.findings import Finding, Outcomes, Span
@@ -48,7 +50,7 @@ class Request:
     add_generation_prompt: bool = False
     continue_final_message: bool = False
     is_training_row: bool = False
-    """Then something must be trained, and a message with `weight: 0` is not."""
+    """Then something must be trained."""
     prompt_messages: int = 0
     """For a prompt and a completion: how many messages the prompt has."""
 
@@ -111,7 +113,7 @@ class Chat(Drawable):
     def _unweighted_spans(self) -> list[Span] | None:
         """The turns that have `weight: 0`. None if there are some, and they cannot be found."""
         indexes = {at for at, message in enumerate(self.messages) if message.get("weight") == 0}
-        if not (indexes and self.request.is_training_row):
+        if not indexes:
             return []
         if self.layout.turns is None:
             return None
@@ -168,6 +170,21 @@ def check_template_name(tok: Tokenizer, template: str | None) -> None:
             f"{quote(template)} is not the text of a template, and this tokenizer's are named "
             f"{names}. For a file, pass its content."
         )
+
+
+def template_in_file(text: str) -> tuple[str, str | None]:
+    """The template in a file, which may be a config that holds one, and a notice if it is."""
+    try:
+        config = json.loads(text)
+    except (ValueError, RecursionError):
+        return text, None
+    if not isinstance(config, dict):
+        return text, None
+    if not (named := named_templates(config.get("chat_template"))):
+        raise TokvizError("This JSON file has no chat_template. Give chat_template.jinja.")
+    name = "default" if "default" in named else next(iter(named))
+    which = f", the one named {quote(name)}" if len(named) > 1 else ""
+    return named[name], f"The template is the chat_template in that file{which}."
 
 
 def _schema(tool: Any) -> Any:
@@ -236,7 +253,7 @@ def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
         ],
         "settings": {**tokenizer.roles, **conversation.variables, **extras},
         "variables": list(conversation.variables),
-        "prompt_messages": request.prompt_messages,
+        "prompt_messages": request.prompt_messages or conversation.prompt_messages,
         "options": {
             "add_generation_prompt": request.add_generation_prompt,
             "continue_final_message": request.continue_final_message,

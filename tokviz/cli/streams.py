@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, NoReturn
 import click
 
 from tokviz import settings
+from tokviz.chat.render import template_in_file
 from tokviz.cli import terminal
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Finding
@@ -64,7 +65,9 @@ def template_text(tokenizer: Tokenizer, template: str | None) -> str | None:
     if not template or template in tokenizer.chat_templates:
         return template
     with open_path(template) as file:
-        return read(None, file, settings.TEMPLATE_SIZE)
+        text, notice = template_in_file(read(None, file, settings.TEXT_BYTES))
+    notify(notice)
+    return text
 
 
 def print_json(result: object, *fields: str, **more: Any) -> None:

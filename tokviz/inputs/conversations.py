@@ -30,6 +30,8 @@ class Conversation:
     variables: dict[str, Any] = field(default_factory=dict)
     unused: dict[str, Any] = field(default_factory=dict)
     """What came with it that no template gets, such as a request's temperature."""
+    prompt_messages: int = 0
+    """If it came as a prompt and a completion: how many messages the prompt has."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.messages, list) or not self.messages:
@@ -50,9 +52,10 @@ class Conversation:
 
     def to_json(self) -> str:
         parts = {"tools": self.tools, "documents": self.documents}
-        document: dict[str, Any] = {"messages": self.messages} | {
-            k: v for k, v in parts.items() if v is not None
-        }
+        document: dict[str, Any] = {"messages": self.messages}
+        if count := self.prompt_messages:
+            document = {"prompt": self.messages[:count], "completion": self.messages[count:]}
+        document |= {k: v for k, v in parts.items() if v is not None}
         if self.variables:
             document["chat_template_kwargs"] = self.variables
         return json.dumps(document | self.unused, indent=2, ensure_ascii=False)
@@ -110,6 +113,7 @@ def conversation_of(document: object) -> Conversation:
     rest: dict[str, Any] = dict(document) if isinstance(document, dict) else {"messages": document}
     keys = [key for key in _MESSAGE_KEYS if isinstance(rest.get(key), list)]
     keys = keys if keys == ["prompt", "completion"] else keys[:1]
+    completion = len(rest["completion"]) if keys[1:] else 0
     messages = [_from_sharegpt(message) for key in keys for message in rest.pop(key)]
     if isinstance(rest.get("system"), str) and (system := rest.pop("system")) and messages:
         messages.insert(0, {"role": "system", "content": system})
@@ -121,7 +125,8 @@ def conversation_of(document: object) -> Conversation:
     given = rest.pop("chat_template_kwargs", None) or {}
     if not isinstance(given, dict):
         raise TokvizError('chat_template_kwargs is not an object. Write it as {"name": value}.')
-    return Conversation(messages, tools, rest.pop("documents", None), variables | given, rest)
+    documents, prompt = rest.pop("documents", None), len(messages) - completion if completion else 0
+    return Conversation(messages, tools, documents, variables | given, rest, prompt)
 
 
 def _from_sharegpt(message: Any) -> Any:

@@ -1,24 +1,40 @@
-"""The Examples menu, which can also restore the inputs that an example replaced."""
+"""The Examples menu, which can also restore the inputs that an example or a link replaced."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import streamlit as st
 
+from tokviz.ui.shell import fields, links
 from tokviz.ui.shell.state import Field
 
 Inputs = Mapping[Field[Any], object]
 
-_MOST_KEPT = 4
+_MOST_OFFERED = 4
+_MOST_KEPT = 16
+
+
+def remember(values: dict[str, Any]) -> None:
+    """Keep these values of fields, by their keys, for the menu that has one of them."""
+    others = [each for each in fields.EARLIER_INPUTS.get() if each != values]
+    fields.EARLIER_INPUTS.set([values, *others][:_MOST_KEPT])
 
 
 class ExampleMenu(NamedTuple):
     field: Field[str]
     examples: Mapping[str, Inputs]
 
+    def _own_inputs(self) -> list[Inputs]:
+        keys = {field.key for inputs in self.examples.values() for field in inputs}
+        own = [each for each in fields.EARLIER_INPUTS.get() if keys & each.keys()]
+        return [
+            {links.FIELDS[key]: value for key, value in each.items()}
+            for each in own[:_MOST_OFFERED]
+        ]
+
     def draw(self) -> None:
         offered = dict(self.examples)
-        for age, inputs in enumerate(self.field.companion("own").get() or []):
+        for age, inputs in enumerate(self._own_inputs()):
             label = f"Your own input, {age} before that" if age else "Back to your own input"
             offered[label] = inputs
         st.menu_button(
@@ -31,11 +47,10 @@ class ExampleMenu(NamedTuple):
 
     def replace_inputs(self, inputs: Inputs) -> None:
         """Set these fields. What the user had typed in them is kept, and offered back."""
-        own, last_given = self.field.companion("own"), self.field.companion("given")
-        current, earlier = {field: field.get() for field in inputs}, own.get() or []
-        is_known = current in [*self.examples.values(), *earlier, last_given.get()]
+        last_given, current = self.field.companion("given"), {each: each.get() for each in inputs}
+        is_known = current in [*self.examples.values(), *self._own_inputs(), last_given.get()]
         if any(current.values()) and not is_known:
-            own.set([current, *earlier][:_MOST_KEPT])
+            remember({field.key: value for field, value in current.items()})
         last_given.set(inputs)
         for field, value in inputs.items():
             field.set(value)

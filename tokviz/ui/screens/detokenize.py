@@ -32,7 +32,7 @@ def id_input() -> str:
         choices = printed_ids(tokenizer)
         offered = str(cache.tokenize(tokenizer, current_text(), **current_options()).ids)
         is_as_offered = fields.IDS_OFFERED.is_set and fields.IDS.get() == fields.IDS_OFFERED.get()
-        if is_as_offered or not fields.IDS.is_set:
+        if (is_as_offered and fields.IDS.get() != offered) or not fields.IDS.is_set:
             fields.IDS.set(offered)
             fields.IDS_OFFERED.set(offered)
         choices = {"The text of the Tokenize page": offered} | choices

@@ -4,7 +4,7 @@ from typing import Any
 
 from tokviz.inputs.token_lists import TokenRecord, as_record
 from tokviz.ui.examples import chats, texts
-from tokviz.ui.shell.state import Choice, Field, Texts, Tokens, Uploads
+from tokviz.ui.shell.state import Choice, Field, Numbers, Snapshots, Texts, Tokens, Uploads
 
 # Pages, by their path in the URL.
 TOKENIZE, COMPARE, DETOKENIZE, ADDED, CHAT, TOKENIZERS, VOCABULARY, AUDIT, CHECK = EVERY_PAGE = (
@@ -27,19 +27,28 @@ SUBFOLDER = Field("subfolder", "")
 PRESET = Field("preset", "")
 TOKENIZER_FILES = Uploads("tokenizer_files")
 HUB_TOKEN = Field("hub_token", "")
+LOADED_WITH = Texts("loaded_with")
+"""The revision and the subfolder with which a model that the user chose has loaded."""
 HAS_CHOSEN = Field("has_chosen", False)
 DEFAULT_FAILURE = Field("default_failure", "")
 FAILED_LOADS = Field[dict[str, str]]("failed_loads", {})
 """Each one's message by its cache key, so that a keystroke does not wait for it again."""
 
 # The shell.
-SHARE = Field("share", "")
+LINK_ERROR = Texts("link_error")
+"""The page of a link that could not be opened, and why."""
 LIVE_HANDLE = Field("live_handle", "")
-IS_RESTORED = Field("is_restored", False)
-"""Whether a link, or what the tab has kept, has filled in the fields."""
-UNSENT = Field[dict[str, str]]("unsent", {})
-"""Just after a reload, the text of each box that edits a part of a field, by the box's label."""
-RUN_REPORT = Field[Any]("run_report", {})
+MOST_LISTED = 50
+OPENED_LINKS = Texts("opened_links", is_kept=True)
+"""A checksum of each, so that going back to one does not open it again."""
+LINKED = Texts("linked")
+"""The keys of the fields that a link has decided."""
+REVISION_OF_TAB = Field("revision_of_tab", "")
+RESTORED = Texts("restored")
+"""The keys of the fields whose unsent edits the tab has restored."""
+LOST_UPLOADS = Texts("lost_uploads", is_kept=True)
+"""Each is the key of a field, a slash, and the name of a file that an earlier session had."""
+EARLIER_INPUTS = Snapshots("earlier_inputs", lambda: ALL)
 RUNS = Field("runs", 0)
 SHOW_WHITE_SPACE = Field("show_white_space", False, EVERY_PAGE)
 RAW_PIECES = Field("raw_pieces", False, EVERY_PAGE)
@@ -132,9 +141,8 @@ SUGGESTION_FILE = Uploads("suggestion_file", ADDED)
 
 # Chat templates.
 CHAT_JSON = Field("chat_json", next(iter(chats.CONVERSATIONS.values())).to_json(), [CHAT])
-MESSAGE_NUMBERS = Field[tuple[str, list[int]]]("message_numbers", ("", []))
-"""A conversation's JSON, and the number of each of its messages."""
-MESSAGES_SO_FAR = Field("messages_so_far", 0)
+MESSAGE_NUMBERS = Numbers("message_numbers", [], is_kept=True)
+MESSAGES_SO_FAR = Field("messages_so_far", 0, is_kept=True)
 CHAT_EXAMPLE = Field("chat_example", "")
 CHAT_VIEW = Choice(
     "chat_view", {"messages": "Messages", "json": "JSON", "template": "Template"}, [CHAT]
@@ -145,7 +153,7 @@ CHAT_COLOUR_BY = Choice(
 TEMPLATE_NAME = Field("chat_template_name", "", [CHAT, AUDIT])
 TEMPLATE_EDITED = Field("chat_template_edited", "", [CHAT, AUDIT])
 """While this is set, it takes the place of the model's template."""
-EARLIER_TEMPLATES = Texts("earlier_templates")
+EARLIER_TEMPLATES = Texts("earlier_templates", is_kept=True)
 TEMPLATE_UPLOAD = Field[Any]("chat_template_upload", None)
 ADD_GENERATION_PROMPT = Field("add_generation_prompt", False, [CHAT])
 CONTINUE_FINAL_MESSAGE = Field("continue_final_message", False, [CHAT])

@@ -14,9 +14,11 @@ from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs.json_files import check_plain
 from tokviz.ui.shell import fields
+from tokviz.ui.shell.state import Field
 
 VERSION = "2"
 FIELDS = {field.key: field for field in fields.ALL if field.pages}
+KEPT = {field.key: field for field in fields.ALL if field.is_kept}
 
 _NAME_OF_LABEL_IN_VERSION_1 = {
     "colour_by": {"Position": "position", "ID": "id", "Word": "word"},
@@ -73,10 +75,12 @@ def decode(parameter: str) -> dict[str, Any]:
     return checked(state, version)
 
 
-def checked(state: object, version: object) -> dict[str, Any]:
+def checked(
+    state: object, version: object, known: Mapping[str, Field[Any]] = FIELDS
+) -> dict[str, Any]:
     """The fields that a link or a tab has stored, in today's form."""
     if not isinstance(state, dict) or not all(
-        FIELDS[key].accepts(state[key]) for key in state.keys() & FIELDS
+        known[key].accepts(state[key]) for key in state.keys() & known
     ):
         raise TokvizError(
             "This link is damaged, so its input was not restored. Copy all of it, or ask for it "
@@ -87,4 +91,4 @@ def checked(state: object, version: object) -> dict[str, Any]:
         for key, names in _NAME_OF_LABEL_IN_VERSION_1.items():
             if key in state:
                 state[key] = names.get(state[key], state[key])
-    return {key: value for key, value in state.items() if key in FIELDS}
+    return {key: value for key, value in state.items() if key in known}

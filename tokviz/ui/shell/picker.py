@@ -115,6 +115,8 @@ def describe() -> None:
     facts, notices = ["Uploaded" if chosen.files else escape(name)], list[str]()
     with suppress(TokvizError):  # the page shows it
         loaded = loading.load(chosen)
+        if chosen.name != settings.default_tokenizer():
+            fields.LOADED_WITH.set([fields.REVISION.get(), fields.SUBFOLDER.get()])
         engine, notices = loaded.origin.engine or "", list(loaded.notices)
         facts += [loaded.backend.algorithm, f"{loaded.vocab_size:,} tokens", engine]
     st.caption(" · ".join(filter(None, facts)))
@@ -136,8 +138,11 @@ def _on_preset() -> None:
 
 
 def _on_choice() -> None:
-    for field in (fields.REVISION, fields.SUBFOLDER):  # they belonged to the model before
-        field.set("")
+    """What the model before was loaded with goes. What was typed ahead of the name stays."""
+    options = fields.REVISION, fields.SUBFOLDER
+    for field, before in zip(options, fields.LOADED_WITH.pop(), strict=False):
+        if field.get() == before:
+            field.set("")
     use_engine(_AUTOMATIC)
 
 

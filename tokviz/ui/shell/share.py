@@ -1,10 +1,12 @@
 """The Share button, and opening its links. Only here does a text enter a URL."""
 
 import os
+import zlib
 from urllib.parse import urlencode, urlsplit
 
 import streamlit as st
 
+from tokviz import TokvizError
 from tokviz.ui.parts import alerts, widgets
 from tokviz.ui.shell import fields, links, picker
 from tokviz.ui.shell.state import Uploads
@@ -12,16 +14,40 @@ from tokviz.ui.shell.state import Uploads
 _LONGEST_LINK = 7_000  # many servers and proxies refuse a request line of over 8 KB
 
 
-def restore() -> None:
-    if "share" in st.query_params:
-        with alerts.errors_kept(fields.SHARE):
-            for key, value in links.decode(st.query_params.pop("share")).items():
-                links.FIELDS[key].set(value)
-            fields.IS_RESTORED.set(True)
+def open_link(page: str) -> None:
+    """A link decides the fields of its own page, and no others."""
+    if "share" not in st.query_params:
+        return
+    parameter = st.query_params.pop("share")
+    mark = str(zlib.crc32(parameter.encode(errors="replace")))
+    if mark in fields.OPENED_LINKS.get():  # the browser's Back has led to it again
+        return
+    fields.OPENED_LINKS.set([*fields.OPENED_LINKS.get(), mark][-fields.MOST_LISTED :])
+    try:
+        shared = links.decode(parameter)
+    except TokvizError as error:
+        fields.LINK_ERROR.set([page, str(error)])
+        return
+    for key, value in shared.items():
+        links.FIELDS[key].set(value)
+    own = [field.key for field in fields.ALL if page in field.pages]
+    if page != fields.ADDED:
+        own.remove(fields.ADDED_TOKENS.key)
+    fields.LINKED.set([*own, *shared])
+
+
+def explain_a_damaged_link(page: str) -> None:
+    """Until it is dismissed, or the page is left."""
+    if fields.LINK_ERROR.get()[:1] != [page]:
+        fields.LINK_ERROR.clear()
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        alerts.error(f"{fields.LINK_ERROR.get()[1]} The input below is not the link's.")
+        st.button("Dismiss", key="dismiss_link", on_click=fields.LINK_ERROR.clear)
 
 
 def button(page: str) -> None:
-    if st.button("Share", icon=":material/link:"):
+    if st.button("Share", icon=":material/link:", key="share_button"):
         _dialog(page)
 
 

@@ -1,6 +1,6 @@
 """The types of the app's fields. No other file touches `st.session_state`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
@@ -12,15 +12,24 @@ from tokviz.inputs.uploads import Upload
 T = TypeVar("T")
 
 
+def texts_and_numbers() -> dict[str, str]:
+    """Every value of this visit that a box could show, by its key."""
+    items = st.session_state.to_dict().items()
+    return {str(key): str(value) for key, value in items if type(value) in (str, int)}
+
+
 class Field(Generic[T]):
     """One value of a visit. Replace a value, and never change it in place: defaults are shared.
 
     `pages` are those whose share links carry it. Links outlive releases, so the key of such a
-    field never changes.
+    field never changes. The tab keeps those for a reload, and any other that `is_kept`.
     """
 
-    def __init__(self, key: str, default: T, pages: Collection[str] = ()) -> None:
+    def __init__(
+        self, key: str, default: T, pages: Collection[str] = (), *, is_kept: bool = False
+    ) -> None:
         self.key, self.default, self.pages = key, default, pages
+        self.is_kept = is_kept or bool(pages)
 
     @property
     def is_set(self) -> bool:
@@ -81,9 +90,14 @@ class Choice(Field[str]):
 
 class Texts(Field[list[str]]):
     def __init__(
-        self, key: str, sizes: Collection[int] = range(100), pages: Collection[str] = ()
+        self,
+        key: str,
+        sizes: Collection[int] = range(100),
+        pages: Collection[str] = (),
+        *,
+        is_kept: bool = False,
     ) -> None:
-        super().__init__(key, [], pages)
+        super().__init__(key, [], pages, is_kept=is_kept)
         self._sizes = sizes
 
     def accepts(self, value: object) -> bool:
@@ -91,6 +105,27 @@ class Texts(Field[list[str]]):
             isinstance(value, list)
             and len(value) in self._sizes
             and all(isinstance(each, str) for each in value)
+        )
+
+
+class Numbers(Field[list[int]]):
+    def accepts(self, value: object) -> bool:
+        return isinstance(value, list) and all(type(each) is int for each in value)
+
+
+class Snapshots(Field[list[dict[str, Any]]]):
+    """Earlier values of some of `fields`, by their keys."""
+
+    def __init__(self, key: str, fields: Callable[[], Iterable[Field[Any]]]) -> None:
+        super().__init__(key, [], is_kept=True)
+        self._fields = fields
+
+    def accepts(self, value: object) -> bool:
+        known = {field.key: field for field in self._fields() if field.pages}
+        return isinstance(value, list) and all(
+            isinstance(each, dict)
+            and all(key in known and known[key].accepts(each[key]) for key in each)
+            for each in value
         )
 
 

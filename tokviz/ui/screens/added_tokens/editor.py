@@ -77,9 +77,6 @@ def _store_lines() -> None:
 
 
 def _lines() -> None:
-    if (unsent := fields.UNSENT.get().get(_LABEL)) is not None:
-        fields.ADDED_LINES.set(unsent)
-        _store_lines()
     records = fields.ADDED_TOKENS.get()
     on_lines = [record["content"] for record in records if token_lists.fits_a_line(record)]
     if token_lists.from_lines(fields.ADDED_LINES.get()) != on_lines:

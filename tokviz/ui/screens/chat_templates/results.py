@@ -27,12 +27,21 @@ def view(shown: Scene[Chat], sidebar: Sidebar) -> None:
             panels.figures(shown.figures)
             colouring = widgets.choice("Colour by", fields.CHAT_COLOUR_BY, hide_label=True)
         edited = " The template is edited." if fields.TEMPLATE_EDITED.is_set else ""
-        st.caption(_MASK_SOURCES[chat.mask_source] + edited)
+        st.caption(_mask_source(chat) + edited)
     if shading(chat, colouring) is None:
         sidebar.offer_colours()
     token_view.draw(shown.views)
     if notice := chat.request.conversation.notice:
         alerts.caption(notice)
+
+
+def _mask_source(chat: Chat) -> str:
+    is_completion = chat.layout.prompt is not None
+    source = (
+        "The loss mask is the completion." if is_completion else _MASK_SOURCES[chat.mask_source]
+    )
+    has_weights = any(message.get("weight") == 0 for message in chat.messages)
+    return source + (" Replies with a weight of 0 are left out." if has_weights else "")
 
 
 def prompt(chat: Chat) -> None:

@@ -6,9 +6,11 @@ from typing import NoReturn
 import streamlit as st
 
 from tokviz import Tokenizer, TokvizError, settings
+from tokviz.chat.render import template_in_file
 from tokviz.ui.examples.chats import STARTER
 from tokviz.ui.parts import alerts, uploads, widgets
 from tokviz.ui.shell import fields, picker
+from tokviz.wording import quote
 
 _MOST_KEPT = 8
 
@@ -42,9 +44,16 @@ def offer_a_starter(tokenizer: Tokenizer) -> NoReturn:
     raise alerts.PageStopped
 
 
-def _use(text: str, file_name: str | None = None) -> None:
+def _use(text: str) -> None:
     _keep_edits()
     fields.TEMPLATE_EDITED.set(text)
+
+
+def _use_file(content: str, name: str) -> None:
+    text, notice = template_in_file(content)
+    settings.TEMPLATE_SIZE.check(len(text), f"The template in {quote(name)}", "Use a shorter one")
+    _use(text)
+    fields.TEMPLATE_UPLOAD.companion("taken").set(notice)
 
 
 def _reset() -> None:
@@ -87,9 +96,13 @@ def editor(height: int) -> None:
         if fields.EARLIER_TEMPLATES.get():
             help = "Bring back the edits that Reset or a file replaced."
             st.button("Undo", icon=":material/undo:", size="small", on_click=_undo, help=help)
-        uploads.text_menu("A Jinja template", fields.TEMPLATE_UPLOAD, settings.TEMPLATE_SIZE, _use)
+        label = "A Jinja template, or a tokenizer_config.json"
+        uploads.text_menu(label, fields.TEMPLATE_UPLOAD, settings.TEXT_BYTES, _use_file)
         widgets.download("Download", text, "chat_template.jinja")
-    uploads.show_outcome(fields.TEMPLATE_UPLOAD)
+    with st.container():
+        uploads.show_outcome(fields.TEMPLATE_UPLOAD)
+        if notice := fields.TEMPLATE_UPLOAD.companion("taken").pop():
+            alerts.note(notice)
     if is_edited:
         widgets.live_area("Template", fields.TEMPLATE_EDITED, 230)
     elif len(names) > 1:
