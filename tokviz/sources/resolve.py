@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 from tokviz.core.objects import AnyTokenizer, as_tokenizer, is_tokenizer
@@ -20,6 +21,8 @@ from tokviz.wording import quote
 _PATH_LIKE = re.compile(
     r"([/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]).*|[^:]*\.(json|model|zip|txt)|([^:/]*/)?[^:/]*\.gguf"
 )
+_RELATIVE_PATH = re.compile(r'(?=.*[/\\])[^:<>|*?"]+')
+_QUOTES = ('""', "''", "``", "“”", "‘’")
 
 
 def load(
@@ -62,20 +65,46 @@ def resolve(
     check_type(revision, str | None, "The revision", "Give a str")
     check_type(subfolder, str | None, "The subfolder", "Give a str")
     name = os.fspath(source)
-    looks_like_a_path = isinstance(source, os.PathLike) or _PATH_LIKE.fullmatch(name.strip())
-    if not may_read_disk and looks_like_a_path:
+    if isinstance(source, str) and not (may_read_disk and _exists(name)):
+        name = _unquoted(name)
+    looks_like_a_path = isinstance(source, os.PathLike) or _PATH_LIKE.fullmatch(name)
+    is_relative_path = _RELATIVE_PATH.fullmatch(name) and not hub.is_name(name)
+    if not may_read_disk and (looks_like_a_path or is_relative_path):
         raise TokvizError(
             f"{quote(name, 80)} looks like a path, and this server does not read its own disk. "
             "Upload the files in the sidebar. On your own computer, run tokviz, or set "
-            "TOKVIZ_LOCAL_FILES=1."
+            f"TOKVIZ_LOCAL_FILES=1.{'' if looks_like_a_path else f' {hub.HOW_TO_NAME}'}"
         )
-    if may_read_disk and source not in (DEMO, *ENCODINGS):
+    if not may_read_disk or (isinstance(source, str) and name in (DEMO, *ENCODINGS)):
+        return resolve_name(name, revision, access, subfolder)
+    if looks_like_a_path or _exists(name):
+        _refuse_revision(revision, "a local tokenizer")
         path = os.path.expanduser(name)  # noqa: PTH111 (Path raises on an unknown user)
-        if looks_like_a_path or os.path.exists(path):  # noqa: PTH110 (and on a long name)
-            _refuse_revision(revision, "a local tokenizer")
-            path = str(Path(path, subfolder)) if subfolder else path
-            return Folder(str(Path(path))) if os.path.isdir(path) else File(path)  # noqa: PTH112
-    return resolve_name(name, revision, access, subfolder)
+        path = str(Path(path, subfolder)) if subfolder else path
+        return Folder(str(Path(path))) if os.path.isdir(path) else File(path)  # noqa: PTH112
+    missing = f"There is no file or folder {quote(name, 200)} in {_working_folder()}."
+    if is_relative_path:
+        raise TokvizError(f"{missing} Check the path. {hub.HOW_TO_NAME}")
+    model = hub.parse(name, revision, access, subfolder)
+    # As a name, outputs/checkpoint-500 is as good a Hub ID as it is a path.
+    return replace(model, if_not_found=missing) if _RELATIVE_PATH.fullmatch(name) else model
+
+
+def _exists(name: str) -> bool:
+    return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111 (Path may raise)
+
+
+def _unquoted(name: str) -> str:
+    """Windows' "Copy as path" puts quotes around a name, and so does code."""
+    name = name.strip()
+    return name[1:-1].strip() if name[2:] and name[0] + name[-1] in _QUOTES else name
+
+
+def _working_folder() -> str:
+    try:
+        return quote(str(Path.cwd()), 200)
+    except OSError:
+        return "the working folder, which has been deleted"
 
 
 def resolve_name(

@@ -64,6 +64,39 @@ def test_a_typed_name_never_reads_the_disk(hub, monkeypatch):
         resolve("tokviz/demo", may_read_disk=False).load()
 
 
+@pytest.mark.parametrize("form", ['"{}"', " '{}/' ", "“{}”", "{}/"])
+def test_quotes_and_a_slash_at_the_end_are_no_part_of_a_name(form, monkeypatch):
+    monkeypatch.chdir(DEMO_FOLDER.parent.parent)
+    for folder in (DEMO_FOLDER, "tokviz/demo"):
+        assert ids(tokviz.load(form.format(folder))) == ids(load("demo"))
+    for may_read_disk in (True, False):
+        assert resolve(form.format("acme/m"), may_read_disk=may_read_disk) == HubModel("acme/m")
+
+
+PATHS = ["out/run/checkpoint-5", "checkpoint-5/", r"out\run", "my models/a", '"out/run/a"', "demo/"]
+
+
+@pytest.mark.parametrize("typed", [*PATHS, "out/checkpoint-5"])
+def test_a_missing_relative_path_says_where_it_was_looked_for(hub, typed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(TokvizError, match=f"no file or folder .* in “.*{tmp_path.name}”"):
+        tokviz.load(typed)
+    assert bool(hub.requests) == (typed not in PATHS)
+
+
+@pytest.mark.parametrize("typed", [*PATHS, f'"{DEMO_FOLDER}"', "' ~/a '", "out/checkpoint-5"])
+def test_a_hosted_app_neither_looks_at_its_disk_nor_names_it(hub, typed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(TokvizError) as refusal:  # noqa: PT012
+        patch.setattr("os.stat", None)
+        source = resolve(typed, may_read_disk=False)
+        patch.undo()
+        source.load()
+    expected = "not found on the Hub" if typed == "out/checkpoint-5" else "does not read its own"
+    assert expected in str(refusal.value)
+    assert tmp_path.name not in str(refusal.value)
+
+
 def test_only_tokenizer_files_are_downloaded(hub):
     named = {
         "additional_chat_templates/tools.jinja": b"T",

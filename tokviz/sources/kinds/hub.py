@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from urllib.parse import unquote, urlsplit
 
+from huggingface_hub import errors
+
 from tokviz.core.tokenizer import Code
 from tokviz.errors import TokvizError
 from tokviz.sources import disk
@@ -17,6 +19,11 @@ from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access, Repository, st
 from tokviz.sources.names import KNOWN, VOCABULARIES, check_tokenizer_size, tokenizer_files
 from tokviz.sources.source import SavedSource
 from tokviz.wording import listing, quote
+
+HOW_TO_NAME = (
+    "Write a Hub ID as owner/model, such as openai-community/gpt2, or paste the address of the "
+    "model's page."
+)
 
 _HOSTS = ("huggingface.co", "www.huggingface.co", "hf.co")
 _PART = r"[A-Za-z0-9_]([A-Za-z0-9_.-]{0,94}[A-Za-z0-9_])?"
@@ -36,6 +43,8 @@ class HubModel(SavedSource):
     revision: str | None = None
     subfolder: str | None = None
     access: Access = field(default=DEFAULT_ACCESS, repr=False)
+    if_not_found: str = field(default="", repr=False, compare=False)
+    """A sentence on where else the name was looked for."""
     is_downloaded = True
 
     @property
@@ -58,7 +67,10 @@ class HubModel(SavedSource):
                     "from an earlier download."
                 )
                 return replace(copy, notices=(notice,))
-            raise TokvizError(failures.explain(self.repository, error)) from error
+            message = failures.explain(self.repository, error)
+            if self.if_not_found and _may_not_exist(error):
+                message += f" {self.if_not_found}"
+            raise TokvizError(message) from error
 
     def read_part(self, file: str, start: int, size: int) -> bytes:
         try:
@@ -125,6 +137,29 @@ class HubModel(SavedSource):
         return ", ".join([*map(repr, [self.name, *more]), *named])
 
 
+def _may_not_exist(error: Exception) -> bool:
+    """The Hub answers 401 for a model that it lacks, and a mirror may answer 403."""
+    exists = errors.GatedRepoError, errors.RevisionNotFoundError, errors.RemoteEntryNotFoundError
+    return status_of(error) in (401, 403, 404) and not isinstance(error, exists)
+
+
+def is_name(name: str) -> bool:
+    """Whether it has the form of a Hub ID, of an address on the Hub, or of a GGUF in a model."""
+    is_address = name.partition("/")[0].lower() in _HOSTS
+    is_id = _REPO_ID.fullmatch(_without_end_slash(name)) is not None
+    return is_address or is_id or _is_gguf_in_a_model(name)
+
+
+def _is_gguf_in_a_model(name: str) -> bool:
+    """As in owner/model/file.gguf."""
+    return name.endswith(".gguf") and name.count("/") > 1
+
+
+def _without_end_slash(name: str) -> str:
+    """`owner/model/` is cut from an address, but `checkpoint/` is how a shell writes a folder."""
+    return name.rstrip("/") if "/" in name.rstrip("/") else name
+
+
 def parse(
     name: str,
     revision: str | None = None,
@@ -142,14 +177,13 @@ def parse(
             repo = match["repo"]
             revision = revision or unquote(match["revision"] or "") or None
             subfolder = subfolder or _folder_in(match)
-    elif repo.endswith(".gguf") and repo.count("/") > 1:  # owner/model/file.gguf
+    elif _is_gguf_in_a_model(repo):
         owner, model, subfolder = repo.split("/", 2)
         repo = f"{owner}/{model}"
+    else:
+        repo = _without_end_slash(repo)
     if not _REPO_ID.fullmatch(repo):
-        raise TokvizError(
-            f"{quote(repo, 80)} is not a Hub ID. Write it as owner/model, such as "
-            "openai-community/gpt2, or paste the address of the model's page."
-        )
+        raise TokvizError(f"{quote(repo, 80)} is not a Hub ID. {HOW_TO_NAME}")
     if revision and not _REVISION.fullmatch(revision):
         raise TokvizError(f"{quote(revision)} is not a revision. Give a branch, tag or commit.")
     if subfolder and not _SUBFOLDER.fullmatch(subfolder):
