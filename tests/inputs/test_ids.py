@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.support import given_any
 from tokviz import TokvizError, parse_ids, settings
 from tokviz.inputs.batches import Sample, line_up, one_row
+from tokviz.inputs.ids import read_ids
 
 ids = st.just(-100) | st.integers(0, 300_000)
 
@@ -101,6 +102,54 @@ def test_forms(text, expected):
 )
 def test_refusals(text, message):
     with settings.on_server({}), pytest.raises(TokvizError, match=message):
+        parse_ids(text)
+
+
+@pytest.mark.parametrize(
+    "lead",
+    [
+        "Sample 3 of the training set:",
+        "12/27/2026 12:00:01 - INFO - __main__ - Sample 3 of the training set:",
+        "[INFO|trainer.py:2134] 2026-12-27 12:00:01,123 >> It's step 10/500 (rank 0):",
+        "[2026-12-27 12:00:01,123] [rank0]: first batch =",
+        "[12:00:01] INFO:root:batch 7:",
+    ],
+)
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        ("{'input_ids': [1, 2],\n 'labels': [3]}.", [("input_ids", [1, 2]), ("labels", [3])]),
+        ("Label IDs: 1 2 3", [("Label IDs", [1, 2, 3])]),
+        ("tensor([[1, 2],\n [3, 4]])", [(None, [1, 2]), (None, [3, 4])]),
+    ],
+)
+def test_the_words_of_a_log_line_are_skipped_and_named(lead, printed, expected):
+    assert rows(f"{lead} {printed}") == expected
+    assert lead in read_ids(f"{lead} {printed}").notice
+    assert read_ids(printed).notice is None
+
+
+def test_each_line_of_a_log_has_its_own_words_which_may_name_the_row():
+    text = "Sample 1 is {'input_ids': [5]}.\r\nThe labels of sample 1: [6].\r\n"
+    assert rows(text) == [("input_ids", [5]), ("labels", [6])]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We got 15496 995 and then input_ids: [1]",
+        "We got [15496] and then input_ids: [1]",
+        "We got (15496, 995) and then: [1]",
+        "ids: 5 oops, labels: [1]",
+        "Sample 3 is {'input_ids': [1]} and 995",
+        "Sample 3 is {'input_ids': [1, ..., 2]}.",
+        "[1,\noops 2 labels: [3]]",
+        "ids: 1 2\n12/27/2026 INFO labels: [3]",
+        "Sample 3 of the training set",
+    ],
+)
+def test_skipped_words_never_hide_ids(text):
+    with pytest.raises(TokvizError, match=r"is not an ID|cut short"):
         parse_ids(text)
 
 

@@ -1,11 +1,13 @@
 """Token IDs from whatever a terminal printed. The text is parsed, never evaluated."""
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tokviz import settings
 from tokviz.errors import TokvizError, check_type
-from tokviz.wording import line_and_column, quote
+from tokviz.wording import line_and_column, listing, quote
 
 _DEEPEST = 16
 _CLOSERS = {"[": "]", "(": ")", "{": "}", "<": ">"}
@@ -26,6 +28,7 @@ _WORD = re.compile(
         for kind, pattern in {
             "gap": rf"{_GAP}+|```(?:[A-Za-z]+[\w-]*(?=\r?\n))?|`|Out ?\[\d+\]:|torch\.Size{_GROUP}",
             "prefix": r"\[(?:rank|default) ?\d+\]:?",
+            "full_stop": r"(?<=[\])}])\.(?=[ \t\r]*+(?:\n|\Z))",
             "command": rf"{_PROMPT} *+(?!(?:{_WRAPPER})\()[A-Za-z_][^\n=]*+(?=\n)",
             "prompt": _PROMPT,
             "numbers": rf"{_NUMBER}(?:{_GAP}++{_NUMBER})*+",
@@ -40,6 +43,16 @@ _WORD = re.compile(
         }.items()
     )
 )
+# In a line of a log, the IDs begin at a dict, at their name, or at an array after a colon.
+_PAYLOAD = re.compile(
+    r"""\{\s*['"]"""
+    r"|\b(?i:(?:(?:input|label|attention|position|token) )?\w*(?:ids|masks?|labels?)) *[=:]"
+    rf"|(?P<array>\b(?:\w++\.)*+(?:{_WRAPPER})\(|<tf\.|\[[\s\[]*+{_NUMBER}(?![:/]))"
+)
+_LEAD = re.compile("(?P<lead>.+)")
+_LONGEST_LEAD = 500
+_TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?")
+_TWO_NUMBERS = re.compile(rf"(?<![\w./-])[-−]?\d++{_GAP}++[-−]?\d++(?![\w/-])")
 _EACH_NUMBER = re.compile(r"(?<![.\d])-?\d+")
 
 
@@ -55,12 +68,22 @@ class _Bracket:
     name: str | None
 
 
+class PrintedIds(NamedTuple):
+    rows: list[Row]
+    notice: str | None
+    """Which words of a log were skipped."""
+
+
 def parse_ids(text: str) -> list[Row]:
     """Every row of IDs in the text, with the name that it was printed under.
 
     >>> parse_ids("labels=tensor([[-100, 7]], device='cuda:0')")
     [Row(name='labels', ids=[-100, 7])]
     """
+    return read_ids(text).rows
+
+
+def read_ids(text: str) -> PrintedIds:
     check_type(text, str, "The input", "Give the printed IDs as one str")
     settings.ID_TEXT.check(len(text), "The input", "Paste fewer IDs")
     rows: list[Row] = []
@@ -68,11 +91,13 @@ def parse_ids(text: str) -> list[Row]:
     name: str | None = None
     row: Row | None = None  # the one that the next number joins
     previous = None
-    for word in _WORD.finditer(text):
+    leads = []
+    for word in _words(text, lambda: len(brackets) == 1):
         kind = word.lastgroup
-        if kind in ("gap", "metadata", "prefix", "prompt"):
+        if kind in ("gap", "metadata", "prefix", "prompt", "full_stop"):
             continue
-        if kind == "command":  # what it asks for names what it prints
+        if kind in ("command", "lead"):  # what it asks for names what it prints
+            leads += [word[0].strip()] if kind == "lead" else []
             asked = re.findall(_BATCH_KEY, word[0])
             name, row = (asked[0] if len(asked) == 1 else None), None
         elif kind == "numbers":
@@ -105,7 +130,40 @@ def parse_ids(text: str) -> list[Row]:
     if not rows and previous is not None and re.search(r"\w", text):
         raise TokvizError("The input holds no IDs. Paste whole numbers, such as [15496, 995].")
     settings.IDS.check(sum(len(each.ids) for each in rows), "The input", "Paste fewer IDs")
-    return rows
+    skipped = listing((quote(lead, 120) for lead in leads), 2)
+    return PrintedIds(rows, f"Skipped as the words of a log: {skipped}." if leads else None)
+
+
+def _words(text: str, is_outside_brackets: Callable[[], bool]) -> Iterator[re.Match[str]]:
+    at, starts_line = 0, True
+    while word := _WORD.match(text, at):
+        if word.lastgroup == "gap":
+            starts_line = starts_line or "\n" in word[0]
+        elif starts_line:
+            word = (is_outside_brackets() and _lead(text, at)) or word
+            starts_line = False
+        yield word
+        at = word.end()
+
+
+def _lead(text: str, start: int) -> re.Match[str] | None:
+    """What a log writes before the IDs, such as `12:00:01 INFO Sample 3 of the training set:`.
+
+    It holds no list and no two numbers in a row, as those may be IDs.
+    """
+    line = text[start : start + _LONGEST_LEAD].partition("\n")[0]
+    payload = _PAYLOAD.search(line)
+    if payload is None:
+        return None
+    lead = line[: payload.start()]
+    if payload["array"] and not lead.rstrip().endswith((":", "=")):
+        return None
+    is_prose = any(
+        word.lastgroup == "stray" and word.start() < len(lead) for word in _WORD.finditer(line)
+    )
+    if not is_prose or _TWO_NUMBERS.search(_TIME.sub("time", lead)):
+        return None
+    return _LEAD.match(text, start, start + len(lead))
 
 
 def _closed_by(closing: re.Match[str], bracket: _Bracket) -> re.Match[str]:
