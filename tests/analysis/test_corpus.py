@@ -4,14 +4,16 @@ import unicodedata
 
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from tokenizers import AddedToken
 
 from tests.support import ALBERT, BERT, GPT2, SMOL, T5, XLMR, data_file, load, reference
 from tokviz import TokvizError, add_tokens, measure_corpus, tokenize
 from tokviz.analysis.corpus.measure import measure
 from tokviz.analysis.corpus.ranking import ranked, table_of, with_premium
+from tokviz.cli.corpus import corpus
 from tokviz.display.tables.premiums import heat_map
-from tokviz.inputs.documents import Documents
+from tokviz.inputs.documents import Documents, distinct_names
 from tokviz.ui.examples.texts import PARALLEL
 
 TEXTS = ["NA", " Café, “hot”\x04", "船は 🙂", "007"]
@@ -195,3 +197,56 @@ def test_an_oversized_document_is_named_and_the_run_goes_on(
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (table["documents"][0], place in notices[0], peak < 15_000_000) == (2, True, True)
+
+
+def measured(path, content, **options):
+    path.write_text(content, encoding="utf-8")
+    notices = []
+    row = measure_corpus(["demo"], [path], on_notice=notices.append, **options).iloc[0]
+    return row, " ".join(notices)
+
+
+def test_a_table_with_no_header_keeps_its_first_row(tmp_path):
+    path = tmp_path / "a.csv"
+    for options in ({}, {"column": "column 2"}):
+        row, said = measured(path, "1,The ferry leaves.\n2,It is late.", **options)
+        assert (row["documents"], row["column"], "no header" in said) == (2, "column 2", True)
+    row, said = measured(path, "Hello\nworld")
+    assert (row["documents"], "taken as its header" in said) == (1, True)
+    assert measured(path, "Hello\nworld", header=False)[0]["documents"] == 2
+    assert measured(path, "Your view?\nIt is late.", column="Your view?")[0]["documents"] == 1
+    result = CliRunner().invoke(corpus, ["-t", "demo", "--json", "--header", str(path)])
+    assert json.loads(result.stdout)[0]["documents"] == 1
+
+
+CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello there"}]
+PARTS = [{"type": "image"}, {"type": "text", "text": "Hi"}]
+SHAREGPT = [("human", "Hi"), ("function_call", "{}"), ("gpt", "Hello there")]
+
+
+@pytest.mark.parametrize(
+    "chat",
+    [
+        CHAT,
+        {"prompt": "The first question.", "messages": CHAT},
+        {"messages": [{"role": "user", "content": PARTS}, {"role": "assistant"}, CHAT[1]]},
+        {"messages": json.dumps(CHAT)},
+        {"conversations": [{"from": who, "value": text} for who, text in SHAREGPT]},
+    ],
+)
+def test_a_conversation_is_measured_on_the_text_of_its_messages(chat, tmp_path):
+    row, said = measured(tmp_path / "a.jsonl", f"{json.dumps(chat)}\n" * 2)
+    alone = tokenize(load("demo"), "Hi\nHello there", add_special_tokens=False)
+    assert (row["documents"], row["characters"], row["tokens"]) == (2, 28, 2 * len(alone))
+    assert f"the text of the messages under “{row['column']}”" in said
+
+
+def test_files_of_one_name_are_told_apart(tmp_path):
+    names = ["a.txt", "a.txt", "a (2).txt", "b.v1.csv.gz", "b.v1.csv.gz", "c", "c"]
+    assert distinct_names(names)[1::3] == ["a (3).txt", "b.v1 (2).csv.gz"]
+    assert distinct_names(names)[-1] == "c (2)"
+    paths = [tmp_path / folder / "train.txt" for folder in ("en", "pl")]
+    for path in paths:
+        path.parent.mkdir()
+        path.write_text("Hello")
+    assert measure_corpus(["demo"], paths)["file"].tolist() == list(map(str, paths))

@@ -67,6 +67,29 @@ def test_no_header():
 
 
 @pytest.mark.parametrize(
+    ("data", "has_header", "is_said"),
+    [
+        ("He runs.,He run.\nI am.,I is.", False, True),
+        ("Is it late?\nIt is", False, True),
+        ("船は朝に出ます。\n雨です。", False, True),
+        ("1;nurse;doctor\n2;king;queen", False, True),
+        ("good film,pos\nbad film,neg\nfine,pos", False, True),
+        ("nurse,doctor\nking,queen", True, True),
+        ("Hello\nThe ferry leaves.", True, True),
+        (",0,1\n0,He runs.,He run.", True, True),
+        ("Nr.,Satz\n1,Es regnet.", True, True),
+        ("n,Satz\n1,Es regnet.", True, False),
+        ("word_a,word_b\nking,queen", True, False),
+        ("Text\nThe ferry leaves.", True, False),
+    ],
+)
+def test_a_header_is_guessed_and_any_doubt_is_said(data, has_header, is_said):
+    table = read_table(io.BytesIO(data.encode()), "t.csv", has_header=None)
+    assert len(list(table.rows)) == len(data.splitlines()) - has_header
+    assert (table.has_header, bool(table.notices)) == (has_header, is_said)
+
+
+@pytest.mark.parametrize(
     ("data", "message"),
     [
         (b"", "is empty"),

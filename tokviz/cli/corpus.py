@@ -21,6 +21,11 @@ from tokviz.cli.options import encoding_option, json_option
 )
 @click.option("--lines", is_flag=True, help="A text file has a document on each line.")
 @click.option("--column", help="The column or field of a CSV, TSV, JSONL or Parquet file.")
+@click.option(
+    "--header/--no-header",
+    default=None,
+    help="Whether the first row of a CSV or TSV file names its columns. By default it is guessed.",
+)
 @encoding_option
 @json_option
 def corpus(
@@ -28,6 +33,7 @@ def corpus(
     sources: tuple[str, ...],
     lines: bool,
     column: str | None,
+    header: bool | None,
     encoding: str | None,
     as_json: bool,
 ) -> None:
@@ -36,6 +42,7 @@ def corpus(
     \b
       tokviz corpus --lines -t openai-community/gpt2 -t google-t5/t5-small en.txt pl.txt
       tokviz corpus --column text train.parquet
+      tokviz corpus chats.jsonl
     """
     # Imported here, because pandas would slow the start of every command.
     from tokviz.analysis.corpus.ranking import ranked
@@ -46,6 +53,7 @@ def corpus(
             files,
             lines=lines,
             column=column,
+            header=header,
             encoding=encoding,
             on_notice=streams.notify,
         )

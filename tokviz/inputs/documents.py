@@ -1,8 +1,9 @@
 """The documents of a corpus file, streamed: its lines, its whole text, or one of its columns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import Any, BinaryIO, TextIO
 
 import regex
@@ -11,11 +12,15 @@ from tokviz import settings
 from tokviz.core.characters import is_spaced, utf8
 from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
+from tokviz.inputs.conversations import is_message
+from tokviz.inputs.json_files import parse_json
 from tokviz.inputs.rows import Row, has_columns, read_rows
 from tokviz.wording import listing, plural, quote
 
 _SAMPLE_ROWS = 200
 _MOST_NOTICES = 10
+_CHAT_COLUMNS = ("messages", "conversations", "conversation")
+_SUFFIX = regex.compile(r"(\.\w+)??(\.gz)?\Z", regex.IGNORECASE)
 _TWO_WORDS = regex.compile(r"[\p{L}\p{M}]\S*\s+\S*\p{L}")
 
 
@@ -53,10 +58,11 @@ def read_documents(
     *,
     lines: bool = False,
     column: str | None = None,
+    header: bool | None = None,
 ) -> Documents:
-    """With no `column`, it is the one that clearly holds the text."""
+    """By default the column is the one that clearly holds the text, and a header is guessed."""
     if has_columns(name):
-        return _from_column(*read_rows(file, name, encoding), name, column)
+        return _from_column(*read_rows(file, name, encoding, has_header=header), name, column)
     documents = Documents(name)
     if lines:
         stream, notice = text_files.open_text(file, name, encoding)
@@ -75,9 +81,22 @@ def _lines(stream: TextIO, documents: Documents) -> Iterator[str]:
             yield from documents.within_limit(line and line.removesuffix("\n"), f"line {number:,}")
 
 
-def columns_of(file: BinaryIO, name: str, encoding: str | None) -> tuple[list[str], str | None]:
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """A second `train.txt` is `train (2).txt`, whose suffix still tells its format."""
+    distinct: list[str] = []
+    for name in names:
+        numbered = (_SUFFIX.sub(rf" ({number})\g<0>", name, 1) for number in count(2))
+        free = (each for each in numbered if each not in names and each not in distinct)
+        distinct.append(next(free) if name in distinct else name)
+    return distinct
+
+
+def columns_of(
+    file: BinaryIO, name: str, encoding: str | None, header: bool | None
+) -> tuple[list[str], str | None]:
     """The columns, and the one that clearly holds the text, if there is one."""
-    sample = _sample(list(islice(read_rows(file, name, encoding)[0], _SAMPLE_ROWS)), name)
+    rows, _ = read_rows(file, name, encoding, has_header=header)
+    sample = _sample(list(islice(rows, _SAMPLE_ROWS)), name)
     return list(sample), _text_column(sample)
 
 
@@ -90,7 +109,13 @@ def _from_column(
     if column is None:
         fault = f"has no column {quote(wanted)}" if wanted else "has several columns"
         raise TokvizError(f"{name} {fault}. Choose one of {listing(map(quote, sample), 12)}.")
-    if column != wanted and (wanted or len(sample) > 1):
+    if any(isinstance(cell, _Chat) for cell in sample[column]):
+        notices.append(
+            f"{name} is measured on the text of the messages under {quote(column)}. A conversation "
+            "is one document, with a line break between its messages. Roles, tool calls and the "
+            "chat template are not counted: audit the data to count those."
+        )
+    elif column != wanted and (wanted or len(sample) > 1):
         notices.append(f"{name} is measured on its column {quote(column)}.")
     documents = Documents(name, column=column, notices=notices)
     documents.texts = _cells(chain(first, rows), column, documents)
@@ -102,7 +127,33 @@ def _as_object(row: Row) -> dict[str, Any]:
         return {}
     if row.error:
         raise TokvizError(row.error)
-    return row.cells if isinstance(row.cells, dict) else {"text": row.cells}
+    if isinstance(row.cells, dict):
+        return row.cells
+    return {"messages" if isinstance(row.cells, list) else "text": row.cells}
+
+
+class _Chat(str):
+    """The text of a conversation's messages."""
+
+
+def _as_text(column: str, cell: Any) -> Any:
+    """A conversation becomes its text, and any other cell stays as it is."""
+    messages = cell
+    if column in _CHAT_COLUMNS and isinstance(cell, str) and cell.startswith("["):
+        with suppress(TokvizError):  # CSV holds a list as JSON
+            messages = parse_json(cell, "")
+    if not isinstance(messages, list) or not all(map(is_message, messages)):
+        return cell
+    return _Chat("\n".join(text for message in messages for text in _texts_of(message)))
+
+
+def _texts_of(message: dict[str, Any]) -> list[str]:
+    if message.get("from") == "function_call":
+        return []
+    content = message.get("content") or message.get("value")
+    parts = content if isinstance(content, list) else [content]
+    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
+    return [text for text in texts if text and isinstance(text, str)]
 
 
 def _sample(rows: list[Row], name: str) -> dict[str, list[str]]:
@@ -110,7 +161,8 @@ def _sample(rows: list[Row], name: str) -> dict[str, list[str]]:
     texts: dict[str, list[str]] = {}
     for row in rows:
         for column, cell in _as_object(row).items():
-            texts.setdefault(column, []).extend([cell] if cell and isinstance(cell, str) else [])
+            text = _as_text(column, cell)
+            texts.setdefault(column, []).extend([text] if text and isinstance(text, str) else [])
     if not texts:
         raise TokvizError(f"{name} is empty. Choose a file that has rows.")
     return texts
@@ -125,7 +177,8 @@ def _named(columns: Iterable[str], wanted: str) -> str | None:
 def _text_column(sample: dict[str, list[str]]) -> str | None:
     if named := _named(sample, "text"):
         return named
-    candidates = [name for name in sample if len(sample) == 1 or _is_prose(sample[name])]
+    chats = [name for name in sample if any(isinstance(cell, _Chat) for cell in sample[name])]
+    candidates = chats or [name for name in sample if len(sample) == 1 or _is_prose(sample[name])]
     return candidates[0] if len(candidates) == 1 else None
 
 
@@ -138,14 +191,14 @@ def _is_prose(cells: list[str]) -> bool:
 def _cells(rows: Iterable[Row], column: str, documents: Documents) -> Iterator[str]:
     empty = 0
     for row in rows:
-        cell = _as_object(row).get(column)
+        cell = _as_text(column, _as_object(row).get(column))
         if not isinstance(cell, str | None):
             raise TokvizError(
                 f"{documents.name} has no text under {quote(column)} at {row.where}. "
-                "Choose a column of text."
+                "Choose a column of text or of messages."
             )
         if cell or row.is_oversized:
-            yield from documents.within_limit(cell, row.where)
+            yield from documents.within_limit(cell and str(cell), row.where)
         else:
             empty += 1
     if empty:

@@ -33,12 +33,17 @@ def has_columns(name: str) -> bool:
     return _suffix(name) in _TABLES + _JSON + _PARQUET
 
 
+def is_table(name: str) -> bool:
+    """Whether it is CSV or TSV, which may lack a header."""
+    return _suffix(name) in _TABLES
+
+
 def read_rows(
-    file: BinaryIO, name: str, encoding: str | None = None
+    file: BinaryIO, name: str, encoding: str | None = None, *, has_header: bool | None = True
 ) -> tuple[Iterator[Row], list[str]]:
     """The rows, and the notices on how the file was read. By default it is read as JSON."""
-    if _suffix(name) in _TABLES:
-        table = read_table(file, name, encoding)
+    if is_table(name):
+        table = read_table(file, name, encoding, has_header=has_header)
         return _table_rows(table), table.notices
     if _suffix(name) in _PARQUET:
         return numbered(_parquet(file, name)), []

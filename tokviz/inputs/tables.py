@@ -15,6 +15,7 @@ from typing import Any, BinaryIO, NamedTuple, TextIO
 from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
+from tokviz.inputs.headers import guess_header, is_sentence
 from tokviz.wording import listing, plural, quote
 
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
@@ -22,8 +23,7 @@ _NO_DELIMITER = "\x1f"
 _DECLARATION = re.compile(r'"?sep=(.)"?\s*')
 _SAMPLE_LINES = 500
 _MOSTLY = 0.8
-_MOST_WORDS_IN_A_NAME = 4
-_END = re.compile(r"[.!。，、]\s*$")
+_ROWS_TO_JUDGE = 20
 
 
 @cache
@@ -45,6 +45,7 @@ class Table:
     """Read as they are asked for, so a file of any size can stream."""
     notices: list[str]
     """More may come as the rows are read."""
+    has_header: bool
 
     @property
     def rows(self) -> Iterator[list[str]]:
@@ -69,8 +70,9 @@ _ONE_COLUMN = _Layout(1, _NO_DELIMITER, True, 0, 1)
 
 
 def read_table(
-    file: BinaryIO, name: str, encoding: str | None = None, *, has_header: bool = True
+    file: BinaryIO, name: str, encoding: str | None = None, *, has_header: bool | None = True
 ) -> Table:
+    """If `has_header` is None, the first rows decide, and a notice tells of any doubt."""
     stream, notice = text_files.open_text(file, name, encoding, newline="")
     notices = [notice] if notice else []
     lines = _lines(stream, name, notices)
@@ -79,7 +81,7 @@ def read_table(
     if declared:
         sample[0] = "\n"
     layout = _layout(sample, name, declared[1] if declared else None)
-    if has_header and not declared and _is_one_column(sample, layout):
+    if has_header is not False and not declared and _is_one_column(sample, layout):
         notices.append(
             f"{name} was read as one column, because its first line has no separator. If that "
             f"line is a title, put sep={layout.delimiter} above it."
@@ -87,6 +89,12 @@ def read_table(
         layout = _ONE_COLUMN
     records = _records(chain(sample, lines), name, layout)
     titles = [_raised(cells) for _, cells in islice(records, layout.titles)]
+    if has_header is None:
+        first = list(islice(records, _ROWS_TO_JUDGE))
+        records = chain(first, records)
+        rows = [cells for _, cells in first if isinstance(cells, list)]
+        has_header, doubt = guess_header(rows, name)
+        notices += [doubt] if doubt else []
     header = _raised(next(records, (0, []))[1]) if has_header else []
     if not any(line.strip() for line in sample):
         raise TokvizError(f"{name} is empty. Choose a file that has rows.")
@@ -96,7 +104,8 @@ def read_table(
     if header[1:] and all(cell.startswith(" ") for cell in header[1:]):
         notices.append(f"{name} has a space after each separator, which stays a part of the cell.")
     width = max(len(header), layout.width)
-    return Table(name, _column_names(header, width), _rows(records, name, width), notices)
+    columns = _column_names(header, width)
+    return Table(name, columns, _rows(records, name, width), notices, has_header)
 
 
 def _lines(stream: TextIO, name: str, notices: list[str]) -> Iterator[str]:
@@ -169,7 +178,7 @@ def _is_one_column(sample: list[str], layout: _Layout) -> bool:
     above = sample[first_line - 1 : last_line - 1]
     if any(layout.delimiter in line or not line.strip() for line in above):
         return False  # a spreadsheet pads a title, and people set one apart
-    if any(len(cell.split()) > _MOST_WORDS_IN_A_NAME or _END.search(cell) for cell in header):
+    if any(map(is_sentence, header)):
         return True
     is_like_prose = any(cell.startswith(" ") for cell in header)
     return first.isidentifier() and (first.islower() or is_like_prose)

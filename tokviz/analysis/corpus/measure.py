@@ -1,6 +1,7 @@
 """`measure_corpus`: each file is read once, for all tokenizers."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -21,6 +22,7 @@ from tokviz.sources.resolve import load
 from tokviz.wording import quote
 
 _BATCH_CHARACTERS = 200_000
+_UNNAMED_COLUMN = re.compile(r"column \d+", re.IGNORECASE)
 
 
 def measure(tokenizers: Sequence[Tokenizer], files: Iterable[Documents]) -> pd.DataFrame:
@@ -45,22 +47,28 @@ def measure_corpus(
     *,
     lines: bool = False,
     column: str | None = None,
+    header: bool | None = None,
     encoding: str | None = None,
     on_notice: Callable[[str], object] = warnings.warn,
 ) -> pd.DataFrame:
     """A row for each file and tokenizer, counted without special tokens.
 
     A text file is one document, or with `lines` one to a line. `column` is for CSV, TSV, JSONL
-    and Parquet.
+    and Parquet, and may hold conversations. `header` says whether the first row of a CSV or TSV
+    file names its columns. By default that is guessed.
     """
     names = list(map(str, _several(paths)))
     if column and not any(map(has_columns, names)):
         on_notice(f"These files are read as plain text, which has no column {quote(column)}.")
+    if header is None and column and not _UNNAMED_COLUMN.fullmatch(column):
+        header = True  # only a header can give a column that name
 
     def files() -> Iterator[Documents]:
         for path in names:
             with open_path(path) as file:
-                documents = read_documents(file, path, encoding, lines=lines, column=column)
+                documents = read_documents(
+                    file, path, encoding, lines=lines, column=column, header=header
+                )
                 yield documents
             for notice in documents.notices:
                 on_notice(notice)
