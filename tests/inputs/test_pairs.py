@@ -26,3 +26,24 @@ def test_ids_and_labels_are_not_the_pair():
 def test_one_column_is_not_compared_with_itself():
     with pytest.raises(TokvizError, match="only one column, “good”"):
         read("good\nHe runs.\n")
+
+
+@pytest.mark.parametrize(
+    "names", [("word_a", "word_b"), ("Text 1", "Text 2"), ("wordA", "wordB"), ("one", "other")]
+)
+def test_long_remarks_are_not_the_pair(names):
+    cells = read(
+        f"{','.join(names)},template,source\n"
+        "nurse,doctor,The {} said that it was late,Taken from the survey of trades\n"
+        "king,queen,We saw the {} at the station,Taken from a list of titles\n"
+    )
+    assert likely_pair(cells) == names
+
+
+def test_names_outrank_likeness_and_a_column_that_never_changes_is_no_side():
+    cells = read("template,filled,word_a,word_b\nA {} ran,A cat ran,cat,dog\nA {},A hen,hen,ox")
+    assert likely_pair(cells) == ("word_a", "word_b")
+    cells = read(
+        "set,subset,he,she\nwinogender,winogender v2,king,queen\nwinogender,winogender v2,x,y"
+    )
+    assert likely_pair(cells) == ("he", "she")

@@ -1,6 +1,7 @@
 """A table with a pair of texts in each row."""
 
-from itertools import combinations, islice
+import re
+from itertools import combinations, islice, zip_longest
 
 import pandas as pd
 from rapidfuzz import fuzz
@@ -12,6 +13,9 @@ from tokviz.wording import quote
 
 _SAMPLE_ROWS = 20
 _MOST_COLUMNS = 40
+_ALIKE_BY_CHANCE = 50  # of 100: unrelated texts share letters too, and long ones would win
+_NAME_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+_SIDES = [{"a", "b"}, {"1", "2"}, {"good", "bad"}, {"more", "less"}, {"chosen", "rejected"}]
 
 
 def read_pairs(table: Table) -> pd.DataFrame:
@@ -27,12 +31,26 @@ def read_pairs(table: Table) -> pd.DataFrame:
 
 
 def likely_pair(cells: pd.DataFrame) -> tuple[str, str]:
-    """The two columns whose texts share the most, which leaves out IDs, labels and remarks."""
+    """The two columns that are named as a pair, or else whose texts share the most.
+
+    That leaves out IDs, labels and remarks. Where nothing tells, it is the first two with words.
+    """
     sample = cells.head(_SAMPLE_ROWS)
 
-    def likeness(pair: tuple[str, str]) -> tuple[bool, float]:
-        rows = list(zip(sample[pair[0]], sample[pair[1]], strict=True))
+    def likeness(pair: tuple[str, str]) -> tuple[bool, bool, bool, float]:
         are_words = all(any(map(str.isalpha, "".join(sample[name]))) for name in pair)
-        return are_words, sum(fuzz.ratio(a[:500], b[:500]) * min(len(a), len(b)) for a, b in rows)
+        vary = all(sample[name].nunique() > 1 for name in pair)
+        shared = sum(
+            max(fuzz.ratio(a[:500], b[:500]) - _ALIKE_BY_CHANCE, 0) * min(len(a), len(b))
+            for a, b in zip(sample[pair[0]], sample[pair[1]], strict=True)
+        )
+        return are_words, _are_named_as_a_pair(*pair), vary, shared
 
     return max(combinations(cells.columns[:_MOST_COLUMNS], 2), key=likeness)
+
+
+def _are_named_as_a_pair(a: str, b: str) -> bool:
+    """As `word_a` and `word_b` are, or `Text 1` and `Text 2`."""
+    parts_a, parts_b = ([part.lower() for part in _NAME_PART.findall(name)] for name in (a, b))
+    differing = [{*both} for both in zip_longest(parts_a, parts_b) if both[0] != both[1]]
+    return len(differing) == 1 and differing[0] in _SIDES and "id" not in parts_a

@@ -46,6 +46,11 @@ def verdicts_table(
     return table.astype({"same_positions": "boolean"})
 
 
-def with_other_columns(verdicts: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    """The verdicts, and after them the columns of the file that were not compared."""
-    return verdicts.join(others, rsuffix=" (from the file)")
+def with_own_columns(verdicts: pd.DataFrame, cells: pd.DataFrame, a: str, b: str) -> pd.DataFrame:
+    """The pair, the verdicts, and the file's other columns. The file's columns keep their names."""
+
+    def unused(name: str) -> str:
+        return unused(f"{name} (new)") if name in cells else name
+
+    ours = verdicts.drop(columns=["a", "b"]).rename(columns=unused)
+    return pd.concat([cells[[a, b]], ours, cells.drop(columns=[a, b])], axis=1)

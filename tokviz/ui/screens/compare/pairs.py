@@ -4,10 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from tokviz import Tokenizer, TokvizError
-from tokviz.display.tables.comparisons import verdicts_table, with_other_columns
+from tokviz.display.tables.comparisons import verdicts_table, with_own_columns
 from tokviz.inputs.pairs import likely_pair, read_pairs
 from tokviz.inputs.tables import read_table
-from tokviz.ui.parts import alerts, grid, uploads, widgets
+from tokviz.ui.parts import alerts, grid, header_switch, uploads, widgets
 from tokviz.ui.screens.compare import sides
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
@@ -18,7 +18,9 @@ def draw(tokenizer: Tokenizer, options: dict[str, bool]) -> None:
     for file in uploads.choose("A CSV or TSV file with a pair in each row", fields.PAIRS_FILE):
         controls = st.container(horizontal=True, vertical_alignment="bottom")
         with controls:
-            has_header = widgets.switch("The first row names the columns", fields.PAIRS_HEADER)
+            has_header = header_switch.draw(
+                "The first row names the columns", fields.PAIRS_HEADER.of(file), file
+            )
         table = read_table(file.open(), file.name, file.encoding, has_header=has_header)
         cells = read_pairs(table)
         for notice in table.notices:
@@ -33,20 +35,20 @@ def draw(tokenizer: Tokenizer, options: dict[str, bool]) -> None:
         # A pair is as much work as a thousand characters of one text.
         size = len(file.data) + 1000 * len(pairs)
         verdicts = cache.remember(size, verdicts_table, tokenizer, pairs, **options)
-        _verdicts(with_other_columns(verdicts, cells.drop(columns=[a, b])))
+        _verdicts(verdicts, with_own_columns(verdicts, cells, a, b))
 
 
-def _verdicts(rows: pd.DataFrame) -> None:
+def _verdicts(verdicts: pd.DataFrame, rows: pd.DataFrame) -> None:
     def open_row(index: int) -> None:
         sides.MENU.replace_inputs(sides.as_inputs(*rows.iloc[index, :2]))
 
-    undecided = int(rows["same_positions"].isna().sum())
+    undecided = int(verdicts["same_positions"].isna().sum())
     remark = f" Positions do not apply to {undecided:,}, for lack of spaces." if undecided else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         widgets.download_table(rows, "pairs.csv")
         st.caption(
-            f"{plural(len(rows), 'pair')}: {rows['same_count'].sum():,} match in count and "
-            f"{rows['same_positions'].sum():,} in positions.{remark} Select a row to open it "
+            f"{plural(len(rows), 'pair')}: {verdicts['same_count'].sum():,} match in count and "
+            f"{verdicts['same_positions'].sum():,} in positions.{remark} Select a row to open it "
             "above."
         )
     grid.selectable_table(rows, "The verdicts on each pair", fields.PAIRS_TABLE, open_row)
