@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 
 import tokviz
-from tests.support import BERT, GPT2, RUST_BACKED, XLMR, folder_with, load, mistral_file, texts
+from tests.support import BERT, GPT2, RUST_BACKED, T5, XLMR, folder_with, load, mistral_file, texts
 from tokviz import TokvizError, add_tokens, explain, tokenize
-from tokviz.analysis.explain.stages import word_of
+from tokviz.analysis.explain.stages import explain_token
 
 
 def assert_ends_in_the_real_tokens(tokenizer, text):
@@ -69,7 +69,32 @@ def test_unigram_scores():
 
 def test_the_word_of_a_token():
     result = tokenize(load(GPT2), "a waitresses b")
-    assert [word_of(result, at) for at in range(4)] == ["a", " waitresses", " waitresses", " b"]
+    words = [explain_token(result, at)[0] for at in range(4)]
+    assert words == ["a", " waitresses", " waitresses", " b"]
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT, T5])
+@pytest.mark.parametrize(
+    "text", ["A tokenizer—unbelievably—works.", "é½x  東京,unbelievably<|endoftext|>[SEP]</s>a"]
+)
+def test_each_token_is_explained_by_its_own_word(name, text):
+    result = tokenize(load(name), text, add_special_tokens=False)
+    for at, token_id in enumerate(result.ids):
+        (word,) = explain_token(result, at)[1].words
+        assert load(name).piece(token_id) in word.pieces
+
+
+def test_the_reason_and_the_steps_are_those_of_the_selected_word():
+    _, found = explain_token(tokenize(load(GPT2), "A tokenizer—unbelievably—works."), 2)
+    assert "For “ tokenizer”" in found.reason
+    assert {step.word for step in found.steps} == {"Ġtokenizer"}
+    _, found = explain_token(tokenize(load(GPT2), "a<|endoftext|>unbelievably"), 1)
+    assert "matched whole" in found.reason
+
+
+def test_a_word_ends_with_its_text_of_a_pair():
+    result = tokenize(load(BERT), "ship", pair="yard")
+    assert [explain_token(result, at)[0].strip() for at in (1, 3)] == ["ship", "yard"]
 
 
 def test_a_long_text_is_refused():

@@ -1,6 +1,6 @@
 """Why a text gets these tokens: each stage, as the real components run it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from tokviz.analysis.explain.reasons import reason
 from tokviz.core.backends.rust import RustBackend, private_view, steps_of
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenization import Tokenization, check_text_size
+from tokviz.core.tokenize import Composite
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import tokenizer_failures
 
@@ -25,6 +26,17 @@ class Stage(NamedTuple):
     output: list[str]
 
 
+class Word(NamedTuple):
+    """What the pre-tokenizer cut out, from `start` to `end` of the text."""
+
+    text: str
+    start: int
+    end: int
+    pieces: list[str]
+    steps: list[Step]
+    is_added: bool
+
+
 @dataclass(frozen=True)
 class Explanation:
     stages: list[Stage]
@@ -33,15 +45,15 @@ class Explanation:
     tokens: list[str]
     """The pieces that the replay ends in, before the post-processor."""
     backend: RustBackend = field(repr=False)
-    words: list[tuple[str, list[str]]] = field(repr=False)
-    """Each word that the model was given, with its pieces."""
+    words: list[Word] = field(repr=False)
 
     @property
     def reason(self) -> str:
         """Why the word with the most pieces is split as it is."""
+        if split := [word for word in self.words if not word.is_added]:
+            word = max(split, key=lambda word: len(word.pieces))
+            return reason(self.backend, word.text, word.pieces)
         if self.words:
-            return reason(self.backend, *max(self.words, key=lambda word: len(word[1])))
-        if self.tokens:
             return "An added or special token is matched whole, before the model runs."
         return "There is no text for the model to split."
 
@@ -73,15 +85,14 @@ def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool | None = No
     before, after = map(pre_tokenizers.PreTokenizer.custom, (normalized, words))
     real = [] if view.pre_tokenizer is None else [view.pre_tokenizer]
     view.pre_tokenizer = pre_tokenizers.Sequence([before, *real, after])
-    pieces, steps, splits = [], [], []
+    splits = []
     with tokenizer_failures():
         ids = view.encode(text).ids
-        for word, _, added in words.splits:
+        for word, (start, end), added in words.splits:
             own, own_steps = ([tok.piece(added[0].id)], []) if added else replay(backend, word)
-            pieces += own
-            steps += own_steps
-            if not added:
-                splits.append((word, own))
+            splits.append(Word(word, start, end, own, own_steps, bool(added)))
+    pieces = [piece for word in splits for piece in word.pieces]
+    steps = [step for word in splits for step in word.steps]
 
     cuts = sorted(
         {0, len(text), *(edge for _, span, added in normalized.splits if added for edge in span)}
@@ -107,17 +118,46 @@ def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool | None = No
     return Explanation(stages, steps, pieces, backend, splits)
 
 
-def word_of(result: Tokenization, position: int) -> str:
-    """The word that a token is in, with the space before it."""
-    text, start, end = result.text, int(result.starts[position]), int(result.ends[position])
-    own = text[start:end][: 5 * _REACH]
-    before = regex.search(r"(?r) ?\S*\Z", text[max(start - _REACH, 0) : start])
-    after = regex.match(r"\S*", text[end : end + _REACH])
+def explain_token(result: Tokenization, position: int) -> tuple[str, Explanation]:
+    """The text between the spaces around a token, and its explanation.
+
+    The pre-tokenizer may cut that text into several words, as it does `well—maybe`. The stages
+    show them all, but the reason and the steps are those of the token's own word.
+    """
+    first, last = _between_spaces(result, position)
+    text = result.text[first:last]
+    found = explain(result.tokenizer, text, split_special_tokens=result.split_special_tokens)
+    if not found.words:
+        return text, found
+    start, end = int(result.starts[position]) - first, int(result.ends[position]) - first
+    piece = result.tokenizer.piece(int(result.id_array[position]))
+
+    def closeness(word: Word) -> tuple[bool, int]:
+        overlap = min(word.end, end) - max(word.start, start)
+        # Words share a character if the normalizer expands it, as it does ½.
+        return overlap >= 0 and piece in word.pieces, overlap
+
+    word = max(found.words, key=closeness)
+    return text, replace(found, words=[word], steps=word.steps)
+
+
+def _between_spaces(result: Tokenization, position: int) -> tuple[int, int]:
+    """With the space before it. It never reaches into the other text of a pair."""
+    text, start = result.text, int(result.starts[position])
+    end = min(int(result.ends[position]), start + 5 * _REACH)
+    first, last = max(start - _REACH, 0), end + _REACH
+    if isinstance(result, Composite) and result.inputs.pair is not None:
+        if result.sequence_ids[position]:
+            first = max(first, result.second_start)
+        else:
+            last = min(last, result.second_start)
+    before = regex.search(r"(?r) ?\S*\Z", text[first:start])
+    after = regex.match(r"\S*", text[end:last])
     assert before is not None
     assert after is not None
-    word = own
+    own = text[start:end]
     if not own[:1].isspace():
-        word = before[0] + word
+        start -= len(before[0])
     if own == " " or not own[-1:].isspace():
-        word += after[0]
-    return word
+        end += len(after[0])
+    return start, end
