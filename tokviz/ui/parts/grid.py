@@ -1,6 +1,7 @@
 """Tables. Streamlit cuts a cell at its column's edge with no sign, so we size the columns."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 import streamlit as st
 
 from tokviz.display.labels import clipped, pixels
+from tokviz.display.markdown import escape
 from tokviz.ui.shell.state import Field
 
 _LONGEST_CELL = 400
@@ -16,7 +18,9 @@ _PADDING = 26
 _MEASURED_CELLS = 30
 
 
-def fitted(rows: pd.DataFrame, longest: int = _LONGEST_CELL) -> tuple[pd.DataFrame, dict[str, Any]]:
+def _fitted(
+    rows: pd.DataFrame, longest: int, widest: Mapping[str, int]
+) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The rows with longer cells clipped, and for each column of text a width that holds it."""
     config: dict[str, Any] = {}
     shortened: dict[str, Any] = {}
@@ -26,18 +30,39 @@ def fitted(rows: pd.DataFrame, longest: int = _LONGEST_CELL) -> tuple[pd.DataFra
         # This is done on every run, and each call of pandas costs more than a small table's work.
         cells = pa.array(column).fill_null("")
         lengths = pc.utf8_length(cells).to_numpy()
-        if (is_long := lengths > longest).any():
-            shortened[str(name)] = column.mask(is_long, (column.str[: longest - 1] + "…").array)
-        widest = cells.take(lengths.argsort()[-_MEASURED_CELLS:]).to_pylist()
-        width = max(map(pixels, [str(name), *(clipped(text, longest) for text in widest)]))
-        config[str(name)] = st.column_config.TextColumn(width=width + _PADDING)
+        sample = cells.take(lengths.argsort()[-_MEASURED_CELLS:]).to_pylist()
+        most = min(longest, int(lengths.max(initial=0)))
+        while most > 2 and _width(sample, most) > widest.get(str(name), math.inf):
+            most -= 1
+        if (is_long := lengths > most).any():
+            shortened[str(name)] = column.mask(is_long, (column.str[: most - 1] + "…").array)
+        width = max(pixels(str(name)) + _PADDING, _width(sample, most))
+        config[str(name)] = st.column_config.TextColumn(width=width)
     return rows.assign(**shortened), config
 
 
+def _width(cells: list[str], longest: int) -> int:
+    return max((pixels(clipped(text, longest)) for text in cells), default=0) + _PADDING
+
+
+def wrapped(rows: pd.DataFrame, description: str, styles: pd.DataFrame | None = None) -> None:
+    """A small table whose cells wrap, so that it fits its place. `styles` has each cell's CSS."""
+    shown = rows.map(lambda cell: escape(cell) if isinstance(cell, str) else cell)
+    styled = shown.rename(columns=escape).style.format(precision=2, thousands=",", na_rep="")
+    if styles is not None:
+        styled = styled.apply(lambda _: styles.to_numpy(), axis=None)
+    st.table(styled, hide_index=True, alt=description)
+
+
 def table(
-    rows: pd.DataFrame, description: str, longest: int = _LONGEST_CELL, **options: Any
+    rows: pd.DataFrame,
+    description: str,
+    longest: int = _LONGEST_CELL,
+    widest: Mapping[str, int] | None = None,
+    **options: Any,
 ) -> None:
-    shown, config = fitted(rows, longest)
+    """`longest` is in characters. `widest` has the most pixels that some columns may take."""
+    shown, config = _fitted(rows, longest, widest or {})
     st.dataframe(
         shown, hide_index=True, alt=description, placeholder="", column_config=config, **options
     )

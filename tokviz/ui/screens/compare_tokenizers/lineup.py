@@ -14,6 +14,7 @@ from tokviz.wording import quote
 
 _OTHERS = ["openai-community/gpt2", "google-bert/bert-base-uncased", "google-t5/t5-small"]
 _MOST = 6
+_TYPED = fields.OTHER_TOKENIZERS.companion("typed")
 
 
 def choose() -> list[str]:
@@ -22,16 +23,43 @@ def choose() -> list[str]:
         field.set(list(filter(settings.is_allowed, _OTHERS)))
     labels = {preset.source: preset.label for preset in presets()}
     offered = [*field.get(), *picker.other_engines(), *labels]
-    return st.multiselect(
+    chosen, typed = st.columns([3, 1])
+    # Nothing is typed into the list, where Enter would take a similar name in place of the typed.
+    names = chosen.multiselect(
         "Compare the sidebar's tokenizer with",
         list(dict.fromkeys(offered)),
         format_func=lambda name: labels.get(name, name),
         key=field.key,
         max_selections=_MOST - 1,
-        accept_new_options=True,
-        placeholder="Choose presets, or type Hub IDs",
+        filter_mode=None,
+        select_all=False,
+        wrap=True,
+        placeholder="Choose presets",
         persist_state="session",
     )
+    typed.text_input(
+        "Add another",
+        key=_TYPED.key,
+        placeholder="A Hub ID or URL",
+        autocomplete="off",
+        on_change=_add_typed,
+    )
+    with st.container():
+        alerts.show_kept(_TYPED)
+    return names
+
+
+def _add_typed() -> None:
+    names, name = fields.OTHER_TOKENIZERS.get(), (_TYPED.get() or "").strip()
+    _TYPED.set("")
+    with alerts.errors_kept(_TYPED):
+        if not name or name in names:
+            return
+        if len(names) >= _MOST - 1:
+            raise TokvizError(
+                f"{quote(name, 80)} was not added, because the list is full. Remove one first."
+            )
+        fields.OTHER_TOKENIZERS.set([*names, name])
 
 
 def load_all(names: list[str]) -> list[Tokenizer]:

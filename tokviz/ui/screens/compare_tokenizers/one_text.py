@@ -86,7 +86,9 @@ def _ranking(ranking: pd.DataFrame, text: str) -> None:
     bars = table.assign(harm=table["lost"] + table["changed"])
     bars["tokenizer"] = bars["tokenizer"].mask(bars["harm"] > 0, "⚠ " + bars["tokenizer"])
     charts.bars(bars, "tokenizer", measure, f"Each tokenizer's {measure}", "harm")
-    grid.table(table, "The tokenizers, by least harm and then by fewest tokens")
+    # With spaces, a heading can wrap.
+    table = table.rename(columns=lambda name: name.replace("/", " / "))
+    grid.wrapped(table, "The tokenizers, by least harm and then by fewest tokens")
     st.caption(
         "Ranked by harm (⚠) first, because characters that are lost or lose their accent cost "
         "fewer tokens. Special tokens are not added."
