@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from tokviz.analysis.vocabulary import search
-from tokviz.ui.parts import widgets
+from tokviz.analysis.vocabulary import search, search_hint
+from tokviz.ui.parts import alerts, widgets
 from tokviz.ui.screens import vocabulary
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields, navigation, picker
@@ -11,7 +11,7 @@ from tokviz.wording import plural
 
 navigation.enter()
 
-left, right = st.columns([5, 2], gap="medium")
+left, right = st.columns([2, 1], gap="medium")
 with left:
     query = st.text_input(
         "Search",
@@ -36,12 +36,15 @@ with left:
         found = found.sort_values("length", ascending=False, kind="stable")
     elif order == "sample":
         found = vocabulary.random_sample(found)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        vocabulary.downloads(found)
-        st.caption(matches)
-    vocabulary.rows(found)
-
 with right:
     vocabulary.missing_bytes(tokenizer)
-    st.markdown("**Tokens by script**")
-    vocabulary.scripts_chart(table)
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.markdown(matches)
+    vocabulary.downloads(found)
+if found.empty:
+    alerts.note(f"No token matches. {search_hint(table, query, bool(kinds or scripts))}")
+else:
+    vocabulary.rows(found)
+st.markdown("**Tokens by script**")
+vocabulary.scripts_chart(table)

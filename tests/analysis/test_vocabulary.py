@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import BERT, GPT2, load
-from tokviz.analysis.vocabulary import by_script, search, vocabulary_table
+from tokviz.analysis.vocabulary import by_script, search, search_hint, vocabulary_table
 
 
 def test_the_vocabulary_is_searched_by_readable_text_and_by_id():
@@ -41,3 +41,19 @@ def test_a_leading_space_finds_the_start_of_a_word_in_wordpiece():
 )
 def test_the_search_finds_what_the_table_shows(query, first):
     assert search(vocabulary_table(load(GPT2)), query)["id"].iloc[0] == first
+
+
+@pytest.mark.parametrize(
+    ("query", "kinds", "hint"),
+    [
+        ("endoftext", ["regular"], "Clear Kind and Script to see 1 token."),
+        ("60001", [], "from 0 to 50,256"),
+        ("20-10", [], "lower end first"),
+        ("WAITRESS ", [], "“waitress” finds 1 token"),
+        ("zorbflex", ["regular"], "Tokenize page"),
+    ],
+)
+def test_a_search_with_no_result_has_a_hint(query, kinds, hint):
+    table = vocabulary_table(load(GPT2))
+    assert search(table, query, kinds).empty
+    assert hint in search_hint(table, query, bool(kinds))

@@ -11,6 +11,7 @@ import regex
 from tokviz.core.kinds import KIND_NAMES, Kind, kinds_of
 from tokviz.core.pieces import readable
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.wording import plural, quote
 
 _SCRIPTS = """Latin Cyrillic Han Arabic Greek Hebrew Hiragana Katakana Hangul Devanagari Bengali
 Thai Tamil Telugu Kannada Malayalam Gujarati Gurmukhi Oriya Sinhala Myanmar Khmer Lao Tibetan
@@ -91,6 +92,23 @@ def search(
     elif not len(rows) and re.search("[Ġ▁Ċ]|##|<0x|</w>", query):
         rows = np.flatnonzero(table["piece"].str.contains(query, regex=False))
     return table.iloc[rows]
+
+
+def search_hint(table: pd.DataFrame, query: str, is_filtered: bool) -> str:
+    """What to try after a search has found nothing. `table` is the whole vocabulary."""
+    if is_filtered and (count := len(search(table, query))):
+        return f"Clear Kind and Script to see {plural(count, 'token')}."
+    if _ID_RANGE.fullmatch(query):
+        first, last = table["id"].min(), table["id"].max()
+        return f"The IDs run from {first:,} to {last:,}. Write a range with its lower end first."
+    bare = query.strip()
+    for other in dict.fromkeys([bare, query.lower(), bare.lower(), bare.capitalize()]):
+        if other and other != query and (count := len(search(table, other))):
+            return f"Case and spaces count: {quote(other)} finds {plural(count, 'token')}."
+    return (
+        "Most words are made of several tokens. Search for a part of it, or see how it is split "
+        "on the Tokenize page."
+    )
 
 
 def by_script(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """The parts of the Vocabulary page."""
 
 import json
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -11,7 +12,8 @@ from tokviz.ui.parts import charts, grid, widgets
 from tokviz.ui.shell import fields
 
 _MOST_SHOWN = 5_000
-_LONGEST_TOKEN = 24
+_LONGEST_TOKEN = 40
+_WIDEST = {"text": 270, "piece": 270}
 _COLUMNS = ["id", "text", "piece", "length", "script", "kind", "bytes"]
 
 
@@ -28,15 +30,21 @@ def rows(found: pd.DataFrame) -> None:
     marked = found["text"]
     for blank, sign in SIGNS.items():
         marked = marked.str.replace(blank, sign)
-    shown = found.assign(text=marked)[_COLUMNS]
+    shown = found.assign(text=marked)[_COLUMNS].astype({"script": "str"})  # only text is fitted
     is_long = len(found) > _MOST_SHOWN
-    grid.table(shown, "The tokens", _LONGEST_TOKEN, height=480, lazy=is_long)
+    # There is no room for the bytes. The table's own menu of columns can show them.
+    options: dict[str, Any] = {"height": 420, "lazy": is_long, "column_order": _COLUMNS[:-1]}
+    grid.table(shown, "The tokens", _LONGEST_TOKEN, _WIDEST, **options)
 
 
 def downloads(found: pd.DataFrame) -> None:
     widgets.download_table(found, "vocabulary.csv")
     widgets.download(
         "JSON", lambda: json.dumps(found.to_dict("records"), ensure_ascii=False), "vocabulary.json"
+    )
+    st.caption(
+        "The JSON is exact. The CSV adds an apostrophe to tokens that a spreadsheet would run as "
+        "formulas."
     )
 
 
