@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.driver import choose, rerun
+from tests.browser.driver import choose, rerun, settle, upload
 from tests.support import BERT, GPT2, ROBERTA, SMOL, T5
 
 _NOTHING_SCROLLS_SIDEWAYS = """() => [...document.querySelectorAll("[data-testid=stMain] *")].every(
@@ -29,6 +29,12 @@ def test_what_is_typed_is_what_is_added_and_the_tables_fit(visit):
     expect(page.get_by_role("table").get_by_role("row")).to_have_count(7)
     expect_tables_to_fit(page, 0)
     choose(page, "Languages and corpora", "tab")
+    expect_tables_to_fit(page, 1)
+
+    page.get_by_text("Your own files").click()
+    upload(page, "a_long_name_" * 8 + ".txt", b"Hello")
+    expect(page.get_by_test_id("stTable").get_by_role("row")).to_have_count(2)
+    settle(page)
     expect_tables_to_fit(page, 1)
 
     page.set_viewport_size({"width": 390, "height": 844})

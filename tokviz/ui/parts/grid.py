@@ -47,8 +47,12 @@ def _width(cells: list[str], longest: int) -> int:
 
 def wrapped(rows: pd.DataFrame, description: str, styles: pd.DataFrame | None = None) -> None:
     """A small table whose cells wrap, so that it fits its place. `styles` has each cell's CSS."""
-    shown = rows.map(lambda cell: escape(cell) if isinstance(cell, str) else cell)
-    styled = shown.rename(columns=escape).style.format(precision=2, thousands=",", na_rep="")
+
+    def as_markdown(text: str) -> str:
+        return escape(text.replace("_", "_\u200b"))  # or a long_file_name could not wrap
+
+    shown = rows.map(lambda cell: as_markdown(cell) if isinstance(cell, str) else cell)
+    styled = shown.rename(columns=as_markdown).style.format(precision=2, thousands=",", na_rep="")
     if styles is not None:
         styled = styled.apply(lambda _: styles.to_numpy(), axis=None)
     st.table(styled, hide_index=True, alt=description)
