@@ -215,8 +215,8 @@ def test_a_table_with_no_header_keeps_its_first_row(tmp_path):
     assert (row["documents"], "taken as its header" in said) == (1, True)
     assert measured(path, "Hello\nworld", header=False)[0]["documents"] == 2
     assert measured(path, "Your view?\nIt is late.", column="Your view?")[0]["documents"] == 1
-    result = CliRunner().invoke(corpus, ["-t", "demo", "--json", "--header", str(path)])
-    assert json.loads(result.stdout)[0]["documents"] == 1
+    result = CliRunner().invoke(corpus, ["-t", "demo", "--json", "--no-header", str(path)])
+    assert json.loads(result.stdout)[0]["documents"] == 2
 
 
 CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello there"}]

@@ -64,6 +64,8 @@ def test_what_was_left_out_or_may_surprise_is_said():
 
 def test_no_header():
     assert read(b"x,y\n", has_header=False) == (["column 1", "column 2"], [["x", "y"]])
+    (spaces,) = read_table(io.BytesIO(b"x, y\n"), "t.csv", has_header=False).notices
+    assert "space after each separator" in spaces
 
 
 @pytest.mark.parametrize(
@@ -73,6 +75,7 @@ def test_no_header():
         ("Is it late?\nIt is", False, True),
         ("船は朝に出ます。\n雨です。", False, True),
         ("1;nurse;doctor\n2;king;queen", False, True),
+        ("n/a,It is late.\n2,It rains.", False, True),
         ("good film,pos\nbad film,neg\nfine,pos", False, True),
         ("nurse,doctor\nking,queen", True, True),
         ("Hello\nThe ferry leaves.", True, True),

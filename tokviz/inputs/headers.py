@@ -36,6 +36,8 @@ def guess_header(rows: list[list[str]], name: str) -> tuple[bool, str | None]:
     )
     if not has_sentence and (names_numbers or has_usual_name):
         return True, None
+    if not has_usual_name and any(is_sentence(cell) and " " in cell for cell in first):
+        names_numbers = False  # the row may just lack its number, as in "n/a,It is late."
     cells = listing(map(quote, filter(None, first)), 3)
     numbered = list(filter(None, first))
     is_from_pandas = numbered == list(map(str, range(len(numbered))))  # its default names

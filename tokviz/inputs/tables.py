@@ -89,10 +89,10 @@ def read_table(
         layout = _ONE_COLUMN
     records = _records(chain(sample, lines), name, layout)
     titles = [_raised(cells) for _, cells in islice(records, layout.titles)]
+    first = list(islice(records, _ROWS_TO_JUDGE if has_header is None else 1))
+    records = chain(first, records)
+    rows = [cells for _, cells in first if isinstance(cells, list)]
     if has_header is None:
-        first = list(islice(records, _ROWS_TO_JUDGE))
-        records = chain(first, records)
-        rows = [cells for _, cells in first if isinstance(cells, list)]
         has_header, doubt = guess_header(rows, name)
         notices += [doubt] if doubt else []
     header = _raised(next(records, (0, []))[1]) if has_header else []
@@ -101,7 +101,7 @@ def read_table(
     if titles:
         skipped = f"{plural(len(titles), 'line')} above the table"
         notices.append(f"Left out as a title: {skipped}, from {quote(titles[0][0])}.")
-    if header[1:] and all(cell.startswith(" ") for cell in header[1:]):
+    if rows and rows[0][1:] and all(cell.startswith(" ") for cell in rows[0][1:]):
         notices.append(f"{name} has a space after each separator, which stays a part of the cell.")
     width = max(len(header), layout.width)
     columns = _column_names(header, width)
