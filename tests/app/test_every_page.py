@@ -33,7 +33,8 @@ def test_every_tab_works_or_says_what_this_tokenizer_cannot_do(open_app, page, s
             app.session_state[TABS[page]] = tab
         assert not app.run().exception
         assert not app.error or "does not expose its stages" in said(app.error)
-        assert app.metric or app.dataframe or app.error or "no chat template" in said(app.info)
+        has_result = app.metric or app.dataframe or app.table
+        assert has_result or app.error or "no chat template" in said(app.info)
 
 
 @pytest.mark.parametrize(("page", "is_offered"), [("compare", False), ("detokenize", True)])

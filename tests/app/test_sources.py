@@ -108,7 +108,7 @@ def test_two_engines_stand_side_by_side(open_app):
     app = open_app("compare_tokenizers")
     app.text_area("tokenizers_text").set_value("Steps:\n\n1.")
     app.multiselect("other_tokenizers").set_value([f"{SMOL} (tokenizer.json)"]).run()
-    assert app.dataframe[0].value["tokens"].tolist() == [5, 6]
+    assert app.table[0].value["tokens"].tolist() == [5, 6]
 
 
 def test_an_open_page_does_not_keep_an_evicted_tokenizer(open_app, hub, monkeypatch):
@@ -145,4 +145,4 @@ def test_compared_tokenizers_that_do_not_fit_the_cache_are_not_loaded_on_each_ed
     asked = len(hub.requests)
     app.text_area("tokenizers_text").set_value("Hi").run()
     assert "acme/c" in said(app.error)
-    assert (app.dataframe[0].value["tokenizer"].tolist(), len(hub.requests)) == (["a", "b"], asked)
+    assert (app.table[0].value["tokenizer"].tolist(), len(hub.requests)) == (["a", "b"], asked)

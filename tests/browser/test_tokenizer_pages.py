@@ -71,7 +71,7 @@ def test_compare_tokenizers_ranks_by_loss_and_carries_on_past_a_failure(visit):
     expect(page.locator(".tokviz-view").last.locator(".text .unknown")).to_have_text(
         "船は朝に出ます"
     )
-    others = page.get_by_role("combobox", name="Compare the sidebar")
+    others = page.get_by_role("textbox", name="Add another")
     others.fill("not a name")
     others.press("Enter")
     expect_alert(page, "is not a Hub ID")

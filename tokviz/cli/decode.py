@@ -5,7 +5,6 @@ from typing import BinaryIO
 
 import click
 
-import tokviz
 from tokviz import settings
 from tokviz.analysis.batches.check import check_samples
 from tokviz.cli import streams
@@ -17,6 +16,7 @@ from tokviz.cli.options import (
     tokenizer_options,
 )
 from tokviz.inputs.batches import line_up
+from tokviz.inputs.ids import read_ids
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # -100 is no option
@@ -40,11 +40,10 @@ def decode(
       tokviz decode -t openai-community/gpt2 15496 995
       tokviz decode "tensor([[19556, 905]], device='cuda:0')"
     """
-    samples = line_up(
-        tokviz.parse_ids(
-            streams.read(" ".join(ids) if ids else None, file, settings.ID_TEXT, encoding)
-        )
-    )
+    text = streams.read(" ".join(ids) if ids else None, file, settings.ID_TEXT, encoding)
+    rows, notice = read_ids(text)
+    streams.notify(notice)
+    samples = line_up(rows)
     batch = check_samples(load(), samples, skip_special_tokens)
     for row, findings in zip_longest(batch.rows + batch.other_rows, batch.findings_by_row):
         if as_json:

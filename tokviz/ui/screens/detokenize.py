@@ -14,7 +14,7 @@ from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
 from tokviz.display.shading import by_use
 from tokviz.inputs.batches import Sample, line_up
-from tokviz.inputs.ids import parse_ids
+from tokviz.inputs.ids import read_ids
 from tokviz.ui.examples.texts import printed_ids
 from tokviz.ui.parts import alerts, panels, token_view, widgets
 from tokviz.ui.parts.example_menu import ExampleMenu
@@ -48,6 +48,7 @@ class Decoded(NamedTuple):
     batch: BatchCheck
     row: BatchRow
     """The one that is shown."""
+    notice: str | None
 
 
 def scene(
@@ -55,7 +56,7 @@ def scene(
 ) -> Scene[Decoded]:
     """What follows each keystroke."""
     text = typed[fields.IDS.key]
-    batch = cache.remember(len(text), _checked, tokenizers[0], text, skip)
+    batch, notice = cache.remember(len(text), _checked, tokenizers[0], text, skip)
     shown = next(
         (each for each in batch.rows + batch.other_rows if each.name == row), batch.rows[0]
     )
@@ -69,11 +70,14 @@ def scene(
     ):
         sizes["Trained on"] = int((shown.uses <= Use.OTHER_LABEL).sum())
     look = Look("decoded", style, 340, fold=True, text_to_copy=shown.text)
-    return Scene(Decoded(batch, shown), token_view.packed(shown.tokens, look, by_use(shown)), sizes)
+    return Scene(
+        Decoded(batch, shown, notice), token_view.packed(shown.tokens, look, by_use(shown)), sizes
+    )
 
 
-def _checked(tokenizer: Tokenizer, text: str, skip: bool) -> BatchCheck:
-    return check_samples(tokenizer, line_up(parse_ids(text)) or [Sample("IDs", [])], skip)
+def _checked(tokenizer: Tokenizer, text: str, skip: bool) -> tuple[BatchCheck, str | None]:
+    rows, notice = read_ids(text)
+    return check_samples(tokenizer, line_up(rows) or [Sample("IDs", [])], skip), notice
 
 
 def findings(batch: BatchCheck) -> None:
@@ -85,7 +89,7 @@ def findings(batch: BatchCheck) -> None:
 
 
 def draw(shown: Scene[Decoded]) -> None:
-    batch, row = shown.result
+    batch, row, notice = shown.result
     with st.container():
         if len(names := [each.name for each in batch.rows + batch.other_rows]) > 1:
             widgets.select("Row", fields.IDS_ROW, names, hide_label=True)
@@ -93,3 +97,5 @@ def draw(shown: Scene[Decoded]) -> None:
     token_view.draw(shown.views)
     if row.task == Task.SOURCE:
         st.caption("This is an encoder's input. Its labels are a text of their own, under Row.")
+    if notice:
+        alerts.caption(notice)

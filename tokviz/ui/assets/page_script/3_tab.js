@@ -150,6 +150,8 @@ class Tab {
         else this.edits.delete(key);
       } else if (box.value === text ? checksum(text) === this.run.checksums[key] : !edit.isGuarded) {
         this.edits.delete(key);
+        // The run may have had it from the restore, while the widget still holds an older text.
+        if (edit.isGuarded && isArea(box)) commit(box);
       }
     }
     this.onChange();
