@@ -131,7 +131,7 @@ def test_an_open_page_does_not_keep_an_evicted_tokenizer(open_app, hub, monkeypa
 def test_compare_names_the_side_on_which_engines_disagree(open_app):
     app = open_app("compare")
     app.text_area("compare_B").set_value("Steps:\n\n1.").run()
-    assert "** · engines-disagree · B, line 1" in said(app.warning)
+    assert ":small[engines-disagree · B, line 1" in said(app.warning)
 
 
 def test_compared_tokenizers_that_do_not_fit_the_cache_are_not_loaded_on_each_edit(

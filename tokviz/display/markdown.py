@@ -3,6 +3,7 @@
 import re
 
 from tokviz.findings import Finding
+from tokviz.findings.advice import split_off_fix
 
 _QUOTED = re.compile(r"“([^\n\r]+?)”(?![^\s.,:;)])")
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
@@ -11,6 +12,17 @@ _REWRITTEN = re.compile(
     r":(?=[\w+/-]+:|//)|(?<!\S)[-<>~](?=[-=>]{1,2}(?!\S))|(?<=www)(?=\.)|(?<=\w)(?=@[\w-]+\.)"
 )
 _WORD_JOINER = "\u2060"
+_UNSEEN_SPACES = re.compile(r"^ +| +$| {2,}")
+_LINE_BREAK = "  \n"
+
+
+def with_spaces_shown(message: str) -> str:
+    """In a quoted excerpt, a space at either end or in a run becomes a sign: “␣a b␣␣c”."""
+
+    def shown(quoted: re.Match[str]) -> str:
+        return f"“{_UNSEEN_SPACES.sub(lambda spaces: '␣' * len(spaces[0]), quoted[1])}”"
+
+    return _QUOTED.sub(shown, message)
 
 
 def escape(text: str) -> str:
@@ -29,7 +41,7 @@ def code(text: str) -> str:
 
 def sentence(message: str) -> str:
     """A message as Markdown, with its quoted excerpts as code."""
-    parts = _QUOTED.split(message)
+    parts = _QUOTED.split(with_spaces_shown(message))
     return "".join(
         f"“{code(part)}”" if index % 2 else _spaced(part) for index, part in enumerate(parts)
     )
@@ -43,5 +55,8 @@ def _spaced(text: str) -> str:
 
 
 def finding(found: Finding) -> str:
-    parts = [f"**{found.headline}**", found.code, sentence(found.where), sentence(found.message)]
-    return " · ".join(parts)
+    what_happened, fix = map(sentence, split_off_fix(found.message))
+    # Escaped and not as code, where a bracket would end the directive.
+    place = f":small[{found.code} · {escape(with_spaces_shown(found.where))}]"
+    lines = [f"**{found.headline}**", what_happened, fix and f"**Fix:** {fix}", place]
+    return _LINE_BREAK.join(filter(None, lines))

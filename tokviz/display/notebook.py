@@ -12,9 +12,11 @@ from tokviz.core.kinds import Kind
 from tokviz.datasets.audit import Audit
 from tokviz.display import summaries
 from tokviz.display.labels import clipped
+from tokviz.display.markdown import with_spaces_shown
 from tokviz.display.pictures import COLOURS, Picture, Stretch, pictures
 from tokviz.display.shading import Tone
 from tokviz.findings import Finding
+from tokviz.findings.advice import split_off_fix
 from tokviz.wording import plural, visible
 
 _MOST_STRETCHES = 2_000
@@ -105,8 +107,12 @@ def _stretch(stretch: Stretch) -> str:
 
 def _finding(finding: Finding) -> str:
     tone, sign = (Tone.AMBER, "⚠") if finding.level == "warning" else (Tone.BLUE, "ⓘ")
-    return (
-        f'<div style="margin:4px 0;padding:4px 10px;background:{COLOURS[tone]}26">'
-        f"{sign} <b>{_text(finding.headline)}</b> · "
-        f"{_text(visible(f'{finding.code} · {finding.where} · {finding.message}'))}</div>"
-    )
+    what_happened, fix = split_off_fix(with_spaces_shown(finding.message))
+    lines = [
+        _line(f"{sign} {finding.headline}", "font-weight:bold"),
+        _line(what_happened),
+        _line(fix and f"Fix: {fix}"),
+        _line(with_spaces_shown(f"{finding.code} · {finding.where}"), "font-size:smaller"),
+    ]
+    style = f"margin:4px 0;padding:2px 10px;background:{COLOURS[tone]}26"
+    return f'<div style="{style}">{"".join(lines)}</div>'

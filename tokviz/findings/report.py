@@ -9,6 +9,7 @@ from tokviz.findings.rules import Finding, Outcomes
 from tokviz.wording import plural
 
 BEFORE_TRAINING = "Fix this before you train"
+NO_FAULT = "No fault was found"
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Report:
             return f"{self.advice or headlines[0]}: {count} in {self.subject}{rest}."
         if self.not_checked:
             return f"Only partly checked: {gaps} on {self.subject}, and the rest passed."
-        return f"No fault was found in {self.subject}."
+        return f"{NO_FAULT} in {self.subject}."
 
     @property
     def lines(self) -> list[str]:

@@ -1,14 +1,15 @@
 """Errors, notes and findings on the page."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import streamlit as st
+from streamlit.errors import StreamlitDuplicateElementKey
 
 from tokviz import Finding, TokvizError
 from tokviz.display import markdown
-from tokviz.findings.report import Report
+from tokviz.findings.report import NO_FAULT, Report
 from tokviz.ui.server import configuration
 from tokviz.ui.shell import fields
 from tokviz.ui.shell.state import Field
@@ -40,9 +41,10 @@ def note(message: str) -> None:
 def verdict(report: Report) -> None:
     colour, icon = ("orange", "help") if report.not_checked else ("green", "check_circle")
     colour, icon = ("red", "cancel") if report.faults else (colour, icon)
-    st.markdown(
-        f"##### :{colour}[:material/{icon}:] {markdown.sentence(report.verdict)}", anchors=False
-    )
+    # Names make a verdict too long for a heading, so only its first words stand out.
+    lead = report.verdict.partition(": ")[0] if report.faults or report.not_checked else NO_FAULT
+    rest = markdown.sentence(report.verdict.removeprefix(lead))
+    st.markdown(f":{colour}[:material/{icon}:] **{markdown.escape(lead)}**{rest}")
 
 
 def remarks(report: Report) -> None:
@@ -60,12 +62,14 @@ def caption(message: str) -> None:
 def show(problem: TokvizError) -> None:
     error(str(problem))
     if isinstance(problem, Retryable):
-        st.button(
-            "Try again",
-            key=f"retry_{problem.key}",
-            icon=":material/refresh:",
-            on_click=fields.FAILED_LOADS.clear,
-        )
+        # A page may ask for one source twice. The first button then serves both errors.
+        with suppress(StreamlitDuplicateElementKey):
+            st.button(
+                "Try again",
+                key=f"retry_{problem.key}",
+                icon=":material/refresh:",
+                on_click=fields.FAILED_LOADS.clear,
+            )
 
 
 @contextmanager
@@ -105,4 +109,4 @@ def findings(found: Iterable[Finding]) -> None:
                 st.info(markdown.finding(finding), icon=":material/info:")
         if rest := ordered[_MOST_FINDINGS:]:
             with st.expander(plural(len(rest), "more finding")):
-                st.text("\n".join(map(str, rest)))
+                st.markdown("\n\n".join(map(markdown.finding, rest)))
