@@ -21,6 +21,7 @@ _JINJA = re.compile(r"\{%-?\s*(for|if|set|macro)\b")
 _COPY_NUMBER = re.compile(r" ?\(\d+\)(?=\.json$)")
 _NEVER_TOKENIZER_FILES = (".md", ".py", ".safetensors", ".onnx", ".h5", ".msgpack")
 _MOST_MEMBERS = 10_000
+_LEAST_SHARED = 0.9
 _KINDS = (
     "a tokenizer.json, a SentencePiece .model, vocab.json with merges.txt, vocab.txt, "
     "tekken.json, or a zip of these"
@@ -44,19 +45,67 @@ def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
         except TokvizError as error:
             unused[given] = error
             continue
-        if trusted >= set(found):
+        if all(name in trusted and files[name] == found[name] for name in found):
             unused[given] = None
             continue
         for name, content in found.items():
-            _add(files, name, content)
-        notices += [] if is_zip else [f"{quote(given, 80)} was read as {next(iter(found))}."]
+            if name not in trusted:
+                _add(files, name, content)
+                notices += [] if is_zip else [f"{quote(given, 80)} was read as {name}."]
+            elif content != files[name]:
+                notices.append(_outranked(name, given, is_zip=is_zip))
     if files.keys().isdisjoint(VOCABULARIES) and any(unused.values()):
         raise next(filter(None, unused.values()))
     if files.keys() & set(VOCABULARIES) == {"tokenizer.model"}:
         _refuse_tiktoken_file("tokenizer.model", files["tokenizer.model"])
     if unused:
         notices.append(f"Skipped, as no part of the tokenizer: {listing(map(quote, unused))}.")
-    return Checkpoint(files, tuple(notices))
+    return Checkpoint(files, (*notices, *_other_vocabularies(files)))
+
+
+def _outranked(name: str, given: str, *, is_zip: bool) -> str:
+    """A loose file may be the fixed copy of a zip's, but not the vocabulary of a zip's configs."""
+    if is_zip and name in VOCABULARIES:
+        raise TokvizError(
+            f"{quote(given, 80)} holds another {name} than the one beside it. Give the files of "
+            "one tokenizer."
+        )
+    second = f"The {name} in {quote(given, 80)}" if is_zip else quote(given, 80)
+    return (
+        f"{second} was skipped, because it differs from the file named {name}, which is used. "
+        f"To use it, remove that {name}."
+    )
+
+
+def _other_vocabularies(files: Files) -> Iterator[str]:
+    """A tokenizer is often saved in several formats, which share nearly all their tokens."""
+    names = [name for name in VOCABULARIES if name in files]
+    if not names[1:]:
+        return
+    first = _tokens(names[0], files[names[0]])
+    for name in names[1:] if first else []:
+        other = _tokens(name, files[name])
+        if other and len(first & other) < _LEAST_SHARED * max(len(first), len(other)):
+            yield (
+                f"{names[0]} and {name} share only {len(first & other):,} of their "
+                f"{len(first):,} and {len(other):,} tokens, so they seem to be two tokenizers. "
+                "Only one is read: remove the other."
+            )
+
+
+def _tokens(name: str, data: bytes) -> set[str]:
+    """Empty for a format that is not read here. A damaged file is reported when it is loaded."""
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
+    if is_sentencepiece(data):
+        return {each.piece for each in ModelProto.FromString(data).pieces}
+    with suppress(TokvizError, LookupError, TypeError):
+        if name == "tokenizer.json":
+            vocabulary = parse_config(data, name)["model"]["vocab"]
+            return {each[0] if isinstance(each, list) else each for each in vocabulary}
+        if name == "vocab.json":
+            return set(parse_config(data, name))
+    return set(data.decode(errors="replace").splitlines()) if name == "vocab.txt" else set()
 
 
 def _add(files: Files, name: str, content: bytes) -> None:

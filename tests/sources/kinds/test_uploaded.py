@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import tokviz
 from tests.mock_hub import DEMO_FILES
+from tests.sources.gguf.writing import every_pair_merges
 from tests.support import GPT2, given_any, hub_file, load, mistral_file
 from tokviz import TokvizError, add_tokens, tokenize
 from tokviz.analysis.added.export import export_zip
@@ -167,3 +168,40 @@ def test_paths_that_are_missing_or_hold_nothing(tmp_path):
 )
 def test_any_file_is_recognized_or_refused(value, files):
     assert len(files) == 1
+
+
+OTHER = json.dumps(json.loads(PIPELINE) | {"normalizer": {"type": "Lowercase"}}).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("tokenizer (1).json", lambda: OTHER, "“tokenizer (1).json” was skipped, because it"),
+        ("vocab.txt", lambda: b"[UNK]\na\n", "tokenizer.json and vocab.txt share only 1 of"),
+        ("vocab.json", lambda: hub_file(GPT2, "vocab.json"), "seem to be two tokenizers"),
+        ("tokenizer.model", lambda: mistral_file("tokenizer.model.v1"), "two tokenizers"),
+    ],
+)
+def test_a_second_tokenizers_file_is_named(name, content, said):
+    notices = recognize([("tokenizer.json", PIPELINE), (name, content())]).notices
+    assert said in " ".join(notices)
+
+
+def test_one_tokenizer_in_two_formats_needs_no_notice():
+    names = ("tokenizer.json", "vocab.json", "merges.txt")
+    assert recognize((name, hub_file(GPT2, name)) for name in names).notices == ()
+
+
+def test_files_beside_a_gguf_are_named(tmp_path):
+    gguf = every_pair_merges(tmp_path / "a.gguf", "ab", "gpt-2").read_bytes()
+    tokenizer = load_uploaded([("tokenizer.json", PIPELINE), ("a.gguf", gguf), ("b.gguf", gguf)])
+    assert "tokenizer: “tokenizer.json” and “b.gguf”." in " ".join(tokenizer.notices)
+
+
+def test_a_loose_config_outranks_a_zips_but_a_loose_vocabulary_is_refused():
+    archive = ("a.zip", zipped(DEMO_FILES))
+    fixed = recognize([archive, ("tokenizer_config.json", b"{}")])
+    assert fixed.files["tokenizer_config.json"] == b"{}"
+    assert "The tokenizer_config.json in “a.zip” was skipped" in fixed.notices[0]
+    with pytest.raises(TokvizError, match=r"holds another tokenizer\.json"):
+        recognize([archive, ("tokenizer.json", OTHER)])

@@ -1,6 +1,7 @@
 """Files that a visitor has uploaded."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from tokviz.core.tokenizer import Code
@@ -9,7 +10,7 @@ from tokviz.sources import loose_files
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.gguf.header import MAGIC, model_files
 from tokviz.sources.source import SavedSource
-from tokviz.wording import listing, visible
+from tokviz.wording import listing, quote, visible
 
 UNPACKED = Code(
     "'my_tokenizer'",
@@ -18,18 +19,25 @@ UNPACKED = Code(
 
 
 class Uploaded(SavedSource):
-    def __init__(self, uploads: Sequence[Upload]) -> None:
+    def __init__(self, uploads: Sequence[Upload], name: str = "") -> None:
         self._uploads = uploads
-        self.name = listing((visible(upload.name) for upload in uploads), 2)
+        self.name = name or listing((visible(upload.name) for upload in uploads), 2)
 
     def read(self) -> Checkpoint:
         ggufs = [each.name for each in self._uploads if each.data.startswith(MAGIC)]
         ggufs += model_files(each.name for each in self._uploads)
         if ggufs and self._uploads[1:]:
-            return Checkpoint.of_first_model(self.read_part, list(dict.fromkeys(ggufs)))
+            return self._one_gguf(list(dict.fromkeys(ggufs)))
         if ggufs:
             return Checkpoint.of_gguf(partial(self.read_part, ggufs[0]), ggufs[0])
         return loose_files.recognize((each.name, each.data) for each in self._uploads)
+
+    def _one_gguf(self, ggufs: list[str]) -> Checkpoint:
+        model = Checkpoint.of_first_model(self.read_part, ggufs)
+        used = model.gguf and model.gguf.header.name
+        others = listing(quote(each.name, 80) for each in self._uploads if each.name != used)
+        notice = f"Skipped, because a GGUF holds its whole tokenizer: {others}."
+        return replace(model, notices=(*model.notices, notice))
 
     def read_part(self, file: str, start: int, size: int) -> bytes:
         data = next((upload.data for upload in self._uploads if upload.name == file), b"")
