@@ -1,5 +1,6 @@
 from tests.app.reading import metrics, said
 from tests.support import GPT2, WAV2VEC2
+from tokviz.sources.loose_files import recognize
 from tokviz.ui.shell import links
 
 FLAGS = {
@@ -59,3 +60,25 @@ def test_a_file_replaces_the_example_and_other_ids_are_named(open_app):
     assert app.dataframe[0].value["id"].tolist() == [49152, 49153]
     assert not app.info
     assert "gets 49154, not 7" in said(upload(app, b'{"<more>": 7}').info)
+
+
+def test_an_export_has_the_edited_template_and_can_be_uploaded_again(open_app, monkeypatch):
+    made = []
+    monkeypatch.setattr("streamlit.download_button", lambda _, make, *a, **k: made.append(make))
+    state = ION | {"added_tab": "export", "chat_template_edited": "{{ messages }}"}
+    app = open_app("added_tokens", tokenizer="demo", share=links.encode(state))
+    assert "your edited chat template" in said(app.caption)
+    archive = made[-1]()
+    exported = recognize([("tokenizer.zip", archive)])
+    assert exported.chat_templates == {"default": "{{ messages }}"}
+
+    app = open_app("added_tokens", tokenizer="demo")
+    app.main.file_uploader[0].set_value(("tokenizer.zip", archive, "application/zip")).run()
+    assert (app.session_state["added_tokens"], said(app.error)) == (ION["added_tokens"], "")
+    assert "that the tokenizer has under the same ID" in said(app.info)
+
+
+def test_a_damaged_zip_is_an_error(open_app):
+    app = open_app("added_tokens", tokenizer="demo")
+    app.main.file_uploader[0].set_value(("a.zip", b"PK\x03\x04", "application/zip")).run()
+    assert "cannot be unpacked" in said(app.error)

@@ -2,25 +2,30 @@
 
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import pandas as pd
 import streamlit as st
 from tokenizers import AddedToken
 
-from tokviz import settings
+from tokviz import TokvizError, settings
 from tokviz.core.adding import FLAGS
 from tokviz.inputs import token_lists
 from tokviz.inputs.token_lists import TokenRecord, as_record
+from tokviz.inputs.uploads import Upload
+from tokviz.sources import loose_files
 from tokviz.ui.examples.texts import ADDED
 from tokviz.ui.parts import uploads, widgets
 from tokviz.ui.parts.example_menu import ExampleMenu
-from tokviz.ui.shell import fields
+from tokviz.ui.shell import fields, picker
 from tokviz.ui.shell.state import Field
+from tokviz.wording import plural, quote
 
 _LABEL = "Tokens to add"
 _HEIGHT = 130
 _SPACE = "␣"
+_ZIP = b"PK\x03\x04"
 _MENU = ExampleMenu(
     fields.ADDED_EXAMPLE,
     {
@@ -50,8 +55,13 @@ def draw() -> None:
     fields.ADDED_TOKENS.for_widget()  # so that a link carries an example's tokens too
     with widgets.heading(_LABEL):
         view = widgets.choice("Enter them as", fields.ADDED_VIEW, hide_label=True)
-        label = "A list, or an added_tokens.json"
-        uploads.text_menu(label, fields.ADDED_UPLOAD, settings.FILE_BYTES, _extend_from_file)
+        uploads.text_menu(
+            "A list, an added_tokens.json or a tokenizer.zip",
+            fields.ADDED_UPLOAD,
+            settings.FILE_BYTES,
+            _extend_from_file,
+            _unzipped,
+        )
     if view == "lines":
         _lines()
     else:
@@ -59,14 +69,39 @@ def draw() -> None:
     uploads.show_outcome(fields.ADDED_UPLOAD)
 
 
-def _extend_from_file(text: str, name: str) -> None:
+def _unzipped(file: Upload) -> Upload:
+    """Of a zipped tokenizer, the file that lists its added tokens."""
+    if not file.data.startswith(_ZIP):
+        return file
+    files = loose_files.recognize([(file.name, file.data)]).files
+    for name in ("tokenizer.json", "added_tokens.json", "tokenizer_config.json"):
+        if name in files:
+            return Upload.of(name, files[name])
+    raise TokvizError(
+        f"{quote(file.name)} lists no added tokens. Give a zip that has a tokenizer.json or an "
+        "added_tokens.json."
+    )
+
+
+def _own_ids() -> dict[str, int]:
+    """Of the added tokens that the chosen tokenizer comes with."""
+    with suppress(TokvizError):  # the page shows it
+        return {token.content: at for at, token in picker.base_loader()().backend.added.items()}
+    return {}
+
+
+def _extend_from_file(text: str, name: str) -> str | None:
     """A file takes the place of an example's tokens, and is added to the user's own."""
     file = token_lists.from_file(text, name)
     examples = [inputs[fields.ADDED_TOKENS] for inputs in _MENU.examples.values()]
     if fields.ADDED_TOKENS.get() in examples:
         fields.ADDED_TOKENS.set([])
-    extend(file.tokens)
+    # A tokenizer's files also list the tokens that it had from the start.
+    own = dict(file.ids.items() & _own_ids().items())
+    extend(token for token in file.tokens if token.content not in own)
     fields.ADDED_FILE_IDS.set(file.ids)
+    skipped = f"Skipped {plural(len(own), 'token')} that the tokenizer has under the same ID."
+    return skipped if own else None
 
 
 def _store_lines() -> None:
@@ -77,9 +112,6 @@ def _store_lines() -> None:
 
 
 def _lines() -> None:
-    if (unsent := fields.UNSENT.get().get(_LABEL)) is not None:
-        fields.ADDED_LINES.set(unsent)
-        _store_lines()
     records = fields.ADDED_TOKENS.get()
     on_lines = [record["content"] for record in records if token_lists.fits_a_line(record)]
     if token_lists.from_lines(fields.ADDED_LINES.get()) != on_lines:
@@ -137,10 +169,12 @@ def _table(records: list[TokenRecord]) -> None:
         )
         for flag in FLAGS
     }
+    # The table's toolbar appears above it on hover. This line keeps it off the buttons.
+    st.caption(f"{_SPACE} stands for a space.")
     st.data_editor(
         rows.assign(content=rows["content"].str.replace(" ", _SPACE)),
         key=editor.edits.key,
-        height=_HEIGHT + 50,
+        height=_HEIGHT + 20,
         row_height=28,
         num_rows="dynamic",
         hide_index=True,

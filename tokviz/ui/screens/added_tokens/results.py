@@ -60,7 +60,7 @@ def suggest(tokenizer: Tokenizer, text: str) -> None:
     tokens, savings = [each.token for each in found], [each.saving for each in found]
     with left:
         label = f"Add {plural(len(found), 'token')}, saving {sum(savings):,}"
-        st.button(label, type="primary", on_click=editor.extend, args=(tokens,))
+        st.button(label, icon=":material/add:", on_click=editor.extend, args=(tokens,))
         unseen = cache.remember(4 * len(text), held_out_saving, tokenizer, text, count)
         if unseen is None:
             st.caption("That saving is on this text, which is too short to hold a part out.")
@@ -76,11 +76,13 @@ def suggest(tokenizer: Tokenizer, text: str) -> None:
 
 def export(after: Tokenization) -> None:
     base, added = picker.base_loader(), after.tokenizer.origin.added
+    template = fields.TEMPLATE_EDITED.get()
     widgets.download(
-        "tokenizer.zip", lambda: export_zip(add_tokens(base(), added)), "tokenizer.zip"
+        "tokenizer.zip", lambda: export_zip(add_tokens(base(), added), template), "tokenizer.zip"
     )
+    edited = "It has your edited chat template, in place of the model's. " if template else ""
     st.caption(
-        "Unpack it, and give the folder to `AutoTokenizer.from_pretrained`. Or do the same in "
-        "Python:"
+        f"{edited}Unpack it, and give the folder to `AutoTokenizer.from_pretrained`. Or add the "
+        "tokens in Python:"
     )
     panels.python(snippets.adding(after.tokenizer))
