@@ -2,16 +2,18 @@
 
 import streamlit as st
 
-from tokviz.ui.examples.checkpoint import broken_files
-from tokviz.ui.parts import alerts, widgets
+from tokviz.ui.parts import alerts
 from tokviz.ui.screens import check_model
-from tokviz.ui.server import loading
-from tokviz.ui.shell import fields, navigation, picker
+from tokviz.ui.shell import navigation
 
 navigation.enter()
 
-is_example = widgets.choice("Check", fields.CHECK_SUBJECT, hide_label=True) == "example"
-selection = loading.Selection("", files=broken_files()) if is_example else picker.selection()
-base, texts = check_model.base_inputs("demo" if is_example else "Its Hub ID or URL")
-with st.container(), alerts.errors():
-    check_model.draw(check_model.checked(selection, base, texts))
+left, right = st.columns([2, 3], gap="medium")
+with left, st.container(gap="xsmall"):
+    selection = check_model.model_inputs()
+    base, texts = check_model.base_inputs()
+with right, alerts.errors():
+    result = check_model.checked(selection, base, texts)
+    check_model.verdict(result)
+check_model.checks(result.check.report)
+check_model.tables(result.check)

@@ -1,10 +1,32 @@
 """A model's check and a diff, as tables."""
 
+from typing import NamedTuple
+
 import pandas as pd
 
+from tokviz.findings.report import Report
+from tokviz.models import diff_rules, rules, template_rules
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
 from tokviz.wording import visible
+
+
+class Checklist(NamedTuple):
+    """What became of each rule. A rule that ran only in part has not passed."""
+
+    found: list[str]
+    not_checked: list[str]
+    passed: list[str]
+    """The headlines of the faults that were looked for, and not found."""
+
+
+def checklist(report: Report) -> Checklist:
+    sets = (rules.RULES.rules, template_rules.RULES.rules, diff_rules.RULES.rules)
+    headlines = {rule.code: rule.headline for each in sets for rule in each}
+    found = {each.code: f"{each.headline} (a note)" for each in report.outcomes.findings}
+    open_codes = {*found, *(code for code, _ in report.outcomes.skips)}
+    passed = [headlines[code] for code in report.checked if code not in open_codes]
+    return Checklist(list((found | report.faults).values()), report.not_checked, passed)
 
 
 def declared_table(check: ModelCheck) -> pd.DataFrame:

@@ -1,60 +1,125 @@
 """The parts of the Check a model page."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import streamlit as st
 
-from tokviz import TokvizError, diff_tokenizers, settings
+from tokviz import Tokenizer, TokvizError, diff_tokenizers, settings
+from tokviz.display import markdown
 from tokviz.display.payload import Look
-from tokviz.display.tables.models import changes_table, declared_table
+from tokviz.display.tables.models import changes_table, checklist, declared_table
+from tokviz.findings.report import Report
 from tokviz.inputs import text_files
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
+from tokviz.sources.gguf.pipeline import LLAMA_CPP
+from tokviz.ui.examples.checkpoint import broken_files
 from tokviz.ui.parts import alerts, grid, token_view, uploads, widgets
 from tokviz.ui.server import cache, large_inputs, loading
+from tokviz.ui.server.loading import Selection
 from tokviz.ui.shell import fields, picker
+from tokviz.wording import quote
+
+_NAME = fields.TOKENIZER.companion("on_page")
+_SEEN_FILES = fields.TOKENIZER_FILES.companion("seen_on_page")
 
 
-def base_inputs(suggestion: str) -> tuple[loading.Selection | None, list[str]]:
-    """The base model, and the texts to try on both."""
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.text_input(
-            "Compare with the base model",
-            key=fields.CHECK_BASE.for_widget(),
-            placeholder=suggestion,
-            persist_state="session",
-        )
-        with st.popover("Its files, or a text of your own"):
-            files = uploads.choose_several(
-                "The base model's files", fields.CHECK_BASE_FILES, settings.TOKENIZER_BYTES
-            )
-            texts = [widgets.live_area("A text to try", fields.CHECK_TEXT, 80, "A text to try")]
-            for file in uploads.choose("A text file to try", fields.CHECK_TEXT_FILE):
-                text, notice = text_files.read(
-                    file.open(), file.name, settings.TEXT_BYTES, encoding=file.encoding
-                )
-                texts.append(text)
-                alerts.caption(notice or "")
+class Result(NamedTuple):
+    check: ModelCheck
+    gguf_base: Report | None = None
+    """A GGUF is made from a model, so if one is given as the base, its faults matter too."""
+
+
+def model_inputs() -> Selection:
+    """They edit the same choice as the sidebar's do."""
+    _leave_the_example_for_new_files()
+    is_example = widgets.choice("Check", fields.CHECK_SUBJECT, hide_label=True) == "example"
+    chosen = picker.selection()
+    name = "" if is_example else chosen.name
+    if _NAME.get() != name:
+        _NAME.set(name)
+    is_uploaded = bool(chosen.files) and not is_example
+    st.text_input(
+        "Model",
+        key=_NAME.key,
+        placeholder="The uploaded files" if is_uploaded else "A Hub ID or URL",
+        autocomplete="off",
+        on_change=_on_name,
+        disabled=bool(chosen.files),
+    )
+    uploader = uploads.Uploader(fields.TOKENIZER_FILES, settings.TOKENIZER_BYTES, place="page")
+    uploader.draw("Or upload its configs and tokenizer, a zip of them, or a GGUF")
+    uploader.list_files(uploader.files_elsewhere())
+    return Selection("the broken example", files=broken_files()) if is_example else chosen
+
+
+def _leave_the_example_for_new_files() -> None:
+    digests = {file.digest for file in fields.TOKENIZER_FILES.get()}
+    if _SEEN_FILES.is_set and digests - _SEEN_FILES.get():
+        fields.CHECK_SUBJECT.set("own")
+    _SEEN_FILES.set(digests)
+
+
+def _on_name() -> None:
+    fields.CHECK_SUBJECT.set("own")
+    fields.TOKENIZER.set(_NAME.get())
+    for field in (fields.REVISION, fields.SUBFOLDER):  # they belonged to the model before
+        field.set("")
+    picker.use_engine(fields.ENGINE.default)
+
+
+def base_inputs() -> tuple[Selection | None, list[str]]:
+    """The base model, and the texts to try on both. What the popover holds is named below it."""
+    files = fields.CHECK_BASE_FILES.get()
+    suggestion = "demo" if fields.CHECK_SUBJECT.get() == "example" else "Its Hub ID or URL"
+    name = st.text_input(
+        "Compare with the base model",
+        key=fields.CHECK_BASE.for_widget(),
+        placeholder="The uploaded files" if files else suggestion,
+        disabled=bool(files),
+        persist_state="session",
+    ).strip()
+    uploader = uploads.Uploader(fields.CHECK_BASE_FILES, settings.TOKENIZER_BYTES)
+    with st.popover("Its files, or a text of your own", size="small"):
+        uploader.draw("The base model's files")
+        texts = _own_texts()
+    uploader.list_files(files)
+    with st.container(gap=None):
+        if files and name:
+            alerts.caption(f"The base is these files. Remove them to use {quote(name, 200)}.")
+        if texts:
+            when = "first" if files or name else "once you give a base model"
+            st.caption(f"Your own text is tried {when}.")
     if files:
-        return loading.Selection("", files=tuple(files)), list(filter(None, texts))
-    return picker.named(name) if name.strip() else None, list(filter(None, texts))
+        return Selection("", files=tuple(files)), texts
+    return picker.named(name) if name else None, texts
 
 
-def checked(
-    selection: loading.Selection, base: loading.Selection | None, texts: list[str]
-) -> ModelCheck:
+def _own_texts() -> list[str]:
+    texts = [widgets.live_area("A text to try", fields.CHECK_TEXT, 80, "A text to try")]
+    for file in uploads.choose("A text file to try", fields.CHECK_TEXT_FILE):
+        text, notice = text_files.read(
+            file.open(), file.name, settings.TEXT_BYTES, encoding=file.encoding
+        )
+        texts.append(text)
+        alerts.caption(notice or "")
+    return list(filter(None, texts))
+
+
+def checked(selection: Selection, base: Selection | None, texts: list[str]) -> Result:
     """If the base does not load, the model is still checked alone."""
     other = None
     with st.container(), alerts.errors(stop=False):
-        other = base and loading.load(base)
+        other = base and _loaded_base(base)
     try:
         check = loading.check(selection, base if other else None)
     except TokvizError:
-        if not fields.HAS_CHOSEN.get():
+        if not (fields.HAS_CHOSEN.get() or selection.files):
             picker.base_tokenizer()  # where the default does not load, demo replaces it
         raise
-    if other is None:
-        return check
+    if base is None or other is None:
+        return Result(check)
     # Two vocabularies are as much work as a large text.
     size = max(sum(map(len, texts)), large_inputs.LARGE)
     if check.tokenizer_from is None:
@@ -62,14 +127,53 @@ def checked(
     else:
         is_given = check.tokenizer_from == other.origin.source
         own = other if is_given else loading.load(picker.named(check.tokenizer_from))
-    return replace(check, diff=cache.remember(size, diff_tokenizers, other, own, texts=texts))
+    check = replace(check, diff=cache.remember(size, diff_tokenizers, other, own, texts=texts))
+    if other.origin.engine != LLAMA_CPP:
+        return Result(check)
+    report = loading.check(base).report
+    return Result(check, replace(report, subject=f"the base {report.subject} itself"))
 
 
-def draw(check: ModelCheck) -> None:
+def _loaded_base(base: Selection) -> Tokenizer:
+    try:
+        return loading.load(base)
+    except TokvizError as error:
+        message = f"The base did not load, so the model is checked alone. {error}"
+        if isinstance(error, alerts.Retryable):
+            raise alerts.Retryable(message, error.key) from error
+        raise TokvizError(message) from error
+
+
+def verdict(result: Result) -> None:
+    report, base = result.check.report, result.gguf_base
     with st.container(gap=None):
-        alerts.verdict(check.report)
-        alerts.remarks(check.report)
-    alerts.findings(check.findings)
+        alerts.verdict(report)
+        if base:
+            alerts.verdict(base)
+        alerts.caption(" ".join([*report.details, *report.notices]))
+    alerts.findings(report.outcomes.findings)
+    with st.container():
+        if base:
+            st.markdown("**The base is a GGUF, so it was also checked on its own.**")
+            alerts.remarks(base)
+            alerts.findings(base.outcomes.findings)
+
+
+def checks(report: Report) -> None:
+    found, not_checked, passed = checklist(report)
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        _list(f":{'red' if report.faults else 'blue'}[:material/flag:] **Found**", found)
+        _list(":orange[:material/help:] **Not checked**", not_checked)
+    with right:
+        _list(":green[:material/check_circle:] **Passed.** These faults were not found:", passed)
+
+
+def _list(title: str, items: list[str]) -> None:
+    st.markdown("\n- ".join([title, *map(markdown.sentence, items or ["None"])]))
+
+
+def tables(check: ModelCheck) -> None:
     if check.diff:
         _differences(check.diff)
     if check.special_tokens:

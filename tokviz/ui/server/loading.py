@@ -29,6 +29,7 @@ _REDRAW_SECONDS = 0.3
 
 class Selection(NamedTuple):
     name: str
+    """With `files`, it may be empty. They then go by their own names."""
     revision: str | None = None
     engine: str | None = None
     files: tuple[Upload, ...] = ()
@@ -108,7 +109,7 @@ def check(selection: Selection, base: Selection | None = None) -> ModelCheck:
 
 def _source(selection: Selection, *, may_read_disk: bool = True) -> Source:
     if selection.files:
-        return Uploaded(selection.files)
+        return Uploaded(selection.files, selection.name)
     source = resolve(
         selection.name,
         selection.revision,
