@@ -28,4 +28,4 @@ with right:
     if number is None:
         alerts.findings(each for each in audit.findings if each.code == code)
     else:
-        one_row.draw(job, number)
+        one_row.draw(job, audit, number)

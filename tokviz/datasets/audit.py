@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import NDArray
 
 MOST_EXAMPLES = 3
 _MOST_SETUP_FINDINGS = 50
@@ -41,6 +42,8 @@ class Audit(Checked):
     variables: list[str]
     has_template: bool
     """Whether one was given, beside the tokenizer's own."""
+    file_sizes: Sequence[tuple[str, int]] = ()
+    """The name of each file, and how many rows it has."""
     has_conversations: bool = False
     reply_ending: list[int] = field(default_factory=list)
     shapes: Counter[str] = field(default_factory=Counter)
@@ -48,6 +51,8 @@ class Audit(Checked):
     conversions: set[str] = field(default_factory=set)
     lengths: Counter[int] = field(default_factory=Counter)
     """Of each sequence. A preference pair has two."""
+    row_lengths: Counter[int] = field(default_factory=Counter)
+    """Of each row's longest sequence, which decides whether the row is cut off."""
     counts: Counter[Kind] = field(default_factory=Counter)
     """How many rows have each kind of finding."""
     examples: dict[Kind, list[Finding]] = field(default_factory=dict)
@@ -90,6 +95,7 @@ class Audit(Checked):
         trained = [sum(mask[: self.max_length]) for mask in masks if mask is not None]
         is_known = len(trained) == len(masks)
         self.lengths.update(lengths)
+        self.row_lengths[max(lengths)] += 1
         self._tokens.append(sum(lengths))
         self._trained.append(sum(trained) if is_known else -1)
         self._sums["cut_off"] += self.max_length is not None and max(lengths) > self.max_length
@@ -139,9 +145,9 @@ class Audit(Checked):
         }
 
     def percentile(self, percent: int) -> int:
-        """Of the sequences' lengths."""
-        sizes = sorted(self.lengths)
-        running = np.cumsum([self.lengths[size] for size in sizes])
+        """Of the rows' lengths."""
+        sizes = sorted(self.row_lengths)
+        running = np.cumsum([self.row_lengths[size] for size in sizes])
         return sizes[np.searchsorted(running, running[-1] * percent / 100)] if sizes else 0
 
     @cached_property
@@ -188,6 +194,11 @@ class Audit(Checked):
                 "config does not stop. Check the checkpoint after training, for the edit."
             )
 
+    @property
+    def file_of_rows(self) -> "NDArray[np.int64]":
+        """For each row, its file's index in `file_sizes`."""
+        return np.repeat(np.arange(len(self.file_sizes)), [size for _, size in self.file_sizes])
+
     def rows_with(self, kind: Kind) -> int:
         own = {BAD_ROW: self._sums["bad_lines"], "engines-disagree": self.disagreements}
         return own.get(kind[1], self.counts[kind])
@@ -219,6 +230,7 @@ def run_audit(
     for row in audit_rows(tokenizer, dataset.rows, template, variables):
         audit.add(row)
         on_row(row)
+    audit.file_sizes = dataset.sizes
     return audit
 
 

@@ -1,7 +1,9 @@
 """The rows of a dataset, from files or from Python, as one stream."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
@@ -9,11 +11,13 @@ from typing import Any, BinaryIO, NamedTuple
 from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs.conversations import is_message
-from tokviz.inputs.rows import Row, numbered, read_rows
-from tokviz.inputs.text_files import open_path
+from tokviz.inputs.json_records import read_records
+from tokviz.inputs.rows import Row, numbered, parsed, read_rows
+from tokviz.inputs.text_files import open_path, open_text
 from tokviz.wording import listing
 
 _ROWS_TO_JUDGE = 9
+_LINE = re.compile(r"[Ll]ine (\d[\d,]*) of ")
 
 
 class Dataset(NamedTuple):
@@ -22,6 +26,8 @@ class Dataset(NamedTuple):
     rows: Iterable[Row]
     notices: list[str]
     """On how the files were read. More may come as the rows are."""
+    sizes: Sequence[tuple[str, int]] = ()
+    """The name of each file, and how many rows it has. They come as the files are read."""
 
 
 class File(NamedTuple):
@@ -62,16 +68,34 @@ def _plain(value: Any) -> Any:
 def dataset_in(files: list[File]) -> Dataset:
     """If there are several files, each row's place names its own."""
     notices: list[str] = []
+    sizes: list[tuple[str, int]] = []
 
     def rows() -> Iterator[Row]:
         for name, open_file, encoding in files:
             with open_file() as file:
                 own, said = read_rows(file, name, encoding)
+                count = 0
                 for row in _joined_if_messages(_to_the_end(own)):
+                    count += 1
                     yield row._replace(where=f"{row.where} of {name}") if files[1:] else row
             notices.extend(said)
+            sizes.append((name, count))
 
-    return Dataset(listing((file.name for file in files), 2), rows(), notices)
+    return Dataset(listing((file.name for file in files), 2), rows(), notices, sizes)
+
+
+def unparsed_text(file: File, row: Row) -> str:
+    """The text of a row that has no cells, read again. Empty if the file broke off before it."""
+    with suppress(TokvizError), file.open() as stream:
+        if row.where.startswith("line"):
+            records, _ = read_records(stream, file.name, file.encoding)
+            at_fault = (each for each in records if parsed(each, file.name).error == row.error)
+            return next((each.text for each in at_fault), "")
+        # A table counts rows, and only its error knows the line.
+        if row.where.startswith("row") and (line := _LINE.search(row.error or "")):
+            lines, _ = open_text(stream, file.name, file.encoding, may_have_cut_lines=True)
+            return next(islice(lines, int(line[1].replace(",", "")) - 1, None), "")
+    return ""
 
 
 def _to_the_end(rows: Iterator[Row]) -> Iterator[Row]:

@@ -43,6 +43,8 @@ class Look(NamedTuple):
     fold: bool = False
     text_to_copy: str | None = None
     reports_selection: bool = False
+    cut_at: int | None = None
+    """The first token that truncation cuts off. A button leads to it."""
 
 
 def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> bytes:

@@ -12,7 +12,7 @@ import streamlit as st
 from tokviz.core.characters import Ints
 
 _BLUE, _RED = "#4d9fff", "#e5484d"
-_BINS = 40
+_BINS = 16
 
 
 def _number(field: str, **more: Any) -> dict[str, Any]:
@@ -37,13 +37,15 @@ def length_histogram(lengths: Ints, limit: int) -> None:
     bins = pd.DataFrame({"tokens": np.maximum(ends - width, 0), "up to": ends, "rows": counts})
     bins["length"] = np.where(ends > limit, "cut off", "fits")
     scale = {"domain": ["fits", "cut off"], "range": [_BLUE, _RED]}
+    legend = {"title": None, "orient": "top", "offset": 4}
     encoding = {
         "x": _number("tokens", bin="binned", title="tokens"),
         "x2": {"field": "up to"},
         "y": _number("rows"),
-        "color": {"field": "length", "type": "nominal", "scale": scale, "title": None},
+        "color": {"field": "length", "type": "nominal", "scale": scale, "legend": legend},
     }
-    chart = {"height": 150, "mark": "bar", "encoding": encoding}
+    mark = {"type": "bar", "binSpacing": 1, "tooltip": True}
+    chart = {"height": 150, "mark": mark, "encoding": encoding}
     st.vega_lite_chart(bins, chart, alt="A histogram of the rows' lengths")
 
 

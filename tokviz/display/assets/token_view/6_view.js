@@ -22,10 +22,13 @@ class View {
     this.legend = element("div", "legend");
     this.status = Object.assign(element("div", "status"), { role: "status" });
     this.tooltip = Object.assign(element("div", "tooltip"), { role: "tooltip", hidden: true });
+    this.toCut = element("button", "", "Go to the cut");
+    this.toCut.addEventListener("click", () => this.select(this.tokens.look.cut_at));
     const footer = element(
       "div",
       "footer",
       this.status,
+      this.toCut,
       copyButton("Copy text", () => this.tokens.look.text_to_copy ?? this.tokens.text),
       copyButton("Copy IDs", () => this.tokens.allIds()),
     );
@@ -75,6 +78,7 @@ class View {
     this.text.node.ariaLabel = `${name}. The arrow keys select one.`;
     this.ids.node.ariaLabel = `${name}, as IDs. The arrow keys select one.`;
     this.ids.node.hidden = !show_ids;
+    this.toCut.hidden = tokens.look.cut_at === null;
     this.legend.replaceChildren(...drawLegend(tokens));
     if (this.text.columns) this.fill();
     else this.fit();

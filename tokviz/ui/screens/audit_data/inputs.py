@@ -29,8 +29,12 @@ class Job(NamedTuple):
     template: str | None
     variables: dict[str, Any]
 
+    def file(self, index: int) -> File:
+        upload = self.files[index]
+        return File(upload.name, upload.open, upload.encoding)
+
     def dataset(self) -> Dataset:
-        files = [File(each.name, each.open, each.encoding) for each in self.files]
+        files = list(map(self.file, range(len(self.files))))
         return dataset_in(files) if files else Dataset("the example", numbered(ROWS), [])
 
 

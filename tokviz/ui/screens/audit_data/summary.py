@@ -4,12 +4,14 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from tokviz.datasets.audit import Audit
 from tokviz.display.markdown import sentence
 from tokviz.ui.parts import alerts, charts, grid, panels, widgets
 from tokviz.ui.shell import fields
+from tokviz.wording import visible
 
 _ALL = "all"
 
@@ -34,7 +36,7 @@ def verdict(audit: Audit) -> None:
 
 def lengths(audit: Audit) -> None:
     if audit.lengths and audit.max_length:
-        each = np.repeat(list(audit.lengths), list(audit.lengths.values()))
+        each = np.repeat(list(audit.row_lengths), list(audit.row_lengths.values()))
         charts.length_histogram(each, audit.max_length)
         marks = " · ".join(f"{share}%: {audit.percentile(share):,}" for share in (50, 90, 99))
         st.caption(f"{marks} · longest: {audit.totals['longest']:,}")
@@ -67,6 +69,9 @@ def kinds(audit: Audit) -> str:
 def rows(audit: Audit, code: str) -> int | None:
     """Returns the number of the row to show. None for a fact, which is about no one row."""
     table = audit.rows.assign(codes=audit.rows["codes"].str.join(" ").astype("str"))
+    if audit.file_sizes[1:]:
+        names = np.array([visible(name) for name, _ in audit.file_sizes], object)
+        table.insert(1, "file", pd.Series(names[audit.file_of_rows], dtype="str"))
     if code != _ALL:
         table = table[[code in codes for codes in audit.rows["codes"]]]
     if table.empty:

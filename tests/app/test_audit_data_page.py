@@ -1,0 +1,43 @@
+import json
+
+import pytest
+
+from tests.app.reading import said
+from tokviz.ui.parts import charts
+
+GOOD = b'{"text": "a"}\n'
+
+
+def audit(open_app, files):
+    app = open_app("audit_data", tokenizer="demo")
+    listed = [(name, content, "text/plain") for name, content in files.items()]
+    assert not app.main.file_uploader[0].set_value(listed).run().exception
+    return app
+
+
+def test_the_histogram_counts_a_preference_pair_once(open_app, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(charts, "length_histogram", lambda lengths, _: drawn.append(lengths))
+    pair = json.dumps({"prompt": "a", "chosen": " b", "rejected": " c d"})
+    audit(open_app, {"a.jsonl": f"{pair}\n".encode() * 3})
+    assert len(drawn[-1]) == 3
+
+
+def test_with_several_files_a_row_names_its_own(open_app):
+    app = audit(open_app, {"a.jsonl": GOOD * 2, "b.jsonl": GOOD})
+    assert app.dataframe[0].value["file"].tolist() == ["a.jsonl", "a.jsonl", "b.jsonl"]
+    app.session_state["audit_row"] = 3
+    assert "**Row 3** · line 1 of b.jsonl" in said(app.run().markdown)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "bad"),
+    [
+        ("b.jsonl", GOOD, '{"text": oops}'),
+        ("b.jsonl", GOOD, '{"messages": []}'),
+        ("b.csv", b"id,text\n" + b"1,a\n" * 20, "2,too,many"),
+    ],
+)
+def test_a_bad_row_shows_its_text(open_app, name, before, bad):
+    app = audit(open_app, {"a.jsonl": GOOD, name: before + f"{bad}\n".encode()})
+    assert [each.value for each in app.code] == [bad]
