@@ -34,7 +34,7 @@ def test_each_check_is_listed_once(open_app):
     found, not_checked, passed = (said([each]) for each in app.main.markdown[-3:])
     assert "Found**\n- The model will not stop" in found
     assert "Not checked**\n- The embeddings' real size" in not_checked
-    assert "- Some text never reaches the model" in passed
+    assert "- Ruled out: Some text never reaches the model" in passed
     assert "will not stop" not in passed
     assert "no embedding" not in passed
 

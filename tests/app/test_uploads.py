@@ -35,6 +35,11 @@ def test_files_of_one_name(same_name, left):
     assert kept(app.button[0].click().run()) == left[1:]
 
 
+def test_an_upload_is_taken_in_a_run_that_has_no_callbacks(monkeypatch):
+    monkeypatch.setattr("tokviz.ui.parts.uploads.Uploader._on_change", lambda self: None)
+    assert upload(opened(), b"1") == [b"1"]
+
+
 def test_a_file_that_the_server_does_not_have_is_an_error(monkeypatch):
     app = opened()
     with monkeypatch.context() as restarted:

@@ -31,11 +31,11 @@ def choose(label: str, field: Uploads) -> list[Upload]:
             key = field.companion("close").key
             st.button("Close", key=key, icon=":material/close:", size="small", on_click=field.clear)
             return [with_encoding(file) for file in files]
-    st.file_uploader(
-        label, key=uploader.key, max_upload_size=_megabytes(limit.value), on_change=keep
-    )
+    most = _megabytes(limit.value)
+    if st.file_uploader(label, key=uploader.key, max_upload_size=most, on_change=keep):
+        keep()  # the first run after a restart has no callbacks
     alerts.show_kept(field)
-    return []
+    return field.get()
 
 
 def with_encoding(file: Upload) -> Upload:
@@ -110,13 +110,16 @@ class Uploader:
             self._shown.clear()
         elif not all(any(file is kept for kept in self._field.get()) for file in shown):
             self._reset()
-        st.file_uploader(
+        files = st.file_uploader(
             label,
             key=self._widget.key,
             accept_multiple_files=True,
             max_upload_size=_megabytes(self._limit.value),
             on_change=self._on_change,
         )
+        # The first run after a restart has no callbacks, and an upload may be what caused it.
+        if any(file.file_id not in self._shown.get() for file in files):
+            self._take_changes()
 
     def files_elsewhere(self) -> list[Upload]:
         """The files in use that Streamlit's uploader does not show."""
@@ -165,7 +168,13 @@ class Uploader:
         self._shown.clear()
 
     def _on_change(self) -> None:
-        before, has_lost = self._shown.get(), self._lost()
+        has_lost = self._lost()
+        self._take_changes()
+        if has_lost and self._shown.get():
+            self._reset()
+
+    def _take_changes(self) -> None:
+        before = self._shown.get()
         now = {
             file.file_id: before.get(file.file_id) or _received(file)
             for file in self._widget.get() or []
@@ -177,8 +186,6 @@ class Uploader:
         self._field.set([file for file in self._field.get() if file not in removed])
         with alerts.errors_kept(self._state):
             self._add([file for file_id, file in now.items() if file_id not in before])
-        if has_lost and now:
-            self._reset()
 
     def _add(self, new: list[Upload]) -> None:
         def identity(file: Upload) -> tuple[str, str]:

@@ -51,7 +51,9 @@ def model_inputs() -> Selection:
     uploader = uploads.Uploader(fields.TOKENIZER_FILES, settings.TOKENIZER_BYTES, place="page")
     uploader.draw("Or upload its configs and tokenizer, a zip of them, or a GGUF")
     uploader.list_files(uploader.files_elsewhere())
-    return Selection("the broken example", files=broken_files()) if is_example else chosen
+    if is_example:
+        return Selection("the broken example", files=broken_files())
+    return picker.selection()
 
 
 def _leave_the_example_for_new_files() -> None:
@@ -71,19 +73,20 @@ def _on_name() -> None:
 
 def base_inputs() -> tuple[Selection | None, list[str]]:
     """The base model, and the texts to try on both. What the popover holds is named below it."""
-    files = fields.CHECK_BASE_FILES.get()
+    is_uploaded = bool(fields.CHECK_BASE_FILES.get())
     suggestion = "demo" if fields.CHECK_SUBJECT.get() == "example" else "Its Hub ID or URL"
     name = st.text_input(
         "Compare with the base model",
         key=fields.CHECK_BASE.for_widget(),
-        placeholder="The uploaded files" if files else suggestion,
-        disabled=bool(files),
+        placeholder="The uploaded files" if is_uploaded else suggestion,
+        disabled=is_uploaded,
         persist_state="session",
     ).strip()
     uploader = uploads.Uploader(fields.CHECK_BASE_FILES, settings.TOKENIZER_BYTES)
     with st.popover("Its files, or a text of your own", size="small"):
         uploader.draw("The base model's files")
         texts = _own_texts()
+    files = fields.CHECK_BASE_FILES.get()
     uploader.list_files(files)
     with st.container(gap=None):
         if files and name:
@@ -166,7 +169,9 @@ def checks(report: Report) -> None:
         _list(f":{'red' if report.faults else 'blue'}[:material/flag:] **Found**", found)
         _list(":orange[:material/help:] **Not checked**", not_checked)
     with right:
-        _list(":green[:material/check_circle:] **Passed.** These faults were not found:", passed)
+        # A headline names a fault, and alone it would read as if that had been found.
+        ruled_out = [f"Ruled out: {headline}" for headline in passed]
+        _list(":green[:material/check_circle:] **Passed**", ruled_out)
 
 
 def _list(title: str, items: list[str]) -> None:
