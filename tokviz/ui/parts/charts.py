@@ -34,18 +34,19 @@ def length_histogram(lengths: Ints, limit: int) -> None:
     width = max(1, -(-int(lengths.max()) // _BINS))
     # Bins end at the limit, so that none holds both whole and cut rows.
     ends, counts = np.unique(limit - (limit - lengths) // width * width, return_counts=True)
-    bins = pd.DataFrame({"tokens": np.maximum(ends - width, 0), "up to": ends, "rows": counts})
-    bins["length"] = np.where(ends > limit, "cut off", "fits")
-    scale = {"domain": ["fits", "cut off"], "range": [_BLUE, _RED]}
-    legend = {"title": None, "orient": "top", "offset": 4}
+    bins = pd.DataFrame({"tokens": ends - width, "up to": ends, "rows": counts})
+    bins["is_cut"] = ends > limit
+    title = f"tokens (red: over {limit:,}, and cut off)" if ends[-1] > limit else "tokens"
+    tokens = _number("tokens", bin="binned", title=title)
+    # The first bin may begin below 0, so that it is as wide as the others.
+    tokens["axis"]["labelExpr"] = "datum.value < 0 ? '' : datum.label"
     encoding = {
-        "x": _number("tokens", bin="binned", title="tokens"),
+        "x": tokens,
         "x2": {"field": "up to"},
         "y": _number("rows"),
-        "color": {"field": "length", "type": "nominal", "scale": scale, "legend": legend},
+        "color": {"value": _BLUE} | _colour_where("is_cut", _RED),
     }
-    mark = {"type": "bar", "binSpacing": 1, "tooltip": True}
-    chart = {"height": 150, "mark": mark, "encoding": encoding}
+    chart = {"height": 150, "mark": {"type": "bar", "binSpacing": 1}, "encoding": encoding}
     st.vega_lite_chart(bins, chart, alt="A histogram of the rows' lengths")
 
 
