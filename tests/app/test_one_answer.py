@@ -175,9 +175,6 @@ DIFFS = {
     "prompts-differ": {"chat_template.jinja": PLAIN},
     "stages-differ": {"tokenizer.json": {"normalizer": {"type": "Lowercase"}}},
 }
-# Some messages of these only say what is so. In all others, a fix must be found to show.
-NAME_NO_FIX = {"message-dropped", "template-broken", "stop-token-not-trained"}
-NAME_NO_FIX |= {"stages-differ", "tokens-added", "tokens-moved"}
 
 
 def test_every_rule_has_a_case():
@@ -195,8 +192,7 @@ def page_shows(open_app):
         app = open_app(page, tokenizer=tokenizer, share=links.encode(state))
         shown = [each.value for each in [*app.warning, *app.info]]
         assert sorted(shown) == sorted(map(markdown.finding, findings))
-        without_a_fix = {each.code for each in findings if not split_off_fix(each.message)[1]}
-        assert without_a_fix <= NAME_NO_FIX
+        assert [each.message for each in findings if not split_off_fix(each.message)[1]] == []
 
     return page_shows
 

@@ -40,6 +40,11 @@ def test_the_audits_bars_its_cut_and_the_contrast_of_its_chips(visit):
     results = page.evaluate("axe.run('[data-testid=stButtonGroup]', {runOnly: 'color-contrast'})")
     assert (len(results["passes"]), results["violations"]) == (1, [])
 
+    page = visit("compare_tokenizers", "demo", color_scheme="dark")
+    page.evaluate(axe.read_text(encoding="utf-8"))
+    results = page.evaluate("axe.run('[data-tag]', {runOnly: 'color-contrast'})")
+    assert (len(results["passes"]), results["violations"]) == (1, [])
+
 
 def test_a_check_has_its_input_its_verdict_and_its_first_warning_in_sight(visit):
     page = visit("check_model", "demo", wait_for="text=Only partly checked")

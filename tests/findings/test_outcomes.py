@@ -274,7 +274,8 @@ def test_the_verdict_the_status_and_the_json_agree(command, run, tmp_path):
     status, out, _ = run(command, *arguments)
     assert (status, result.ok, out.splitlines()[-1]) == (0, True, result.verdict)
     assert all(f"Not checked: {each}" in out for each in result.not_checked)
-    assert all(each in repr(result) for each in [result.verdict, *result.not_checked])
+    gaps = [each.partition(":")[0] for each in result.not_checked]
+    assert all(each in repr(result) for each in [result.verdict, *gaps])
     status, out, _ = run(command, *arguments, "--json", "--strict")
     names = ["ok", "verdict", "checked", "not_checked"]
     assert [json.loads(out)[name] for name in names] == [getattr(result, name) for name in names]

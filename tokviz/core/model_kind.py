@@ -3,6 +3,7 @@
 A tokenizer does not tell: XGLM has a `cls_token`, and some GPT-2 models use T5's class.
 """
 
+import os
 import re
 from collections.abc import Collection, Mapping
 from enum import Enum
@@ -35,7 +36,13 @@ def kind_in_config(config: Mapping[str, Any]) -> ModelKind | None:
     return _kind_of_type(model_type) if isinstance(model_type, str) else None
 
 
+def quieten_transformers() -> None:
+    """Before its first import, which would say that PyTorch was not found."""
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")
+
+
 def _kind_of_type(model_type: str) -> ModelKind | None:
+    quieten_transformers()
     # Imported by name, because `from … import` gives a placeholder where PyTorch is missing.
     tasks = import_module("transformers.models.auto.modeling_auto")
     configs = import_module("transformers").CONFIG_MAPPING

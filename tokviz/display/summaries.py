@@ -22,7 +22,12 @@ def summary(result: Any) -> str:
         f"  {each.level}: {each.headline} ({each.code})" for each in result.findings
     )
     first = ": ".join(filter(None, [headline(result), _preview(result)]))
-    return "\n".join([visible(first), *kinds, *(f"  {visible(each)}" for each in remarks(result))])
+    lines = []
+    if isinstance(result, Checked):
+        lines = result.notices + [
+            f"Not checked: {gap.partition(':')[0]}" for gap in result.not_checked
+        ]
+    return "\n".join([visible(first), *kinds, *(f"  {visible(each)}" for each in lines)])
 
 
 def remarks(result: object) -> list[str]:

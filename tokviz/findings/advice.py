@@ -4,9 +4,9 @@ import regex
 
 # A message says what happened, and then gives the fix as an order or under a condition.
 _OPENINGS = (
-    "Add|Append|Check|Choose|Convert|Correct|End|Fill|Format|Give|Leave|Mark|Mask|Move|Name|Pad|"
-    "Pass|Put|Raise|Remove|Render|Replace|Run|Save|Serve|Set|Shorten|Split|Store|Tokenize|Train|"
-    r"Use|Write|If|Unless|To|No flag|In \S+, set"
+    "Add|Append|Change|Check|Choose|Convert|Correct|End|Fill|Fix|Format|Give|Have|Leave|Mark|Mask|"
+    "Move|Name|Pad|Pass|Put|Raise|Remove|Render|Replace|Run|Save|Serve|Set|Shorten|Split|Start|"
+    r"Store|Tokenize|Train|Try|Use|Write|If|Unless|To|No flag|In \S+, set"
 )
 _FIX = regex.compile(rf"“[^”]*”(*SKIP)(*FAIL)|(?<=\.) (?=(?:{_OPENINGS})\b)")
 

@@ -86,7 +86,9 @@ def tokens_moved(diff: "TokenizerDiff") -> Iterator[Fault]:
         sentences.append(f"B lacks {plural(len(removed), 'token')}, such as {named}.")
     if sentences:
         yield Fault(
-            f"{' '.join(sentences)} Weights for one do not fit the other.", "the vocabulary"
+            f"{' '.join(sentences)} Weights for one do not fit the other. Start again "
+            "from A, and only add tokens at its end.",
+            "the vocabulary",
         )
 
 
@@ -101,8 +103,7 @@ def tokens_added(diff: "TokenizerDiff") -> Iterator[Fault]:
     if added := diff.changes.added:
         named = listing(f"{quote(token)} ({at})" for token, _, at in added[:4])
         message = (
-            f"B adds {plural(len(added), 'token')}, such as {named}. Each needs a trained "
-            "embedding."
+            f"B adds {plural(len(added), 'token')}, such as {named}. Give each a trained embedding."
         )
         yield Fault(message, "the vocabulary")
 
@@ -197,4 +198,4 @@ def stages_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
             change = "has other settings" if old == new else f"is {old} in A and {new} in B"
             sentences.append(f"The {stage.replace('_', '-')} {change}.")
     if sentences:
-        yield Fault(" ".join(sentences), "the pipeline")
+        yield Fault(" ".join([*sentences, "Try a text of your own on both."]), "the pipeline")

@@ -21,7 +21,7 @@ RULES: RuleSet[Model] = RuleSet("A model's template", "These come with the rules
 _FIXES = {
     True: "Have the template write each such text as it is given: from a string, "
     "from each part of a list, or from a call.",
-    False: "It was not written for that, and gives no error, so do not send it.",
+    False: "It was not written for that, and gives no error. Leave that out of your requests.",
 }
 
 

@@ -1,7 +1,6 @@
 """A `Tokenizer` that does what transformers' `AutoTokenizer` does with the same files."""
 
 import inspect
-import os
 import re
 import tempfile
 import threading
@@ -9,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tokviz.core.model_kind import quieten_transformers
 from tokviz.core.tokenizer import Origin, Tokenizer
 from tokviz.core.wrappers import describe, named_templates
 from tokviz.errors import TokvizError
@@ -24,6 +24,7 @@ _loading = threading.Lock()
 
 
 def build(checkpoint: Checkpoint, origin: Origin, *, is_trusted: bool) -> Tokenizer:
+    quieten_transformers()
     try:
         with _loading:
             complete, supplied = bare.completed(checkpoint)
@@ -67,7 +68,6 @@ def refuse_remote_code(checkpoint: Checkpoint, name: str) -> None:
 
 
 def _auto_tokenizer(files: Files, name: str) -> Any:
-    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # "PyTorch was not found"
     from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
 
     # Left unset, trust_remote_code asks on standard input.

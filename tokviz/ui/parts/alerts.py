@@ -44,7 +44,8 @@ def verdict(report: Report) -> None:
     # Names make a verdict too long for a heading, so only its first words stand out.
     lead = report.verdict.partition(": ")[0] if report.faults or report.not_checked else NO_FAULT
     rest = markdown.sentence(report.verdict.removeprefix(lead))
-    st.markdown(f":{colour}[:material/{icon}:] **{markdown.escape(lead)}**{rest}")
+    dimmed_while_behind = st.container(key=f"after_a_pause_{report.subject}")
+    dimmed_while_behind.markdown(f":{colour}[:material/{icon}:] **{markdown.escape(lead)}**{rest}")
 
 
 def remarks(report: Report) -> None:

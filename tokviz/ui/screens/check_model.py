@@ -65,10 +65,7 @@ def _leave_the_example_for_new_files() -> None:
 
 def _on_name() -> None:
     fields.CHECK_SUBJECT.set("own")
-    fields.TOKENIZER.set(_NAME.get())
-    for field in (fields.REVISION, fields.SUBFOLDER):  # they belonged to the model before
-        field.set("")
-    picker.use_engine(fields.ENGINE.default)
+    picker.choose(_NAME.get())
 
 
 def base_inputs() -> tuple[Selection | None, list[str]]:

@@ -36,6 +36,8 @@ class Selection(NamedTuple):
     subfolder: str | None = None
     hub_token: str = ""
     """The visitor's own."""
+    lost: tuple[str, ...] = ()
+    """The names of uploads that a reload has dropped. No other model may take their place."""
 
 
 def load(selection: Selection) -> Tokenizer:
@@ -108,6 +110,8 @@ def check(selection: Selection, base: Selection | None = None) -> ModelCheck:
 
 
 def _source(selection: Selection, *, may_read_disk: bool = True) -> Source:
+    if selection.lost:
+        raise TokvizError("There is no tokenizer. Upload its files again, or choose another.")
     if selection.files:
         return Uploaded(selection.files, selection.name)
     source = resolve(

@@ -214,7 +214,7 @@ AUDIT_REPORT = Field[Any]("audit_report", None)
 
 # Check a model.
 CHECK_SUBJECT = Choice(
-    "check_subject", {"own": "The sidebar's model", "example": "A broken example"}, [CHECK]
+    "check_subject", {"own": "Your model", "example": "A broken example"}, [CHECK]
 )
 CHECK_BASE = Field("check_base", "", [CHECK])
 CHECK_TEXT = Field("check_text", "", [CHECK])

@@ -16,7 +16,7 @@ from tokviz.sources.presets import presets
 from tokviz.ui.parts import alerts, uploads, widgets
 from tokviz.ui.server import cache, loading
 from tokviz.ui.server.loading import Selection
-from tokviz.ui.shell import fields
+from tokviz.ui.shell import fields, tab
 from tokviz.wording import plural
 
 _AUTOMATIC = fields.ENGINE.default
@@ -46,7 +46,7 @@ def draw() -> DeltaGenerator:
                 list(offered),
                 format_func=lambda name: escape(offered[name]),
                 key=fields.PRESET.key,
-                on_click=_on_preset,
+                on_click=lambda: choose(fields.PRESET.get()),
                 disabled=is_uploaded,
                 size="small",
             )
@@ -132,8 +132,8 @@ def explain_stand_in() -> None:
         )
 
 
-def _on_preset() -> None:
-    fields.TOKENIZER.set(fields.PRESET.get())
+def choose(name: str) -> None:
+    fields.TOKENIZER.set(name)
     _on_choice()
 
 
@@ -153,6 +153,7 @@ def use_engine(engine: str) -> None:
 
 def _on_change() -> None:
     fields.HAS_CHOSEN.set(True)
+    tab.forget_uploads([fields.TOKENIZER_FILES])
     fields.FAILED_LOADS.clear()
 
 
@@ -164,7 +165,8 @@ def selection() -> Selection:
     revision, subfolder = (
         each.get().strip() or None for each in (fields.REVISION, fields.SUBFOLDER)
     )
-    return _named(name)._replace(revision=revision, engine=engine, subfolder=subfolder)
+    lost = tuple(tab.lost_files(fields.TOKENIZER_FILES))
+    return _named(name)._replace(revision=revision, engine=engine, subfolder=subfolder, lost=lost)
 
 
 def _named(name: str) -> Selection:
@@ -173,7 +175,7 @@ def _named(name: str) -> Selection:
 
 def parameters() -> dict[str, str]:
     """The choice for a link. It names the default too, which may be another one later."""
-    name, revision, engine, _, subfolder, _ = selection()
+    name, revision, engine, _, subfolder, *_ = selection()
     given = {"tokenizer": name, "revision": revision, "subfolder": subfolder, "engine": engine}
     return {key: value for key, value in given.items() if value}
 
@@ -203,7 +205,7 @@ def base_tokenizer() -> Tokenizer:
     try:
         return loading.load(chosen)
     except TokvizError as error:
-        if fields.HAS_CHOSEN.get() or chosen.files or chosen.name == DEMO:
+        if fields.HAS_CHOSEN.get() or chosen.files or chosen.lost or chosen.name == DEMO:
             raise
         fields.DEFAULT_FAILURE.set(str(error))
         st.rerun()

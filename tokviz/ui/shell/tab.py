@@ -99,10 +99,10 @@ def name_lost_uploads(page: str) -> None:
         )
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(sentence(message), icon=":material/upload_file:")
-            st.button("Go on without", key="forget_uploads", on_click=_forget, args=(own,))
+            st.button("Go on without", key="forget_uploads", on_click=forget_uploads, args=(own,))
 
 
-def _forget(uploads: list[Uploads]) -> None:
+def forget_uploads(uploads: list[Uploads]) -> None:
     keys = tuple(f"{field.key}/" for field in uploads)
     fields.LOST_UPLOADS.set(
         [each for each in fields.LOST_UPLOADS.get() if not each.startswith(keys)]

@@ -47,7 +47,9 @@ class _Measured(NamedTuple):
 def draw(tokenizers: list[Tokenizer]) -> None:
     is_open = bool(fields.CORPUS_FILES.get())
     with st.expander("Your own files", expanded=is_open, icon=":material/upload_file:"):
-        files = uploads.choose_several("Text, CSV, TSV, JSONL or Parquet", fields.CORPUS_FILES)
+        files = uploads.choose_several(
+            "Text, CSV, TSV, JSONL or Parquet", fields.CORPUS_FILES, same_name="keep"
+        )
         readings = _readings(files)
     if not files:
         sample = (Documents(language, texts) for language, texts in PARALLEL.items())
