@@ -24,7 +24,7 @@ def test_the_name_stays_in_step_with_the_sidebar_and_is_in_the_verdict(open_app)
     assert "in the broken example" in said(app.markdown)
     app.text_input("tokenizer_on_page").set_value(GPT2).run()
     assert app.text_input("tokenizer").value == GPT2
-    assert GPT2 in said(app.main.markdown[:1])
+    assert f"could not be made on {GPT2}" in said(app.main.markdown)
     app.text_input("tokenizer").set_value("demo").run()
     assert app.text_input("tokenizer_on_page").value == "demo"
 

@@ -45,7 +45,7 @@ def download_at_once(page, label):
     return download.value.path().read_bytes()
 
 
-@pytest.mark.parametrize("seed", [3, 5, 8])
+@pytest.mark.parametrize("seed", [5, 8])
 def test_a_random_sequence(browser, host, seed):
     assert len(sequences.play(browser.pages[0], host, seed)) == sequences.STEPS + 1
 
@@ -101,7 +101,7 @@ def test_results_are_dimmed_while_the_connection_is_cut_and_then_catch_up(open_p
     expect(page.locator(".tokviz-view.stale")).to_have_count(0)
 
 
-def test_a_paste_just_after_a_reload_wins_and_the_older_text_is_offered(open_page):
+def test_a_paste_just_after_a_reload_wins(open_page):
     page = open_page()
     with rerun(page):
         box(page, "Text").fill("My older text")

@@ -107,14 +107,15 @@ def test_refusals(data, message):
         read(data)
 
 
-cells = st.text('ab,"', max_size=3)
-tables = st.lists(st.lists(cells, min_size=2, max_size=3).map(";".join), min_size=1)
+cells = st.text("ab ", min_size=1, max_size=3) | st.just('"a;b"')
+tables = st.lists(st.lists(cells, min_size=2, max_size=3).map(";".join), min_size=1, max_size=4)
 
 
 @given_any(
     st.binary()
     | st.text('ab,;\t"\r\n |').map(str.encode)
-    | tables.map(lambda lines: "\n".join(["x;y;z", *lines]).encode()),
+    | tables.map(lambda lines: "\n".join(["x;y;z", *lines]).encode())
+    | tables.map(lambda lines: "\r\n".join(["x;y;z", *lines]).replace(";", "\t").encode()),
     lambda data: read(data)[1],
 )
 def test_any_file_gives_even_rows_or_a_message(data, rows):

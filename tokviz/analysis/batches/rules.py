@@ -218,7 +218,7 @@ def stop_token_not_trained(row: "BatchRow") -> Iterator[Fault]:
     if is_masked.any():
         stop, fix = int(ids[is_masked.argmax()]), "Give it a label."
         if stop == tokenizer.padding_id:
-            fix = "It also pads, so mask by attention_mask and not by the pad ID."
+            fix = "It also pads. To keep its label, mask by attention_mask and not by the pad ID."
         token = quote(tokenizer.piece(stop))
         message = f"The {token} after the trained text has the label -100. {fix}"
         yield from _first(row, is_masked, message)

@@ -18,8 +18,8 @@ _PADDING = 26
 _MEASURED_CELLS = 30
 
 
-def _fitted(
-    rows: pd.DataFrame, longest: int, widest: Mapping[str, int]
+def fitted(
+    rows: pd.DataFrame, longest: int = _LONGEST_CELL, widest: Mapping[str, int] | None = None
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The rows with longer cells clipped, and for each column of text a width that holds it."""
     config: dict[str, Any] = {}
@@ -32,7 +32,7 @@ def _fitted(
         lengths = pc.utf8_length(cells).to_numpy()
         sample = cells.take(lengths.argsort()[-_MEASURED_CELLS:]).to_pylist()
         most = min(longest, int(lengths.max(initial=0)))
-        while most > 2 and _width(sample, most) > widest.get(str(name), math.inf):
+        while most > 2 and _width(sample, most) > (widest or {}).get(str(name), math.inf):
             most -= 1
         if (is_long := lengths > most).any():
             shortened[str(name)] = column.mask(is_long, (column.str[: most - 1] + "…").array)
@@ -66,7 +66,7 @@ def table(
     **options: Any,
 ) -> None:
     """`longest` is in characters. `widest` has the most pixels that some columns may take."""
-    shown, config = _fitted(rows, longest, widest or {})
+    shown, config = fitted(rows, longest, widest)
     st.dataframe(
         shown, hide_index=True, alt=description, placeholder="", column_config=config, **options
     )
