@@ -5,4 +5,4 @@ import streamlit as st
 from tokviz.ui.parts import components
 
 components.mount(components.ASSETS / "page_script", key="page_script", height=0)
-st.code(f"[{st.text_area('Text')}]", language=None)
+st.code(f"[{st.text_area('Text', key='text')}]", language=None)

@@ -161,8 +161,8 @@ def test_paths_that_are_missing_or_hold_nothing(tmp_path):
 @given_any(
     st.tuples(
         st.sampled_from(["a", "a.json", "vocab.txt"]),
-        st.sampled_from([b"", b"PK", b"\n", b'{"', b"#version"]),
-        st.binary(),
+        st.sampled_from([b"", b"PK", b"\n", b'{"', b"#version", b"[UNK]\n", b"{% if "]),
+        st.binary() | st.text().map(str.encode),
     ),
     lambda file: recognize([(file[0], file[1] + file[2])]).files,
 )
