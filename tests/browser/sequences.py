@@ -18,6 +18,7 @@ from tests.support import load
 
 PAGES = {"Tokenize": "Text", "Compare": "A", "Added tokens": "Text", "Chat templates": "Message 1"}
 WORDS = ["tide", " ferry", " at six", "\n", " 12", " Bergen", "!"]
+REPLY = "At six in the morning."
 STEPS = 5
 
 
@@ -120,7 +121,8 @@ class Visitor:
         expect(self.box).to_have_value(text)
         if self.title == "Chat templates":
             prompt = f"<|im_start|>user\n{text}<|im_end|>"
-            assert driver.downloaded(page, "prompt.txt").decode().startswith(prompt)
+            download = driver.downloaded(page, "prompt.txt").decode()
+            assert download == f"{prompt}\n<|im_start|>assistant\n{REPLY}<|im_end|>\n", download
             expect(page.locator(".pane.text").first).to_contain_text(text.split()[-1])
             return
         ids = tokviz.tokenize(load("demo"), text).ids

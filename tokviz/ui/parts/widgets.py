@@ -29,7 +29,7 @@ def live_area(
 
 
 def switch(label: str, field: Field[bool], help: str | None = None) -> bool:
-    return st.toggle(label, key=field.for_widget(), help=help, persist_state="session")
+    return st.toggle(label, field.get(), key=field.for_widget(), help=help, persist_state="session")
 
 
 def is_wanted(tokens: int, label: str, field: Field[bool]) -> bool:

@@ -124,7 +124,7 @@ class Tab {
     Object.assign(this, { run, revision: null, isRestoring: false, touched: new Set() });
     this.guarding ??= setInterval(() => this.guard(), GUARD_MS);
     this.guard();
-    this.review();
+    this.review(true);
     this.keep();
     clearTimeout(this.settling);
     this.settling = setTimeout(() => this.settle(), SETTLE_MS);
@@ -139,15 +139,15 @@ class Tab {
   }
 
   /** Lets go of the edits that the last run saw, or that it replaced at the user's wish. */
-  review() {
+  review(isNewRun = false) {
     if (!this.run || this.isRestoring) return;
     for (const [key, edit] of this.edits) {
       const { box, text } = edit;
       if (!box?.isConnected) {
-        // Keys that were typed as the page changed wait for their box to come back.
-        const isLeftBehind = edit.page !== location.pathname && !edit.isSent;
-        if (isLeftBehind && checksum(text) !== this.run.checksums[key]) edit.isGuarded = true;
-        else this.edits.delete(key);
+        // An edit that the session may not have kept, as the page changed, waits for its box.
+        const isUnseen = !edit.isSent && checksum(text) !== this.run.checksums[key];
+        if (edit.page !== location.pathname && (edit.isGuarded || isUnseen)) edit.isGuarded = true;
+        else if (isNewRun) this.edits.delete(key);
       } else if (box.value === text ? checksum(text) === this.run.checksums[key] : !edit.isGuarded) {
         this.edits.delete(key);
         // The run may have had it from the restore, while the widget still holds an older text.

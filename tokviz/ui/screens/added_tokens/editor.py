@@ -119,6 +119,7 @@ def _lines() -> None:
     hint = "One on each line. A leading space counts."
     st.text_area(
         _LABEL,
+        fields.ADDED_LINES.get(),  # a value that is only set is sent once, and can be displaced
         key=fields.ADDED_LINES.key,
         height=_HEIGHT,
         placeholder=hint,

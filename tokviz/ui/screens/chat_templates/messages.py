@@ -164,10 +164,15 @@ def _bound(
 ) -> dict[str, Any]:
     """The arguments of a widget that edits one part of a message: by default, its key `name`."""
     box = Field(f"message_{number}_{name}", "")
-    if not box.is_set or not (box.get() == value or is_shown(box.get())):
+    if box.is_set and not (box.get() == value or is_shown(box.get())):
         box.set(value)
     put = edit or (lambda text, message: message.update({name: text}))
-    return {"key": box.key, "on_change": lambda: _change(number, partial(put, box.get()))}
+    # As its default too. A value that is only set is sent once, and a rerun can displace that.
+    return {
+        "key": box.key,
+        "value": value,
+        "on_change": lambda: _change(number, partial(put, box.get())),
+    }
 
 
 def _heading(number: int, index: int, message: Message, count: int, *, is_completion: bool) -> None:
@@ -175,13 +180,11 @@ def _heading(number: int, index: int, message: Message, count: int, *, is_comple
         f"{key}: {message[key]}" if key == "weight" else key for key in message if key not in _SHOWN
     ]
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.selectbox(
-            f"Role of message {index + 1}",
-            list(dict.fromkeys([*_ROLES, message["role"]])),
-            width=125,
-            label_visibility="collapsed",
-            **_bound(number, "role", message["role"]),
-        )
+        roles = list(dict.fromkeys([*_ROLES, message["role"]]))
+        role = _bound(number, "role", message["role"])
+        role["index"] = roles.index(role.pop("value"))
+        label = f"Role of message {index + 1}"
+        st.selectbox(label, roles, width=125, label_visibility="collapsed", **role)
         st.caption(escape(listing(["completion"] * is_completion + remarks)), width="stretch")
         actions: dict[str, Callable[[], None]] = {
             "Insert a message above": partial(_insert, number)
