@@ -3,7 +3,7 @@
 import streamlit as st
 
 from tokviz.ui.parts import alerts, engine_comparison, panels, token_view, widgets
-from tokviz.ui.screens.tokenize import scene, text, why
+from tokviz.ui.screens.tokenize import scene, text, untrained, why
 from tokviz.ui.server import live
 from tokviz.ui.shell import fields, navigation, picker
 
@@ -16,17 +16,22 @@ left, right = st.columns([2, 3], gap="medium")
 with left:
     text.draw()
 with right, alerts.errors():
+    tokenizer = picker.tokenizer()
+    embeddings = untrained.embeddings()
+    marked = untrained.ids(embeddings, tokenizer)
     shown = live.scene(
         scene.make,
-        [picker.tokenizer()],
+        [tokenizer],
         text.typed(),
         max_length=fields.MAX_LENGTH.get() or None,
         style=token_view.style(),
+        barely_trained=marked,
         **text.current_options(),
     )
     result = shown.result
     panels.counts(result, shown.figures)
     token_view.draw(shown.views)
+    untrained.explain(embeddings, marked, result)
 selected = token_view.selected(result)
 
 alerts.findings(result.findings)

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from tokviz.analysis.vocabulary import search, search_hint
-from tokviz.ui.parts import alerts, widgets
+from tokviz.ui.parts import alerts, scores, widgets
 from tokviz.ui.screens import vocabulary
-from tokviz.ui.server import cache
+from tokviz.ui.server import cache, loading
 from tokviz.ui.shell import fields, navigation, picker
 from tokviz.wording import plural
 
@@ -30,14 +30,26 @@ with left:
             "Script", fields.VOCABULARY_SCRIPTS, list(table["script"].cat.categories)
         )
         order = widgets.choice("Show", fields.VOCABULARY_ORDER)
+with right:
+    vocabulary.missing_bytes(tokenizer)
+    with st.container():
+        is_wanted = order == "trained" or loading.has_scores(picker.selection())
+        embeddings = scores.read_or_offer(picker.selection()) if is_wanted else None
+    table = vocabulary.with_scores(table, embeddings)
+with left:
     found = search(table, query, kinds, scripts)
     matches = plural(len(found), "token")
     if order == "longest":
         found = found.sort_values("length", ascending=False, kind="stable")
     elif order == "sample":
         found = vocabulary.random_sample(found)
-with right:
-    vocabulary.missing_bytes(tokenizer)
+    elif order == "trained" and embeddings:
+        found = found.sort_values("score", kind="stable")
+    elif order == "trained":
+        st.caption("The tokens are shown by ID until there are scores.")
+with st.container():
+    if embeddings and order == "trained":
+        vocabulary.about_scores(table, embeddings)
 
 with st.container(horizontal=True, vertical_alignment="center"):
     st.markdown(matches)

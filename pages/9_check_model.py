@@ -15,5 +15,6 @@ with left, st.container(gap="xsmall"):
 with right, alerts.errors():
     result = check_model.checked(selection, base, texts)
     check_model.verdict(result)
+    check_model.offer_the_weights(result, selection, base)
 check_model.checks(result.check.report)
 check_model.tables(result.check)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tokviz.inputs.ids import parse_ids as parse_ids
     from tokviz.models.check import check_model as check_model
     from tokviz.models.diff import diff_tokenizers as diff_tokenizers
+    from tokviz.models.scores import untrained_tokens as untrained_tokens
     from tokviz.sources.resolve import load as load
 
 _MODULE_OF = {
@@ -47,6 +48,7 @@ _MODULE_OF = {
     "suggest_tokens": "analysis.added.suggestions",
     "tokenize": "core.tokenize",
     "try_tokens": "analysis.added.trial",
+    "untrained_tokens": "models.scores",
 }
 
 __all__ = list(_MODULE_OF)

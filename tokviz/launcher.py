@@ -7,7 +7,11 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_ON_ONES_OWN_COMPUTER = {"TOKVIZ_LOCAL_FILES": "1", "TOKVIZ_CACHE_BYTES": "2000000000"}
+_ON_ONES_OWN_COMPUTER = {
+    "TOKVIZ_LOCAL_FILES": "1",
+    "TOKVIZ_CACHE_BYTES": "2000000000",
+    "TOKVIZ_MAX_EMBEDDING_BYTES": "20000000000",
+}
 
 
 @cache

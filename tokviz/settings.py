@@ -76,6 +76,9 @@ TOKEN_LENGTH = Limit("TOKVIZ_MAX_TOKEN_CHARACTERS", 200, "characters")
 EXPLAINED_TEXT = Limit("TOKVIZ_MAX_EXPLAINED_CHARACTERS", 1_000, "characters")
 CACHE_BYTES = Limit("TOKVIZ_CACHE_BYTES", 800_000_000, "bytes")
 TOKENIZER_BYTES = Limit("TOKVIZ_MAX_TOKENIZER_BYTES", 100_000_000, "bytes")
+EMBEDDING_BYTES = Limit(
+    "TOKVIZ_MAX_EMBEDDING_BYTES", 600_000_000, "bytes", outside_the_app=20_000_000_000
+)
 
 _LIMITS = [each for each in list(globals().values()) if isinstance(each, Limit)]
 LISTS = ("TOKVIZ_ALLOWED_TOKENIZERS", "TOKVIZ_PRESETS")

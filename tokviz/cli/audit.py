@@ -23,6 +23,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets.audit import run_audit
 from tokviz.datasets.reading import Dataset, File, dataset_in, dataset_of
 from tokviz.datasets.rows import BAD_ROW, AuditRow
+from tokviz.weights.at_hand import weights_of
 
 
 def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -113,7 +114,7 @@ def run(
             _write_if_failing(row, ignored, rows_file)
 
     counted = dataset._replace(rows=terminal.counting(dataset.rows, "rows"))
-    result = run_audit(tokenizer, counted, template, variables, on_row)
+    result = run_audit(tokenizer, counted, template, variables, on_row, weights_of(tokenizer))
     totals, report = result.totals, result.report.without(ignored)
     if totals["cut_off"] <= max_cut * totals["conversations"]:
         report = dataclasses.replace(report, tolerated=["over-max-length"])

@@ -30,6 +30,11 @@ from tokviz.sources.resolve import resolve
 @click.option(
     "--base", metavar="SOURCE", help="Compare with this, and take from it what is missing."
 )
+@click.option(
+    "--weights/--no-weights",
+    default=None,
+    help="Fetch the embeddings from the Hub, or never read them.  [default: if on this disk]",
+)
 @ignore_option
 @strict_option
 @json_option
@@ -39,18 +44,19 @@ def check(
     subfolder: str | None,
     engine: str | None,
     base: str | None,
+    weights: bool | None,
     strict: bool,
     ignored: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Check a checkpoint or a GGUF file, without its weights. Exits 1 on a warning.
+    """Check a checkpoint, an adapter or a GGUF file. Exits 1 on a warning.
 
     \b
       tokviz check ./checkpoint-500 --base HuggingFaceTB/SmolLM2-135M
       tokviz check model.gguf
     """
     found = resolve(source, revision, subfolder=subfolder)
-    result = check_source(found, resolve(base) if base else None, engine)
+    result = check_source(found, resolve(base) if base else None, engine, weights)
     fields = {"stop_ids": result.stop_ids} | _diff_fields(result.diff)
     _finish(result.report.without(ignored), fields if as_json else None, strict)
 

@@ -15,10 +15,13 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets.reading import Dataset, dataset_of
 from tokviz.datasets.rows import BAD_ROW, AuditRow, audit_rows
 from tokviz.datasets.rules import RULES
+from tokviz.datasets.token_uses import TokenUses
 from tokviz.findings import Finding, Outcomes
 from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
 from tokviz.inputs.json_files import check_plain
 from tokviz.lazy import cached_property
+from tokviz.weights.at_hand import weights_of
+from tokviz.weights.files import Weights
 from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 
 MOST_EXAMPLES = 3
 _MOST_SETUP_FINDINGS = 50
+_NO_WEIGHTS = "No weights are at hand, so untrained tokens were not looked for."
 
 Kind = tuple[str, str]
 """A finding's level and code."""
@@ -42,6 +46,8 @@ class Audit(Checked):
     variables: list[str]
     has_template: bool
     """Whether one was given, beside the tokenizer's own."""
+    token_uses: TokenUses | None = None
+    """None if no weights are at hand."""
     file_sizes: Sequence[tuple[str, int]] = ()
     """The name of each file, and how many rows it has."""
     has_conversations: bool = False
@@ -88,6 +94,8 @@ class Audit(Checked):
         self.conversions |= row.conversions
         self._count_tokens(row)
         self._count_findings(row)
+        if self.token_uses:
+            self.token_uses.add(row)
 
     def _count_tokens(self, row: AuditRow) -> None:
         lengths = [len(each.result.ids) for each in row.sequences]
@@ -178,7 +186,7 @@ class Audit(Checked):
         return Report(
             f"{size}{self.name and ' of '}{self.name}, with the tokenizer {self.tokenizer.name}",
             Outcomes(findings, sorted(self._checked), skips) + RULES.run(self),
-            details=[self.setting],
+            details=[self.setting, *([] if self.token_uses else [_NO_WEIGHTS])],
             notices=list(self._notices()),
             advice=BEFORE_TRAINING,
         )
@@ -223,10 +231,12 @@ def run_audit(
     template: str | None,
     variables: Mapping[str, Any],
     on_row: Callable[[AuditRow], object] = lambda row: None,
+    weights: Weights | None = None,
 ) -> Audit:
     """The one loop of the library, the commands and the page."""
     check_plain(variables, "The variables")
     audit = Audit(tokenizer, dataset.name, dataset.notices, list(variables), template is not None)
+    audit.token_uses = TokenUses.watching(weights, tokenizer) if weights else None
     for row in audit_rows(tokenizer, dataset.rows, template, variables):
         audit.add(row)
         on_row(row)
@@ -249,6 +259,5 @@ def audit_dataset(
     """
     tok = as_tokenizer(tok)
     check_template_name(tok, template)
-    return run_audit(
-        tok.with_max_length(max_length), dataset_of(data, encoding), template, variables
-    )
+    limited, dataset = tok.with_max_length(max_length), dataset_of(data, encoding)
+    return run_audit(limited, dataset, template, variables, weights=weights_of(tok))

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from tokviz.chat import rules as chat_rules
+from tokviz.chat import stops
 from tokviz.core import published
 from tokviz.core import rules as text_rules
-from tokviz.findings import Fault, Place, RuleSet
+from tokviz.findings import Fault, NotChecked, Place, RuleSet
+from tokviz.models.weight_rules import untrained_token as in_a_model
+from tokviz.weights import untrained
 from tokviz.wording import plural
 
 if TYPE_CHECKING:
@@ -72,3 +75,31 @@ def engines_disagree(audit: "Audit") -> Iterator[Fault]:
             f"{plural(count, 'row')} of {audit.shapes.total():,}, first at {where}. {fix}"
         )
         yield Fault(message, "the dataset", Place(row=number, file="tokenizer.json"), not plain)
+
+
+@RULES.reuse(
+    in_a_model,
+    only_if=lambda audit: audit.token_uses,
+    note_if="the model only reads it and can learn to, or it has no row yet",
+    cause="A row uses a token whose embedding is almost zero, has near twins or is still the mean "
+    "of all rows. It is looked for if the model's weights are on this disk.",
+)
+def untrained_token(audit: "Audit") -> Iterator[Fault]:
+    uses, tokenizer = audit.token_uses, audit.tokenizer
+    if not (uses and uses.embeddings):
+        raise NotChecked(f"Whether the rows' tokens were trained: {uses and uses.problem}.")
+    ends = [use.id for use in uses.first if stops.is_stop(tokenizer, use.id)]
+    ends = list(dict.fromkeys([*audit.reply_ending, *ends, *tokenizer.stop_ids]))
+    # The user may be about to resize the model, which the files cannot show.
+    rows = len(uses.embeddings.input)
+    weighed = [use._replace(is_certain=use.id < rows) for use in uses.first]
+    for group in untrained.by_harm(
+        untrained.untrained(uses.embeddings, tokenizer, weighed, stops=ends)
+    ):
+        ids = {each.id for each in group}
+        number, where = min(place for use, place in uses.first.items() if use.id in ids)
+        message = (
+            f"{untrained.what_happens(tokenizer, group, ends)} The first use is at {where}. "
+            f"{untrained.how_to_train(uses.weights)}"
+        )
+        yield Fault(message, "the dataset", Place(row=number), not group[0].is_harmful)

@@ -66,6 +66,13 @@ def by_mask(mask: list[int]) -> Shading:
     return Shading(legend, np.array(mask, np.int64))
 
 
+def by_training(ids: list[int], barely_trained: frozenset[int]) -> Shading | None:
+    if barely_trained.isdisjoint(ids):
+        return None
+    legend = [("other tokens", Tone.GREY), ("barely trained", Tone.PINK)]
+    return Shading(legend, np.isin(ids, list(barely_trained)).astype(np.int64))
+
+
 def by_mask_and_cut(mask: list[int] | None, count: int, limit: int | None) -> Shading:
     """Of `count` tokens, those past the `limit` are cut off."""
     shading = (

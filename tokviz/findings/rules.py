@@ -25,6 +25,7 @@ _RULE_MODULES = (
     "tokviz.datasets.rules",
     "tokviz.models.rules",
     "tokviz.models.template_rules",
+    "tokviz.models.weight_rules",
     "tokviz.models.diff_rules",
 )
 

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.errors import check_type
 from tokviz.findings import NotChecked
 from tokviz.findings.report import Checked, Report
 from tokviz.lazy import cached_property
-from tokviz.models import delivery, rules, template_rules
+from tokviz.models import delivery, rules, template_rules, weight_rules
 from tokviz.models.diff import TokenizerDiff
 from tokviz.models.model import Model, read_model
 from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
@@ -38,6 +39,8 @@ class ModelCheck(Checked):
     tokenizer_from: str | None
     """The name of the base that supplied the tokenizer, if the source has none."""
     own_report: Report
+    unfetched: int = 0
+    """The bytes of embeddings on the Hub that a rule would have read."""
     diff: TokenizerDiff | None = None
     """From the base's tokenizer to the model's."""
 
@@ -57,28 +60,46 @@ class ModelCheck(Checked):
 
 
 def check_model(
-    source: Any, *, base: Any = None, revision: str | None = None, subfolder: str | None = None
+    source: Any,
+    *,
+    base: Any = None,
+    weights: bool | None = None,
+    revision: str | None = None,
+    subfolder: str | None = None,
 ) -> ModelCheck:
-    """`source` and `base` are as for `load`. The weights are never downloaded.
+    """`source` and `base` are as for `load`.
 
-    The base is compared with the source, and supplies whatever that lacks.
+    The base is compared with the source, and supplies whatever that lacks. Embeddings that are on
+    this disk are read. `weights=True` also fetches them from the Hub, and False never reads them.
     """
+    check_type(weights, bool | None, "weights", "Give True, False or None")
     found = resolve(source, revision, subfolder=subfolder)
-    return check_source(found, None if base is None else resolve(base))
+    return check_source(found, None if base is None else resolve(base), weights=weights)
 
 
-def check_source(source: Source, base: Source | None, engine: str | None = None) -> ModelCheck:
+def check_source(
+    source: Source, base: Source | None, engine: str | None = None, weights: bool | None = None
+) -> ModelCheck:
+    model = model_of(source, base, engine, weights)
+    diff = TokenizerDiff(model.base.tokenizer(), model.loaded) if base and model.base else None
+    return replace(checked(model), diff=diff)
+
+
+def model_of(
+    source: Source, base: Source | None, engine: str | None, weights: bool | None
+) -> Model:
     def build(each: Source, checkpoint: Checkpoint) -> Tokenizer:
         return each.build(checkpoint, engine if each is source else None)
 
     # A stranger's adapter must not point into this machine's disk.
-    model = read_model(source, build, partial(resolve, may_read_disk=source.is_trusted), base)
-    return replace(checked(model), diff=TokenizerDiff(base.load(), model.loaded) if base else None)
+    find_base = partial(resolve, may_read_disk=source.is_trusted)
+    return read_model(source, build, find_base, base, weights)
 
 
 def checked(model: Model) -> ModelCheck:
     tokenizer, stop_ids = model.tokenizer, model.checkpoint.stop_ids
     outcomes = rules.RULES.run(model) + template_rules.RULES.run(model)
+    outcomes += weight_rules.RULES.run(model)
     outcomes.findings.sort(key=lambda each: each.level != "warning")
     stops = f"Generation stops on {rules.named(model, stop_ids, 8)}."
     details = [stops] if stop_ids and model.generates else []
@@ -87,7 +108,10 @@ def checked(model: Model) -> ModelCheck:
     notices = [*model.checkpoint.notices, *tokenizer.notices, *tokenizer.kind_notices]
     report = Report(model.name, outcomes, details, list(dict.fromkeys(notices)))
     owner = model.tokenizer_from.name if model.tokenizer_from else None
-    return ModelCheck(model.name, stop_ids, list(_special_tokens(model)), owner, report)
+    declared = list(_special_tokens(model))
+    is_wanted = any(code == weight_rules.untrained_token.code for code, _ in outcomes.skips)
+    unfetched = model.remote_size if is_wanted else 0
+    return ModelCheck(model.name, stop_ids, declared, owner, report, unfetched)
 
 
 def _special_tokens(model: Model) -> Iterator[Declared]:

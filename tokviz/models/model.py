@@ -1,8 +1,12 @@
 """What a model's files say, gathered for the rules. A fact that is missing raises `NotChecked`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import NamedTuple
 
+from tokviz import settings
 from tokviz.chat import stops, trials
 from tokviz.chat.render import Chat
 from tokviz.core.model_kind import ModelKind
@@ -12,13 +16,34 @@ from tokviz.findings import NotChecked
 from tokviz.lazy import cached_property
 from tokviz.models.delivery import Delivery, deliveries
 from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
-from tokviz.sources.embeddings import NO_HEADER, Rows, embedding_rows
 from tokviz.sources.source import Source
+from tokviz.sources.stored import UnreadError
+from tokviz.weights.adapter import adapter_rows, chosen_rows
+from tokviz.weights.embeddings import Embeddings
+from tokviz.weights.files import NO_WEIGHTS, Weights, find_weights, megabytes
+from tokviz.weights.reading import read_embeddings
+from tokviz.weights.reference import token_count
 from tokviz.wording import listing, quote
 
 Build = Callable[[Source, Checkpoint], Tokenizer]
 
 ADAPTER = "adapter_config.json"
+
+_HOW_TO_FETCH = "pass --weights or weights=True"
+
+
+class Rows(NamedTuple):
+    """How many rows the embeddings have, and which file says so."""
+
+    size: int
+    file: str
+
+
+class Base(NamedTuple):
+    """What a model was made from. Each part is worked out only if a rule asks for it."""
+
+    tokenizer: Callable[[], Tokenizer]
+    rows: Callable[[], Rows | None]
 
 
 @dataclass(frozen=True)
@@ -26,19 +51,54 @@ class Model:
     name: str
     tokenizer: Tokenizer
     checkpoint: Checkpoint
-    weights: Rows | str
-    """The embeddings as the weights' own header has them, or why that is not known."""
+    weights: Weights
+    """The base's, if the source has none or is an adapter."""
     loaded: Tokenizer
     """The tokenizer before the base supplied a template."""
+    reads_weights: bool | None = None
+    """None reads the embeddings only if they are on this disk."""
+    adapter: Weights | None = None
+    base: Base | None = None
     tokenizer_from: Source | None = None
     """The base that it is from, if the source has none."""
 
     @property
+    def stored_rows(self) -> Rows | None:
+        return _rows(self.weights, self.checkpoint)
+
+    @property
+    def adapter_rows(self) -> Rows | None:
+        """How many rows the base had while the adapter was trained, if the adapter shows that."""
+        if self.adapter is None:
+            return None
+        if size := adapter_rows(self.adapter):
+            return Rows(size, self.adapter.tensors[0].file.name)
+        least = max(chosen_rows(self.checkpoint.config(ADAPTER)), default=-1) + 1
+        is_resized = self.stored_rows and least > self.stored_rows.size
+        return Rows(max(least, token_count(self.tokenizer)), ADAPTER) if is_resized else None
+
+    @property
     def rows(self) -> Rows | None:
-        if isinstance(self.weights, Rows):
-            return self.weights
-        sizes = self.checkpoint.ids(CONFIG, "vocab_size")
-        return Rows(sizes[0], CONFIG) if sizes else None
+        return self.adapter_rows or self.stored_rows
+
+    @property
+    def remote_size(self) -> int:
+        """The bytes of the embeddings, if they are on the Hub and could be read."""
+        with suppress(UnreadError):
+            self.weights.check_readable()
+            return self.weights.size if self.weights.is_remote else 0
+        return 0
+
+    @cached_property
+    def embeddings(self) -> Embeddings:
+        """Raises `UnreadError`."""
+        if self.reads_weights is False:
+            raise UnreadError("the weights were left unread, as asked")
+        if self.remote_size and not self.reads_weights:
+            how = "press “Read the embeddings”" if settings.is_on_server() else _HOW_TO_FETCH
+            size = megabytes(self.remote_size)
+            raise UnreadError(f"the embeddings are on the Hub (to fetch their {size}, {how})")
+        return read_embeddings(self.weights, self.tokenizer)
 
     @property
     def generates(self) -> bool:
@@ -96,7 +156,11 @@ class Model:
 
 
 def read_model(
-    source: Source, build: Build, find_base: Callable[[str], Source], base: Source | None = None
+    source: Source,
+    build: Build,
+    find_base: Callable[[str], Source],
+    base: Source | None = None,
+    reads_weights: bool | None = None,
 ) -> Model:
     """`find_base` gives the source that an adapter names as its base, if it may be read."""
     own = source.read()
@@ -105,7 +169,8 @@ def read_model(
     if is_adapter and GENERATION in own.files:
         files = {name: data for name, data in own.files.items() if name != GENERATION}
         own = _noted(replace(own, files=files), f"Loading an adapter ignores its {GENERATION}.")
-    weights, bases = _weights(source, own, is_adapter=is_adapter), []
+    weights = find_weights(source, own, is_adapter=is_adapter, every_shard=bool(reads_weights))
+    bases = []
     if base:
         bases.append((base, base.read()))
     if is_adapter and isinstance(named, str) and not (base and own.has_vocabulary):
@@ -120,10 +185,14 @@ def read_model(
         # That of the base which an adapter names, so that it can be compared with the given one.
         owner, theirs = bases[-1]
         own, loaded = _noted(own, _taken(owner, ["the tokenizer"])), build(owner, theirs)
-        model = Model(source.name, loaded, own, weights, loaded, owner)
+        model = Model(
+            source.name, loaded, own, weights, loaded, reads_weights, tokenizer_from=owner
+        )
     else:
         loaded = build(source, own)
-        model = Model(loaded.name, loaded, own, weights, loaded)
+        model = Model(loaded.name, loaded, own, weights, loaded, reads_weights)
+    if is_adapter:
+        model = replace(model, adapter=weights, weights=Weights(problem="the base was not read"))
     return _with_base(model, *bases[0], build) if bases else model
 
 
@@ -135,30 +204,34 @@ def _noted(checkpoint: Checkpoint, notice: str) -> Checkpoint:
     return replace(checkpoint, notices=(*checkpoint.notices, notice))
 
 
-def _weights(source: Source, checkpoint: Checkpoint, *, is_adapter: bool = False) -> Rows | str:
-    if gguf := checkpoint.gguf:
-        rows = gguf.header.embedding_rows
-        return Rows(rows, gguf.header.name) if rows else "this GGUF lists no embeddings"
-    return embedding_rows(source, is_adapter=is_adapter)
+def _rows(weights: Weights, checkpoint: Checkpoint) -> Rows | None:
+    if weights.input:
+        return Rows(weights.input.shape[0], weights.input.file.name)
+    sizes = checkpoint.ids(CONFIG, "vocab_size")
+    return Rows(sizes[0], CONFIG) if sizes else None
 
 
 def _with_base(model: Model, base: Source, theirs: Checkpoint, build: Build) -> Model:
-    """The base supplies the configs and the template, if the source lacks them."""
-    own, weights, taken = model.checkpoint, model.weights, list[str]()
+    """The base supplies the configs, the weights and the template, if the source lacks them."""
+    own, taken = model.checkpoint, list[str]()
+    their_weights = partial(find_weights, base, theirs)
     # A model with a config of its own never reads its base's generation_config.json.
     if not (own.gguf or CONFIG in own.files or (not own.files and model.loaded.stop_ids)):
         taken += [name for name in (CONFIG, GENERATION) if name in theirs.files.keys() - own.files]
         files = own.files | {name: theirs.files[name] for name in taken}
         own = replace(own, files=files, unknown=own.unknown | theirs.unknown - set(files))
-        if weights == NO_HEADER and isinstance(rows := _weights(base, theirs), Rows):
-            taken, weights = [*taken, "the embeddings' size"], rows
+        if model.adapter or model.weights.problem == NO_WEIGHTS:
+            weights = their_weights(every_shard=bool(model.reads_weights))
+            model = replace(model, weights=weights)
+            taken += ["the embeddings"] if weights.input else []
     templates = own.chat_templates if model.tokenizer_from else {}
     templates = templates or dict(model.loaded.chat_templates)
     if not templates and (templates := _templates(base, theirs, build)):
         taken.append("the chat template")
     own = _noted(own, _taken(base, taken)) if taken else own
     tokenizer = own.described(replace(model.loaded, chat_templates=templates))
-    return replace(model, tokenizer=tokenizer, checkpoint=own, weights=weights)
+    made_from = Base(cache(partial(build, base, theirs)), lambda: _rows(their_weights(), theirs))
+    return replace(model, tokenizer=tokenizer, checkpoint=own, base=made_from)
 
 
 def _templates(source: Source, checkpoint: Checkpoint, build: Build) -> dict[str, str]:

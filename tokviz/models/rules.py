@@ -14,6 +14,8 @@ from tokviz.models.differences import first_difference, probes_for
 from tokviz.models.model import ADAPTER, Model
 from tokviz.sources.checkpoint import CONFIG, GENERATION
 from tokviz.sources.gguf.vocabulary import ID_KEYS, PREFIX
+from tokviz.weights.files import NO_WEIGHTS
+from tokviz.weights.reference import token_count
 from tokviz.wording import listing, plural, quote
 
 RULES: RuleSet[Model] = RuleSet(
@@ -198,12 +200,13 @@ def _harm(model: Model, file: str, role: str, ids: list[int], own: int | None) -
     fix="Call `model.resize_token_embeddings(len(tokenizer))`, and save the model.",
 )
 def id_beyond_embeddings(model: Model) -> Iterator[Fault]:
+    problem = _why_size_is_unknown(model)
     if model.rows is None:
         raise NotChecked(
-            f"Whether every token has an embedding: there is no vocab_size, and {model.weights}."
+            f"Whether every token has an embedding: there is no vocab_size, and {problem}."
         )
     (rows, file), backend = model.rows, model.tokenizer.backend
-    size = max([backend.base_size, *(each + 1 for each in backend.added)])
+    size = token_count(model.tokenizer)
     if model.checkpoint.gguf and size != rows:
         message = (
             f"It lists {size:,} tokens for {rows:,} rows, so llama.cpp will not load it. Set "
@@ -217,34 +220,26 @@ def id_beyond_embeddings(model: Model) -> Iterator[Fault]:
             f"model: {named(model, beyond)}. Run “model.resize_token_embeddings({size})” "
             "and save it, or use a token that it has."
         )
-        is_note = all(_is_never_given(model, each) for each in beyond)
+        is_note = all(is_never_given(model, each) for each in beyond)
         yield in_file(file, "vocab_size" if file == CONFIG else None, message, is_note=is_note)
-    if isinstance(model.weights, str):
-        reason = f"The embeddings' real size: {model.weights}, so vocab_size was used."
+    if problem:
+        reason = f"The embeddings' real size: {problem}, so vocab_size was used."
         raise NotChecked(reason, ran_in_part=True)
 
 
-def _is_never_given(model: Model, token_id: int) -> bool:
+def _why_size_is_unknown(model: Model) -> str:
+    if model.adapter and not model.adapter.tensors and model.adapter.problem != NO_WEIGHTS:
+        return model.adapter.problem
+    return "" if model.weights.input or model.adapter_rows else model.weights.problem
+
+
+def is_never_given(model: Model, token_id: int) -> bool:
     """The model swaps a placeholder for an image or a sound before it looks up any row."""
     tokenizer, config = model.tokenizer, model.checkpoint.config(CONFIG)
     settings = [*tokenizer.role_ids.items(), *config.items()]
     is_declared = any(re.match(f"{_MEDIUM}_token", k) and v == token_id for k, v in settings)
     is_mask = token_id == tokenizer.role_ids.get("mask_token") and model.generates
     return is_mask or is_declared or bool(_PLACEHOLDER.fullmatch(tokenizer.piece(token_id)))
-
-
-@RULES.rule(
-    "will-not-load",
-    only_if=lambda model: model.checkpoint.gguf,
-    headline="The model will not load",
-    cause="A GGUF with a BPE vocabulary has no merges.",
-    fix="Convert it again with a current llama.cpp.",
-)
-def will_not_load(model: Model) -> Iterator[Fault]:
-    gguf = model.checkpoint.gguf
-    if gguf and gguf.model == "gpt2" and not gguf.setting("merges", list):
-        message = "It has no merges, so llama.cpp refuses it. Convert it again with a current one."
-        yield in_file(gguf.header.name, f"{PREFIX}merges", message)
 
 
 @RULES.rule(

@@ -1,10 +1,12 @@
 """Read a tokenizer's files from this machine."""
 
+import os
 from pathlib import Path
 
 from tokviz.errors import TokvizError
 from tokviz.inputs.text_files import open_path
 from tokviz.sources.names import Files, check_tokenizer_size, tokenizer_files
+from tokviz.sources.stored import Stored
 
 
 def names_in(folder: Path) -> list[str]:
@@ -36,3 +38,11 @@ def read_part(path: Path, start: int, size: int) -> bytes:
     with open_path(str(path)) as file:
         file.seek(start)
         return file.read(size)
+
+
+def stored(path: Path, name: str) -> Stored | None:
+    if not os.path.isfile(path):  # noqa: PTH113 (Path raises on a long name)
+        return None
+    status = path.stat()
+    identity = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return Stored.opened_by(lambda: path.open("rb"), name, status.st_size, identity)

@@ -2,16 +2,17 @@
 
 import io
 import re
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from tokviz.errors import TokvizError, library_errors
+from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
+from tokviz.sources import zips
 from tokviz.sources.checkpoint import Checkpoint, parse_config
-from tokviz.sources.names import KNOWN, VOCABULARIES, Files, check_tokenizer_size, tokenizer_files
+from tokviz.sources.names import KNOWN, VOCABULARIES, Files, check_tokenizer_size
 from tokviz.wording import listing, quote
 
 _JSON = re.compile(r'\s*\{\s*["}]')
@@ -19,8 +20,7 @@ _TIKTOKEN_LINE = re.compile(r"[A-Za-z0-9+/]+=* 0\r?\n")
 _MERGE_LINES = re.compile(r"#version|(\S+ \S+\r?\n){3}")
 _JINJA = re.compile(r"\{%-?\s*(for|if|set|macro)\b")
 _COPY_NUMBER = re.compile(r" ?\(\d+\)(?=\.json$)")
-_NEVER_TOKENIZER_FILES = (".md", ".py", ".safetensors", ".onnx", ".h5", ".msgpack")
-_MOST_MEMBERS = 10_000
+_NEVER_TOKENIZER_FILES = (".md", ".py", ".onnx", ".h5", ".msgpack")
 _LEAST_SHARED = 0.9
 _KINDS = (
     "a tokenizer.json, a SentencePiece .model, vocab.json with merges.txt, vocab.txt, "
@@ -40,8 +40,10 @@ def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
         if given in KNOWN:
             continue
         try:
-            is_zip = data.startswith(b"PK")
-            found = dict(_unzipped(given, data) if is_zip else [_by_content(given, data)])
+            if is_zip := data.startswith(zips.MAGIC):
+                found = zips.Zip(given, partial(io.BytesIO, data)).tokenizer_files()
+            else:
+                found = dict([_by_content(given, data)])
         except TokvizError as error:
             unused[given] = error
             continue
@@ -61,6 +63,11 @@ def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
     if unused:
         notices.append(f"Skipped, as no part of the tokenizer: {listing(map(quote, unused))}.")
     return Checkpoint(files, (*notices, *_other_vocabularies(files)))
+
+
+def unzipped(archive: zips.Zip) -> Checkpoint:
+    files = archive.tokenizer_files()
+    return Checkpoint(files, tuple(_other_vocabularies(files)))
 
 
 def _outranked(name: str, given: str, *, is_zip: bool) -> str:
@@ -115,46 +122,15 @@ def _add(files: Files, name: str, content: bytes) -> None:
     check_tokenizer_size(sum(map(len, files.values())))
 
 
-def _unzipped(given: str, data: bytes) -> Iterator[tuple[str, bytes]]:
-    """Nothing is unpacked to disk under a name from the zip, so no name can lead anywhere."""
-    with library_errors(f"{quote(given)} cannot be unpacked", "Zip the tokenizer's folder again."):
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        members = {
-            PurePosixPath(each.filename.replace("\\", "/")): each
-            for each in archive.infolist()[:_MOST_MEMBERS]
-        }
-        homes = {
-            path.parent
-            for path in members
-            if path.name in VOCABULARIES and "__MACOSX" not in path.parts
-        }
-        top = [home for home in homes if len(home.parts) == min(len(each.parts) for each in homes)]
-        if len(top) != 1:
-            fault = "several tokenizers" if top else "no vocabulary file, such as tokenizer.json"
-            raise TokvizError(
-                f"{quote(given)} holds {fault}. Zip the folder of one saved tokenizer."
-            )
-        inside = {
-            path.relative_to(top[0]).as_posix(): each
-            for path, each in members.items()
-            if path.is_relative_to(top[0])
-        }
-        wanted = {name: inside[name] for name in tokenizer_files(list(inside))}
-        if any(
-            each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-            for each in wanted.values()
-        ):
-            raise TokvizError(f"{quote(given)} has an unusual compression. Make a plain zip.")
-        check_tokenizer_size(sum(each.file_size for each in wanted.values()))
-        # A size is given to read, because a header may understate what unpacks.
-        contents = [
-            (name, archive.open(each).read(each.file_size)) for name, each in wanted.items()
-        ]
-    yield from contents
-
-
 def _no_tokenizer_file(name: str) -> TokvizError:
     return TokvizError(f"{quote(name)} is cut short, or is no tokenizer file. Give {_KINDS}.")
+
+
+def weights_alone(name: str) -> TokvizError:
+    return TokvizError(
+        f"{quote(name, 80)} holds weights, and no tokenizer. Give the model's folder, or upload "
+        "its tokenizer and its configs too."
+    )
 
 
 def _text(name: str, data: bytes) -> str:
@@ -182,6 +158,8 @@ def _as_saved(name: str, data: bytes) -> bytes:
 def _by_content(given: str, data: bytes) -> tuple[str, bytes]:
     if is_sentencepiece(data):
         return "tokenizer.model", data
+    if given.endswith(".safetensors"):
+        raise weights_alone(given)
     if given.endswith(_NEVER_TOKENIZER_FILES):
         raise _no_tokenizer_file(given)
     text = _text(given, data)

@@ -48,6 +48,11 @@ VOCABULARIES = (
 )
 KNOWN = CONFIGS + COMPANIONS + VOCABULARIES
 
+WEIGHTS = ("model.safetensors", "consolidated.safetensors")
+ADAPTER_WEIGHTS = "adapter_model.safetensors"
+INDEX = ".index.json"
+"""A model in shards has a file with this after the name of its weights, which lists them."""
+
 _NAMED_TEMPLATE = re.compile(r"additional_chat_templates/\w[\w.-]{0,80}\.jinja")
 
 
@@ -55,6 +60,13 @@ def tokenizer_files(names: list[str]) -> list[str]:
     """Those of `names` that belong to a tokenizer. No other file is ever read."""
     templates = sorted(filter(_NAMED_TEMPLATE.fullmatch, names))
     return templates + [name for name in KNOWN if name in names]
+
+
+def weight_files(names: list[str]) -> list[str]:
+    """Those of `names` that are a model's weights, its shards or their index."""
+    indexes = [name for name in names if name.endswith(f".safetensors{INDEX}")]
+    shards = [name for name in names if indexes and name.endswith(".safetensors")]
+    return [name for name in names if name in (*WEIGHTS, ADAPTER_WEIGHTS, *indexes, *shards)]
 
 
 def check_tokenizer_size(total_bytes: int) -> None:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from tokviz.core.tokenizer import Code, Tokenizer
 from tokviz.sources import engines
 from tokviz.sources.checkpoint import Checkpoint
+from tokviz.sources.stored import Stored
 
 
 class Source(ABC):
@@ -15,6 +16,8 @@ class Source(ABC):
     """Only the files on one's own computer may have settings that name other files."""
     is_downloaded = False
     """A server's allow-list applies only to what is downloaded."""
+    is_whole = True
+    """Whether a file that is missing here is missing from the model."""
 
     @abstractmethod
     def build(self, checkpoint: Checkpoint, engine: str | None = None) -> Tokenizer: ...
@@ -23,9 +26,13 @@ class Source(ABC):
         """Its files as they are, if it has any."""
         return Checkpoint({})
 
-    def read_part(self, file: str, start: int, size: int) -> bytes:
-        """A part of a file that is too large to read, such as weights. Empty if there is none."""
-        return b""
+    def stored(self, file: str) -> Stored | None:
+        """A file that is too large to read whole, such as weights, if there is one of this name."""
+        return None
+
+    def on_this_disk(self) -> "Source | None":
+        """Itself, or what was downloaded of it before."""
+        return self
 
     def load(self, engine: str | None = None) -> Tokenizer:
         return self.build(self.read(), engine)

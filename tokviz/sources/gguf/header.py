@@ -36,6 +36,7 @@ _NUMBERS = {
 _STRING, _ARRAY = 8, 9
 _LENGTH = struct.Struct("<Q")
 _LEAST_ENTRY, _LEAST_TENSOR = 13, 32  # bytes
+_ALIGNMENT = 32  # bytes
 _MOST_ENTRIES, _MOST_ITEMS = 100_000, 2_000_000
 _COMPANION = re.compile(r"mmproj|imatrix|lora|mtp|draft", re.IGNORECASE)
 _PART = re.compile(r"-\d{5}(-of-\d{5}\.gguf)$")
@@ -44,8 +45,19 @@ _PART = re.compile(r"-\d{5}(-of-\d{5}\.gguf)$")
 class Header(NamedTuple):
     name: str
     metadata: dict[str, Any]
-    embedding_rows: int | None
-    """None if the file has no embeddings, or is cut before it lists them."""
+    size: int
+    """In bytes, up to the list of tensors."""
+    tensor_count: int
+
+
+class Listed(NamedTuple):
+    """A tensor, as the header lists it."""
+
+    shape: tuple[int, ...]
+    """In NumPy's order."""
+    type: int
+    start: int
+    """In the file."""
 
 
 class _CutShortError(TokvizError):
@@ -57,7 +69,7 @@ class _Reader:
 
     def __init__(self, read: ReadPart, name: str) -> None:
         self._read, self.name = read, name
-        self._data, self._at = bytearray(), 0
+        self._data, self.at = bytearray(), 0
         self.sure_to_follow = 0
 
     def damaged(self, fault: str) -> TokvizError:
@@ -66,7 +78,7 @@ class _Reader:
         )
 
     def _need(self, size: int, ahead: int = 0) -> None:
-        end = self._at + size
+        end = self.at + size
         if end <= len(self._data):
             return
         most = settings.TOKENIZER_BYTES
@@ -82,8 +94,8 @@ class _Reader:
 
     def take(self, size: int) -> bytearray:
         self._need(size)
-        self._at += size
-        return self._data[self._at - size : self._at]
+        self.at += size
+        return self._data[self.at - size : self.at]
 
     def number(self, code: str) -> Any:
         return struct.unpack(f"<{code}", self.take(struct.calcsize(f"<{code}")))[0]
@@ -96,17 +108,17 @@ class _Reader:
     def strings(self, count: int) -> list[str]:
         found, data = [], self._data
         for left in reversed(range(count)):
-            if self._at + 8 > len(data):
+            if self.at + 8 > len(data):
                 self._need(8, 8 * left)
-            start = self._at + 8
-            end = start + _LENGTH.unpack_from(data, self._at)[0]
+            start = self.at + 8
+            end = start + _LENGTH.unpack_from(data, self.at)[0]
             if end > len(data):
-                self._need(end - self._at, 8 * left)
+                self._need(end - self.at, 8 * left)
             try:
                 found.append(data[start:end].decode())
             except UnicodeDecodeError:
                 raise self.damaged(f"the text at byte {start:,} is not valid UTF-8") from None
-            self._at = end
+            self.at = end
         return found
 
     def value(self) -> Any:
@@ -144,23 +156,29 @@ def read_header(read: ReadPart, name: str) -> Header:
         reader.sure_to_follow = left * _LEAST_ENTRY + tensors * _LEAST_TENSOR
         (key,) = reader.strings(1)
         metadata[key] = reader.value()
-    return Header(name, metadata, _embedding_rows(reader, tensors))
+    return Header(name, metadata, reader.at, tensors)
 
 
-def _embedding_rows(reader: _Reader, tensors: int) -> int | None:
+def read_tensors(read: ReadPart, header: Header) -> dict[str, Listed] | None:
+    """None if the file ends before the list does. An upload may be only the start of a file."""
+    reader = _Reader(lambda start, size: read(header.size + start, size), header.name)
+    tensors = {}
     try:
-        for left in reversed(range(tensors)):
+        for left in reversed(range(header.tensor_count)):
             reader.sure_to_follow = left * _LEAST_TENSOR
             (name,), dimensions = reader.strings(1), reader.number("I")
             if dimensions > 4:
                 raise reader.damaged(f"the tensor {quote(name)} has {dimensions:,} dimensions")
             shape = [reader.number("Q") for _ in range(dimensions)]
-            reader.take(12)  # its type and its offset
-            if name == "token_embd.weight" and shape:
-                return int(shape[-1])
+            tensors[name] = Listed(tuple(reversed(shape)), reader.number("I"), reader.number("Q"))
     except _CutShortError:
-        pass  # an upload may be only the start of the file
-    return None
+        return None
+    alignment = header.metadata.get("general.alignment", _ALIGNMENT)
+    if not isinstance(alignment, int) or alignment < 1:
+        raise reader.damaged("general.alignment is not a number above 0")
+    end = header.size + reader.at
+    first = end + -end % alignment
+    return {name: each._replace(start=first + each.start) for name, each in tensors.items()}
 
 
 def first_part(name: str) -> str:

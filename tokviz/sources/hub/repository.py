@@ -149,6 +149,10 @@ class Repository:
 
         return _with_tries(ask)
 
+    def metadata(self, name: str) -> hf.HfFileMetadata:
+        url = hf.hf_hub_url(self.name, name, revision=self.revision)
+        return _with_tries(lambda: hf.get_hf_file_metadata(url, token=self.access.token))
+
     def download(self, names: Sequence[str], cache: str | None) -> list[Path]:
         """Side by side. We give up only if no bytes arrive, and the Hub then fails to answer."""
         progress = PROGRESS.get() or Progress()
@@ -158,7 +162,7 @@ class Repository:
             revision=self.revision,
             token=self.access.token,
             cache_dir=cache,
-            tqdm_class=_counting_into(progress),
+            tqdm_class=counting_into(progress),
         )
         downloads = {in_background(partial(fetch, name)): name for name in names}
         seen = 0
@@ -169,7 +173,7 @@ class Repository:
         return [Path(str(download.result())) for download in downloads]
 
 
-def _counting_into(progress: Progress) -> Any:
+def counting_into(progress: Progress) -> Any:
     """The client's own bar, which a terminal shows, made to count for us too."""
 
     class Bar(tqdm):

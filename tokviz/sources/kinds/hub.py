@@ -5,19 +5,22 @@ import tempfile
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from huggingface_hub import errors
+from huggingface_hub import errors, try_to_load_from_cache
 
 from tokviz.core.tokenizer import Code
 from tokviz.errors import TokvizError
 from tokviz.sources import disk
-from tokviz.sources.checkpoint import Checkpoint
+from tokviz.sources.checkpoint import CONFIG, Checkpoint
 from tokviz.sources.gguf.header import first_part, model_files
-from tokviz.sources.hub import cached, failures
+from tokviz.sources.hub import cached, failures, large_files
 from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access, Repository, status_of
+from tokviz.sources.kinds.local import File, Folder
 from tokviz.sources.names import KNOWN, VOCABULARIES, check_tokenizer_size, tokenizer_files
-from tokviz.sources.source import SavedSource
+from tokviz.sources.source import SavedSource, Source
+from tokviz.sources.stored import Stored
 from tokviz.wording import listing, quote
 
 HOW_TO_NAME = (
@@ -72,11 +75,17 @@ class HubModel(SavedSource):
                 message += f" {self.if_not_found}"
             raise TokvizError(message) from error
 
-    def read_part(self, file: str, start: int, size: int) -> bytes:
-        try:
-            return self.repository.read(self._prefix + file, start, size)
-        except failures.FAILURES:  # a check then lists it as not checked
-            return b""
+    def stored(self, file: str) -> Stored | None:
+        path = file if file.endswith(".gguf") else self._prefix + file
+        return large_files.stored(self.repository, path, file)
+
+    def on_this_disk(self) -> Source | None:
+        is_gguf = self.subfolder and self.subfolder.endswith(".gguf")
+        file = self.subfolder if is_gguf else self._prefix + CONFIG
+        copy = try_to_load_from_cache(self.name, str(file), revision=self.revision)
+        if self.access.is_private or not isinstance(copy, str):
+            return None
+        return File(copy) if is_gguf else Folder(str(Path(copy).parent))
 
     def _download(self) -> Checkpoint:
         if self.subfolder and self.subfolder.endswith(".gguf"):

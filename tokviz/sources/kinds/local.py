@@ -7,12 +7,15 @@ from pathlib import Path
 
 from tokviz.core.tokenizer import Code
 from tokviz.errors import TokvizError
-from tokviz.sources import disk, loose_files
+from tokviz.inputs.text_files import open_path
+from tokviz.lazy import cached_property
+from tokviz.sources import disk, loose_files, zips
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.gguf.header import MAGIC, first_part, model_files
 from tokviz.sources.kinds.uploaded import UNPACKED
 from tokviz.sources.names import KNOWN, VOCABULARIES
 from tokviz.sources.source import SavedSource
+from tokviz.sources.stored import Stored
 from tokviz.wording import quote
 
 
@@ -25,21 +28,24 @@ class Folder(SavedSource):
         saved = Checkpoint(disk.read_folder(Path(self.name)))
         models = model_files(path.name for path in self._gguf_files())
         if models and not saved.has_vocabulary:
-            return Checkpoint.of_first_model(self.read_part, models)
+            return Checkpoint.of_first_model(self._read_part, models)
         return saved
 
     def _gguf_files(self) -> list[Path]:
         return sorted(Path(self.name).glob("*.gguf"))
 
-    def read_part(self, file: str, start: int, size: int) -> bytes:
+    def _read_part(self, file: str, start: int, size: int) -> bytes:
         return disk.read_part(Path(self.name, file), start, size)
+
+    def stored(self, file: str) -> Stored | None:
+        return disk.stored(Path(self.name, file), file)
 
     def version(self) -> str:
         folder = Path(self.name)
         return _last_saved(
             [folder / name for name in disk.names_in(folder)]
             + self._gguf_files()
-            + sorted(folder.glob("*.safetensors"))
+            + _weights_in(folder)
         )
 
     def folder_code(self) -> Code:
@@ -80,16 +86,36 @@ class File(SavedSource):
                 )
             notices = [] if first == Path(self.name) else [f"This is its first part, {first.name}."]
             return Checkpoint.of_gguf(partial(disk.read_part, first), first.name, *notices)
+        if self._zip:
+            return loose_files.unzipped(self._zip)
+        if first.suffix == ".safetensors":
+            raise loose_files.weights_alone(first.name)
         paths = self._with_companions()
         named = zip((path.name for path in paths), disk.contents(paths), strict=True)
         return loose_files.recognize(named)
 
-    def read_part(self, file: str, start: int, size: int) -> bytes:
+    @cached_property
+    def _zip(self) -> zips.Zip | None:
         path = Path(self.name)
-        return disk.read_part(path.parent / file, start, size) if path.name in KNOWN else b""
+        if path.name in KNOWN or disk.read_part(path, 0, len(zips.MAGIC)) != zips.MAGIC:
+            return None
+        return zips.Zip(
+            path.name, partial(open_path, self.name), f"{path.resolve()} {self.version()}"
+        )
+
+    def stored(self, file: str) -> Stored | None:
+        path = Path(self.name)
+        if self._zip:
+            return self._zip.stored(file)
+        is_own = path.name in KNOWN or file == first_part(path.name)
+        return disk.stored(path.parent / file, file) if is_own else None
 
     def version(self) -> str:
-        return _last_saved(self._with_companions()) if self._exists() else ""
+        if not self._exists():
+            return ""
+        path = Path(self.name)
+        weights = _weights_in(path.parent) if path.name in KNOWN else []
+        return _last_saved(self._with_companions() + weights)
 
     def folder_code(self) -> Code:
         path = Path(self.name)
@@ -97,6 +123,10 @@ class File(SavedSource):
 
     def file_code(self, file: str) -> Code:
         return super().file_code(file) if self.name.endswith(".zip") else Code(repr(self.name))
+
+
+def _weights_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.safetensors*"))
 
 
 def _last_saved(paths: list[Path]) -> str:

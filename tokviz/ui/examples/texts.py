@@ -2,6 +2,8 @@
 
 from tokviz import Tokenizer, tokenize
 
+BARELY_TRAINED = "Barely trained tokens"
+
 TEXTS = {
     "A first look": (
         "Tokenizers don't read words. They read pieces: unbelievably small ones.\n"
@@ -36,6 +38,11 @@ TEXTS = {
         "The capital of Norway is "
     ),
     "Look-alikes": "café cafe\u0301\n10 km 10\u00a0km\nfile \ufb01le\npassword pass\u200bword",
+    BARELY_TRAINED: (
+        "Some tokens are in the vocabulary, and hardly ever came up in training.\n\n"
+        "SmolLM2 has:\nManagementPlaneProtection\nInterfaceSelection\n\n"
+        "GPT-2 has RandomRedditor and StreamerBot."
+    ),
 }
 
 THREE_LANGUAGES = "The ferry leaves. Prom odpływa. 船は朝に出ます。"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import streamlit as st
+from numpy.typing import NDArray
 
 from tokviz.core.characters import Ints
 
@@ -48,6 +49,21 @@ def length_histogram(lengths: Ints, limit: int) -> None:
     }
     chart = {"height": 150, "mark": {"type": "bar", "binSpacing": 1}, "encoding": encoding}
     st.vega_lite_chart(bins, chart, alt="A histogram of the rows' lengths")
+
+
+def score_histogram(scores: NDArray[np.float32]) -> None:
+    """The few low scores are what matters, so the counts are on a logarithmic scale."""
+    counts, edges = np.histogram(scores, 2 * _BINS, (0, max(float(scores.max()), 0.01)))
+    bins = pd.DataFrame({"score": edges[:-1], "up to": edges[1:], "tokens": counts})
+    ticks = [10**power for power in range(0, len(str(counts.max())), 2)]
+    encoding = {
+        "x": {"field": "score", "type": "quantitative", "bin": "binned", "axis": {"tickCount": 5}},
+        "x2": {"field": "up to"},
+        "y": _number("tokens", scale={"type": "symlog"}) | {"axis": {"values": ticks}},
+        "color": {"value": _BLUE},
+    }
+    chart = {"height": 130, "mark": {"type": "bar", "binSpacing": 1}, "encoding": encoding}
+    st.vega_lite_chart(bins, chart, alt="A histogram of the tokens' scores")
 
 
 def bars(

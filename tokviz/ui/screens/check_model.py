@@ -15,7 +15,7 @@ from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
 from tokviz.ui.examples.checkpoint import broken_files
-from tokviz.ui.parts import alerts, grid, token_view, uploads, widgets
+from tokviz.ui.parts import alerts, grid, scores, token_view, uploads, widgets
 from tokviz.ui.server import cache, large_inputs, loading
 from tokviz.ui.server.loading import Selection
 from tokviz.ui.shell import fields, picker
@@ -49,7 +49,7 @@ def model_inputs() -> Selection:
         disabled=bool(chosen.files),
     )
     uploader = uploads.Uploader(fields.TOKENIZER_FILES, settings.TOKENIZER_BYTES, place="page")
-    uploader.draw("Or upload its configs and tokenizer, a zip of them, or a GGUF")
+    uploader.draw("Or upload its files, a zip of them, or a GGUF")
     uploader.list_files(uploader.files_elsewhere())
     if is_example:
         return Selection("the broken example", files=broken_files())
@@ -157,6 +157,12 @@ def verdict(result: Result) -> None:
             st.markdown("**The base is a GGUF, so it was also checked on its own.**")
             alerts.remarks(base)
             alerts.findings(base.outcomes.findings)
+
+
+def offer_the_weights(result: Result, selection: Selection, base: Selection | None) -> None:
+    with st.container():
+        if size := result.check.unfetched:
+            scores.fetch_button(size, selection, base if result.check.diff else None)
 
 
 def checks(report: Report) -> None:

@@ -19,6 +19,7 @@ from tokviz.analysis.compare.comparison import Comparison
 from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.tokenization import check_text_size
 from tokviz.models.check import ModelCheck
+from tokviz.models.scores import Scores
 from tokviz.ui.server import large_inputs, memory
 from tokviz.ui.shell.state import Field
 
@@ -139,6 +140,11 @@ def vocabulary(tok: Tokenizer) -> pd.DataFrame:
     return _vocabulary(_fingerprint(tok), tok)
 
 
-@st.cache_resource(max_entries=32, ttl=600, show_spinner="Checking the model…")
+@st.cache_resource(max_entries=32, ttl=600, show_spinner=False)
 def model_check(key: str, _check: Callable[[], ModelCheck]) -> ModelCheck:
     return _check()
+
+
+@st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)
+def scores(key: str, _read: Callable[[], Scores]) -> Scores:
+    return _read()

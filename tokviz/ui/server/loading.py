@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from concurrent.futures import wait
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -12,7 +12,8 @@ from streamlit.delta_generator import DeltaGenerator
 from tokviz import Tokenizer, TokvizError, settings
 from tokviz.inputs.uploads import Upload
 from tokviz.models.check import ModelCheck, checked
-from tokviz.models.model import read_model
+from tokviz.models.model import Model, read_model
+from tokviz.models.scores import Scores, scores_of
 from tokviz.sources.background import in_background
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.hub.repository import PROGRESS, Access, Progress
@@ -22,7 +23,11 @@ from tokviz.sources.source import Source
 from tokviz.ui.parts import alerts
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
+from tokviz.weights.at_hand import weights_in
+from tokviz.weights.files import Weights, find_weights
 from tokviz.wording import listing
+
+T = TypeVar("T")
 
 _REDRAW_SECONDS = 0.3
 
@@ -46,28 +51,29 @@ def load(selection: Selection) -> Tokenizer:
     key, work = recipe(selection)
     if key not in fields.FAILED_LOADS.get():
         try:
-            return _with_progress(key, work, place)
+            loaded = partial(cache.tokenizer, key, work)
+            if cache.has_tokenizer(key):
+                return loaded()
+            return _with_progress(loaded, place, "the tokenizer", "Loading the tokenizer…")
         except TokvizError as error:
             fields.FAILED_LOADS.set(fields.FAILED_LOADS.get() | {key: str(error)})
     raise alerts.Retryable(fields.FAILED_LOADS.get()[key], key)
 
 
-def _with_progress(key: str, work: Callable[[], Tokenizer], place: DeltaGenerator) -> Tokenizer:
-    if cache.has_tokenizer(key):
-        return cache.tokenizer(key, work)
+def _with_progress(work: Callable[[], T], place: DeltaGenerator, fetched: str, doing: str) -> T:
     progress = Progress()
 
-    def watched() -> Tokenizer:
+    def watched() -> T:
         PROGRESS.set(progress)
-        return cache.tokenizer(key, work)
+        return work()
 
     loading = in_background(watched)
     while not wait([loading], _REDRAW_SECONDS).done:
         if progress.done < progress.total:
             sizes = f"{progress.done / 1e6:.1f} of {progress.total / 1e6:.1f} MB"
-            place.progress(progress.done / progress.total, f"Downloading the tokenizer: {sizes}")
+            place.progress(progress.done / progress.total, f"Downloading {fetched}: {sizes}")
         else:
-            place.progress(1.0 if progress.total else 0.0, "Loading the tokenizer…")
+            place.progress(1.0 if progress.total else 0.0, doing)
     place.empty()
     return loading.result()
 
@@ -92,6 +98,44 @@ def _key(source: Source, engine: str | None) -> str:
 
 
 def check(selection: Selection, base: Selection | None = None) -> ModelCheck:
+    key, model = _model(selection, base)
+    work = partial(cache.model_check, key, lambda: checked(model()))
+    return _with_progress(work, st.empty(), "the model's files", "Checking the model…")
+
+
+def scores(selection: Selection) -> Scores:
+    """Embeddings on the Hub are read only after `ask_for_weights`."""
+    key, model = _model(selection, None)
+    work = partial(cache.scores, key, lambda: scores_of(model()))
+    found = _with_progress(work, st.empty(), "the embeddings", "Reading the embeddings…")
+    if found.embeddings and not has_scores(selection):
+        fields.SCORED.set([*fields.SCORED.get(), recipe(selection)[0]])
+    return found
+
+
+def has_scores(selection: Selection) -> bool:
+    known = [*fields.SCORED.get(), *fields.WEIGHTS_ASKED.get()]
+    return bool(known) and recipe(selection)[0] in known
+
+
+def ask_for_weights(selection: Selection, base: Selection | None = None) -> None:
+    key, asked = _pair_key(selection, base), fields.WEIGHTS_ASKED.get()
+    fields.WEIGHTS_ASKED.set(asked | {key: asked.get(key, 0) + 1})
+
+
+def weights(selection: Selection) -> Weights | None:
+    """Those that are on this disk, or that the visitor has asked for."""
+    source = _source(selection)
+    if source.is_downloaded and has_scores(selection):
+        return find_weights(source, source.read())
+    return weights_in(source)
+
+
+def _pair_key(selection: Selection, base: Selection | None) -> str:
+    return recipe(selection)[0] + (recipe(base)[0] if base else "")
+
+
+def _model(selection: Selection, base: Selection | None) -> tuple[str, Callable[[], Model]]:
     """An adapter's base model is loaded under the same rules as any that a visitor names."""
     source, theirs = _source(selection), base and _source(base)
 
@@ -104,9 +148,13 @@ def check(selection: Selection, base: Selection | None = None) -> ModelCheck:
             Selection(name, hub_token=selection.hub_token), may_read_disk=source.is_trusted
         )
 
-    key = _key(source, selection.engine) + hashlib.sha256(selection.hub_token.encode()).hexdigest()
-    key += recipe(base)[0] if base else ""
-    return cache.model_check(key, lambda: checked(read_model(source, build, find_base, theirs)))
+    # Each press of the button makes a new key, so that a download that failed is tried again.
+    asked = sum(
+        fields.WEIGHTS_ASKED.get().get(_pair_key(selection, each), 0) for each in (None, base)
+    )
+    token = hashlib.sha256(selection.hub_token.encode()).hexdigest()
+    model = partial(read_model, source, build, find_base, theirs, True if asked else None)
+    return f"{_pair_key(selection, base)} {token} {asked}", model
 
 
 def _source(selection: Selection, *, may_read_disk: bool = True) -> Source:

@@ -33,6 +33,10 @@ HAS_CHOSEN = Field("has_chosen", False)
 DEFAULT_FAILURE = Field("default_failure", "")
 FAILED_LOADS = Field[dict[str, str]]("failed_loads", {})
 """Each one's message by its cache key, so that a keystroke does not wait for it again."""
+WEIGHTS_ASKED = Field[dict[str, int]]("weights_asked", {})
+"""How often the visitor has asked for each model's embeddings, by its cache key."""
+SCORED = Texts("scored")
+"""The cache keys of the models whose embeddings have been read for this visitor."""
 
 # The shell.
 LINK_ERROR = Texts("link_error")
@@ -198,7 +202,7 @@ VOCABULARY_KINDS = Texts("vocabulary_kinds", pages=[VOCABULARY])
 VOCABULARY_SCRIPTS = Texts("vocabulary_scripts", pages=[VOCABULARY])
 VOCABULARY_ORDER = Choice(
     "vocabulary_order",
-    {"id": "By ID", "longest": "Longest", "sample": "Random sample"},
+    {"id": "By ID", "longest": "Longest", "sample": "Random sample", "trained": "Least trained"},
     [VOCABULARY],
 )
 SAMPLE_SIZE = Field("sample_size", 50, [VOCABULARY])

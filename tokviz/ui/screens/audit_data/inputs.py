@@ -16,8 +16,8 @@ from tokviz.inputs.uploads import Upload
 from tokviz.ui.examples.dataset import ROWS
 from tokviz.ui.parts import uploads, widgets
 from tokviz.ui.screens.chat_templates import template
-from tokviz.ui.server import cache, large_inputs
-from tokviz.ui.shell import fields
+from tokviz.ui.server import cache, large_inputs, loading
+from tokviz.ui.shell import fields, picker
 
 _PROGRESS_EVERY = 100
 _LONGEST = 10**7
@@ -28,6 +28,8 @@ class Job(NamedTuple):
     files: list[Upload]
     template: str | None
     variables: dict[str, Any]
+    has_scores: bool = False
+    """An audit is made again once the embeddings have been read."""
 
     def file(self, index: int) -> File:
         upload = self.files[index]
@@ -62,7 +64,8 @@ def job(tokenizer: Tokenizer, chosen: list[Upload]) -> Job:
     if not isinstance(variables, dict):
         raise TokvizError('The variables are not an object. Write them as {"name": value}.')
     limited = tokenizer.with_max_length(fields.AUDIT_MAX_LENGTH.get())
-    return Job(limited, chosen, template.current(tokenizer), variables)
+    has_scores = loading.has_scores(picker.selection())
+    return Job(limited, chosen, template.current(tokenizer), variables, has_scores)
 
 
 def audited(job: Job) -> Audit:
@@ -81,6 +84,7 @@ def _run(job: Job, progress: DeltaGenerator) -> Audit:
             large_inputs.give_way()
             progress.caption(f":material/hourglass: Auditing: {row.number:,} rows so far")
 
-    audit = run_audit(job.tokenizer, job.dataset(), job.template, job.variables, on_row)
+    weights = loading.weights(picker.selection())
+    audit = run_audit(job.tokenizer, job.dataset(), job.template, job.variables, on_row, weights)
     progress.empty()
     return audit

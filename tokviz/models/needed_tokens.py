@@ -1,0 +1,69 @@
+"""The tokens that a model needs to have learnt: its template's, its stop tokens, and new ones."""
+
+from collections.abc import Iterator
+
+from tokviz.chat.render import Chat
+from tokviz.chat.trials import PLAIN, SEVERAL_TURNS
+from tokviz.errors import TokvizError
+from tokviz.findings import NotChecked
+from tokviz.models.model import Model
+from tokviz.models.rules import is_never_given
+from tokviz.weights.reference import is_reserved
+from tokviz.weights.untrained import Use
+
+
+def needed_tokens(model: Model) -> list[Use]:
+    """A token has a use for each way in which it is needed."""
+    new = (Use(each, is_written=False) for each in new_tokens(model))
+    return list(dict.fromkeys([*_stops(model), *_in_prompts(model), *new]))
+
+
+def stop_tokens(model: Model) -> list[int]:
+    return list(dict.fromkeys(use.id for use in _stops(model)))
+
+
+def _stops(model: Model) -> Iterator[Use]:
+    """Beside the token that ends a reply, another stop token need never be written."""
+    if not model.generates:
+        return
+    eos = model.tokenizer.role_ids.get("eos_token")
+    # llama.cpp also stops on every token that is spelled like a stop token.
+    declared = [] if model.checkpoint.gguf else model.checkpoint.stop_ids
+    stops = [*declared, *([] if eos is None else [eos])]
+    ending = model.reply_ending or ([eos] if eos is not None else stops[:1])
+    yield from (Use(each, is_written=True) for each in ending)
+    yield from (Use(each, is_written=True, is_certain=False) for each in stops)
+
+
+def _in_prompts(model: Model) -> Iterator[Use]:
+    """A template may write markers for tools that its model was never taught."""
+    tokenizer = model.tokenizer
+    if not tokenizer.chat_templates:
+        yield from (Use(each, False) for each in tokenizer.prefix_ids if model.generates)
+        return
+    for name, _, chat in model.trials:
+        if isinstance(chat, Chat):
+            markers = sorted(set(chat.ids).intersection(tokenizer.backend.added))
+            is_certain = name in (PLAIN, SEVERAL_TURNS)
+            yield from (
+                Use(each, False, is_certain)
+                for each in markers
+                if each != tokenizer.backend.unknown_id and not is_never_given(model, each)
+            )
+
+
+def new_tokens(model: Model) -> list[int]:
+    """Those that were added since the base. Padding and placeholders are never learnt."""
+    if model.base is None or model.tokenizer_from:
+        return []
+    try:
+        base, tokenizer = model.base.tokenizer(), model.tokenizer
+    except TokvizError as error:
+        raise NotChecked(f"The tokens that were added since the base: {error}") from error
+    return [
+        at
+        for at, token in sorted(tokenizer.backend.added.items())
+        if base.piece(at) != token.content
+        and at != tokenizer.role_ids.get("pad_token")
+        and not (is_reserved(token.content) or is_never_given(model, at))
+    ]

@@ -1,0 +1,1 @@
+"""Reading a model's embeddings, and telling which rows were never trained."""

@@ -1,0 +1,67 @@
+"""Which rows of the embeddings a PEFT adapter trains, from its config and its tensors' names."""
+
+import re
+from collections.abc import Container, Mapping
+from typing import Any, NamedTuple
+
+from tokviz.weights.files import INPUT, OUTPUT, Weights
+
+EVERY_ROW = range(2**63 - 1)
+
+_INPUT, _OUTPUT = (re.compile(rf"(^|\.)({names})(\.|$)") for names in (INPUT, OUTPUT))
+
+
+class TrainedRows(NamedTuple):
+    """The rows that are trained after the embeddings were read, so that their flaws are gone."""
+
+    input: Container[int] = ()
+    output: Container[int] = ()
+
+
+NO_ROWS = TrainedRows()
+
+
+def _chosen(config: Mapping[str, Any], module: re.Pattern[str]) -> list[int]:
+    """`trainable_token_indices` is a list for the input, or has a list for each module."""
+    chosen = config.get("trainable_token_indices")
+    by_module = chosen if isinstance(chosen, dict) else {"embed_tokens": chosen}
+    lists = (
+        ids for name, ids in by_module.items() if module.search(name) and isinstance(ids, list)
+    )
+    return [each for ids in lists for each in ids if type(each) is int]
+
+
+def chosen_rows(config: Mapping[str, Any]) -> list[int]:
+    return _chosen(config, _INPUT)
+
+
+def trained_rows(config: Mapping[str, Any], adapter: Weights, *, is_tied: bool) -> TrainedRows:
+    """An adapter also saves a frozen table that was resized, so that it is there proves nothing."""
+    saved = config.get("modules_to_save")
+    copies = [str(each) for each in saved] if isinstance(saved, list) else []
+    with_lora = [each.name for each in adapter.tensors if ".lora_" in each.name]
+    whole_input, whole_output = (
+        any(map(module.search, copies + with_lora)) for module in (_INPUT, _OUTPUT)
+    )
+    # Without this setting, PEFT trains a copy for one side, and leaves the other frozen.
+    if is_tied and config.get("ensure_weight_tying") and (whole_input or whole_output):
+        return TrainedRows(EVERY_ROW, EVERY_ROW)
+    inputs = _chosen(config, _INPUT)
+    outputs = _chosen(config, _OUTPUT) + (inputs if is_tied else [])
+    return TrainedRows(
+        EVERY_ROW if whole_input else frozenset(inputs),
+        EVERY_ROW if whole_output else frozenset(outputs),
+    )
+
+
+def adapter_rows(adapter: Weights) -> int | None:
+    """How many rows the base had in training, if one of the adapter's tensors shows it."""
+    sizes = []
+    for each in adapter.tensors:
+        if len(each.shape) != 2 or not (_INPUT.search(each.name) or _OUTPUT.search(each.name)):
+            continue
+        if "lora_embedding_A" in each.name:
+            sizes.append(each.shape[1])
+        elif each.name.endswith(".weight") and ".lora_A" not in each.name:
+            sizes.append(each.shape[0])
+    return max(sizes, default=None)

@@ -1,0 +1,197 @@
+"""A model's weights as their headers describe them: which tensors embed, and what is damaged."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tokviz import settings
+from tokviz.sources.checkpoint import CONFIG, Checkpoint
+from tokviz.sources.gguf.header import Header
+from tokviz.sources.names import ADAPTER_WEIGHTS, INDEX, WEIGHTS
+from tokviz.sources.source import Source
+from tokviz.sources.stored import Stored, UnreadError
+from tokviz.weights import headers
+from tokviz.weights.tensors import READABLE, Tensor
+
+NO_WEIGHTS = "there are no weights in safetensors"
+
+INPUT = (
+    "embed_tokens|wte|word_embeddings?|shared|tok_embeddings|embed_in|token_embedding|token_embd"
+)
+OUTPUT = "lm_head|embed_out|proj_out|output_projection|^output"
+
+# An adapter saves a table inside the wrappers that it has put around it.
+_WRAPPERS = r"(\.(token_adapter|base_layer|modules_to_save|original_module|default))*\.weight$"
+_INPUT = re.compile(rf"(^|\.)({INPUT}|backbone\.embeddings?){_WRAPPERS}")
+_OUTPUT = re.compile(rf"(^|\.)({OUTPUT}){_WRAPPERS}")
+_OTHER_MEDIUM = re.compile("vision|visual|image|audio|speech|talker|code_predictor|depth")
+_PICKLES = ("pytorch_model.bin", f"pytorch_model.bin{INDEX}")
+
+
+class Damage(NamedTuple):
+    """Why a file will not load, as a clause."""
+
+    file: str
+    cause: str
+    may_be_meant: bool = False
+
+
+@dataclass
+class Weights:
+    tensors: list[Tensor] = field(default_factory=list)
+    """Those of the files that were opened."""
+    input: Tensor | None = None
+    output: Tensor | None = None
+    """None if the input's rows serve as the output's too."""
+    damage: list[Damage] = field(default_factory=list)
+    unopened: int = 0
+    """How many shards were not looked at."""
+    problem: str = ""
+    """Why `input` is None, or else why its values cannot be read."""
+
+    @property
+    def tables(self) -> list[Tensor]:
+        return [each for each in (self.input, self.output) if each]
+
+    @property
+    def size(self) -> int:
+        """Of the embeddings, in bytes."""
+        return sum(each.size for each in self.tables)
+
+    @property
+    def is_remote(self) -> bool:
+        return any(each.file.is_remote for each in self.tables)
+
+    def check_readable(self) -> None:
+        if self.problem:
+            raise UnreadError(self.problem)
+        for each in self.tables:
+            if each.type not in READABLE:
+                raise UnreadError(f"{each.name} is quantized, as {each.type}")
+            if each.end > each.file.size:
+                raise UnreadError(f"{each.file.name} ends before its embeddings do")
+        if self.size > (limit := settings.EMBEDDING_BYTES).value:
+            raise UnreadError(
+                f"the embeddings take {megabytes(self.size)}, which is over the limit of {limit} "
+                f"(raise {limit.variable}, or run tokviz on your own computer)"
+            )
+
+
+def module_name(table: Tensor | None, usual: str) -> str:
+    """As PEFT knows it. A GGUF has names of its own."""
+    parts = table.name.split(".") if table and not table.file.name.endswith(".gguf") else []
+    return parts[-2] if parts[1:] else usual
+
+
+def megabytes(size: int) -> str:
+    return f"{max(size / 1e6, 1):,.0f} MB"
+
+
+def find_weights(
+    source: Source, checkpoint: Checkpoint, *, is_adapter: bool = False, every_shard: bool = False
+) -> Weights:
+    """Of a remote model's shards, only those with embeddings are opened, unless `every_shard`."""
+    weights = Weights()
+    try:
+        if checkpoint.gguf:
+            _add_gguf(weights, source, checkpoint.gguf.header)
+        else:
+            names = [ADAPTER_WEIGHTS] if is_adapter else list(WEIGHTS)
+            _add_safetensors(weights, source, names, every_shard)
+    except UnreadError as reason:
+        weights.problem = str(reason)
+    _choose_embeddings(weights, checkpoint.ids(CONFIG, "vocab_size"))
+    weights.problem = weights.problem or _why_unfit(weights, checkpoint)
+    return weights
+
+
+def _add_gguf(weights: Weights, source: Source, header: Header) -> None:
+    if (file := source.stored(header.name)) is None:
+        raise UnreadError(f"{header.name} is no longer there")
+    # People cut a large GGUF, to upload its metadata alone.
+    may_be_cut = file.size <= settings.TOKENIZER_BYTES.value
+    try:
+        _add(weights, file, headers.in_gguf(file, header), may_be_cut)
+    except headers.DamagedError as error:
+        weights.damage.append(Damage(file.name, str(error)))
+        raise
+
+
+def _add_safetensors(weights: Weights, source: Source, names: list[str], every_shard: bool) -> None:
+    for name in names:
+        if file := source.stored(name) or source.stored(name + INDEX):
+            break
+    else:
+        pickles = ["adapter_model.bin"] if names == [ADAPTER_WEIGHTS] else _PICKLES
+        if any(map(source.stored, pickles)):
+            raise UnreadError(
+                f"{pickles[0]} is a pickle, which tokviz never opens (save it as safetensors)"
+            )
+        raise UnreadError(NO_WEIGHTS)
+    try:
+        is_index = file.name.endswith(INDEX)
+        for each in _shards(weights, source, file, every_shard) if is_index else [file]:
+            file = each
+            _add(weights, file, headers.in_safetensors(file))
+    except headers.DamagedError as error:
+        weights.damage.append(Damage(file.name, str(error)))
+        raise
+
+
+def _shards(weights: Weights, source: Source, index: Stored, every_shard: bool) -> Iterator[Stored]:
+    shard_of = headers.in_index(index)
+    needed = {
+        file for name, file in shard_of.items() if _INPUT.search(name) or _OUTPUT.search(name)
+    }
+    for name in sorted(set(shard_of.values()), key=lambda each: (each not in needed, each)):
+        if index.is_remote and not (every_shard or name in needed):
+            weights.unopened += 1
+        elif file := source.stored(name):
+            yield file
+        else:
+            if source.is_whole:
+                weights.damage.append(Damage(index.name, f"the shard {name} is missing"))
+            else:
+                weights.unopened += 1
+            if name in needed:
+                weights.problem = f"the shard {name} is not there"
+
+
+def _add(weights: Weights, file: Stored, tensors: list[Tensor], may_be_cut: bool = False) -> None:
+    weights.tensors += tensors
+    if (end := max((each.end for each in tensors), default=0)) > file.size:
+        cause = f"{file.name} has {file.size:,} bytes, and its header says {end:,}"
+        weights.damage.append(Damage(file.name, cause, may_be_cut))
+
+
+def _choose_embeddings(weights: Weights, vocab_size: list[int]) -> None:
+    """A multimodal model has several tables of one name, and the text's is not the first."""
+    tables = [each for each in weights.tensors if len(each.shape) == 2]
+
+    def likelihood(table: Tensor) -> tuple[bool, bool, int]:
+        return table.shape[0] in vocab_size, not _OTHER_MEDIUM.search(table.name), table.shape[0]
+
+    inputs = [each for each in tables if _INPUT.search(each.name)]
+    weights.input = max(inputs, key=likelihood, default=None)
+    outputs = [each for each in tables if _OUTPUT.search(each.name)]
+    if weights.input:
+        # A classifier's head may have the name too, with a row for each class.
+        fitting = [each for each in outputs if each.shape[0] > weights.input.shape[0] / 2]
+        weights.output = max(fitting, key=likelihood, default=None)
+
+
+def _why_unfit(weights: Weights, checkpoint: Checkpoint) -> str:
+    if weights.input is None:
+        return (
+            "this GGUF lists no embeddings"
+            if checkpoint.gguf
+            else "no tensor is named like embeddings"
+        )
+    if checkpoint.gguf:
+        is_split = checkpoint.gguf.header.metadata.get("split.count", 1) not in (0, 1)
+        return "this GGUF is in parts (merge them)" if is_split and not weights.output else ""
+    is_quantized = any(
+        checkpoint.setting(CONFIG, key) for key in ("quantization_config", "quantization")
+    )
+    return "the checkpoint is quantized" if is_quantized else ""

@@ -1,0 +1,103 @@
+"""Every token that is used has a row that is trained, or will be. This finds those that do not.
+
+A low score is not enough: the trained markers of healthy chat models score as low as 0.009.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.weights.adapter import NO_ROWS, TrainedRows
+from tokviz.weights.embeddings import Embeddings
+from tokviz.weights.files import Weights, module_name
+from tokviz.weights.scan import Signs
+from tokviz.wording import listing, plural, quote
+
+_ZERO, _MISSING = "is almost zero", "is new"
+
+
+class Use(NamedTuple):
+    id: int
+    is_written: bool
+    """Whether the model has to write the token, and not only read it."""
+    is_certain: bool = True
+
+
+class Untrained(NamedTuple):
+    id: int
+    flaw: str
+    """It ends "Its row …"."""
+    cannot_write: bool
+    is_harmful: bool
+
+
+def untrained(
+    embeddings: Embeddings,
+    tokenizer: Tokenizer,
+    uses: Iterable[Use],
+    trained: TrainedRows = NO_ROWS,
+    stops: Collection[int] = (),
+) -> Iterator[Untrained]:
+    """One of `stops` may be a copy of another, as either ends a reply."""
+    is_tied = embeddings.output is None
+    outputs = embeddings.input if embeddings.output is None else embeddings.output
+    for token_id, is_written, is_certain in uses:
+        peers = stops if token_id in stops else ()
+        reading = "" if token_id in trained.input else _flaw(embeddings.input, token_id, peers)
+        writing = "" if token_id in trained.output else _flaw(outputs, token_id, peers)
+        if reading == _ZERO and not is_tied and token_id == tokenizer.role_ids.get("pad_token"):
+            reading = ""  # PyTorch keeps the padding's input at zero
+        if is_written and writing:
+            yield Untrained(token_id, writing, True, is_certain)
+        elif reading:
+            # A model learns to read any fixed row that is not zero. Then its other side has moved.
+            is_harmful = reading in (_ZERO, _MISSING) or bool(writing)
+            yield Untrained(token_id, reading, False, is_certain and is_harmful)
+
+
+def _flaw(signs: Signs, token_id: int, peers: Collection[int]) -> str:
+    if token_id >= len(signs):
+        return _MISSING
+    _, is_zero, is_mean, twins, twin = signs[token_id].tolist()
+    if is_zero:
+        return _ZERO
+    if twins and not (twin in peers and twins < len(peers)):
+        return f"is nearly the same as {plural(twins, 'other')}"
+    return "is still the mean of all rows, as a new row is" if is_mean else ""
+
+
+def by_harm(found: Iterable[Untrained]) -> list[list[Untrained]]:
+    """The harmful ones and the others, if there are any. A token comes once, at its worst."""
+    worst: dict[int, Untrained] = {}
+    for each in sorted(found, key=lambda each: (not each.is_harmful, not each.cannot_write)):
+        worst.setdefault(each.id, each)
+    return [list(group) for _, group in groupby(worst.values(), lambda each: each.is_harmful)]
+
+
+def what_happens(tokenizer: Tokenizer, found: Sequence[Untrained], stops: Collection[int]) -> str:
+    """Two sentences: what is wrong with the rows, and what follows from that."""
+    worst = max(found, key=lambda each: (each.cannot_write, each.id in stops))
+    names = listing(f"{quote(tokenizer.piece(each.id))} ({each.id})" for each in found)
+    name = quote(tokenizer.piece(worst.id))
+    row = f"the row of {name}" if found[1:] else "its row"
+    if not (worst.cannot_write or worst.is_harmful):
+        effect = "That does no harm while no other token in use has such a row."
+    elif not worst.cannot_write:
+        effect = f"The model cannot tell {name} from other unused tokens."
+    elif worst.id in stops:
+        effect = f"The model will often write another token in place of {name}, and not stop."
+    else:
+        effect = f"The model will often write another token in place of {name}."
+    return f"{names} {'were' if found[1:] else 'was'} never trained: {row} {worst.flaw}. {effect}"
+
+
+def how_to_train(weights: Weights) -> str:
+    """TRL fails on `trainable_token_indices` where the embeddings are tied."""
+    modules = [module_name(weights.input, "embed_tokens"), module_name(weights.output, "lm_head")]
+    tie = "" if weights.output else ", ensure_weight_tying=True"
+    return (
+        f"Train the embeddings too: with LoRA, give LoraConfig “modules_to_save={json.dumps(modules)}"
+        f"{tie}”. Full fine-tuning trains them anyway."
+    )
