@@ -21,6 +21,7 @@ from tests.support import (
     load,
     trl_templates,
 )
+from tests.weights.saving import END, model, with_twins
 from tokviz.display import markdown
 from tokviz.findings import registry
 from tokviz.findings.advice import split_off_fix
@@ -32,6 +33,7 @@ STEPS = "Steps:\n\n1. Mix"
 PLAIN = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
 THINKING = STARTER.replace("assistant\n", "assistant\n<think>\n")
 SPLITTING, REMOTE, ADDS_BOS, NO_EOS = "./splitting", "./remote", "./adds-bos", "./no-eos"
+UNTRAINED = "./untrained"
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +44,7 @@ def own_folders(tmp_path, monkeypatch):
     folder_with(tmp_path / REMOTE, configured(DEMO_FILES, auto_map=["own.Own", None]))
     folder_with(tmp_path / ADDS_BOS, edited(DEMO_FILES, WITH_BOS))
     folder_with(tmp_path / NO_EOS, configured(DEMO_FILES, eos_token=None))
+    folder_with(tmp_path / UNTRAINED, model(with_twins(END)))
 
 
 def turns(*contents):
@@ -140,6 +143,7 @@ ROWS = {
 }
 DATASETS = {
     "bad-row": ("demo", {"messages": []}),
+    "untrained-token": (UNTRAINED, {"messages": turns("a", "b")}),
     "data-converted": ("demo", {"instruction": "a", "output": "b"}),
     "engines-disagree": (SMOL, {"messages": turns("a", STEPS)}),
 }
@@ -156,7 +160,7 @@ MODELS = {
     "setting-ignored": {"tokenizer_config.json": {"auto_map": ["own.Own", None]}},
     "text-lost": {"tokenizer.json": {"model": PIPELINE["model"] | {"vocab": {}, "merges": []}}},
 }
-GGUF_MODELS = ["pre-tokenizer-missing", "will-not-load"]
+WEIGHTS = ["will-not-load", "untrained-token"]
 TEMPLATES = {
     "message-dropped": {"chat_template.jinja": STARTER.replace("content", "content | lower")},
     "escaped-twice": {"chat_template.jinja": STARTER.replace("content", "content | e")},
@@ -181,7 +185,8 @@ def test_every_rule_has_a_case():
     with_ids = [*PAIRS, "unknown-id"]
     cases = [[*TEXTS, "truncated"], IDS, with_ids, ADDED, CHATS, CONTENTS, BATCHES, ROWS]
     cases += [[*DATASETS, "variable-unused"]]
-    cases += [[*MODELS, *GGUF_MODELS, "engines-disagree"], TEMPLATES, DIFFS]
+    cases += [[*MODELS, "pre-tokenizer-missing", "engines-disagree"], TEMPLATES]
+    cases += [[*WEIGHTS, "rows-without-tokens"], DIFFS]
     assert [{rule.code for rule in each.rules} for each in registry()] == list(map(set, cases))
 
 
@@ -300,7 +305,9 @@ def test_a_truncated_pair(run, page_shows):
     )
 
 
-@pytest.mark.parametrize("code", [*MODELS, *TEMPLATES, *GGUF_MODELS, "engines-disagree"])
+@pytest.mark.parametrize(
+    "code", [*MODELS, *TEMPLATES, *WEIGHTS, "pre-tokenizer-missing", "engines-disagree"]
+)
 def test_a_model(code, run, page_shows, tmp_path):
     if code == "pre-tokenizer-missing":
         source = every_pair_merges(tmp_path / "model.gguf", "ab", None)
@@ -308,11 +315,20 @@ def test_a_model(code, run, page_shows, tmp_path):
         source = write_gguf(tmp_path / "model.gguf", ["a", "b"], pre="gpt-2")
     elif code == "engines-disagree":
         source = SMOL
+    elif code == "untrained-token":
+        source = UNTRAINED
     else:
         source = folder_with(tmp_path / "model", edited(demo_model(), (MODELS | TEMPLATES)[code]))
     findings = tokviz.check_model(source).findings
     assert_prints(findings, run("check", "--json", source))
     page_shows(findings, code, "check_model", str(source))
+
+
+def test_a_resized_model(run, page_shows, tmp_path):
+    other = folder_with(tmp_path / "other", model(with_twins(rows=1283), vocab_size=1283))
+    findings = tokviz.check_model(other, base=UNTRAINED).findings
+    assert_prints(findings, run("check", "--json", other, "--base", UNTRAINED))
+    page_shows(findings, "rows-without-tokens", "check_model", str(other), check_base=UNTRAINED)
 
 
 @pytest.mark.parametrize("code", DIFFS)

@@ -11,9 +11,18 @@ import pytest
 
 import tokviz
 from tests.mock_hub import DEMO_FILES
-from tests.models.checkpoints import CONFIG, WITH_BOS, demo_id, demo_model, edited, safetensors
+from tests.models.checkpoints import (
+    CONFIG,
+    WITH_BOS,
+    demo_id,
+    demo_model,
+    edited,
+    safetensors,
+    trained_rows,
+)
 from tests.sources.gguf.writing import converted, every_pair_merges
 from tests.support import BERT, GPT2, ROOT, SMOL, T5, codes, configured, folder_with, load
+from tests.weights.saving import adapter, model
 from tokviz.chat.render import Request, render
 from tokviz.findings import registry
 from tokviz.inputs.conversations import Conversation
@@ -51,6 +60,7 @@ def test_every_rule_passes_on_healthy_input(saved, tmp_path):
         tokviz.check_batch(tokenizer, {"input_ids": [*ids, END], "labels": [*ids, END]}),
         tokviz.check_batch(tokenizer, {"input_ids": ids, "attention_mask": [1] * len(ids)}),
         tokviz.audit_dataset(load("demo"), [pair]),
+        tokviz.audit_dataset(tokenizer, [pair]),
         tokviz.check_model(folder, base=folder),
         tokviz.check_model(converted(tmp_path / "model.gguf", rows=49152)),
     ]
@@ -92,10 +102,16 @@ def rescored(_):
     return tokviz.diff_tokenizers(unigram(-1.0), unigram(-2.0))
 
 
+def adapter_on_a_base_without_a_tokenizer(folder):
+    base = folder_with(folder, model(trained_rows(1280)) | {"tokenizer.json": "{}"})
+    return tokviz.check_model(folder_with(folder / "adapter", DEMO_FILES | adapter(base)))
+
+
 TAGGED = UNREADABLE.replace(
     "{{ m.content[:1] }}", "{% generation %}{{ m.content[:1] }}{% endgeneration %}"
 )
 NO_EOS = {"roles": {}, "role_ids": {}, "stop_ids": ()}
+PICKLED = demo_model() | {"pytorch_model.bin": b""}
 TEMPLATE_RULES = "message-dropped escaped-twice prompt-opens-reasoning marker-not-a-token"
 GAPS = [
     # The start of the reason, the codes that it stops, and a check that has it.
@@ -211,6 +227,39 @@ GAPS = [
         "The model's own tokenizer",
         "text-lost",
         lambda folder: tokviz.check_model(folder_with(folder, {CONFIG: "{}"}), base="demo"),
+    ),
+    (
+        "Whether the tokens that it needs were trained",
+        "untrained-token",
+        lambda _: tokviz.check_model(SMOL),
+    ),
+    (
+        "Which rows the adapter trains",
+        "untrained-token",
+        lambda folder: tokviz.check_model(
+            folder_with(folder / "adapter", configured({}, "adapter_config.json")),
+            base=folder_with(folder, model(trained_rows(1280))),
+        ),
+    ),
+    (
+        "The tokens that were added since the base",
+        "untrained-token",
+        adapter_on_a_base_without_a_tokenizer,
+    ),
+    (
+        "Whether the weights load",
+        "will-not-load",
+        lambda folder: tokviz.check_model(folder_with(folder, PICKLED)),
+    ),
+    (
+        "Whether the rows' tokens were trained",
+        "untrained-token",
+        lambda folder: audit(tokviz.load(folder_with(folder, PICKLED))),
+    ),
+    (
+        "Whether the model was resized",
+        "rows-without-tokens",
+        lambda _: tokviz.check_model("demo", base="demo"),
     ),
     ("The IDs of other texts", "ids-differ", rescored),
     (

@@ -4,6 +4,8 @@ import json
 import re
 from functools import cache
 
+import numpy as np
+from safetensors.numpy import save
 from tokenizers import processors
 
 from tests.mock_hub import DEMO_FILES
@@ -31,10 +33,12 @@ def mended(files, finding):
     return configured(files, file, **json.loads(f"{{{setting}}}"))
 
 
+def trained_rows(rows, width=64, seed=0):
+    return np.random.default_rng(seed).standard_normal((rows, width), np.float32)
+
+
 def safetensors(rows, tensor="model.embed_tokens.weight"):
-    size = rows * 4 * 64
-    header = json.dumps({tensor: {"dtype": "F32", "shape": [rows, 64], "data_offsets": [0, size]}})
-    return len(header).to_bytes(8, "little") + header.encode() + bytes(size)
+    return save({tensor: trained_rows(rows)})
 
 
 def demo_id(token):

@@ -153,8 +153,9 @@ def test_what_has_no_file_is_not_checked(check):
     assert [each.partition(":")[0] for each in result.not_checked] == [
         "Where generation stops",
         "Whether every token has an embedding",
+        "Whether the tokens that it needs were trained",
     ]
-    assert "2 checks could not be made" in repr(result)
+    assert "3 checks could not be made" in repr(result)
     assert check(demo_model() | {"model.safetensors": safetensors(1280)}).not_checked == []
 
 

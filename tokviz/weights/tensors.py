@@ -58,7 +58,8 @@ class Tensor:
 
 def _as_floats(data: bytes, kind: str) -> Floats:
     if kind == "BF16":  # the upper half of a float32
-        return np.left_shift(np.frombuffer(data, "<u2"), 16, dtype=np.uint32).view(np.float32)
+        widened: NDArray[np.uint32] = np.left_shift(np.frombuffer(data, "<u2"), 16, dtype=np.uint32)
+        return widened.view(np.float32)
     if kind == "Q8_0":
         from gguf import quants
 

@@ -97,7 +97,8 @@ def how_to_train(weights: Weights) -> str:
     """TRL fails on `trainable_token_indices` where the embeddings are tied."""
     modules = [module_name(weights.input, "embed_tokens"), module_name(weights.output, "lm_head")]
     tie = "" if weights.output else ", ensure_weight_tying=True"
+    setting = f"modules_to_save={json.dumps(modules)}{tie}"
     return (
-        f"Train the embeddings too: with LoRA, give LoraConfig “modules_to_save={json.dumps(modules)}"
-        f"{tie}”. Full fine-tuning trains them anyway."
+        f"Train the embeddings too: with LoRA, give LoraConfig “{setting}”. "
+        "Full fine-tuning trains them anyway."
     )

@@ -9,7 +9,7 @@ from tests.sources.gguf.writing import write_gguf
 from tests.support import folder_with
 from tokviz import TokvizError
 from tokviz.core.pieces import BYTE_OF_LETTER
-from tokviz.sources.gguf.header import read_header
+from tokviz.sources.gguf.header import read_header, read_tensors
 
 TOKENS = [*BYTE_OF_LETTER, "ab"]
 
@@ -29,7 +29,10 @@ def test_it_reads_what_the_gguf_package_reads(small):
     plain = {
         key: getattr(each, "tolist", lambda v=each: v)() for key, each in ours.metadata.items()
     }
-    assert (plain, ours.embedding_rows) == (theirs, len(TOKENS))
+    assert plain == theirs
+    data, (tensor,) = small.read_bytes(), gguf.GGUFReader(small).tensors
+    listed = read_tensors(lambda start, size: data[start : start + size], ours)
+    assert listed == {tensor.name: (tensor.data.shape, tensor.tensor_type, tensor.data_offset)}
 
 
 def entry(value, version=3):

@@ -4,16 +4,27 @@ import json
 from itertools import pairwise
 
 import gguf
-import numpy as np
+from gguf import GGMLQuantizationType as TYPES
 
+from tests.mock_hub import DEMO_FILES
+from tests.models.checkpoints import demo_id, trained_rows
 from tests.support import SMOL, hub_file
 from tokviz.core.pieces import BYTE_OF_LETTER
 
 
 def write_gguf(
-    path, tokens, merges=(), *, model="gpt2", types=None, rows=None, template=None, **settings
+    path,
+    tokens,
+    merges=(),
+    *,
+    model="gpt2",
+    types=None,
+    rows=None,
+    template=None,
+    kind="F32",
+    **settings,
 ):
-    """`settings` are keys under tokenizer.ggml. With `rows`, it has embeddings."""
+    """`settings` are keys under tokenizer.ggml. `rows` are the embeddings, or their number."""
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_tokenizer_model(model)
     writer.add_token_list(tokens)
@@ -25,8 +36,9 @@ def write_gguf(
     for key, value in settings.items():
         if value is not None:
             adders[type(value)](f"tokenizer.ggml.{key}", value)
-    if rows:
-        writer.add_tensor("token_embd.weight", np.zeros((rows, 32), np.float32))
+    if rows is not None:
+        table, stored = trained_rows(rows, 32) if isinstance(rows, int) else rows, TYPES[kind]
+        writer.add_tensor("token_embd.weight", gguf.quantize(table, stored), raw_dtype=stored)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -51,6 +63,24 @@ def converted(path, name=SMOL, *, normal=(), **changes):
         "template": json.loads(hub_file(name, "tokenizer_config.json")).get("chat_template"),
     }
     return write_gguf(path, tokens, pipeline["model"]["merges"], **settings | changes)
+
+
+def of_demo(path, rows, kind="F32", **changes):
+    """The converter pads the vocabulary to the number of rows."""
+    pipeline = json.loads(DEMO_FILES["tokenizer.json"])
+    added = {each["content"]: each["id"] for each in pipeline["added_tokens"]}
+    vocabulary = pipeline["model"]["vocab"] | added
+    tokens = sorted(vocabulary, key=vocabulary.get)
+    padding = [f"[PAD{at}]" for at in range(len(tokens), len(rows))]
+    settings = {
+        "pre": "gpt-2",
+        "eos_token_id": demo_id("<|im_end|>"),
+        "add_bos_token": False,
+        "types": [3 if token in added else 1 for token in tokens] + [5] * len(padding),
+        "template": DEMO_FILES["chat_template.jinja"].decode(),
+    }
+    merges = map(" ".join, pipeline["model"]["merges"])
+    return write_gguf(path, tokens + padding, merges, rows=rows, kind=kind, **settings | changes)
 
 
 def every_pair_merges(path, text, pre):

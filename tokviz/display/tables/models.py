@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from tokviz.findings import registry
 from tokviz.findings.report import Report
-from tokviz.models import diff_rules, rules, template_rules
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
 from tokviz.wording import visible
@@ -21,8 +21,7 @@ class Checklist(NamedTuple):
 
 
 def checklist(report: Report) -> Checklist:
-    sets = (rules.RULES.rules, template_rules.RULES.rules, diff_rules.RULES.rules)
-    headlines = {rule.code: rule.headline for each in sets for rule in each}
+    headlines = {rule.code: rule.headline for each in registry() for rule in each.rules}
     found = {each.code: f"{each.headline} (a note)" for each in report.outcomes.findings}
     open_codes = {*found, *(code for code, _ in report.outcomes.skips)}
     passed = [headlines[code] for code in report.checked if code not in open_codes]

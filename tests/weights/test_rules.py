@@ -1,0 +1,219 @@
+"""Tokens that were never trained, and models that will not load."""
+
+import json
+
+import numpy as np
+import pytest
+from safetensors.numpy import save
+
+import tokviz
+from tests.mock_hub import DEMO_FILES
+from tests.models.checkpoints import CONFIG, demo_model, mended, smol_files, trained_rows
+from tests.sources.gguf.writing import of_demo
+from tests.support import (
+    BERT,
+    SMOL,
+    T5,
+    codes,
+    configured,
+    finding,
+    folder_with,
+    load,
+    reference,
+    reported_fault,
+)
+from tests.weights.saving import (
+    END,
+    INPUT,
+    OUTPUT,
+    ROWS,
+    START,
+    adapter,
+    in_shards,
+    model,
+    with_twins,
+    with_zeros,
+)
+
+EXCHANGE = [{"role": "user", "content": "Any wind?"}, {"role": "assistant", "content": "Some."}]
+BOTH = {"modules_to_save": ["embed_tokens", "lm_head"]}
+
+
+@pytest.fixture
+def saved(tmp_path_factory):
+    return lambda files: folder_with(tmp_path_factory.mktemp("model"), files)
+
+
+def extended(name, *tokens):
+    return tokviz.add_tokens(load(name), tokens)
+
+
+def resized(table, more):
+    """As resize_token_embeddings does it."""
+    return np.concatenate([table, np.repeat(table.mean(axis=0, keepdims=True), more, axis=0)])
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (model(with_twins(END)), "nearly the same as 60 others. The model will often write"),
+        (model(with_zeros(END)), "is almost zero"),
+        (model(with_zeros(START)), "cannot tell “<|im_start|>” from other unused tokens"),
+        (model(trained_rows(ROWS), with_twins(END)), "and not stop"),
+    ],
+)
+def test_a_token_that_the_template_needs(files, said, saved):
+    found = finding(tokviz.check_model(saved(files)), "untrained-token")
+    assert (found.level, said in found.message) == ("warning", True)
+    is_tied = OUTPUT.encode() not in files["model.safetensors"]
+    assert ("ensure_weight_tying=True" in found.message) == is_tied
+
+
+def test_untrained_tokens_that_nothing_uses_raise_nothing(saved):
+    check = tokviz.check_model(saved(model(with_twins(700, 701))))
+    assert (check.findings, "untrained-token" in check.checked) == ([], True)
+
+
+@pytest.mark.parametrize("name", ["demo", BERT, T5])
+def test_a_token_that_was_added_since_the_base(name, tmp_path):
+    tokenizer = extended(name, "<tide>")
+    tokenizer.save(tmp_path)
+    table = trained_rows(max(tokenizer.backend.added)) + np.float32(0.3)
+    for rows, is_found in ((resized(table, 1), True), (trained_rows(len(table) + 1), False)):
+        folder_with(tmp_path, {"model.safetensors": save({INPUT: rows}), CONFIG: "{}"})
+        check = tokviz.check_model(tmp_path, base=name)
+        found = [each.message for each in check.findings if each.code == "untrained-token"]
+        assert ["“<tide>”" in each and "the mean" in each for each in found] == [True] * is_found
+
+
+@pytest.mark.parametrize(
+    ("config", "tensors", "is_trained"),
+    [
+        ({}, {}, False),
+        ({}, {"model.embed_tokens.base_layer.weight": with_twins(END)}, False),
+        ({"modules_to_save": ["embed_tokens"]}, {}, False),
+        ({"modules_to_save": ["embed_tokens"], "ensure_weight_tying": True}, {}, True),
+        (BOTH, {}, True),
+        ({"trainable_token_indices": [START]}, {}, False),
+        ({"trainable_token_indices": [END]}, {}, True),
+        ({"trainable_token_indices": {"embed_tokens": [END]}}, {}, True),
+        ({}, {"lm_head.lora_B.weight": trained_rows(ROWS, 8)}, True),
+    ],
+)
+def test_an_adapter_must_train_the_rows_that_its_base_lacks(config, tensors, is_trained, saved):
+    check = tokviz.check_model(saved(adapter(saved(model(with_twins(END))), tensors, **config)))
+    assert codes(check, "warning") == ([] if is_trained else ["untrained-token"])
+    assert check.not_checked == []
+
+
+def test_an_adapter_with_new_tokens(saved):
+    tokenizer = extended("demo", "<tide>")
+    new = max(tokenizer.backend.added)
+    base = saved(model(trained_rows(new), vocab_size=new))
+    whole = {"model.embed_tokens.base_layer.weight": trained_rows(new + 1)}
+
+    def check(tensors, **config):
+        tokenizer.save(folder := saved(adapter(base, tensors, **config)))
+        return tokviz.check_model(folder)
+
+    assert codes(check(whole), "warning") == ["will-not-load", "untrained-token"]
+    assert codes(check(whole, **BOTH), "warning") == ["will-not-load"]
+    chosen = check({}, trainable_token_indices=[new])
+    assert (chosen.ok, codes(chosen)) == (True, ["will-not-load"])
+    assert f"resize_token_embeddings({new + 1})" in chosen.findings[0].message
+
+
+@pytest.mark.parametrize("form", ["input", "healthy_twin"])
+def test_the_reported_adapter_that_is_larger_than_its_base(form, saved):
+    fault = reported_fault("adapter-larger-than-base")
+    tokenizer = extended(fault[form]["base"], *fault[form]["added_tokens"])
+    rows = trained_rows(49152 + len(fault[form]["added_tokens"]), 8)
+    folder = saved(adapter(SMOL, {"model.embed_tokens.base_layer.weight": rows}))
+    tokenizer.save(folder)
+    check = tokviz.check_model(folder)
+    if form == "input":
+        assert "49,155 rows and its base 49,152" in finding(check, fault["finding"]).message
+    else:
+        assert codes(check, "warning") == []
+
+
+@pytest.mark.parametrize("form", ["input", "healthy_twin"])
+def test_the_reported_markers_with_empty_rows(form, saved):
+    fault, table = reported_fault("untrained-marker-rows"), trained_rows(49152, 18)
+    table[fault[form]["zero_rows"]] = 0
+    folder = saved(smol_files() | {"model.safetensors": save({INPUT: table})})
+    audit = tokviz.audit_dataset(tokviz.load(folder), [{"messages": fault[form]["messages"]}])
+    for result in (tokviz.check_model(folder), audit):
+        assert codes(result, "warning") == ([fault["finding"]] if form == "input" else [])
+
+
+@pytest.mark.slow
+def test_the_base_model_of_smollm2_never_learnt_the_markers_of_its_instruct_model(saved):
+    base = "HuggingFaceTB/SmolLM2-135M"
+    folder = saved(adapter(base))
+    reference(SMOL).save_pretrained(folder)
+    found = finding(tokviz.check_model(folder, weights=True), "untrained-token")
+    assert (found.level, "“<|im_end|>” (2)" in found.message) == ("warning", True)
+    for healthy in (base, SMOL):
+        check = tokviz.check_model(healthy, weights=True)
+        assert (codes(check, "warning"), "untrained-token" in check.checked) == ([], True)
+
+
+SHARDED = in_shards({INPUT: trained_rows(ROWS)}, {"model.norm.weight": np.ones(64, np.float32)})
+LAST = "model-00002-of-00002.safetensors"
+WHOLE = model(trained_rows(ROWS))
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (WHOLE | {"model.safetensors": WHOLE["model.safetensors"][:-1]}, "its header says"),
+        (WHOLE | {"model.safetensors": WHOLE["model.safetensors"][:20]}, "inside its header"),
+        (WHOLE | {"model.safetensors": b""}, "inside its header"),
+        (WHOLE | {"model.safetensors": b"<html>Not found</html>"}, "not a safetensors file"),
+        (SHARDED | {LAST: SHARDED[LAST][:-4]}, f"{LAST} has"),
+        ({name: data for name, data in SHARDED.items() if name != LAST}, "is missing"),
+    ],
+)
+def test_a_damaged_file_will_not_load(files, said, saved):
+    found = finding(tokviz.check_model(saved(files)), "will-not-load")
+    assert (found.level, said in found.message) == ("warning", True)
+
+
+def test_a_vocab_size_that_is_not_the_tensors(saved):
+    files = model(trained_rows(ROWS), vocab_size=1250)
+    found = finding(tokviz.check_model(saved(files)), "will-not-load")
+    assert tokviz.check_model(saved(mended(files, found))).findings == []
+
+
+def test_a_gguf_that_was_cut_on_purpose_is_a_note(tmp_path):
+    file = of_demo(tmp_path / "m.gguf", trained_rows(ROWS))
+    file.write_bytes(file.read_bytes()[:-5000])
+    check = tokviz.check_model(file)
+    assert (check.ok, finding(check, "will-not-load").level) == (True, "note")
+    assert "ends before its embeddings do" in check.not_checked[0]
+
+
+@pytest.mark.parametrize(("rows", "levels"), [(1283, ["warning"]), (2048, ["note"]), (ROWS, [])])
+def test_a_resized_model_with_its_old_tokenizer(rows, levels, saved):
+    check = tokviz.check_model(saved(model(trained_rows(rows), vocab_size=rows)), base=saved(WHOLE))
+    assert [each.level for each in check.findings if each.code == "rows-without-tokens"] == levels
+
+
+def test_an_audit_warns_of_the_untrained_tokens_that_its_rows_use(saved, run, tmp_path):
+    (rare,) = load("demo").backend.encode(["~"])[0]
+    folder = saved(model(with_twins(rare)))
+    rows = [{"messages": EXCHANGE}, {"prompt": "a", "completion": "~"}]
+    assert tokviz.audit_dataset(tokviz.load(folder), rows[:1]).ok
+    found = finding(tokviz.audit_dataset(tokviz.load(folder), rows), "untrained-token")
+    assert (found.level, found.place.row) == ("warning", 2)
+    file = folder_with(tmp_path, {"d.jsonl": "\n".join(map(json.dumps, rows))}) / "d.jsonl"
+    assert "untrained-token" in "".join(run("audit", file, "-t", folder)[1:])
+
+
+def test_an_audit_says_when_it_has_no_weights(saved):
+    without = tokviz.audit_dataset(tokviz.load(saved(DEMO_FILES)), [{"messages": EXCHANGE}])
+    assert "No weights are at hand" in without.report.details[-1]
+    quantized = configured(WHOLE, CONFIG, quantization_config={"bits": 4})
+    audit = tokviz.audit_dataset(tokviz.load(saved(demo_model() | quantized)), [{"text": "a"}])
+    assert "the checkpoint is quantized" in audit.not_checked[0]
