@@ -14,7 +14,6 @@ with left, st.container(gap="xsmall"):
     base, texts = check_model.base_inputs()
 with right, alerts.errors():
     result = check_model.checked(selection, base, texts)
-    check_model.verdict(result)
-    check_model.offer_the_weights(result, selection, base)
+    check_model.verdict(result, selection, base)
 check_model.checks(result.check.report)
 check_model.tables(result.check)

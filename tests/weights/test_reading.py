@@ -108,18 +108,16 @@ class Explosive:
 UNREAD = {
     "is a pickle": demo_model() | {"pytorch_model.bin": pickle.dumps(Explosive())},
     "checkpoint is quantized": model(TABLE, quantization_config={"bits": 4}),
-    "is quantized, as I8": model(TABLE.astype(np.int8)),
-    "not finite": model(np.where(TABLE > 4, np.nan, TABLE)),
-    "most of the embeddings are zero": model(TABLE * 0),
+    "has the type I8": model(TABLE.astype(np.int8)),
     "no tensor is named like embeddings": demo_model() | {"model.safetensors": save(OTHER)},
     "there are no weights": demo_model(),
 }
 
 
-@pytest.mark.parametrize("reason", [*UNREAD, "as Q4_0", "TOKVIZ_MAX_EMBEDDING_BYTES"])
+@pytest.mark.parametrize("reason", [*UNREAD, "type Q4_0", "TOKVIZ_MAX_EMBEDDING_BYTES"])
 def test_what_is_not_read_is_not_checked(reason, tmp_path, monkeypatch):
     source = folder_with(tmp_path, UNREAD.get(reason, model(TABLE)))
-    if reason == "as Q4_0":
+    if reason == "type Q4_0":
         source = of_demo(tmp_path / "m.gguf", TABLE, "Q4_0")
     elif reason not in UNREAD:
         monkeypatch.setenv(reason, "1000")

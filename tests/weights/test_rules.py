@@ -36,6 +36,7 @@ from tests.weights.saving import (
 )
 
 EXCHANGE = [{"role": "user", "content": "Any wind?"}, {"role": "assistant", "content": "Some."}]
+ONLY_INPUT, TIED = {"modules_to_save": ["embed_tokens"]}, {"ensure_weight_tying": True}
 BOTH = {"modules_to_save": ["embed_tokens", "lm_head"]}
 
 
@@ -67,6 +68,35 @@ def test_a_token_that_the_template_needs(files, said, saved):
     assert (found.level, said in found.message) == ("warning", True)
     is_tied = OUTPUT.encode() not in files["model.safetensors"]
     assert ("ensure_weight_tying=True" in found.message) == is_tied
+
+
+@pytest.mark.parametrize("value", [np.nan, 0])
+def test_ruined_embeddings(value, saved):
+    table = trained_rows(ROWS)
+    table[100:] = value
+    assert "ruined" in finding(tokviz.check_model(saved(model(table))), "untrained-token").message
+
+
+def test_a_tied_table_that_is_stored_twice(saved):
+    base = saved(model(with_twins(END), with_twins(END), tie_word_embeddings=True))
+    assert tokviz.check_model(saved(adapter(base, trainable_token_indices=[END]))).ok
+
+
+def test_an_adapter_beside_a_copy_of_its_bases_config(saved):
+    files = model(with_twins(END))
+    folder = saved(adapter(saved(files)) | {CONFIG: files[CONFIG]})
+    assert codes(tokviz.check_model(folder)) == ["untrained-token"]
+
+
+def test_a_classifiers_adapter_writes_no_token(saved):
+    files = adapter(saved(model(with_twins(END))), task_type="SEQ_CLS", **ONLY_INPUT)
+    assert tokviz.check_model(saved(files)).ok
+
+
+def test_the_shared_table_of_an_encoder_decoder_is_trained_under_another_name(saved):
+    base = saved(demo_model() | {"model.safetensors": save({"shared.weight": with_twins(END)})})
+    check = tokviz.check_model(saved(adapter(base, modules_to_save=["shared"], **TIED)))
+    assert '“modules_to_save=["embed_tokens", "lm_head"]”' in check.findings[0].message
 
 
 def test_untrained_tokens_that_nothing_uses_raise_nothing(saved):
@@ -110,7 +140,7 @@ def test_an_adapter_with_new_tokens(saved):
     tokenizer = extended("demo", "<tide>")
     new = max(tokenizer.backend.added)
     base = saved(model(trained_rows(new), vocab_size=new))
-    whole = {"model.embed_tokens.base_layer.weight": trained_rows(new + 1)}
+    whole = {"model.embed_tokens.base_layer.weight": resized(trained_rows(new), 1)}
 
     def check(tensors, **config):
         tokenizer.save(folder := saved(adapter(base, tensors, **config)))
@@ -118,6 +148,8 @@ def test_an_adapter_with_new_tokens(saved):
 
     assert codes(check(whole), "warning") == ["will-not-load", "untrained-token"]
     assert codes(check(whole, **BOTH), "warning") == ["will-not-load"]
+    initialised = {"model.embed_tokens.base_layer.weight": trained_rows(new + 1)}
+    assert codes(check(initialised), "warning") == ["will-not-load"]
     chosen = check({}, trainable_token_indices=[new])
     assert (chosen.ok, codes(chosen)) == (True, ["will-not-load"])
     assert f"resize_token_embeddings({new + 1})" in chosen.findings[0].message
@@ -161,6 +193,7 @@ def test_the_base_model_of_smollm2_never_learnt_the_markers_of_its_instruct_mode
 
 SHARDED = in_shards({INPUT: trained_rows(ROWS)}, {"model.norm.weight": np.ones(64, np.float32)})
 LAST = "model-00002-of-00002.safetensors"
+UNTIED = {"tie_word_embeddings": False, "architectures": ["LlamaForCausalLM"]}
 WHOLE = model(trained_rows(ROWS))
 
 
@@ -173,6 +206,11 @@ WHOLE = model(trained_rows(ROWS))
         (WHOLE | {"model.safetensors": b"<html>Not found</html>"}, "not a safetensors file"),
         (SHARDED | {LAST: SHARDED[LAST][:-4]}, f"{LAST} has"),
         ({name: data for name, data in SHARDED.items() if name != LAST}, "is missing"),
+        ({name: data for name, data in SHARDED.items() if "index" not in name}, "lists them"),
+        (WHOLE | {"model.safetensors": WHOLE["model.safetensors"] + b"x"}, "its header says"),
+        (WHOLE | {"model.safetensors": save({})}, "holds no tensor"),
+        (model(trained_rows(ROWS), trained_rows(ROWS - 9)), "lm_head.weight has 1,271 rows"),
+        (model(trained_rows(ROWS), **UNTIED), "no output table"),
     ],
 )
 def test_a_damaged_file_will_not_load(files, said, saved):

@@ -15,10 +15,10 @@ from tokviz.errors import TokvizError
 from tokviz.findings import NotChecked
 from tokviz.lazy import cached_property
 from tokviz.models.delivery import Delivery, deliveries
-from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
+from tokviz.sources.checkpoint import ADAPTER, CONFIG, GENERATION, Checkpoint
 from tokviz.sources.source import Source
 from tokviz.sources.stored import UnreadError
-from tokviz.weights.adapter import adapter_rows, chosen_rows
+from tokviz.weights.adapter import adapter_rows, as_loaded, chosen_rows
 from tokviz.weights.embeddings import Embeddings
 from tokviz.weights.files import NO_WEIGHTS, Weights, find_weights, megabytes
 from tokviz.weights.reading import read_embeddings
@@ -26,8 +26,6 @@ from tokviz.weights.reference import token_count
 from tokviz.wording import listing, quote
 
 Build = Callable[[Source, Checkpoint], Tokenizer]
-
-ADAPTER = "adapter_config.json"
 
 _HOW_TO_FETCH = "pass --weights or weights=True"
 
@@ -82,11 +80,18 @@ class Model:
         return self.adapter_rows or self.stored_rows
 
     @property
+    def loaded_weights(self) -> Weights:
+        if self.adapter is None:
+            return self.weights
+        return as_loaded(self.checkpoint.config(ADAPTER), self.adapter, self.weights)
+
+    @property
     def remote_size(self) -> int:
         """The bytes of the embeddings, if they are on the Hub and could be read."""
+        weights = self.loaded_weights
         with suppress(UnreadError):
-            self.weights.check_readable()
-            return self.weights.size if self.weights.is_remote else 0
+            weights.check_readable()
+            return weights.size if weights.is_remote else 0
         return 0
 
     @cached_property
@@ -98,7 +103,7 @@ class Model:
             how = "press “Read the embeddings”" if settings.is_on_server() else _HOW_TO_FETCH
             size = megabytes(self.remote_size)
             raise UnreadError(f"the embeddings are on the Hub (to fetch their {size}, {how})")
-        return read_embeddings(self.weights, self.tokenizer)
+        return read_embeddings(self.loaded_weights, self.tokenizer)
 
     @property
     def generates(self) -> bool:
@@ -165,7 +170,11 @@ def read_model(
     """`find_base` gives the source that an adapter names as its base, if it may be read."""
     own = source.read()
     named = own.config(ADAPTER).get("base_model_name_or_path")
-    is_adapter = ADAPTER in own.files and CONFIG not in own.files
+    is_adapter = ADAPTER in own.files and (
+        CONFIG not in own.files or find_weights(source, own).problem == NO_WEIGHTS
+    )
+    if is_adapter:  # loading it takes the base's config
+        own = replace(own, files={k: data for k, data in own.files.items() if k != CONFIG})
     if is_adapter and GENERATION in own.files:
         files = {name: data for name, data in own.files.items() if name != GENERATION}
         own = _noted(replace(own, files=files), f"Loading an adapter ignores its {GENERATION}.")

@@ -11,8 +11,8 @@ from tokviz.core import rules as text_rules
 from tokviz.core.model_kind import ModelKind
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.models.differences import first_difference, probes_for
-from tokviz.models.model import ADAPTER, Model
-from tokviz.sources.checkpoint import CONFIG, GENERATION
+from tokviz.models.model import Model
+from tokviz.sources.checkpoint import ADAPTER, CONFIG, GENERATION
 from tokviz.sources.gguf.vocabulary import ID_KEYS, PREFIX
 from tokviz.weights.files import NO_WEIGHTS
 from tokviz.weights.reference import token_count

@@ -1,23 +1,25 @@
 """The rules for a model's weights."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from tokviz.findings import Fault, NotChecked, RuleSet
-from tokviz.models.model import ADAPTER, Model
+from tokviz.models.model import Model
 from tokviz.models.needed_tokens import needed_tokens, new_tokens, stop_tokens
 from tokviz.models.rules import in_file, named
-from tokviz.sources.checkpoint import CONFIG
+from tokviz.sources.checkpoint import ADAPTER, CONFIG
 from tokviz.sources.gguf.vocabulary import PREFIX
 from tokviz.sources.stored import UnreadError
 from tokviz.weights import untrained
 from tokviz.weights.adapter import NO_ROWS, TrainedRows, chosen_rows, trained_rows
 from tokviz.weights.files import NO_WEIGHTS, Weights
 from tokviz.weights.reference import token_count
+from tokviz.weights.scan import RuinedError
 from tokviz.wording import plural
 
 RULES: RuleSet[Model] = RuleSet("A model's weights", "These come with the rules for a model.")
 
-_MLLAMA_EXTRA_ROWS = 8
+_EXTRA_INPUT_ROWS = {"mllama": 8, "moshi": 1}
 
 
 @RULES.rule(
@@ -28,9 +30,9 @@ _MLLAMA_EXTRA_ROWS = 8
     headline="The model will not load",
     note_if="a GGUF is small enough to have been cut on purpose, or an adapter trains each of its "
     "new rows by `trainable_token_indices`",
-    cause="A file is shorter than its header says, a shard is missing, `vocab_size` is not the "
-    "embeddings' number of rows, an adapter has another number than its base, or a GGUF with a "
-    "BPE vocabulary has no merges.",
+    cause="A file is not as long as its header says, a part is missing, `vocab_size` is not "
+    "the embeddings' number of rows, an adapter has another number than its base, or a GGUF with "
+    "a BPE vocabulary has no merges.",
     fix="Fetch or convert the file again, correct `vocab_size`, or resize the base.",
 )
 def will_not_load(model: Model) -> Iterator[Fault]:
@@ -41,6 +43,7 @@ def will_not_load(model: Model) -> Iterator[Fault]:
     for each in filter(None, [model.adapter, weights]):
         yield from _damage(each)
     yield from _wrong_vocab_size(model)
+    yield from _missing_head(model)
     yield from _unlike_its_base(model)
     for each in filter(None, [model.adapter, weights]):
         if not (each.tensors or each.damage):
@@ -67,14 +70,35 @@ def _wrong_vocab_size(model: Model) -> Iterator[Fault]:
     inner = config.get("text_config")
     inner_size = inner.get("vocab_size") if isinstance(inner, dict) else None
     size = inner_size if isinstance(inner_size, int) else sizes[0]
-    extra = _MLLAMA_EXTRA_ROWS if str(config.get("model_type")).startswith("mllama") else 0
-    if (rows := table.shape[0] - extra) != size:
+    extra = _EXTRA_INPUT_ROWS.get(str(config.get("model_type")).partition("_")[0], 0)
+    rows, output = table.shape[0] - extra, model.weights.output
+    if output and output.shape[0] not in (size, rows):
+        message = (
+            f"{output.name} has {output.shape[0]:,} rows and {table.name} has {rows:,}, so loading "
+            "fails with a size mismatch. Run resize_token_embeddings, and save the model again."
+        )
+        yield in_file(output.file.name, None, message)
+    elif rows != size:
         under = " under text_config" if inner_size else ""
         message = (
             f"It says {size:,}, and {table.name} has {table.shape[0]:,} rows, so loading fails "
             f'with a size mismatch. In {CONFIG}, set “"vocab_size": {rows}”{under}.'
         )
         yield in_file(CONFIG, "vocab_size", message)
+
+
+def _missing_head(model: Model) -> Iterator[Fault]:
+    weights, setting = model.weights, partial(model.checkpoint.setting, CONFIG)
+    is_untied = setting("tie_word_embeddings") is False
+    if not (weights.input and is_untied and "CausalLM" in str(setting("architectures"))):
+        return
+    alike = [each for each in weights.tensors if each.shape[:1] == weights.input.shape[:1]]
+    if not (alike[1:] or weights.output or weights.problem or weights.unopened or weights.damage):
+        message = (
+            "The embeddings are not tied, and no output table is saved, so loading makes a random "
+            "one. Save the whole model again, with its lm_head."
+        )
+        yield in_file(weights.input.file.name, None, message)
 
 
 def _unlike_its_base(model: Model) -> Iterator[Fault]:
@@ -138,6 +162,10 @@ def _needs_tokens(model: Model) -> object:
 def untrained_token(model: Model) -> Iterator[Fault]:
     try:
         embeddings = model.embeddings
+    except RuinedError as reason:
+        message = f"The weights are ruined: {reason}. Use an earlier checkpoint, or copy it again."
+        yield in_file(model.loaded_weights.tables[0].file.name, None, message)
+        return
     except UnreadError as reason:
         yield from _new_and_frozen(model)
         raise NotChecked(f"Whether the tokens that it needs were trained: {reason}.") from reason
@@ -156,7 +184,7 @@ def _trained(model: Model) -> TrainedRows:
     if not model.adapter.tensors:
         raise NotChecked(f"Which rows the adapter trains: {model.adapter.problem}.")
     config = model.checkpoint.config(ADAPTER)
-    return trained_rows(config, model.adapter, is_tied=model.weights.output is None)
+    return trained_rows(config, model.adapter, model.weights)
 
 
 def _new_and_frozen(model: Model) -> Iterator[Fault]:

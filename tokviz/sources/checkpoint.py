@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from tokviz.core.model_kind import kind_in_config, kind_in_gguf
+from tokviz.core.model_kind import ModelKind, kind_in_config, kind_in_gguf
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.wrappers import named_templates
 from tokviz.errors import TokvizError, library_errors
@@ -19,7 +19,9 @@ from tokviz.sources.gguf.vocabulary import PREFIX, Vocabulary
 from tokviz.sources.names import VOCABULARIES, Files
 from tokviz.wording import quote
 
-CONFIG, GENERATION = "config.json", "generation_config.json"
+CONFIG, GENERATION, ADAPTER = "config.json", "generation_config.json", "adapter_config.json"
+
+_TASKS_WITHOUT_TEXT = ("SEQ_CLS", "TOKEN_CLS", "QUESTION_ANS", "FEATURE_EXTRACTION")
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ class Checkpoint:
         """The tokenizer, with what these files say of its model."""
         metadata = self.gguf and self.gguf.header.metadata
         kind = kind_in_gguf(metadata) if metadata else kind_in_config(self.config(CONFIG))
+        if self.config(ADAPTER).get("task_type") in _TASKS_WITHOUT_TEXT:
+            kind = ModelKind.ENCODER
         tokenizer = replace(tokenizer, declared_kind=kind or tokenizer.declared_kind)
         with suppress(TokvizError):  # tokenizing needs no generation_config.json; a check says so
             return replace(tokenizer, stop_ids=tuple(self.stop_ids))

@@ -30,6 +30,10 @@ class Source(ABC):
         """A file that is too large to read whole, such as weights, if there is one of this name."""
         return None
 
+    def has_shards(self) -> bool:
+        """Whether it is seen to hold parts of a model's weights, without the help of an index."""
+        return False
+
     def on_this_disk(self) -> "Source | None":
         """Itself, or what was downloaded of it before."""
         return self

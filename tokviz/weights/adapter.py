@@ -35,16 +35,30 @@ def chosen_rows(config: Mapping[str, Any]) -> list[int]:
     return _chosen(config, _INPUT)
 
 
-def trained_rows(config: Mapping[str, Any], adapter: Weights, *, is_tied: bool) -> TrainedRows:
-    """An adapter also saves a frozen table that was resized, so that it is there proves nothing."""
+def _copies(config: Mapping[str, Any]) -> list[str]:
     saved = config.get("modules_to_save")
-    copies = [str(each) for each in saved] if isinstance(saved, list) else []
+    return [str(each) for each in saved if each != "shared"] if isinstance(saved, list) else []
+
+
+def as_loaded(config: Mapping[str, Any], adapter: Weights, base: Weights) -> Weights:
+    """A table that the adapter holds takes the place of the base's."""
+    if adapter.input is None or adapter.problem:
+        return base
+    is_copy = any(map(_INPUT.search, _copies(config)))
+    output = adapter.output or base.output or (base.input if is_copy else None)
+    return Weights(input=adapter.input, output=output)
+
+
+def trained_rows(config: Mapping[str, Any], adapter: Weights, base: Weights) -> TrainedRows:
+    """An adapter also saves a frozen table that was resized, so that it is there proves nothing."""
+    copies, is_tied = _copies(config), base.output is None
     with_lora = [each.name for each in adapter.tensors if ".lora_" in each.name]
     whole_input, whole_output = (
         any(map(module.search, copies + with_lora)) for module in (_INPUT, _OUTPUT)
     )
     # Without this setting, PEFT trains a copy for one side, and leaves the other frozen.
-    if is_tied and config.get("ensure_weight_tying") and (whole_input or whole_output):
+    stays_tied = is_tied and config.get("ensure_weight_tying") and not base.is_shared
+    if stays_tied and (whole_input or whole_output):
         return TrainedRows(EVERY_ROW, EVERY_ROW)
     inputs = _chosen(config, _INPUT)
     outputs = _chosen(config, _OUTPUT) + (inputs if is_tied else [])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,14 +19,16 @@ NO_WEIGHTS = "there are no weights in safetensors"
 
 INPUT = (
     "embed_tokens|wte|word_embeddings?|shared|tok_embeddings|embed_in|token_embedding|token_embd"
+    "|tokens_embed"
 )
-OUTPUT = "lm_head|embed_out|proj_out|output_projection|^output"
+OUTPUT = "lm_head|embed_out|proj_out|output_projection|^output|^head"
 
 # An adapter saves a table inside the wrappers that it has put around it.
 _WRAPPERS = r"(\.(token_adapter|base_layer|modules_to_save|original_module|default))*\.weight$"
-_INPUT = re.compile(rf"(^|\.)({INPUT}|backbone\.embeddings?){_WRAPPERS}")
+_INPUT = re.compile(rf"(^|\.)({INPUT}|(backbone|rwkv|transformer)\.embeddings?){_WRAPPERS}")
 _OUTPUT = re.compile(rf"(^|\.)({OUTPUT}){_WRAPPERS}")
 _OTHER_MEDIUM = re.compile("vision|visual|image|audio|speech|talker|code_predictor|depth")
+_SAMPLE = 4_096  # bytes
 _PICKLES = ("pytorch_model.bin", f"pytorch_model.bin{INDEX}")
 
 
@@ -60,6 +63,11 @@ class Weights:
         return sum(each.size for each in self.tables)
 
     @property
+    def is_shared(self) -> bool:
+        """T5 and BART store their table under a name that training never goes through."""
+        return module_name(self.input, "") == "shared"
+
+    @property
     def is_remote(self) -> bool:
         return any(each.file.is_remote for each in self.tables)
 
@@ -68,7 +76,7 @@ class Weights:
             raise UnreadError(self.problem)
         for each in self.tables:
             if each.type not in READABLE:
-                raise UnreadError(f"{each.name} is quantized, as {each.type}")
+                raise UnreadError(f"{each.name} has the type {each.type}, which is not read")
             if each.end > each.file.size:
                 raise UnreadError(f"{each.file.name} ends before its embeddings do")
         if self.size > (limit := settings.EMBEDDING_BYTES).value:
@@ -103,7 +111,20 @@ def find_weights(
         weights.problem = str(reason)
     _choose_embeddings(weights, checkpoint.ids(CONFIG, "vocab_size"))
     weights.problem = weights.problem or _why_unfit(weights, checkpoint)
+    if checkpoint.setting(CONFIG, "tie_word_embeddings") and _is_stored_twice(weights):
+        weights.output = None
     return weights
+
+
+def _is_stored_twice(weights: Weights) -> bool:
+    """A merge can leave two tables different under a config that says they are tied."""
+    with suppress(UnreadError):
+        ends = [
+            each.file.read(max(each.end - _SAMPLE, each.start), min(_SAMPLE, each.size))
+            for each in weights.tables
+        ]
+        return len(ends) == 2 and ends[0] == ends[1]
+    return False
 
 
 def _add_gguf(weights: Weights, source: Source, header: Header) -> None:
@@ -128,6 +149,10 @@ def _add_safetensors(weights: Weights, source: Source, names: list[str], every_s
             raise UnreadError(
                 f"{pickles[0]} is a pickle, which tokviz never opens (save it as safetensors)"
             )
+        if source.is_whole and source.has_shards():
+            cause = f"there are shards, and no {names[0]}{INDEX} lists them"
+            weights.damage.append(Damage(names[0] + INDEX, cause))
+            raise UnreadError(cause)
         raise UnreadError(NO_WEIGHTS)
     try:
         is_index = file.name.endswith(INDEX)
@@ -160,7 +185,8 @@ def _shards(weights: Weights, source: Source, index: Stored, every_shard: bool) 
 
 def _add(weights: Weights, file: Stored, tensors: list[Tensor], may_be_cut: bool = False) -> None:
     weights.tensors += tensors
-    if (end := max((each.end for each in tensors), default=0)) > file.size:
+    end = max((each.end for each in tensors), default=file.size)
+    if end > file.size or (end < file.size and file.name.endswith(".safetensors")):
         cause = f"{file.name} has {file.size:,} bytes, and its header says {end:,}"
         weights.damage.append(Damage(file.name, cause, may_be_cut))
 

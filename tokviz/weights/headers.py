@@ -37,6 +37,8 @@ def in_safetensors(file: Stored) -> list[Tensor]:
     try:
         listed = json.loads(file.read(8, size))
         listed.pop("__metadata__", None)
+        if not listed:
+            raise DamagedError(f"{file.name} holds no tensor")
         return [_tensor(name, file, 8 + size, entry) for name, entry in listed.items()]
     except _WRONG_JSON as error:
         raise DamagedError(f"the header of {file.name} is damaged") from error

@@ -32,6 +32,10 @@ _LOWEST_SCORES, _MOST_SUSPECTS = 2_048, 16_384
 _LEAST_WIDTH, _MOST_ROWS, _MOST_WIDTH = 8, 1_100_000, 100_000
 
 
+class RuinedError(UnreadError):
+    """No model could work with these embeddings."""
+
+
 def check_shape(table: Table) -> None:
     rows, width = table.shape
     if not (0 < rows <= _MOST_ROWS and _LEAST_WIDTH <= width <= _MOST_WIDTH):
@@ -54,9 +58,10 @@ def scan(table: Table, reference: Floats | None, suspects: Collection[int]) -> S
             products[here] = block @ direction
     lengths = np.sqrt(squares)
     if not np.isfinite(lengths).all():
-        raise UnreadError("the embeddings hold values that are not finite numbers")
+        first = int(np.isfinite(lengths).argmin())
+        raise RuinedError(f"the embeddings hold values that are not finite, first in row {first}")
     if not (usual_length := np.median(lengths)):
-        raise UnreadError("most of the embeddings are zero")
+        raise RuinedError("most of the embeddings are zero")
     signs = np.zeros(rows, SIGNS)
     signs["is_zero"] = lengths < ALMOST_ZERO * usual_length
     signs["distance"] = np.where(signs["is_zero"], 0, np.clip(1 - products / lengths, 0, 2))

@@ -95,8 +95,9 @@ def what_happens(tokenizer: Tokenizer, found: Sequence[Untrained], stops: Collec
 
 def how_to_train(weights: Weights) -> str:
     """TRL fails on `trainable_token_indices` where the embeddings are tied."""
-    modules = [module_name(weights.input, "embed_tokens"), module_name(weights.output, "lm_head")]
-    tie = "" if weights.output else ", ensure_weight_tying=True"
+    inputs = "embed_tokens" if weights.is_shared else module_name(weights.input, "embed_tokens")
+    modules = [inputs, module_name(weights.output, "lm_head")]
+    tie = "" if weights.output or weights.is_shared else ", ensure_weight_tying=True"
     setting = f"modules_to_save={json.dumps(modules)}{tie}"
     return (
         f"Train the embeddings too: with LoRA, give LoraConfig “{setting}”. "

@@ -40,6 +40,9 @@ class Folder(SavedSource):
     def stored(self, file: str) -> Stored | None:
         return disk.stored(Path(self.name, file), file)
 
+    def has_shards(self) -> bool:
+        return any(Path(self.name).glob("model-*-of-*.safetensors"))
+
     def version(self) -> str:
         folder = Path(self.name)
         return _last_saved(

@@ -41,7 +41,7 @@ TEXTS = {
     BARELY_TRAINED: (
         "Some tokens are in the vocabulary, and hardly ever came up in training.\n\n"
         "SmolLM2 has:\nManagementPlaneProtection\nInterfaceSelection\n\n"
-        "GPT-2 has RandomRedditor and StreamerBot."
+        "GPT-2 has RandomRedditor, and:\nStreamerBot"
     ),
 }
 

@@ -57,7 +57,7 @@ def score_histogram(scores: NDArray[np.float32]) -> None:
     bins = pd.DataFrame({"score": edges[:-1], "up to": edges[1:], "tokens": counts})
     ticks = [10**power for power in range(0, len(str(counts.max())), 2)]
     encoding = {
-        "x": {"field": "score", "type": "quantitative", "bin": "binned", "axis": {"tickCount": 5}},
+        "x": _number("score") | {"bin": "binned", "axis": {"tickCount": 5, "title": "score"}},
         "x2": {"field": "up to"},
         "y": _number("tokens", scale={"type": "symlog"}) | {"axis": {"values": ticks}},
         "color": {"value": _BLUE},

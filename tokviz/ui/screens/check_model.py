@@ -144,25 +144,22 @@ def _loaded_base(base: Selection) -> Tokenizer:
         raise TokvizError(message) from error
 
 
-def verdict(result: Result) -> None:
+def verdict(result: Result, selection: Selection, given_base: Selection | None) -> None:
     report, base = result.check.report, result.gguf_base
     with st.container(gap=None):
         alerts.verdict(report)
         if base:
             alerts.verdict(base)
         alerts.caption(" ".join([*report.details, *report.notices]))
+    with st.container():
+        if size := result.check.unfetched:
+            scores.fetch_button(size, selection, given_base if result.check.diff else None)
     alerts.findings(report.outcomes.findings)
     with st.container():
         if base:
             st.markdown("**The base is a GGUF, so it was also checked on its own.**")
             alerts.remarks(base)
             alerts.findings(base.outcomes.findings)
-
-
-def offer_the_weights(result: Result, selection: Selection, base: Selection | None) -> None:
-    with st.container():
-        if size := result.check.unfetched:
-            scores.fetch_button(size, selection, base if result.check.diff else None)
 
 
 def checks(report: Report) -> None:
