@@ -24,7 +24,7 @@ LAYERS = [
     {"weights", "chat"},
     {"analysis"},
     {"models"},
-    {"datasets"},
+    {"datasets", "training"},
     {"display"},
     {"__init__", "launcher"},
     {"ui", "cli"},

@@ -27,16 +27,20 @@ if TYPE_CHECKING:
     from tokviz.models.diff import diff_tokenizers as diff_tokenizers
     from tokviz.models.scores import untrained_tokens as untrained_tokens
     from tokviz.sources.resolve import load as load
+    from tokviz.training.callback import TrainerCheck as TrainerCheck
+    from tokviz.training.check import check_trainer as check_trainer
 
 _MODULE_OF = {
     "Finding": "findings",
     "Tokenization": "core.tokenization",
     "Tokenizer": "core.tokenizer",
     "TokvizError": "errors",
+    "TrainerCheck": "training.callback",
     "add_tokens": "core.adding",
     "audit_dataset": "datasets.audit",
     "check_batch": "analysis.batches.check",
     "check_model": "models.check",
+    "check_trainer": "training.check",
     "diff_tokenizers": "models.diff",
     "compare_texts": "analysis.compare.comparison",
     "detokenize": "analysis.ids.decoding",

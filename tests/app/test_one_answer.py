@@ -19,6 +19,7 @@ from tests.support import (
     configured,
     folder_with,
     load,
+    reference,
     trl_templates,
 )
 from tests.weights.saving import END, model, with_twins
@@ -81,6 +82,13 @@ BATCHES = {
     "inner-bos": (ROBERTA, "0 31414 0 232 2"),
     "right-padded": (SMOL, "input_ids=[19556, 2] attention_mask=[1, 0]"),
 }
+CHAT = reference(SMOL)(
+    "<|im_start|>user\nWhy<|im_end|>\n<|im_start|>assistant\nSo<|im_end|>"
+).input_ids
+TURNS = {
+    "mask-misplaced": (SMOL, f"input_ids={CHAT} labels={CHAT[:-2] + [-100] * 2}"),
+    "prompt-trained": (SMOL, f"input_ids={CHAT} labels={CHAT}"),
+}
 PAIRS = {
     "same-ids-different-text": (T5, "10 km", "10\u00a0km"),
     "invisible-difference": (GPT2, "Answer:", "Answer: "),
@@ -126,6 +134,7 @@ CONTENTS = {
     "python-repr": ("demo", turns("[{'type': 'text'}]"), None),
     "unknown-role": ("demo", [{"role": "Human", "content": "a"}], None),
     "empty-reply": ("demo", turns("a", ""), None),
+    "result-without-call": ("demo", [*turns("a"), {"role": "tool", "content": "b"}], None),
     "foreign-marker": ("demo", turns("[INST]"), None),
     "nothing-trained": (SMOL, turns("a " * 8200, "b"), None),
 }
@@ -140,8 +149,17 @@ ROWS = {
     "nothing-trained": (GPT2, {"prompt": " a" * 1100, "completion": " b"}),
     "stop-token-not-trained": (NO_EOS, {"text": "a"}),
     "setting-ignored": (REMOTE, {"text": "a"}),
+    "special-token-in-text": (GPT2, {"prompt": "a", "completion": " b<|endoftext|>c"}),
+    "trainer-differs": ("demo", {"prompt": "a", "messages": turns("a", "b")}),
+}
+ANSWERS = {
+    "empty-prompt": (GPT2, {"prompt": "", "completion": "a"}),
+    "prompts-differ": ("demo", {"chosen": turns("a", "b"), "rejected": turns("c", "d")}),
+    "prompt-repeated": ("demo", {"prompt": turns("a"), "completion": turns("a", "b")}),
+    "answer-is-no-reply": ("demo", {"prompt": turns("a"), "completion": turns("b")}),
 }
 DATASETS = {
+    "duplicate-row": ("demo", {"text": "a"}),
     "bad-row": ("demo", {"messages": []}),
     "untrained-token": (UNTRAINED, {"messages": turns("a", "b")}),
     "data-converted": ("demo", {"instruction": "a", "output": "b"}),
@@ -183,10 +201,12 @@ DIFFS = {
 
 def test_every_rule_has_a_case():
     with_ids = [*PAIRS, "unknown-id"]
-    cases = [[*TEXTS, "truncated"], IDS, with_ids, ADDED, CHATS, CONTENTS, BATCHES, ROWS]
+    cases = [[*TEXTS, "truncated"], IDS, with_ids, ADDED, CHATS, CONTENTS, BATCHES, TURNS]
+    cases += [ROWS, ANSWERS]
     cases += [[*DATASETS, "variable-unused"]]
     cases += [[*MODELS, "pre-tokenizer-missing", "engines-disagree"], TEMPLATES]
     cases += [[*WEIGHTS, "rows-without-tokens"], DIFFS]
+    cases += [["prompts-differ", "untrained-token"]]  # tests/training has those of a trainer
     assert [{rule.code for rule in each.rules} for each in registry()] == list(map(set, cases))
 
 
@@ -217,9 +237,9 @@ def test_a_text(code, run, page_shows):
     page_shows(findings, code, "tokenize", name, text=text)
 
 
-@pytest.mark.parametrize("code", IDS | BATCHES)
+@pytest.mark.parametrize("code", IDS | BATCHES | TURNS)
 def test_ids(code, run, page_shows):
-    name, printed = (IDS | BATCHES)[code]
+    name, printed = (IDS | BATCHES | TURNS)[code]
     batch = tokviz.check_batch(load(name), printed)
     findings = batch.findings
     if code in IDS:
@@ -271,10 +291,11 @@ def test_a_conversation(code, run, page_shows, request, tmp_path):
     page_shows(findings, code, "chat_templates", name, **state)
 
 
-@pytest.mark.parametrize("code", ROWS | DATASETS)
+@pytest.mark.parametrize("code", ROWS | ANSWERS | DATASETS)
 def test_a_dataset(code, run, open_app, tmp_path):
-    name, row = (ROWS | DATASETS)[code]
-    file = folder_with(tmp_path, {"d.jsonl": json.dumps(row)}) / "d.jsonl"
+    name, row = (ROWS | ANSWERS | DATASETS)[code]
+    lines = f"{json.dumps(row)}\n" * (2 if code == "duplicate-row" else 1)
+    file = folder_with(tmp_path, {"d.jsonl": lines}) / "d.jsonl"
     findings = tokviz.audit_dataset(load(name), file, max_length=1024).findings
     _, out, _ = run("audit", "--json", "-t", name, "--max-length", 1024, file)
     assert json.loads(out)["examples"] == json.loads(json.dumps(findings, default=asdict))

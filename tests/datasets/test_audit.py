@@ -12,6 +12,7 @@ from tests.support import GPT2, SMOL, codes, data_file, finding, given_any, load
 from tokviz import TokvizError, audit_dataset
 from tokviz.datasets.reading import File, dataset_in
 from tokviz.datasets.rows import audit_rows
+from tokviz.training.setup import Setup
 
 TAGGED = (
     "{% for m in messages %}{% if m.role == 'assistant' %}{% generation %}{{ m.content }}"
@@ -46,7 +47,7 @@ shaped = pairs.flatmap(
 def audited(text):
     """The rows of a file and their audits, unless every one is bad."""
     rows = list(dataset_in([File("data", lambda: io.BytesIO(text.encode()))]).rows)
-    found = list(audit_rows(load("demo"), rows))
+    found = list(audit_rows(Setup(load("demo")), rows))
     return any(not row.error for row in found) and (rows, found)
 
 
@@ -103,8 +104,11 @@ WRITERS = {
 
 def test_every_format_gives_the_same_audit(tmp_path):
     expected = audit_dataset(load("demo"), iter(ROWS))
-    assert (expected.findings, expected.shape) == ([], "messages")
-    assert expected.setting == "Shape: messages. Maximum length: 4,096 tokens. Unused: “id”."
+    assert (codes(expected), expected.shape) == (["duplicate-row"], "messages")
+    assert expected.setting == (
+        "Shape: messages. Maximum length: 4,096 tokens. Loss: the replies. TRL trains every "
+        "token, unless you set assistant_only_loss=True. Unused: “id”."
+    )
     for name, write in WRITERS.items():
         write(tmp_path / name)
         assert audit_dataset(load("demo"), tmp_path / name).rows.equals(expected.rows), name
@@ -135,7 +139,7 @@ def test_one_bad_line_hides_no_good_row(name, content, tmp_path, monkeypatch):
     monkeypatch.setenv("TOKVIZ_MAX_TEXT_BYTES", "2000")
     (tmp_path / name).write_bytes(content)
     audit = audit_dataset(load("demo"), tmp_path / name)
-    assert (audit.totals["conversations"], codes(audit)) == (2, ["bad-row"])
+    assert (audit.totals["conversations"], codes(audit, "warning")) == (2, ["bad-row"])
 
 
 def test_an_unknown_shape_is_one_error_that_lists_the_keys():
@@ -149,11 +153,13 @@ def test_an_unknown_shape_is_one_error_that_lists_the_keys():
 )
 def test_healthy_public_datasets_raise_no_warning(file, shape):
     audit = audit_dataset(load("demo"), data_file(f"datasets/{file}.json"), max_length=10**5)
-    assert (audit.shape, len(audit.rows), codes(audit)) == (shape, 20, ["data-converted"])
+    repeats = ["duplicate-row"] * (shape == "sharegpt")  # two of its rows are the same
+    assert (audit.shape, len(audit.rows)) == (shape, 20)
+    assert codes(audit) == ["trainer-differs", "data-converted", *repeats]
 
 
 def test_a_fact_is_said_once_and_a_fault_at_its_row():
-    audit = audit_dataset(load(SMOL), [row(), row(answer=""), row()])
+    audit = audit_dataset(load(SMOL), [row(), row(answer=""), row("tern")])
     assert codes(audit) == ["text-injected", "pad-is-eos", "empty-reply"]
     assert audit.rows["codes"].tolist() == [[], ["empty-reply"], []]
 

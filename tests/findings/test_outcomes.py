@@ -56,7 +56,11 @@ def test_every_rule_passes_on_healthy_input(saved, tmp_path):
         ),
         render(load("demo"), Request(call)).outcomes(),
     ]
+    chat = render(load("demo"), Request(Conversation(EXCHANGE)))
     checks = [
+        tokviz.check_batch(
+            load("demo"), {"input_ids": chat.ids, "assistant_masks": chat.assistant_mask}
+        ),
         tokviz.check_batch(tokenizer, {"input_ids": [*ids, END], "labels": [*ids, END]}),
         tokviz.check_batch(tokenizer, {"input_ids": ids, "attention_mask": [1] * len(ids)}),
         tokviz.audit_dataset(load("demo"), [pair]),

@@ -28,6 +28,7 @@ _OTHER_NAMES = {
 }
 _PARTS_AS_PYTHON = re.compile(r"\[\{'(?:type|text|role)': '")
 _HTML_ENTITY = re.compile(r"&(?:amp;)*(?:#34|#39|lt|gt|amp);")
+_CALL = re.compile(r"[{(<]|```|Action")
 _MAY_BE_NULL = ("default", "const", "enum", "examples")
 
 
@@ -216,6 +217,32 @@ def empty_reply(chat: "Chat") -> Iterator[Fault]:
             advice = "It teaches the model to stop at once. Fill it in, or remove it."
             yield in_message(chat, index, advice)
             return
+
+
+@RULES.rule(
+    "result-without-call",
+    only_if=lambda chat: any(message["role"] == "tool" for message in chat.messages),
+    headline="A tool's result answers no call",
+    cause="A tool message follows no assistant message with a call, or has an ID that no call has.",
+    fix="Put the call before it, or remove it.",
+)
+def result_without_call(chat: "Chat") -> Iterator[Fault]:
+    caller: dict[str, Any] = {}
+    for index, message in enumerate(chat.messages):
+        if message["role"] != "tool":
+            caller = message
+            continue
+        calls, given = caller.get("tool_calls") or [], message.get("tool_call_id")
+        is_in_text = caller.get("role") == "assistant" and _CALL.search(str(caller.get("content")))
+        ids = [call.get("id") for call in calls]
+        if not (calls or is_in_text or caller.get("function_call")):
+            advice = "No call comes before this result. Put the call before it, or remove it."
+        elif given and ids and all(ids) and given not in ids:
+            advice = f"No call before it has the ID {quote(str(given))}. Give it its call's ID."
+        else:
+            continue
+        yield in_message(chat, index, advice)
+        return
 
 
 @RULES.rule(

@@ -53,6 +53,8 @@ class Request:
     """Then something must be trained."""
     prompt_messages: int = 0
     """For a prompt and a completion: how many messages the prompt has."""
+    trains_all: bool = False
+    """Whether the loss is on every token, and not only on the replies."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,6 +92,8 @@ class Chat(Drawable):
     @cached_property
     def assistant_mask(self) -> list[int] | None:
         """1 for each token that is trained on. None if that cannot be determined."""
+        if self.request.trains_all:
+            return [1] * len(self.ids)
         spans = self.layout.tagged
         if spans is None and self.layout.turns is not None:
             spans = [(turn.start, turn.end) for turn in self.layout.turns]

@@ -28,12 +28,12 @@ RULES: RuleSet["Chat"] = RuleSet(
 )
 
 _NO_MASK = "The loss mask: it cannot be derived. Put generation tags around the template's replies."
-_OPEN_REASONING = re.compile(
+OPEN_REASONING = re.compile(
     r"(<(?![^<>]*(/|end|no))[^<>\s]*(think|thought|reason)[^<>\s]*>|\[THINK])\s*$"
 )
 _INSTEAD = {
     "max_seq_length": "For the length at which training cuts, give max_length.",
-    "assistant_only_loss": "That is a trainer's setting, and the mask here is always the replies.",
+    "assistant_only_loss": 'That is a trainer\'s setting. Give loss="replies" or loss="all".',
 }
 
 
@@ -175,7 +175,7 @@ def unused_variables(names: Iterable[str]) -> Iterator[Fault]:
 )
 def prompt_opens_reasoning(chat: "Chat") -> Iterator[Fault]:
     prompt = chat.text if chat.request.add_generation_prompt else chat.layout.habits.prompted
-    if opening := _OPEN_REASONING.search(prompt[-100:]):
+    if opening := OPEN_REASONING.search(prompt[-100:]):
         message = (
             f"The generation prompt ends with {quote(opening[1])}, so the output starts inside the "
             "block, and only closes it. Split it on the closing tag, or tell the server's parser."

@@ -47,12 +47,12 @@ _ROLES = {
 }
 
 
-def _message(number: int, role: str) -> Message:
+def _message(number: int, role: str, text: str) -> Message:
     if role == "call":
         call = {"id": "call00001", "type": "function", "function": _CALL}
         return {"role": "assistant", "content": "", "tool_calls": [call]}
     answers = {"name": _CALL["name"], "tool_call_id": "call00001"} if role == "tool" else {}
-    return {"role": role, "content": f"Text{number} {_AWKWARD}.", **answers}
+    return {"role": role, "content": f"Text{number} {text}.", **answers}
 
 
 def _in_parts(message: Message, *more: str) -> Message:
@@ -89,11 +89,14 @@ def _template(tokenizer: Tokenizer) -> str | None:
     return None if "default" in named else next(iter(named), None)
 
 
-def trials(tokenizer: Tokenizer, template: str | None = None) -> list[Trial]:
+def trials(
+    tokenizer: Tokenizer, template: str | None = None, *, is_short: bool = False
+) -> list[Trial]:
     """One that ends with a question gets the generation prompt."""
     template, requests = template or _template(tokenizer), {}
+    text = "is short" if is_short else _AWKWARD
     for name, roles in _ROLES.items():
-        messages = [_message(*each) for each in enumerate(roles.split(), 1)]
+        messages = [_message(*each, text) for each in enumerate(roles.split(), 1)]
         tools = [{"type": "function", "function": _TOOL}] if name == TOOL_USE else None
         for form, shaped in _FORMS.items():
             if tools or form != _JSON_ARGUMENTS:
@@ -102,6 +105,15 @@ def trials(tokenizer: Tokenizer, template: str | None = None) -> list[Trial]:
     answers = pool.lay_out([job_for(tokenizer, each) for each in requests.values()])
     results = tokenized(tokenizer, list(requests.values()), answers)
     return [Trial(*names, result) for names, result in zip(requests, results, strict=True)]
+
+
+def rendered(tokenizer: Tokenizer) -> list[Chat]:
+    """Each conversation that the template takes, in the first form whose texts it shows."""
+    chats: dict[str, Chat] = {}
+    for name, _, chat in trials(tokenizer, is_short=True):
+        if isinstance(chat, Chat) and chat.layout.spans:
+            chats.setdefault(name, chat)
+    return list(chats.values())
 
 
 def plain_exchange(tokenizer: Tokenizer, template: str | None = None) -> Chat:

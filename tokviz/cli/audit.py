@@ -19,10 +19,10 @@ from tokviz.cli.options import (
     template_option,
     tokenizer_options,
 )
-from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets.audit import run_audit
 from tokviz.datasets.reading import Dataset, File, dataset_in, dataset_of
 from tokviz.datasets.rows import BAD_ROW, AuditRow
+from tokviz.training.setup import LOSSES, Setup
 from tokviz.weights.at_hand import weights_of
 
 
@@ -52,6 +52,13 @@ def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
 )
 @max_length_option
 @click.option(
+    "--loss",
+    type=click.Choice(LOSSES),
+    default="replies",
+    show_default=True,
+    help="What is trained in a conversation.",
+)
+@click.option(
     "--max-cut",
     type=click.FloatRange(0, 1),
     default=0,
@@ -74,6 +81,7 @@ def audit(
     template: str | None,
     variables: dict[str, Any],
     max_length: int | None,
+    loss: str,
     encoding: str | None,
     **options: Any,
 ) -> None:
@@ -89,14 +97,13 @@ def audit(
         dataset = dataset_in([File(name, lambda: stream, encoding)])
     else:
         dataset = dataset_of(files, encoding)
-    run(tokenizer, dataset, streams.template_text(tokenizer, template), variables, **options)
+    setup = Setup(tokenizer, streams.template_text(tokenizer, template), variables, loss)
+    run(setup, dataset, **options)
 
 
 def run(
-    tokenizer: Tokenizer,
+    setup: Setup,
     dataset: Dataset,
-    template: str | None,
-    variables: dict[str, Any],
     *,
     as_json: bool,
     strict: bool = False,
@@ -114,7 +121,7 @@ def run(
             _write_if_failing(row, ignored, rows_file)
 
     counted = dataset._replace(rows=terminal.counting(dataset.rows, "rows"))
-    result = run_audit(tokenizer, counted, template, variables, on_row, weights_of(tokenizer))
+    result = run_audit(setup, counted, on_row, weights_of(setup.tokenizer))
     totals, report = result.totals, result.report.without(ignored)
     if totals["cut_off"] <= max_cut * totals["conversations"]:
         report = dataclasses.replace(report, tolerated=["over-max-length"])
@@ -124,6 +131,7 @@ def run(
     counts = Counter({kind: result.rows_with(kind) for kind in kinds}).most_common()
     fields = totals | {
         "shape": result.shape,
+        "loss": setup.loss,
         "max_length": result.max_length,
         "unused_columns": sorted(result.unused_columns),
         "findings": [

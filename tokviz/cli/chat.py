@@ -22,6 +22,7 @@ from tokviz.cli.options import (
 from tokviz.datasets.reading import Dataset
 from tokviz.inputs.conversations import parse_conversation, read_conversations
 from tokviz.inputs.rows import parsed
+from tokviz.training.setup import Setup
 
 
 @click.command()
@@ -61,7 +62,7 @@ def chat(
         if add_generation_prompt:
             raise click.UsageError("An audit takes no --add-generation-prompt. Leave it out.")
         rows = (parsed(record, name) for record in chain(first, records))
-        run_audit(tokenizer, Dataset(name, rows, []), template, {}, as_json=as_json)
+        run_audit(Setup(tokenizer, template), Dataset(name, rows, []), as_json=as_json)
     else:
         if first[0].error:
             raise tokviz.TokvizError(first[0].error)

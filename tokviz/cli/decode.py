@@ -6,7 +6,7 @@ from typing import BinaryIO
 import click
 
 from tokviz import settings
-from tokviz.analysis.batches.check import check_samples
+from tokviz.analysis.batches.check import check_rows
 from tokviz.cli import streams
 from tokviz.cli.options import (
     Load,
@@ -15,7 +15,6 @@ from tokviz.cli.options import (
     json_option,
     tokenizer_options,
 )
-from tokviz.inputs.batches import line_up
 from tokviz.inputs.ids import read_ids
 
 
@@ -43,8 +42,9 @@ def decode(
     text = streams.read(" ".join(ids) if ids else None, file, settings.ID_TEXT, encoding)
     rows, notice = read_ids(text)
     streams.notify(notice)
-    samples = line_up(rows)
-    batch = check_samples(load(), samples, skip_special_tokens)
+    batch = check_rows(load(), rows, skip_special_tokens)
+    if not rows:
+        return
     for row, findings in zip_longest(batch.rows + batch.other_rows, batch.findings_by_row):
         if as_json:
             streams.print_json(row, "text", "name", "ids", findings=findings or [])

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -10,16 +10,17 @@ import numpy as np
 
 from tokviz.chat import stops
 from tokviz.chat.render import Chat, check_template_name
+from tokviz.core.characters import Ints
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets.reading import Dataset, dataset_of
 from tokviz.datasets.rows import BAD_ROW, AuditRow, audit_rows
-from tokviz.datasets.rules import RULES
+from tokviz.datasets.rules import RULES, duplicate_row
 from tokviz.datasets.token_uses import TokenUses
 from tokviz.findings import Finding, Outcomes
 from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
-from tokviz.inputs.json_files import check_plain
 from tokviz.lazy import cached_property
+from tokviz.training.setup import Setup
 from tokviz.weights.at_hand import weights_of
 from tokviz.weights.files import Weights
 from tokviz.wording import listing, plural, quote
@@ -38,14 +39,11 @@ Kind = tuple[str, str]
 
 @dataclass(eq=False, repr=False)
 class Audit(Checked):
-    """It keeps 20 bytes of each row. Of the rows' findings it keeps the first few of each kind."""
+    """It keeps 24 bytes of each row. Of the rows' findings it keeps the first few of each kind."""
 
-    tokenizer: Tokenizer
+    setup: Setup
     name: str
     reading_notices: list[str]
-    variables: list[str]
-    has_template: bool
-    """Whether one was given, beside the tokenizer's own."""
     token_uses: TokenUses | None = None
     """None if no weights are at hand."""
     file_sizes: Sequence[tuple[str, int]] = ()
@@ -73,6 +71,7 @@ class Audit(Checked):
     _sums: Counter[str] = field(default_factory=Counter)
     _tokens: "array[int]" = field(default_factory=lambda: array("i"))
     _trained: "array[int]" = field(default_factory=lambda: array("i"))
+    _hashes: "array[int]" = field(default_factory=lambda: array("q"))
     _codes: list[tuple[str, ...]] = field(default_factory=list)
     _distinct_codes: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)
 
@@ -83,6 +82,7 @@ class Audit(Checked):
             self._sums["bad_lines"] += 1
             self._tokens.append(-1)
             self._trained.append(-1)
+            self._hashes.append(-row.number)
             if len(self.errors) < MOST_EXAMPLES:
                 self.errors.append((row.number, row.where, row.error))
             return
@@ -107,7 +107,9 @@ class Audit(Checked):
         self._tokens.append(sum(lengths))
         self._trained.append(sum(trained) if is_known else -1)
         self._sums["cut_off"] += self.max_length is not None and max(lengths) > self.max_length
-        self._sums["no_trained_token"] += 0 in trained
+        kept = tuple(tuple(each.result.ids[: self.max_length]) for each in row.sequences)
+        self._hashes.append(abs(hash(kept)))
+        self._sums["no_trained_token"] += 0 in trained and row.shape != "prompt"
         self._sums["mask_unavailable"] += not is_known
         self._sums["trained_tokens"] += sum(trained)
 
@@ -131,6 +133,17 @@ class Audit(Checked):
         if row.engines_disagree:
             self.disagreements += 1
             self.first_disagreement = self.first_disagreement or (row.number, row.where)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.setup.tokenizer
+
+    @cached_property
+    def duplicates(self) -> tuple[Ints, Ints]:
+        """The index of each row that repeats an earlier one, and the index of that one."""
+        _, firsts, groups = np.unique(self._hashes, return_index=True, return_inverse=True)
+        repeats = np.flatnonzero(firsts[groups] != np.arange(len(groups)))
+        return repeats, firsts[groups[repeats]]
 
     @property
     def max_length(self) -> int | None:
@@ -166,12 +179,15 @@ class Audit(Checked):
         tokens, trained = (
             pd.Series(np.array(each), dtype="Int64") for each in (self._tokens, self._trained)
         )
+        codes = list(map(list, self._codes))
+        for index in self.duplicates[0]:
+            codes[index].append(duplicate_row.code)
         return pd.DataFrame(
             {
                 "row": np.arange(1, len(self._codes) + 1),
                 "tokens": tokens.mask(tokens < 0),
                 "trained": trained.mask(trained < 0),
-                "codes": list(map(list, self._codes)),
+                "codes": codes,
             }
         )
 
@@ -194,7 +210,7 @@ class Audit(Checked):
     def _notices(self) -> Iterator[str]:
         tokenizer, ending = self.tokenizer, self.reply_ending
         yield from tokenizer.kind_notices if "input_ids" in self.shapes else []
-        if self.has_template and not self.has_conversations:
+        if self.setup.template and not (self.has_conversations or "input_ids" in self.shapes):
             yield "The template was not used, as no row is a conversation."
         if ending and tokenizer.stop_ids and set(ending).isdisjoint(tokenizer.stop_ids):
             yield (
@@ -209,6 +225,7 @@ class Audit(Checked):
 
     def rows_with(self, kind: Kind) -> int:
         own = {BAD_ROW: self._sums["bad_lines"], "engines-disagree": self.disagreements}
+        own[duplicate_row.code] = len(self.duplicates[0])
         return own.get(kind[1], self.counts[kind])
 
     @property
@@ -219,25 +236,23 @@ class Audit(Checked):
         sentences = [
             f"Shape: {shapes if len(self.shapes) > 1 else self.shape or 'none'}.",
             f"Maximum length: {limit}.",
+            self.setup.about_the_loss(set(self.shapes)),
         ]
         if self.unused_columns:
             sentences.append(f"Unused: {listing(map(quote, sorted(self.unused_columns)), 8)}.")
-        return " ".join(sentences)
+        return " ".join(filter(None, sentences))
 
 
 def run_audit(
-    tokenizer: Tokenizer,
+    setup: Setup,
     dataset: Dataset,
-    template: str | None,
-    variables: Mapping[str, Any],
     on_row: Callable[[AuditRow], object] = lambda row: None,
     weights: Weights | None = None,
 ) -> Audit:
     """The one loop of the library, the commands and the page."""
-    check_plain(variables, "The variables")
-    audit = Audit(tokenizer, dataset.name, dataset.notices, list(variables), template is not None)
-    audit.token_uses = TokenUses.watching(weights, tokenizer) if weights else None
-    for row in audit_rows(tokenizer, dataset.rows, template, variables):
+    audit = Audit(setup, dataset.name, dataset.notices)
+    audit.token_uses = TokenUses.watching(weights, setup.tokenizer) if weights else None
+    for row in audit_rows(setup, dataset.rows):
         audit.add(row)
         on_row(row)
     audit.file_sizes = dataset.sizes
@@ -251,13 +266,15 @@ def audit_dataset(
     template: str | None = None,
     max_length: int | None = None,
     encoding: str | None = None,
+    loss: str = "replies",
     **variables: Any,
 ) -> Audit:
     """`data` is a path, several paths, or an iterable of dicts such as a `datasets.Dataset`.
 
-    `max_length` is the tokenizer's by default. `variables` go to the template.
+    `max_length` is the tokenizer's by default. `loss` may be "all", for every token of a
+    conversation. `variables` go to the template.
     """
     tok = as_tokenizer(tok)
     check_template_name(tok, template)
-    limited, dataset = tok.with_max_length(max_length), dataset_of(data, encoding)
-    return run_audit(limited, dataset, template, variables, weights=weights_of(tok))
+    setup = Setup(tok.with_max_length(max_length), template, variables, loss)
+    return run_audit(setup, dataset_of(data, encoding), weights=weights_of(tok))

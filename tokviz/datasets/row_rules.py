@@ -5,17 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from tokviz.analysis.batches.check import BatchRow
 from tokviz.analysis.batches.labels import Task
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.chat import content_rules
 from tokviz.chat import rules as chat_rules
 from tokviz.chat.markers import foreign_markers
 from tokviz.chat.render import Chat
 from tokviz.core import rules as text_rules
 from tokviz.core.model_kind import ModelKind
-from tokviz.datasets.sequences import TextSequence
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.findings.rules import Rule
+from tokviz.training.sequences import TextSequence
 from tokviz.wording import listing, quote
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def _for_strings(rule: Rule[Any], **changes: str) -> Callable[[TextCheck], Rule[
         return isinstance(row.sequences[0].result, TextSequence)
 
     def check_each(check: TextCheck, row: "AuditRow") -> Iterator[Fault]:
-        for part, result in row.sequences:
+        for part, result, _ in row.sequences:
             for fault in check(result) if isinstance(result, TextSequence) else ():
                 where = f"{part}, {fault.where}" if part else fault.where
                 yield replace(fault, where=where, place=replace(fault.place, key=part or None))
@@ -75,7 +75,7 @@ def chosen_is_rejected(row: "AuditRow") -> Iterator[Fault]:
 )
 def boundary_merge(text: TextSequence) -> Iterator[Fault]:
     if text.shared < len(text.prompt_ids):
-        prompt, completion = text.example
+        prompt, completion, _ = text.example
         message = (
             f"The prompt's end {quote(prompt[-12:])} and the completion's start "
             f"{quote(completion[:12])} share a token, which the prompt alone does not have. Move "
@@ -86,7 +86,7 @@ def boundary_merge(text: TextSequence) -> Iterator[Fault]:
 
 @_for_strings(content_rules.empty_reply, cause="A completion or a text is empty.")
 def empty_reply(text: TextSequence) -> Iterator[Fault]:
-    if not text.example.completion.strip():
+    if not (text.example.completion.strip() or text.example.is_prompt):
         yield Fault("It teaches the model to stop at once. Fill it in, or remove it.", "the text")
 
 
@@ -124,6 +124,40 @@ def stop_token_not_trained(text: TextSequence) -> Iterator[Fault]:
         yield Fault(message, "the tokenizer", scope="setup")
 
 
+@_for_strings(
+    chat_rules.special_token_in_text,
+    note_if="the prompt has such tokens too, as when a template was applied before",
+    cause="A string answer spells out a special token before its end.",
+    fix="Remove it.",
+)
+def special_token_in_text(text: TextSequence) -> Iterator[Fault]:
+    pattern, (prompt, answer, _) = text.tokenizer.special_pattern, text.example
+    found = pattern.search(answer)
+    if not (prompt and found) or text.tokenizer.backend.splits_special:
+        return
+    if pattern.sub("", answer[found.end() :]).strip():
+        message = (
+            f"The answer contains {quote(found[0])}, which the model reads as a control token. "
+            "Remove it."
+        )
+        span = len(prompt) + found.start(), len(prompt) + found.end()
+        yield Fault.in_text(text.text, span, message, is_note=bool(pattern.search(prompt)))
+
+
+@RULES.rule(
+    "trainer-differs",
+    headline="TRL reads this row differently",
+    note_if="the row is in a form that another trainer takes, such as ShareGPT, `weight` or a "
+    "`system` column",
+    cause="TRL 1.20 fails on the row, or gets other IDs or labels from it than those shown.",
+    fix="Change the columns as the finding says.",
+)
+def trainer_differs(row: "AuditRow") -> Iterator[Fault]:
+    for column, message, is_trls_shape in row.differences:
+        where, place = f"the column {quote(column)}", Place(key=column)
+        yield Fault(message, where, place, not is_trls_shape, "row" if is_trls_shape else "setup")
+
+
 @RULES.reuse(text_rules.setting_ignored, only_if=_is_no_chat)
 def setting_ignored(row: "AuditRow") -> Iterator[Fault]:
     first = row.sequences[0].result
@@ -132,14 +166,14 @@ def setting_ignored(row: "AuditRow") -> Iterator[Fault]:
 
 @RULES.reuse(text_rules.over_max_length, only_if=_is_no_chat)
 def over_max_length(row: "AuditRow") -> Iterator[Fault]:
-    for _, result in row.sequences:
+    for _, result, _ in row.sequences:
         if len(result.ids) > text_rules.known_max_length(result.tokenizer):
             yield from text_rules.over_max_length.check(result.tokens)
 
 
 @RULES.reuse(
     content_rules.nothing_trained,
-    only_if=_is_no_chat,
+    only_if=lambda row: _is_no_chat(row) and row.shape != "prompt",
     cause="The trained part starts after the maximum length.",
     fix="Raise the maximum length, or shorten the prompt.",
 )

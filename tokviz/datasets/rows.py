@@ -1,28 +1,31 @@
 """Audit each row of a stream. One batch is rendered and tokenized while another is checked."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from tokviz.analysis.batches.check import BatchRow
-from tokviz.analysis.batches.labels import task_of
+from tokviz.analysis.batches.check import input_rows
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.chat import pool
 from tokviz.chat.render import Chat, NoTemplateError, Request, job_for, tokenized
 from tokviz.chat.sandbox.layout import Answer, Refusal
 from tokviz.chunking import chunks
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.datasets import shapes
+from tokviz.datasets import answer_rules
 from tokviz.datasets.row_rules import RULES
-from tokviz.datasets.sequences import Sequence, TextSequence, tokenized_texts
 from tokviz.errors import TokvizError
 from tokviz.findings import Finding, Outcomes
 from tokviz.inputs.batches import Sample
 from tokviz.inputs.rows import Row
 from tokviz.lazy import cached_property
 from tokviz.sources.background import in_background
+from tokviz.training import shapes
+from tokviz.training.differences import Difference, conversions, differences
+from tokviz.training.sequences import Result, Sequence, TextSequence, sequences, tokenized_texts
+from tokviz.training.setup import Setup
 
 BAD_ROW = "bad-row"
 
@@ -40,6 +43,8 @@ class AuditRow:
     shape: str = ""
     unused: set[str] = field(default_factory=set)
     conversions: set[str] = field(default_factory=set)
+    differences: list[Difference] = field(default_factory=list)
+    examples: shapes.Examples = field(default_factory=dict)
     sequences: list[Sequence] = field(default_factory=list)
     engines_disagree: bool = False
 
@@ -47,7 +52,7 @@ class AuditRow:
     def outcomes(self) -> Outcomes:
         """Without `engines-disagree`, which is slow to word, and is said once for a dataset."""
         found = Outcomes()
-        for part, result in self.sequences:
+        for part, result, _ in self.sequences:
             if isinstance(result, TextSequence):
                 continue
             if isinstance(result, Chat):
@@ -57,7 +62,7 @@ class AuditRow:
             said = {each.message for each in found.findings}
             new = [_in_part(each, part) for each in own.findings if each.message not in said]
             found += Outcomes(new, own.checked, own.skips)
-        return found + RULES.run(self)
+        return found + RULES.run(self) + answer_rules.RULES.run(self)
 
     @property
     def findings(self) -> list[Finding]:
@@ -85,19 +90,11 @@ class _Parsed(NamedTuple):
     size: int
 
 
-def audit_rows(
-    tokenizer: Tokenizer,
-    rows: Iterable[Row],
-    template: str | None = None,
-    variables: Mapping[str, Any] | None = None,
-) -> Iterator[AuditRow]:
-    parsed = (
-        _parse(tokenizer, number, row, template, variables or {})
-        for number, row in enumerate(_with_a_known_shape(iter(rows)), 1)
-    )
+def audit_rows(setup: Setup, rows: Iterable[Row]) -> Iterator[AuditRow]:
+    parsed = (_parse(setup, *each) for each in enumerate(_with_a_known_shape(iter(rows)), 1))
     pending = None
     for batch in chunks(parsed, lambda each: each.size, _BATCH_CHARACTERS):
-        started = in_background(partial(_tokenized_rows, tokenizer, batch))
+        started = in_background(partial(_tokenized_rows, setup, batch))
         if pending:
             yield from pending.result()
         pending = started
@@ -111,7 +108,10 @@ def _with_a_known_shape(rows: Iterator[Row]) -> Iterator[Row]:
     for row in islice(rows, _ROWS_TO_JUDGE):
         first.append(row)
         with suppress(TokvizError):
-            if shapes.shape_of(cells := shapes.as_cells(row.cells)):
+            cells = shapes.as_cells(row.cells)
+            if shapes.shape_of(cells) or (
+                isinstance(row.cells, dict) and shapes.shape_of(row.cells)
+            ):
                 return chain(first, rows)
             keys += map(str, cells)
     if not first:
@@ -121,40 +121,46 @@ def _with_a_known_shape(rows: Iterator[Row]) -> Iterator[Row]:
     return chain(first, rows)
 
 
-def _parse(
-    tokenizer: Tokenizer,
-    number: int,
-    source: Row,
-    template: str | None,
-    variables: Mapping[str, Any],
-) -> _Parsed:
+def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
     row = AuditRow(number, source.where, source.error)
     if row.error:
         return _Parsed(row, {}, [], 100)
-
-    def as_request(example: shapes.Example) -> Request | shapes.Text | Sample:
-        if not isinstance(example, shapes.Talk):
-            return example
-        conversation, count = example
-        if variables:  # a row's own outrank them
-            conversation = replace(conversation, variables={**variables, **conversation.variables})
-        return Request(conversation, template, is_training_row=True, prompt_messages=count)
-
     try:
         cells = shapes.as_cells(source.cells)
-        if (shape := shapes.shape_of(cells)) is None:
-            raise shapes.unknown_shape(list(map(str, cells)), "The row")
-        examples = {part: as_request(example) for part, example in shape.read(cells).items()}
-        jobs = [job_for(tokenizer, each) for each in examples.values() if isinstance(each, Request)]
+        shape = shapes.checked_shape(cells, source.cells)
+        row.examples = shape.read(cells)
+        examples = {
+            part: _request(setup, each, shape.name) if isinstance(each, shapes.Talk) else each
+            for part, each in row.examples.items()
+        }
+        requests = (each for each in examples.values() if isinstance(each, Request))
+        jobs = [job_for(setup.tokenizer, each) for each in requests]
         size = len(str(cells))
     except NoTemplateError:
         raise
     except TokvizError as error:
         row.error = str(error)
         return _Parsed(row, {}, [], 100)
-    row.shape, row.conversions = shape.name, shapes.conversions(shape, cells)
+    row.shape, row.conversions = shape.name, conversions(shape, cells)
+    row.differences = differences(shape, cells, source.cells)
     row.unused = {str(key) for key in cells if key not in shape.keys}
     return _Parsed(row, examples, jobs, size)
+
+
+def _request(setup: Setup, talk: shapes.Talk, shape: str) -> Request:
+    conversation = talk.conversation
+    if setup.variables:  # a row's own outrank them
+        conversation = replace(
+            conversation, variables={**setup.variables, **conversation.variables}
+        )
+    return Request(
+        conversation,
+        setup.template,
+        add_generation_prompt=talk.is_prompt,
+        is_training_row=not talk.is_prompt,
+        prompt_messages=talk.prompt_messages,
+        trains_all=setup.trains_all(shape),
+    )
 
 
 def _lay_out(batch: list[_Parsed]) -> list[Answer]:
@@ -169,7 +175,8 @@ def _lay_out(batch: list[_Parsed]) -> list[Answer]:
         return [Refusal(str(error))] * len(jobs)
 
 
-def _tokenized_rows(tokenizer: Tokenizer, batch: list[_Parsed]) -> list[AuditRow]:
+def _tokenized_rows(setup: Setup, batch: list[_Parsed]) -> list[AuditRow]:
+    tokenizer = setup.tokenizer
     examples = [example for each in batch for example in each.examples.values()]
     requests = [each for each in examples if isinstance(each, Request)]
     chats = iter(tokenized(tokenizer, requests, _lay_out(batch)))
@@ -177,17 +184,17 @@ def _tokenized_rows(tokenizer: Tokenizer, batch: list[_Parsed]) -> list[AuditRow
         tokenized_texts(tokenizer, [each for each in examples if isinstance(each, shapes.Text)])
     )
     for row, parts, *_ in batch:
+        results: dict[str, Result] = {}
         for part, example in parts.items():
             if isinstance(example, Sample):
-                columns = {"labels"} if example.label is None else set()
-                result = BatchRow(tokenizer, example, task_of(tokenizer, example, columns))
-                row.sequences.append(Sequence(part, result))
+                (results[part],) = input_rows(setup.with_its_template, [example], {"labels"})
             elif isinstance(example, shapes.Text):
-                row.sequences.append(Sequence(part, next(texts)))
+                results[part] = next(texts)
             elif isinstance(chat := next(chats), Refusal):
                 row.error = chat.message
             else:
-                row.sequences.append(Sequence(part, chat))
+                results[part] = chat
+        row.sequences = sequences(results, trains_all=setup.trains_all(row.shape))
     rows = [each.row for each in batch]
     _compare_engines(tokenizer, rows)
     return rows
@@ -199,7 +206,7 @@ def _compare_engines(tokenizer: Tokenizer, rows: list[AuditRow]) -> None:
     encoded = [
         (row, result.text, result.own_ids if isinstance(result, TextSequence) else result.ids)
         for row in rows
-        for _, result in row.sequences
+        for _, result, _ in row.sequences
         if not isinstance(result, BatchRow)
     ]
     others = tokenizer.published.tokenizer.backend.encode([text for _, text, _ in encoded])

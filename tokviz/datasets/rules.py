@@ -9,6 +9,7 @@ from tokviz.core import published
 from tokviz.core import rules as text_rules
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.models.weight_rules import untrained_token as in_a_model
+from tokviz.training.differences import CONVERSIONS
 from tokviz.weights import untrained
 from tokviz.wording import plural
 
@@ -16,14 +17,6 @@ if TYPE_CHECKING:
     from tokviz.datasets.audit import Audit
 
 RULES: RuleSet["Audit"] = RuleSet("A whole dataset", "These come with the rules for its rows.")
-
-_CONVERSIONS = {
-    "sharegpt": "We read ShareGPT's human, gpt, function_call and observation as the roles user, "
-    "assistant and tool. LLaMA-Factory and axolotl do so too. TRL keeps human and gpt, which "
-    "templates misprint or drop, so rename the roles before you give it this data.",
-    "alpaca": "We read the instruction, a newline and the input as the user's message, and the "
-    "output as the reply, as LLaMA-Factory does. For TRL, convert the rows to messages first.",
-}
 
 
 @RULES.rule(
@@ -44,17 +37,36 @@ def bad_row(audit: "Audit") -> Iterator[Fault]:
     fix="Have your trainer convert or read them the same way.",
 )
 def data_converted(audit: "Audit") -> Iterator[Fault]:
-    messages = [*(_CONVERSIONS[name] for name in sorted(audit.conversions)), *audit.reading_notices]
+    messages = [*(CONVERSIONS[name] for name in sorted(audit.conversions)), *audit.reading_notices]
     return (Fault(message, "the dataset") for message in messages)
+
+
+@RULES.rule(
+    "duplicate-row",
+    level="note",
+    headline="Some rows are repeated",
+    cause="A row has the same IDs as an earlier one, within the maximum length.",
+    fix="Remove the repeats, unless they are meant to weigh more.",
+)
+def duplicate_row(audit: "Audit") -> Iterator[Fault]:
+    if len(repeats := audit.duplicates[0]):
+        number, earlier = (int(each[0]) + 1 for each in audit.duplicates)
+        verb = "has" if len(repeats) == 1 else "have"
+        message = (
+            f"{plural(len(repeats), 'row')} {verb} the same IDs as an earlier one, within the "
+            f"maximum length: row {number:,} repeats row {earlier:,}. Remove the repeats, unless "
+            "they are meant to weigh more."
+        )
+        yield Fault(message, f"row {number:,}", Place(row=number))
 
 
 @RULES.reuse(
     chat_rules.variable_unused,
-    only_if=lambda audit: audit.variables and not audit.has_conversations,
+    only_if=lambda audit: audit.setup.variables and not audit.has_conversations,
     cause="Variables were given, and no row is a conversation.",
 )
 def variable_unused(audit: "Audit") -> Iterator[Fault]:
-    return chat_rules.unused_variables(audit.variables)
+    return chat_rules.unused_variables(audit.setup.variables)
 
 
 @RULES.reuse(

@@ -5,7 +5,8 @@ from functools import singledispatch
 from typing import NamedTuple
 
 from tokviz.analysis.added.trial import Trial
-from tokviz.analysis.batches.check import BatchCheck, BatchRow
+from tokviz.analysis.batches.check import BatchCheck
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.analysis.compare.comparison import Comparison
 from tokviz.analysis.ids.decoding import Detokenization
 from tokviz.chat.render import Chat
@@ -15,6 +16,7 @@ from tokviz.display.payload import tones
 from tokviz.display.shading import Shading, Tone, by_difference, by_mask, by_use
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
+from tokviz.training.check import TrainerReport
 from tokviz.wording import visible
 
 COLOURS = {
@@ -136,3 +138,8 @@ def _diff(diff: TokenizerDiff) -> list[Picture]:
 @pictures.register
 def _model(check: ModelCheck) -> list[Picture]:
     return pictures(check.diff)
+
+
+@pictures.register
+def _trainer(check: TrainerReport) -> list[Picture]:
+    return pictures(check.batch)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.analysis.batches.check import BatchRow
 from tokviz.analysis.batches.labels import Task, Use
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.analysis.compare.comparison import Comparison
 from tokviz.core.characters import Ints
 from tokviz.display.labels import clipped

@@ -4,7 +4,7 @@ from functools import singledispatch
 from typing import Any
 
 from tokviz.analysis.added.trial import Trial
-from tokviz.analysis.batches.check import BatchRow
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.analysis.compare.comparison import Comparison
 from tokviz.analysis.ids.decoding import Detokenization
 from tokviz.chat.render import Chat

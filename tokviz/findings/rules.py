@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any, Generic, Literal, TypeVar
 
+from tokviz.findings.edits import Edit
 from tokviz.wording import line_and_column
 
 Level = Literal["note", "warning"]
@@ -21,12 +22,15 @@ _RULE_MODULES = (
     "tokviz.chat.rules",
     "tokviz.chat.content_rules",
     "tokviz.analysis.batches.rules",
+    "tokviz.analysis.batches.turn_rules",
     "tokviz.datasets.row_rules",
+    "tokviz.datasets.answer_rules",
     "tokviz.datasets.rules",
     "tokviz.models.rules",
     "tokviz.models.template_rules",
     "tokviz.models.weight_rules",
     "tokviz.models.diff_rules",
+    "tokviz.training.rules",
 )
 
 
@@ -59,6 +63,8 @@ class Finding:
     headline: str = ""
     place: Place = Place()
     scope: Scope = "row"
+    edit: Edit | None = field(default=None, compare=False)
+    """The change to a file that fixes it, if there is one."""
 
     def __str__(self) -> str:
         return f"{self.level}: {self.code} ({self.where}): {self.message}"
@@ -75,6 +81,7 @@ class Fault:
     """Whether this is the harmless case that the rule's `note_if` describes."""
     scope: Scope | None = None
     """If it is not the rule's."""
+    edit: Edit | None = None
 
     @classmethod
     def in_text(cls, text: str, span: Span, message: str, *, is_note: bool = False) -> "Fault":
@@ -145,7 +152,9 @@ class Rule(Generic[Result]):
     def _finding(self, fault: Fault) -> Finding:
         level, scope = "note" if fault.is_note else self.level, fault.scope or self.scope
         message, where, place = fault.message, fault.where, fault.place
-        return Finding(self.code, level, message, where, place.span, self.headline, place, scope)
+        return Finding(
+            self.code, level, message, where, place.span, self.headline, place, scope, fault.edit
+        )
 
 
 @dataclass(frozen=True)

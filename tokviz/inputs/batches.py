@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from tokviz import settings
 from tokviz.errors import TokvizError
-from tokviz.inputs.ids import Row, parse_ids
+from tokviz.inputs.ids import SCORES, Row, is_other_column, parse_ids
 
 IGNORED_ID = -100
 
@@ -20,6 +21,7 @@ _NOT_IDS = (
     "offset_mapping",
     "length",
     "lengths",
+    "seq_idx",
 )
 _LABELS = ("label", "label_ids", "labels")
 _BESIDE = ("attention_mask", "position_ids")
@@ -36,6 +38,8 @@ class Sample:
     position_ids: list[int] | None = None
     label: int | None = None
     """The class of the whole row."""
+    has_scores: bool = False
+    """Whether its labels are numbers for the whole row: a score, or one for each class."""
     unread: tuple[str, ...] = ()
     """The columns that came with it in another shape, such as an attention mask of 4 dimensions."""
 
@@ -53,11 +57,13 @@ def _column_name(printed: str | None) -> str:
     return plain if plain.endswith((*_NOT_IDS, "input_ids")) else name
 
 
-def line_up(rows: list[Row]) -> list[Sample]:
-    """The inputs come first, with what fits them. Labels that are no classes also stand alone."""
-    named: dict[str, list[list[int]]] = defaultdict(list)
-    for row in rows:
-        named[_column_name(row.name)].append(row.ids)
+def line_up(rows: list[Row], *, shifted: bool = False) -> list[Sample]:
+    """The inputs come first, with what fits them. Labels that are no classes also stand alone.
+
+    `shifted` says that each label is the ID after its own.
+    """
+    named = _columns(rows)
+    has_scores = bool(named.pop(SCORES, None))
     names = [name for name in named if not name.endswith(_NOT_IDS)]
     if rows and not names:
         raise TokvizError("These are masks or positions, not token IDs. Paste input_ids with them.")
@@ -66,6 +72,8 @@ def line_up(rows: list[Row]) -> list[Sample]:
     first, *others = sorted(names, key=lambda name: (name != "input_ids", name == "labels"))
     inputs = named[first]
     classes = _classes(named["labels"], inputs) if "labels" in others else None
+    has_scores |= "labels" in others and _is_multi_label(named["labels"], inputs)
+    is_for_tokens = "labels" in names and not (classes or has_scores)
 
     def title(name: str, index: int) -> str:
         return f"{name or 'row'}[{index}]" if len(named[name]) > 1 else name or "IDs"
@@ -75,8 +83,8 @@ def line_up(rows: list[Row]) -> list[Sample]:
         return named[name][index] if fits else None
 
     def labels(index: int) -> list[int] | None:
-        if "labels" in names:
-            return None if classes else beside("labels", index)
+        if is_for_tokens:
+            return beside("labels", index)
         masks = [beside(name, index) for name in _LOSS_MASKS if named.get(name)]
         if None in masks:
             raise TokvizError("A loss mask has another shape than the IDs. Paste all of both.")
@@ -90,22 +98,75 @@ def line_up(rows: list[Row]) -> list[Sample]:
             labels(index),
             beside("attention_mask", index),
             beside("position_ids", index),
-            classes[index] if classes else None,
+            classes[index] if classes and not has_scores else None,
+            has_scores,
             tuple(name for name in _BESIDE if named[name] and beside(name, index) is None),
         )
         for index, ids in enumerate(inputs)
     ]
-    alone = [name for name in others if not (classes and name == "labels")]
-    return samples + [
+    alone = [name for name in others if is_for_tokens or name != "labels"]
+    return list(map(_unshifted, samples) if shifted else samples) + [
         Sample(title(name, index), ids) for name in alone for index, ids in enumerate(named[name])
     ]
 
 
+def _columns(rows: list[Row]) -> dict[str, list[list[int]]]:
+    """Under transformers' names."""
+    named: dict[str, list[list[int]]] = defaultdict(list)
+    for row in rows:
+        named[_column_name(row.name)].append(row.ids)
+    if is_from_torchtune(rows):
+        named["input_ids"] = named.pop("tokens")
+        # Its mask is true where a token is ignored.
+        named["loss_mask"] = [[1 - bit for bit in row] for row in named.pop("mask", [])]
+    if "position_ids" not in named:
+        sizes = [[len(list(run)) for _, run in groupby(row)] for row in named.get("seq_idx", [])]
+        for lengths in named.get("seq_lengths", sizes):
+            settings.IDS.check(sum(map(abs, lengths)), "seq_lengths", "Check a part of the batch")
+            named["position_ids"].append([at for length in lengths for at in range(length)])
+    return named
+
+
+def is_from_torchtune(rows: list[Row]) -> bool:
+    names = {row.name for row in rows}
+    return "tokens" in names and "input_ids" not in names and bool(names & {"mask", "labels"})
+
+
+def _unshifted(sample: Sample) -> Sample:
+    """The last label may be a token that the inputs no longer have."""
+    if not sample.labels:
+        return sample
+    ids, mask, positions = [*sample.ids, IGNORED_ID], sample.attention_mask, sample.position_ids
+    labels, attended = [IGNORED_ID, *sample.labels], [*(mask or [1] * len(sample.ids)), 0]
+    for at in range(1, len(ids)):
+        if labels[at] != IGNORED_ID and attended[at - 1] and not attended[at]:
+            ids[at], attended[at] = labels[at], 1
+            break
+    size = len(ids) - (ids[-1] == IGNORED_ID)
+    return replace(
+        sample,
+        ids=ids[:size],
+        labels=labels[:size],
+        attention_mask=mask and attended[:size],
+        position_ids=positions and [*positions, positions[-1] + 1][:size],
+    )
+
+
 def _classes(labels: list[list[int]], inputs: list[list[int]]) -> list[int] | None:
-    """One label for each row, as in sequence classification."""
+    """One label for each row, as in sequence classification, or for each group of choices."""
     flat = [label for row in labels for label in row]
-    is_one_each = len(flat) == len(inputs) and len(labels) in (1, len(inputs))
-    return flat if is_one_each and any(len(ids) > 1 for ids in inputs) else None
+    if not flat or len(labels) not in (1, len(flat)) or all(len(ids) < 2 for ids in inputs):
+        return None
+    choices, rest = divmod(len(inputs), len(flat))
+    if rest or not choices or (choices > 1 and not all(0 <= each < choices for each in flat)):
+        return None
+    return flat if choices == 1 else [int(at == right) for right in flat for at in range(choices)]
+
+
+def _is_multi_label(labels: list[list[int]], inputs: list[list[int]]) -> bool:
+    widths = set(map(len, labels))
+    is_table = len(labels) == len(inputs) and len(widths) == 1 and widths != {len(inputs[0])}
+    return is_table and max(widths) > 1 and all(set(row) <= {0, 1} for row in labels)
 
 
 def rows_of(batch: object) -> list[Row]:
@@ -119,11 +180,11 @@ def rows_of(batch: object) -> list[Row]:
             "mapping with input_ids."
         )
     rows = [
-        Row(key, ids)
+        row
         for part in parts
         for key, value in part.items()
-        if _column_name(str(key)).endswith(("input_ids", "labels", *_BESIDE, *_LOSS_MASKS))
-        for ids in _as_rows(key, value)
+        if _is_read(str(key), part)
+        for row in _as_rows(key, value)
     ]
     if not rows:
         raise TokvizError("The batch has no input_ids. Give what the collator returns.")
@@ -131,21 +192,37 @@ def rows_of(batch: object) -> list[Row]:
     return rows
 
 
-def _as_rows(key: str, value: Any) -> list[list[int]]:
+def _is_read(key: str, batch: Mapping[str, Any]) -> bool:
+    if key in ("tokens", "mask"):
+        return "tokens" in batch and "input_ids" not in batch
+    names = ("input_ids", "labels", "seq_idx", "seq_lengths", *_BESIDE, *_LOSS_MASKS)
+    return _column_name(key).endswith(names) and not is_other_column(key)
+
+
+def _as_rows(key: str, value: Any) -> list[Row]:
     value = _plain(value)
     if value is None:
         return []
     value = value if isinstance(value, list) else [value]
-    rows = value if value and all(isinstance(each, list) for each in value) else [value]
-    if all(isinstance(each, int) for row in rows for each in row):
+    rows = value if _is_nested(value) else [value]
+    if all(map(_is_nested, rows)):  # several choices for each question
+        rows = [choice for row in rows for choice in row]
+    kinds = {type(each) for row in rows for each in row}
+    if kinds <= {int, bool}:
         if any(row and max(map(abs, row)) >= _LARGEST_ID for row in rows):
             raise TokvizError(f"{key} has a number that is too long for an ID. Give token IDs.")
-        return [list(map(int, row)) for row in rows]
+        return [Row(key, list(map(int, row))) for row in rows]
+    if _column_name(key) == "labels" and kinds <= {int, float}:
+        return [Row(SCORES)]
     if _column_name(key) in _BESIDE:  # some have more dimensions, and then fit no row
-        return [[]]
+        return [Row(key)]
     raise TokvizError(
         f"{key} is not rows of whole numbers. Give lists, an array or a tensor of them."
     )
+
+
+def _is_nested(values: list[Any]) -> bool:
+    return bool(values) and all(isinstance(each, list) for each in values)
 
 
 def _plain(value: Any) -> Any:

@@ -13,6 +13,15 @@ _DEEPEST = 16
 _CLOSERS = {"[": "]", "(": ")", "{": "}", "<": ">"}
 _ID_NAMES = ("input_ids", "token_ids", "labels")
 _WRAPPED_VALUE = ("numpy", "data")
+_OTHER_COLUMN = re.compile(
+    r"cu_seq_lens|max_length_|num_items|_logps|margin|pixel_|_grid_|image_|input_(features|values)"
+    r"|perm_mask|target_mapping|_positions|^KL_|^loss$"
+)
+_TRUTH = {"True": 1, "true": 1, "False": 0, "false": 0}
+_FRACTION = re.compile(r"[-−]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
+
+SCORES = "labels with fractions"
+"""The name of the empty row that stands for them, as in regression."""
 
 _GAP = r"[\s,;，；、\ufeff]"
 _NUMBER = r"[-−]?\d{1,18}+(?:\.0?+)?+(?![\w.-])"
@@ -96,7 +105,15 @@ def read_ids(text: str) -> PrintedIds:
         kind = word.lastgroup
         if kind in ("gap", "metadata", "prefix", "prompt", "full_stop"):
             continue
-        if kind in ("command", "lead"):  # what it asks for names what it prints
+        if kind in ("numbers", "stray") and is_other_column(name or ""):
+            pass
+        elif kind == "stray" and name in ("label", "labels") and _is_a_score(word):
+            rows.append(Row(SCORES))
+        elif word[0] in _TRUTH and (name or "").endswith(("mask", "masks", "label")):
+            if row is None:
+                rows.append(row := Row(name))
+            row.ids.append(_TRUTH[word[0]])
+        elif kind in ("command", "lead"):  # what it asks for names what it prints
             leads += [word[0].strip()] if kind == "lead" else []
             asked = re.findall(_BATCH_KEY, word[0])
             name, row = (asked[0] if len(asked) == 1 else None), None
@@ -116,7 +133,7 @@ def read_ids(text: str) -> PrintedIds:
             row = row if kind == "wrapper" else None
         elif kind == "close":
             opening = _closed_by(word, brackets.pop())
-            if opening is previous and word[0] == "]":
+            if opening is previous and word[0] == "]" and not is_other_column(name or ""):
                 rows.append(Row(name))
             row = row if opening.lastgroup == "wrapper" else None
             name = brackets[-1].name
@@ -132,6 +149,16 @@ def read_ids(text: str) -> PrintedIds:
     settings.IDS.check(sum(len(each.ids) for each in rows), "The input", "Paste fewer IDs")
     skipped = listing((quote(lead, 120) for lead in leads), 2)
     return PrintedIds(rows, f"Skipped as the words of a log: {skipped}." if leads else None)
+
+
+def is_other_column(name: str) -> bool:
+    """Whether collators put it beside the IDs, and it says nothing of them."""
+    return _OTHER_COLUMN.search(name) is not None
+
+
+def _is_a_score(word: re.Match[str]) -> bool:
+    """Labels may have fractions only in a batch that has IDs too."""
+    return bool(_FRACTION.fullmatch(word[0])) and "input_ids" in word.string
 
 
 def _words(text: str, is_outside_brackets: Callable[[], bool]) -> Iterator[re.Match[str]]:
@@ -179,7 +206,7 @@ def _stray(word: re.Match[str]) -> TokvizError:
         return _refusal(word, "shows that the array was cut short", fix)
     if re.fullmatch(r"[-−]?\d+", word[0]):
         return _refusal(word, "is too long for an ID", "Put spaces or commas between the IDs.")
-    if re.fullmatch(r"[-−]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", word[0]):
+    if _FRACTION.fullmatch(word[0]):
         return _refusal(word, "is not a whole number", "Paste token IDs, not scores or weights.")
     return _refusal(
         word, "is not an ID", "Remove it, so that only whole numbers and brackets stay."

@@ -1,8 +1,8 @@
 """The rules for a model's IDs. A false alarm costs more than a miss."""
 
-import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tokviz.chat import rules as chat_rules
 from tokviz.chat import stops
@@ -10,6 +10,7 @@ from tokviz.core import published
 from tokviz.core import rules as text_rules
 from tokviz.core.model_kind import ModelKind
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
+from tokviz.findings.edits import Edit
 from tokviz.models.differences import first_difference, probes_for
 from tokviz.models.model import Model
 from tokviz.sources.checkpoint import ADAPTER, CONFIG, GENERATION
@@ -31,8 +32,12 @@ def in_file(file: str, key: str | None, message: str, *, is_note: bool = False) 
     return Fault(message, f"{file}, {key}" if key else file, Place(file=file, key=key), is_note)
 
 
+def to_edit(problem: str, edit: Edit) -> Fault:
+    return replace(in_file(edit.file, edit.key, f"{problem} {edit.sentence}"), edit=edit)
+
+
 def _edit(file: str, key: str, value: object) -> str:
-    return f"In {file}, set “{json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}”."
+    return Edit(file, key, value).sentence
 
 
 def _gguf_edit(key: str, value: object) -> str:
@@ -78,19 +83,19 @@ def never_stops(model: Model) -> Iterator[Fault]:
         )
         yield in_file(model.template_file, "chat_template", message)
         return
-    if model.checkpoint.gguf:
-        program, others = "llama.cpp", ""
-        key, fix = f"{PREFIX}eot_token_id", _gguf_edit("eot_token_id", ending[0])
-    else:
-        is_eos = model.tokenizer.role_ids.get("eos_token") in ending
-        vllm = "does stop, as that is the tokenizer's EOS" if is_eos else "does not stop either"
-        program, others = "transformers' generate", f"vLLM {vllm}. For llama.cpp, check the GGUF. "
-        key, fix = "eos_token_id", _edit(file, "eos_token_id", [*stop_ids, ending[0]])
     ends = f"only on {named(model, stop_ids)}" if stop_ids else "on no token"
-    message = (
-        f"A reply ends with {named(model, ending[:1])}, but {program} stops {ends}. {others}{fix}"
+    problem = f"A reply ends with {named(model, ending[:1])}, but"
+    if model.checkpoint.gguf:
+        message = f"{problem} llama.cpp stops {ends}. {_gguf_edit('eot_token_id', ending[0])}"
+        yield in_file(file, f"{PREFIX}eot_token_id", message)
+        return
+    is_eos = model.tokenizer.role_ids.get("eos_token") in ending
+    vllm = "does stop, as that is the tokenizer's EOS" if is_eos else "does not stop either"
+    yield to_edit(
+        f"{problem} transformers' generate stops {ends}. vLLM {vllm}. "
+        "For llama.cpp, check the GGUF.",
+        Edit(file, "eos_token_id", [*stop_ids, ending[0]]),
     )
-    yield in_file(file, key, message)
 
 
 @RULES.rule(
@@ -125,10 +130,9 @@ def special_ids_disagree(model: Model) -> Iterator[Fault]:
                 fixed = [*ids, right] if role == "eos" and _exist(model, ids) else right
                 message = (
                     f"{file} has {named(model, ids)}, and the tokenizer has "
-                    f"{named(model, [] if right is None else [right])}. {harm} "
-                    f"{_edit(file, key, fixed)}"
+                    f"{named(model, [] if right is None else [right])}. {harm}"
                 )
-                yield in_file(file, key, message)
+                yield to_edit(message, Edit(file, key, fixed))
     if model.checkpoint.stop_file is None and (
         model.generates or not model.tokenizer.declared_kind
     ):

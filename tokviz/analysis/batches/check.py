@@ -1,64 +1,21 @@
 """`check_batch`: each row of a batch, decoded, with what its labels train."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tokviz.analysis.batches.labels import Task, task_of, uses
-from tokviz.analysis.batches.rules import RULES
-from tokviz.analysis.ids.decoding import Detokenization, detokenize
-from tokviz.core.characters import Ints
+from tokviz.analysis.batches.blocks import are_blocks, as_blocks
+from tokviz.analysis.batches.labels import Task, tasks_of
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.core.objects import as_tokenizer
-from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.drawable import Drawable
 from tokviz.errors import TokvizError
 from tokviz.findings import Finding, Outcomes
 from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
-from tokviz.inputs.batches import Sample, line_up, rows_of
+from tokviz.inputs.batches import Sample, is_from_torchtune, line_up, rows_of
+from tokviz.inputs.ids import Row
 from tokviz.lazy import cached_property
 from tokviz.wording import plural
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class BatchRow(Drawable):
-    tokenizer: Tokenizer
-    sample: Sample
-    task: Task
-    skip_special_tokens: bool = False
-
-    @property
-    def name(self) -> str:
-        return self.sample.name
-
-    @property
-    def ids(self) -> list[int]:
-        return self.sample.ids
-
-    @cached_property
-    def decoded(self) -> Detokenization:
-        return detokenize(self.tokenizer, self.ids, skip_special_tokens=self.skip_special_tokens)
-
-    @property
-    def text(self) -> str:
-        return self.decoded.text
-
-    @property
-    def tokens(self) -> Tokenization:
-        return self.decoded.tokens
-
-    @cached_property
-    def uses(self) -> Ints | None:
-        """The `Use` of each token, if labels or an attention mask came with the IDs."""
-        return uses(self.sample, self.task)
-
-    @cached_property
-    def outcomes(self) -> Outcomes:
-        return self.decoded.outcomes + RULES.run(self)
-
-    @property
-    def findings(self) -> list[Finding]:
-        return self.outcomes.findings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,6 +24,7 @@ class BatchCheck(Checked):
     """The inputs, and after them the labels of an encoder-decoder."""
     other_rows: list[BatchRow]
     """Rows that repeat those, such as a causal model's labels. They are decoded and not checked."""
+    reading_notices: tuple[str, ...] = ()
 
     @cached_property
     def findings_by_row(self) -> list[list[Finding]]:
@@ -95,9 +53,15 @@ class BatchCheck(Checked):
             f"a batch of {plural(size, 'row')}, with the tokenizer {tokenizer.name}",
             outcomes,
             details=[] if self.has_labels else ["It has no labels, so only its IDs were checked."],
-            notices=tokenizer.kind_notices if self.has_labels else [],
+            notices=list(dict.fromkeys(self._notices())) if self.has_labels else [],
             advice=BEFORE_TRAINING if self.has_labels else "",
         )
+
+    def _notices(self) -> Iterator[str]:
+        yield from self.reading_notices
+        yield from self.rows[0].tokenizer.kind_notices
+        for row in self.rows:
+            yield from row.notices
 
     def _placed(self, finding: Finding, row: BatchRow) -> Finding:
         if len(self.rows) == 1 and row.task == Task.NONE:
@@ -107,13 +71,40 @@ class BatchCheck(Checked):
         return replace(finding, where=where, place=replace(finding.place, row=int(index) + 1))
 
 
-def check_batch(tok: Tokenizer, batch: Mapping[str, Any] | str) -> BatchCheck:
-    """`batch` is what a collator returns, with lists, arrays or tensors, or its printed text."""
-    tok = as_tokenizer(tok)
-    samples = line_up(rows_of(batch))
-    if not any(sample.ids for sample in samples):
+def check_batch(
+    tok: Tokenizer, batch: Mapping[str, Any] | str, *, shifted: bool = False
+) -> BatchCheck:
+    """`batch` is what a collator returns, with lists, arrays or tensors, or its printed text.
+
+    `shifted` says that each label is already the ID after its own, as in torchtune.
+    """
+    tok, rows = as_tokenizer(tok), rows_of(batch)
+    if not any(row.ids for row in rows):
         raise TokvizError("The batch is empty. Give what the collator returns.")
-    return check_samples(tok, samples)
+    return check_rows(tok, rows, shifted=shifted)
+
+
+def check_rows(
+    tokenizer: Tokenizer,
+    rows: list[Row],
+    skip_special_tokens: bool = False,
+    *,
+    shifted: bool = False,
+) -> BatchCheck:
+    is_taken = not shifted and is_from_torchtune(rows) and any(row.name == "labels" for row in rows)
+    samples = line_up(rows, shifted=shifted or is_taken) or [Sample("IDs", [])]
+    notices = ("These keys are torchtune's, so the labels were taken as shifted by one.",)
+    check = check_samples(tokenizer, samples, skip_special_tokens)
+    return replace(check, reading_notices=notices) if is_taken else check
+
+
+def input_rows(
+    tokenizer: Tokenizer, inputs: list[Sample], columns: set[str], skip_special_tokens: bool = False
+) -> list[BatchRow]:
+    """`columns` names all that the batch has."""
+    with_tasks = zip(inputs, tasks_of(tokenizer, inputs, columns), strict=True)
+    rows = [BatchRow(tokenizer, *each, skip_special_tokens) for each in with_tasks]
+    return as_blocks(rows) if are_blocks(rows) else rows
 
 
 def check_samples(
@@ -121,10 +112,8 @@ def check_samples(
 ) -> BatchCheck:
     columns = {sample.column for sample in samples}
     inputs = [sample for sample in samples if sample.column == samples[0].column]
-    tasks = [task_of(tokenizer, sample, columns) for sample in inputs]
-    rows = [
-        BatchRow(tokenizer, *each, skip_special_tokens) for each in zip(inputs, tasks, strict=True)
-    ]
+    rows = input_rows(tokenizer, inputs, columns, skip_special_tokens)
+    tasks = [row.task for row in rows]
     others = []
     for sample in samples[len(inputs) :]:
         is_labels = sample.column == "labels"

@@ -37,9 +37,17 @@ class Use(IntEnum):
     NOT_ATTENDED = 4
 
 
-def task_of(tokenizer: Tokenizer, sample: Sample, columns: set[str]) -> Task:
-    """For a row of inputs. `columns` names all that the batch has."""
-    if sample.label is not None:
+def tasks_of(tokenizer: Tokenizer, inputs: list[Sample], columns: set[str]) -> list[Task]:
+    """For the rows of inputs. `columns` names all that the batch has."""
+    tasks = [_task_of(tokenizer, sample, columns) for sample in inputs]
+    # A row in which no token became the mask token looks like something else.
+    if Task.MASKED_TOKEN in tasks and not tokenizer.is_causal:
+        return [Task.MASKED_TOKEN if each.labels else Task.UNALIGNED for each in inputs]
+    return tasks
+
+
+def _task_of(tokenizer: Tokenizer, sample: Sample, columns: set[str]) -> Task:
+    if sample.labels is None and (sample.label is not None or sample.has_scores):
         return Task.CLASSES
     if sample.labels is None and "labels" not in columns:
         return Task.NONE
@@ -51,7 +59,8 @@ def task_of(tokenizer: Tokenizer, sample: Sample, columns: set[str]) -> Task:
     ids, labels = np.array(sample.ids, np.int64), np.array(sample.labels, np.int64)
     has_label = labels != IGNORED_ID
     is_small = has_label.any() and labels[has_label].max() < _MOST_CLASSES
-    if (ids[has_label] == tokenizer.role_ids.get("mask_token")).any() and not is_small:
+    on_mask = ids[has_label] == tokenizer.role_ids.get("mask_token")
+    if on_mask.any() and (on_mask.mean() >= 0.5 or not is_small):
         return Task.MASKED_TOKEN
     if (labels == ids)[has_label].all():
         return Task.NEXT_TOKEN

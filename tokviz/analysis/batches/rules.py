@@ -1,12 +1,12 @@
 """The rules for a row of a batch."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tokviz.analysis.batches.labels import Task, Use, shift_of
+from tokviz.analysis.batches.turns import Dialogue
 from tokviz.chat import content_rules, stops
 from tokviz.chat import rules as chat_rules
 from tokviz.core.characters import Flags, Ints
@@ -15,14 +15,13 @@ from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.wording import plural, quote
 
 if TYPE_CHECKING:
-    from tokviz.analysis.batches.check import BatchRow
+    from tokviz.analysis.batches.row import BatchRow
 
 RULES: RuleSet["BatchRow"] = RuleSet(
     "Batches",
     "These come from the Detokenize page, `check_batch` and `tokviz decode`, with those for IDs.",
 )
 
-_SHORTEST_PADDING = 2
 _NEAR = 3  # tokens. A template may write a newline or two after the stop token.
 
 
@@ -57,10 +56,6 @@ def _check_is_read(row: "BatchRow", column: str) -> None:
         raise NotChecked(f"The {column}: it has another shape than the IDs.", ran_in_part=True)
 
 
-def _has_label(row: "BatchRow") -> Flags:
-    return np.zeros(len(row.ids), bool) if row.uses is None else row.uses <= Use.OTHER_LABEL
-
-
 def _first(row: "BatchRow", flags: Flags, message: str) -> Iterator[Fault]:
     if flags.any():
         yield fault_on_token(row.tokens, int(flags.argmax()), message)
@@ -69,19 +64,28 @@ def _first(row: "BatchRow", flags: Flags, message: str) -> Iterator[Fault]:
 @RULES.reuse(
     content_rules.nothing_trained,
     only_if=_may_be_generated,  # an encoder's short row may have had no token masked, by chance
-    cause="Every label is -100, so the loss is NaN or 0.",
+    cause="Every label is -100, so the loss is NaN or 0, or a conversation has no reply.",
     fix="Check the mask. A marker for the reply must end on a token boundary, and the reply must "
     "start within the maximum length.",
 )
 def nothing_trained(row: "BatchRow") -> Iterator[Fault]:
     _check_the_kind(row)
-    if not _has_label(row).any():
+    if row.is_block:  # a block may lie wholly in a prompt
+        return
+    if not row.has_label.any():
         message = (
             "Every label is -100, so this row teaches nothing, and a batch of such rows has a NaN "
             "loss. Check that the reply's marker matches these tokens, and that truncation has not "
             "cut the reply off."
         )
         yield Fault(message, "the labels", Place(key="labels"))
+    elif unanswered := [each for each in row.dialogues.values() if not each.replies]:
+        header = quote(min(unanswered[0].markers.replies, key=len))
+        message = (
+            f"This conversation has no {header}, so no reply is trained. Raise the maximum length "
+            "if the row was cut, or else name the replies' role assistant."
+        )
+        yield fault_on_token(row.tokens, unanswered[0].known.stop - 1, message)
 
 
 @RULES.rule(
@@ -98,9 +102,9 @@ def labels_shifted(row: "BatchRow") -> Iterator[Fault]:
         message = (
             f"Each label is the ID {plural(abs(shift), 'place')} {side} its own. A transformers "
             "model shifts labels itself, so it learns the wrong token. Use labels = input_ids, "
-            "with -100 where there is no loss."
+            "with -100 where there is no loss. If your loss wants them shifted, pass shifted=True."
         )
-        yield from _first(row, _has_label(row), message)
+        yield from _first(row, row.has_label, message)
 
 
 @RULES.rule(
@@ -129,21 +133,6 @@ def labels_unaligned(row: "BatchRow") -> Iterator[Fault]:
         yield from _first(row, row.uses == Use.OTHER_LABEL, message)
 
 
-def _padding(row: "BatchRow") -> Flags:
-    if row.sample.attention_mask is not None:
-        return ~np.array(row.sample.attention_mask, bool)
-    tokenizer = row.tokenizer
-    is_pad: Flags = row.tokens.id_array == tokenizer.padding_id
-    if tokenizer.padding_id != tokenizer.role_ids.get("eos_token"):
-        return is_pad
-    # Where the EOS pads, only a run of it at either end of the row is padding.
-    leading, trailing = (np.logical_and.accumulate(each) for each in (is_pad, is_pad[::-1]))
-    after_the_eos = np.append(False, trailing[::-1][:-1]) if len(is_pad) else trailing
-    runs = [run for run in (leading, after_the_eos) if run.sum() >= _SHORTEST_PADDING]
-    padding: Flags = np.logical_or.reduce([np.zeros_like(is_pad), *runs])
-    return padding
-
-
 @RULES.rule(
     "padding-trained",
     only_if=lambda row: row.task == Task.TARGET or (row.sample.labels and row.task != Task.SOURCE),
@@ -156,19 +145,13 @@ def padding_trained(row: "BatchRow") -> Iterator[Fault]:
         raise NotChecked(
             "Whether padding is trained: there is no attention_mask, and no pad token."
         )
-    trained = _padding(row) & _has_label(row)
+    trained = row.padding & row.has_label
     message = (
         f"The loss counts {plural(int(trained.sum()), 'padding token')}, which hides how well the "
         "rest is learnt. Set their labels to -100."
     )
     yield from _first(row, trained, message)
     _check_is_read(row, "attention_mask")
-
-
-def _document_starts(row: "BatchRow") -> list[int]:
-    """Packing puts several documents in a row, and their positions each start at 0."""
-    positions = np.array(row.sample.position_ids or [], np.int64)
-    return sorted({0, *np.flatnonzero(positions == 0).tolist()})
 
 
 @RULES.rule(
@@ -178,7 +161,7 @@ def _document_starts(row: "BatchRow") -> list[int]:
     fix="Tokenize the later parts with `add_special_tokens=False`.",
 )
 def inner_bos(row: "BatchRow") -> Iterator[Fault]:
-    tokenizer, ids = row.tokenizer, row.tokens.id_array
+    tokenizer, ids = row.tokenizer, row.original.tokens.id_array
     bos, eos = (tokenizer.role_ids.get(role) for role in ("bos_token", "eos_token"))
     if bos in (None, eos, tokenizer.padding_id) or not len(ids):
         return
@@ -186,9 +169,12 @@ def inner_bos(row: "BatchRow") -> Iterator[Fault]:
     begins_turns = any(token in template for template in tokenizer.chat_templates.values())
     if begins_turns and bos not in tokenizer.prefix_ids:
         return
-    may_precede = (ids == bos) | (ids == eos) | _padding(row) | (ids < 0)
+    may_precede = (ids == bos) | (ids == eos) | row.padding | (ids < 0)
     is_inner = (ids == bos) & ~np.append(True, may_precede[:-1])
-    is_inner[_document_starts(row)] = False
+    is_inner[[each.start for each in row.documents]] = False
+    # A conversation may begin with one, after the white space that ends the one before.
+    for reply in (each for found in row.dialogues.values() for each in found.replies):
+        is_inner[reply.end : reply.end + _NEAR] &= not row.is_block
     message = (
         f"{quote(token)} is in the middle of the text, where it never is at inference. "
         "Tokenize the later parts with add_special_tokens=False."
@@ -199,35 +185,66 @@ def inner_bos(row: "BatchRow") -> Iterator[Fault]:
 @RULES.reuse(
     chat_rules.stop_token_not_trained,
     only_if=_may_be_generated,
-    cause="A row or a packed document has no stop token with a label, or the one after a reply has "
-    "the label -100.",
+    cause="A reply, a row or a packed document has no stop token with a label. Blocks that are cut "
+    "from a stream need none at their end.",
     fix="End the text with the stop token, and give it a label. If it is also the pad token, mask "
     "the labels by `attention_mask`.",
 )
 def stop_token_not_trained(row: "BatchRow") -> Iterator[Fault]:
     _check_the_kind(row)
-    tokenizer, ids, has_label = row.tokenizer, row.tokens.id_array, _has_label(row)
-    if not has_label.any():  # nothing-trained says so
-        return
-    follows_a_label = np.append(False, has_label[:-1])
-    candidates = set(ids[has_label | follows_a_label].tolist())
-    is_stop = np.isin(ids, [each for each in candidates if stops.is_stop(tokenizer, each)])
-    trained_stops = is_stop & has_label
-    is_after_a_stop = np.convolve(trained_stops, np.ones(_NEAR + 1))[: len(ids)] > 0
-    is_masked = is_stop & follows_a_label & (row.uses == Use.NOT_TRAINED) & ~is_after_a_stop
-    if is_masked.any():
-        stop, fix = int(ids[is_masked.argmax()]), "Give it a label."
-        if stop == tokenizer.padding_id:
-            fix = "It also pads. To keep its label, mask by attention_mask and not by the pad ID."
-        token = quote(tokenizer.piece(stop))
-        message = f"The {token} after the trained text has the label -100. {fix}"
-        yield from _first(row, is_masked, message)
-        return
-    for start, end in pairwise([*_document_starts(row), len(ids)]):
-        if has_label[start:end].any() and not trained_stops[start:end].any():
-            yield _no_stop_token(row, start + np.flatnonzero(has_label[start:end]))
+    for document in row.documents:
+        if document in row.dialogues:
+            yield from _in_replies(row, row.dialogues[document])
+        elif fault := _in_text(row, document):
+            yield fault
             return
     _check_is_read(row, "position_ids")
+
+
+def _masked_stop(row: "BatchRow", position: int) -> Fault:
+    stop, fix = row.ids[position], "Give it a label."
+    if stop == row.tokenizer.padding_id:
+        fix = "It also pads. To keep its label, mask by attention_mask and not by the pad ID."
+    token = quote(row.tokenizer.piece(stop))
+    message = f"The {token} after the trained text has the label -100. {fix}"
+    return fault_on_token(row.tokens, position, message)
+
+
+def _in_replies(row: "BatchRow", dialogue: Dialogue) -> Iterator[Fault]:
+    for reply in dialogue.replies:
+        is_last = reply.end == dialogue.known.stop
+        if not row.has_label[reply.start : reply.end].any() or (is_last and row.is_block):
+            continue
+        if reply.has_stop:
+            yield from [] if row.has_label[reply.end] else [_masked_stop(row, reply.end)]
+            continue
+        endings = [*stops.template_ending(row.tokenizer)[:1], *sorted(dialogue.markers.endings)]
+        ending = endings[-1 if dialogue.markers.guessed_format else 0] if endings else None
+        name = "a stop token" if ending is None else quote(row.tokenizer.piece(ending))
+        fix = (
+            "Raise the maximum length if the row was cut here, or else append it with a label."
+            if is_last
+            else "Write it after each reply, with a label."
+        )
+        yield fault_on_token(row.tokens, reply.end - 1, f"This reply ends without {name}. {fix}")
+
+
+def _in_text(row: "BatchRow", document: range) -> Fault | None:
+    start, end = document.start, document.stop
+    ids, has_label = row.tokens.id_array[start:end], row.has_label[start:end]
+    if not has_label.any():  # nothing-trained says so
+        return None
+    follows_a_label = np.append(False, has_label[:-1])
+    candidates = set(ids[has_label | follows_a_label].tolist())
+    is_stop = np.isin(ids, [each for each in candidates if stops.is_stop(row.tokenizer, each)])
+    trained_stops = is_stop & has_label
+    is_after_a_stop = np.convolve(trained_stops, np.ones(_NEAR + 1))[: len(ids)] > 0
+    is_masked = is_stop & follows_a_label & ~has_label & ~is_after_a_stop
+    if is_masked.any():
+        return _masked_stop(row, start + int(is_masked.argmax()))
+    if trained_stops.any() or 0 < row.block_size <= len(document):
+        return None
+    return _no_stop_token(row, start + np.flatnonzero(has_label))
 
 
 def _no_stop_token(row: "BatchRow", trained: Ints) -> Fault:
@@ -267,4 +284,4 @@ def right_padded(row: "BatchRow") -> Iterator[Fault]:
             "That is right for training. To generate from this batch, set padding_side to left, "
             "or the model continues from the padding."
         )
-        yield from _first(row, _padding(row), message)
+        yield from _first(row, row.padding, message)

@@ -1,5 +1,8 @@
 """Whether IDs are what the tokenizer would give for their own text."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +22,15 @@ class Departure(NamedTuple):
     canonical: list[int]
 
 
-def first_departure(tokens: Tokenization) -> Departure | None:
-    """Special and added tokens split a text for the tokenizer, so each stretch stands alone."""
+def first_departure(tokens: Tokenization, cuts: Sequence[int] = ()) -> Departure | None:
+    """Special and added tokens split a text for the tokenizer, so each stretch stands alone.
+
+    `cuts` are the positions, in order, before which a longer text may have been cut.
+    """
     backend = tokens.tokenizer.backend
-    is_hole = np.pad(np.isin(tokens.kinds, _HOLES), (0, 1)).tolist()  # and so is_hole[-1] is False
-    whole = (_whole_words(tokens, is_hole, *run) for run in runs(tokens.kinds == Kind.REGULAR))
+    holes = np.flatnonzero(np.isin(tokens.kinds, _HOLES)).tolist()
+    edges = {*cuts, *holes, *(at + 1 for at in holes)}
+    whole = (_whole_words(tokens, edges, *run) for run in _stretches(tokens, cuts))
     stretches = [(start, end) for start, end in whole if start < end]
     rows = [tokens.ids[start:end] for start, end in stretches]
     again = backend.encode([backend.decode(row) for row in rows])
@@ -33,17 +40,20 @@ def first_departure(tokens: Tokenization) -> Departure | None:
     return None
 
 
-def _whole_words(
-    tokens: Tokenization, is_hole: list[bool], start: int, end: int
-) -> tuple[int, int]:
-    """A word beside a hole, such as -100, is only a part, and would be encoded differently."""
+def _stretches(tokens: Tokenization, cuts: Sequence[int]) -> Iterator[tuple[int, int]]:
+    for start, end in runs(tokens.kinds == Kind.REGULAR):
+        yield from pairwise([start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end])
+
+
+def _whole_words(tokens: Tokenization, edges: set[int], start: int, end: int) -> tuple[int, int]:
+    """A word beside a cut or a hole, such as -100, may be a part, which is encoded differently."""
 
     def begins_word(index: int) -> bool:
         return tokens.text[tokens.starts[index] : tokens.ends[index]].startswith(" ")
 
-    if is_hole[start - 1]:
+    if start in edges:
         start = next(filter(begins_word, range(start, end)), end)
-    if is_hole[end]:
+    if end in edges:
         end = next(filter(begins_word, reversed(range(start, end))), start)
     return start, end
 

@@ -27,6 +27,8 @@ class Detokenization(Drawable):
     """What transformers decodes, with a mark in the place of each ID that it would skip."""
     tokens: Tokenization
     """The same for the token view, where the bytes of a broken character are written out."""
+    cuts: tuple[int, ...] = ()
+    """The positions before which a trainer may have cut a longer text."""
 
     @cached_property
     def outcomes(self) -> Outcomes:

@@ -67,7 +67,7 @@ def double_eos(result: "Detokenization") -> Iterator[Fault]:
 def not_canonical(result: "Detokenization") -> Iterator[Fault]:
     if not result.tokens.tokenizer.can_encode:
         raise NotChecked("Whether the tokenizer gives these IDs: it cannot tokenize here.")
-    if departure := first_departure(result.tokens):
+    if departure := first_departure(result.tokens, result.cuts):
         tokenizer, (start, given, canonical) = result.tokens.tokenizer, departure
         message, offset = _broken_character(tokenizer, given) or _other_split(
             tokenizer, given, canonical

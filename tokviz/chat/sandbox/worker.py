@@ -108,6 +108,8 @@ def _die_after(processor_seconds: int) -> None:
 
 
 def main() -> None:
+    # Where PyTorch is installed, transformers would take seconds to import it.
+    sys.modules["torch"] = None  # type: ignore[assignment]
     Template("", {}).run([])  # warm up
     _limit_memory(_NO_LIMIT)  # this notes the size at rest
     print(flush=True)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import streamlit as st
 
 from tokviz import Tokenizer, TokvizError
-from tokviz.analysis.batches.check import BatchCheck, BatchRow, check_samples
+from tokviz.analysis.batches.check import BatchCheck, check_rows
 from tokviz.analysis.batches.labels import Task, Use
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.core.kinds import Kind
 from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
 from tokviz.display.shading import by_use
-from tokviz.inputs.batches import Sample, line_up
 from tokviz.inputs.ids import read_ids
 from tokviz.ui.examples.texts import printed_ids
 from tokviz.ui.parts import alerts, panels, token_view, widgets
@@ -77,7 +77,7 @@ def scene(
 
 def _checked(tokenizer: Tokenizer, text: str, skip: bool) -> tuple[BatchCheck, str | None]:
     rows, notice = read_ids(text)
-    return check_samples(tokenizer, line_up(rows) or [Sample("IDs", [])], skip), notice
+    return check_rows(tokenizer, rows, skip), notice
 
 
 def findings(batch: BatchCheck) -> None:

@@ -1,6 +1,6 @@
 """The dataset, the options, and the run of the audit."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -13,6 +13,7 @@ from tokviz.datasets.rows import AuditRow
 from tokviz.inputs.json_files import parse_json
 from tokviz.inputs.rows import numbered
 from tokviz.inputs.uploads import Upload
+from tokviz.training.setup import Setup
 from tokviz.ui.examples.dataset import ROWS
 from tokviz.ui.parts import uploads, widgets
 from tokviz.ui.screens.chat_templates import template
@@ -24,10 +25,8 @@ _LONGEST = 10**7
 
 
 class Job(NamedTuple):
-    tokenizer: Tokenizer
+    setup: Setup
     files: list[Upload]
-    template: str | None
-    variables: dict[str, Any]
     has_scores: bool = False
     """An audit is made again once the embeddings have been read."""
 
@@ -43,6 +42,7 @@ class Job(NamedTuple):
 def options() -> None:
     widgets.number("Maximum length", fields.AUDIT_MAX_LENGTH, _LONGEST)
     st.caption("Your trainer's. TRL cuts at 1,024 by default.")
+    widgets.choice("Train on", fields.AUDIT_LOSS)
     st.text_input(
         "Template variables",
         key=fields.AUDIT_VARIABLES.for_widget(),
@@ -65,7 +65,8 @@ def job(tokenizer: Tokenizer, chosen: list[Upload]) -> Job:
         raise TokvizError('The variables are not an object. Write them as {"name": value}.')
     limited = tokenizer.with_max_length(fields.AUDIT_MAX_LENGTH.get())
     has_scores = loading.has_scores(picker.selection())
-    return Job(limited, chosen, template.current(tokenizer), variables, has_scores)
+    setup = Setup(limited, template.current(tokenizer), variables, fields.AUDIT_LOSS.get())
+    return Job(setup, chosen, has_scores)
 
 
 def audited(job: Job) -> Audit:
@@ -73,7 +74,7 @@ def audited(job: Job) -> Audit:
     try:
         return cache.for_visitor(fields.AUDIT_REPORT, job, lambda: _run(job, progress))
     except NoTemplateError:
-        template.offer_a_starter(job.tokenizer)
+        template.offer_a_starter(job.setup.tokenizer)
 
 
 def _run(job: Job, progress: DeltaGenerator) -> Audit:
@@ -85,6 +86,6 @@ def _run(job: Job, progress: DeltaGenerator) -> Audit:
             progress.caption(f":material/hourglass: Auditing: {row.number:,} rows so far")
 
     weights = loading.weights(picker.selection())
-    audit = run_audit(job.tokenizer, job.dataset(), job.template, job.variables, on_row, weights)
+    audit = run_audit(job.setup, job.dataset(), on_row, weights)
     progress.empty()
     return audit

@@ -34,8 +34,11 @@ def draw(job: Job, audit: Audit, number: int) -> None:
             text = json.dumps(source.cells, ensure_ascii=False, default=str)
         _bad_text(text)
         return
-    alerts.findings(row.findings)
-    limit = job.tokenizer.max_length
+    of_the_whole = set(audit.rows["codes"][number - 1]) - set(row.codes)
+    alerts.findings(
+        [*row.findings, *(each for each in audit.findings if each.code in of_the_whole)]
+    )
+    limit = job.setup.tokenizer.max_length
     place = f" · {escape(row.where)}" if job.files else ""
     for sequence in row.sequences:
         large_inputs.take_turn(4 * len(sequence.result.ids))
@@ -57,6 +60,6 @@ def _bad_text(text: str) -> None:
 
 def _audited(job: Job, source: Row) -> AuditRow:
     try:
-        return next(audit_rows(job.tokenizer, [source], job.template, job.variables))
+        return next(audit_rows(job.setup, [source]))
     except TokvizError as error:  # alone, a row of no known shape is a dataset of none
         return AuditRow(1, source.where, str(error))

@@ -20,20 +20,40 @@ class Talk(NamedTuple):
     conversation: Conversation
     prompt_messages: int = 0
     """If it is not 0, only what follows these first messages is trained."""
+    is_prompt: bool = False
+    """Whether the trainer generates the reply."""
 
 
 class Text(NamedTuple):
     prompt: str
     completion: str
+    is_prompt: bool = False
 
 
 Example = Talk | Text | Sample
 Examples = dict[str, Example]
 """By their part of the row: "chosen" and "rejected", or "" for the only one."""
 
+PAIR = ("chosen", "rejected")
+
+_FIRST_ROLES = ("system", "developer", "user", "human")
+_OTHER_ANSWERS = {"response", "output", "target", "reply"}
+_TEXT_OR_MESSAGES = "a string, or a list of messages"
 _MESSAGES = ("messages", "conversations", "conversation")
 _BESIDE_MESSAGES = ("system", "tools", "documents", "chat_template_kwargs", *VARIABLE_KEYS)
-_BESIDE_IDS = ("labels", "attention_mask", "position_ids", "completion_mask", "assistant_masks")
+_BESIDE_IDS = (
+    "labels",
+    "seq_lengths",
+    "attention_mask",
+    "position_ids",
+    "completion_mask",
+    "assistant_masks",
+)
+_SHOULD_BE = {
+    **dict.fromkeys(("text", "instruction", "output"), "a string"),
+    **dict.fromkeys(_MESSAGES, "a list of messages"),
+    "input_ids": "a list of IDs",
+}
 _MAY_BE_JSON = (
     *_MESSAGES,
     "prompt",
@@ -60,16 +80,37 @@ def _messages_of(row: Cells) -> Any:
     return next((row[key] for key in _MESSAGES if key in row), None)
 
 
-def _completed(row: Cells, prompt: Any, completion: Any) -> Example:
-    if isinstance(prompt, str) and isinstance(completion, str):
-        check_plain([prompt, completion], "The row")
-        check_text_size(prompt + completion, "The row")
-        return Text(prompt, completion)
-    if isinstance(prompt, list) and isinstance(completion, list) and completion:
-        return _talk(row, prompt, completion)
-    raise TokvizError(
-        "The prompt and its answer must both be strings, or both be lists that hold messages."
-    )
+def _completed(row: Cells, prompt: Any, answer: Any, key: str = "completion") -> Example:
+    """Where only one of the two is a string, it is taken for a message."""
+    if isinstance(prompt, str) and isinstance(answer, str):
+        check_plain([prompt, answer], "The row")
+        check_text_size(prompt + answer, "The row")
+        return Text(prompt, answer)
+    return _talk(row, _as_messages(prompt, "prompt", "user"), _as_reply(answer, key))
+
+
+def _as_messages(value: Any, key: str, role: str) -> list[Any]:
+    if isinstance(value, str):
+        return [{"role": role, "content": value}]
+    if not (isinstance(value, list) or is_message(value)):
+        raise _wrong_field(key, f"of the type {type(value).__name__}")
+    return value if isinstance(value, list) else [value]
+
+
+def _as_reply(answer: Any, key: str) -> list[Any]:
+    if answer == []:
+        raise _wrong_field(key, "an empty list")
+    return _as_messages(answer, key, "assistant")
+
+
+def _wrong_field(key: str, what: str) -> TokvizError:
+    return TokvizError(f"{quote(key)} is {what}. Give {_SHOULD_BE.get(key, _TEXT_OR_MESSAGES)}.")
+
+
+def _string(row: Cells, key: str) -> str:
+    if not isinstance(value := row[key], str):
+        raise _wrong_field(key, f"of the type {type(value).__name__}")
+    return value
 
 
 def _alpaca_prompt(row: Cells) -> list[Cells]:
@@ -86,28 +127,23 @@ def _alpaca_prompt(row: Cells) -> list[Cells]:
     ]
 
 
-def _as_reply(answer: Any) -> Any:
-    if isinstance(answer, str):
-        return [{"role": "assistant", "content": answer}]
-    return [answer] if is_message(answer) else answer
-
-
 def _preference(row: Cells) -> Examples:
     answers = [row["chosen"], row["rejected"]]
     prompt = row.get("prompt", _alpaca_prompt(row) if "instruction" in row else _messages_of(row))
-    are_talks = all(isinstance(each, list) for each in answers)
-    if are_talks and (
-        not isinstance(prompt, list) or ("prompt" not in row and answers[0][:1] == prompt[:1])
-    ):
-        prompt, answers = _shared_start(answers)  # each answer is a whole conversation
-    elif prompt is None and all(isinstance(each, str) for each in answers):
+    are_strings = all(isinstance(each, str) for each in answers)
+    if not (are_strings and isinstance(prompt, str | None)):
+        answers = list(map(_as_reply, answers, PAIR))
+    are_whole = not are_strings and all(_role(each[0]) in _FIRST_ROLES for each in answers)
+    if prompt is None or (are_whole and not isinstance(row.get("prompt"), list)):
         prompt, answers = _shared_start(answers)
-    elif isinstance(prompt, list):
-        answers = list(map(_as_reply, answers))
     return {
-        part: _completed(row, prompt, answer)
-        for part, answer in zip(("chosen", "rejected"), answers, strict=True)
+        part: _completed(row, prompt, answer, part)
+        for part, answer in zip(PAIR, answers, strict=True)
     }
+
+
+def _role(message: Any) -> Any:
+    return (message.get("role") or message.get("from")) if isinstance(message, dict) else None
 
 
 def _shared_start(answers: list[Any]) -> tuple[Any, list[Any]]:
@@ -123,9 +159,18 @@ def _shared_start(answers: list[Any]) -> tuple[Any, list[Any]]:
 
 def _kto(row: Cells) -> Example:
     if "completion" in row:
-        return _completed(row, row.get("prompt"), row["completion"])
+        if "prompt" not in row:
+            raise _wrong_field("prompt", "null or missing")
+        return _completed(row, row["prompt"], row["completion"])
     messages = _talk(row, _messages_of(row)).conversation
     return Talk(messages, len(messages.messages) - 1)
+
+
+def _prompt(row: Cells) -> Example:
+    example = _completed(row, row["prompt"], "") if isinstance(row["prompt"], str) else None
+    return (example if isinstance(example, Text) else _talk(row, row["prompt"]))._replace(
+        is_prompt=True
+    )
 
 
 def _ids(row: Cells) -> Example:
@@ -141,7 +186,7 @@ def _ids(row: Cells) -> Example:
     return first
 
 
-def _is_sharegpt(row: Cells) -> bool:
+def is_sharegpt(row: Cells) -> bool:
     messages = _messages_of(row)
     first = messages[0] if isinstance(messages, list) and messages else None
     return isinstance(first, dict) and first.get("role") is None and "from" in first
@@ -187,7 +232,7 @@ SHAPES = (
         lambda row: {"": _completed(row, row["prompt"], row["completion"])},
         _COMPLETION_KEYS,
     ),
-    Shape("sharegpt", _is_sharegpt, lambda row: {"": _talk(row, _messages_of(row))}, _TALK_KEYS),
+    Shape("sharegpt", is_sharegpt, lambda row: {"": _talk(row, _messages_of(row))}, _TALK_KEYS),
     Shape(
         "messages",
         lambda row: row.keys() & _MESSAGES,
@@ -198,24 +243,37 @@ SHAPES = (
         "alpaca",
         lambda row: {"instruction", "output"} <= row.keys(),
         lambda row: {
-            "": _talk(row, [*_alpaca_prompt(row), {"role": "assistant", "content": row["output"]}])
+            "": _talk(
+                row,
+                [*_alpaca_prompt(row), {"role": "assistant", "content": _string(row, "output")}],
+            )
         },
         ("output", *_ALPACA_KEYS),
     ),
     Shape(
         "text",
         lambda row: "text" in row,
-        lambda row: {"": _completed(row, "", row["text"])},
+        lambda row: {"": _completed(row, "", _string(row, "text"))},
         ("text",),
     ),
     Shape(
         "prompt",
-        lambda row: isinstance(row.get("prompt"), list),
-        lambda row: {"": _talk(row, row["prompt"])},
+        lambda row: (
+            isinstance(row.get("prompt"), list)
+            or (isinstance(row.get("prompt"), str) and not row.keys() & _OTHER_ANSWERS)
+        ),
+        lambda row: {"": _prompt(row)},
         _COMPLETION_KEYS,
     ),
 )
 """The first that fits is taken."""
+
+_NEEDED = (
+    PAIR,
+    ("prompt", "completion"),
+    ("instruction", "output"),
+    *((key,) for key in (*_MESSAGES, "text", "input_ids")),
+)
 
 
 def _is_verdict(label: object) -> bool:
@@ -245,17 +303,25 @@ def shape_of(cells: Cells) -> Shape | None:
     return next((shape for shape in SHAPES if shape.fits(cells)), None)
 
 
+def checked_shape(cells: Cells, given: Any) -> Shape:
+    """A row that lacks a field is told which, and is not taken for another shape."""
+    shape = shape_of(cells)
+    if shape is None or shape.name == "prompt":
+        keys = given.keys() if isinstance(given, dict) else cells.keys()
+        meant = (
+            each for each in _NEEDED if each[-1] in keys or each[0] in cells.keys() - {"prompt"}
+        )
+        for needed in sorted(meant, key=lambda each: not cells.keys() & each):
+            if lacking := [key for key in needed if key not in cells]:
+                raise _wrong_field(lacking[0], "null or missing")
+    if shape is None:
+        raise unknown_shape(list(map(str, cells)), "The row")
+    return shape
+
+
 def unknown_shape(keys: list[str], subject: str) -> TokvizError:
     return TokvizError(
         f"{subject} has no known shape, with the keys {listing(map(quote, keys), 12) or 'none'}. "
         "Name the columns messages, conversations, text, prompt and completion, instruction and "
         "output, chosen and rejected, or input_ids."
     )
-
-
-def conversions(shape: Shape, cells: Cells) -> set[str]:
-    """What we convert in this row, which a trainer must do too."""
-    found = {"sharegpt"} if _is_sharegpt(cells) else set()
-    if "instruction" in cells and "instruction" in shape.keys and "prompt" not in cells:
-        found.add("alpaca")
-    return found

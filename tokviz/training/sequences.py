@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.analysis.batches.check import BatchRow
-from tokviz.analysis.batches.labels import Task, Use
+from tokviz.analysis.batches.labels import Task
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.chat.render import Chat
 from tokviz.core.characters import shared_start
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.datasets.shapes import Text
 from tokviz.lazy import cached_property
+from tokviz.training.shapes import Text
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,8 @@ class TextSequence:
 
     @property
     def mask(self) -> list[int]:
+        if self.example.is_prompt:
+            return [0] * len(self.ids)
         start = len(self.tokenizer.prefix_ids) + self.shared if self.example.prompt else 0
         return [0] * start + [1] * (len(self.ids) - start)
 
@@ -49,26 +51,44 @@ class TextSequence:
 
 def tokenized_texts(tokenizer: Tokenizer, examples: list[Text]) -> list[TextSequence]:
     eos = tokenizer.roles.get("eos_token", "")
-    texts = [each.prompt + each.completion.removesuffix(eos) + eos for each in examples]
+    texts = [
+        each.prompt + ("" if each.is_prompt else each.completion.removesuffix(eos) + eos)
+        for each in examples
+    ]
     encode = tokenizer.backend.encode
     columns = examples, texts, encode(texts), encode([each.prompt for each in examples])
     return [TextSequence(tokenizer, *each) for each in zip(*columns, strict=True)]
 
 
+Result = Chat | TextSequence | BatchRow
+
+
 class Sequence(NamedTuple):
     part: str
     """Either "chosen" or "rejected", or empty."""
-    result: Chat | TextSequence | BatchRow
+    result: Result
+    mask: list[int] | None
+    """None if it cannot be determined."""
 
-    @property
-    def mask(self) -> list[int] | None:
-        """None if it cannot be determined."""
-        if isinstance(self.result, Chat):
-            return self.result.assistant_mask
-        if isinstance(self.result, TextSequence):
-            return self.result.mask
-        uses = self.result.uses
-        if uses is None or self.result.task == Task.SOURCE or self.result.sample.labels is None:
-            return None
-        mask: list[int] = (uses <= Use.OTHER_LABEL).astype(int).tolist()
-        return mask
+
+def sequences(results: dict[str, Result], *, trains_all: bool) -> list[Sequence]:
+    masks = [_mask(each, trains_all) for each in results.values()]
+    if len(masks) == 2 and all(mask and any(mask) for mask in masks):
+        # DPO takes the shorter of the prompt's two shared prefixes, for both answers.
+        starts = [mask.index(1) for mask in masks if mask]
+        masks = [
+            [0] * min(starts) + [1] * (start - min(starts)) + (mask or [])[start:]
+            for mask, start in zip(masks, starts, strict=True)
+        ]
+    return [Sequence(*each, mask) for each, mask in zip(results.items(), masks, strict=True)]
+
+
+def _mask(result: Result, trains_all: bool) -> list[int] | None:
+    if isinstance(result, Chat):
+        return result.assistant_mask
+    if isinstance(result, TextSequence):
+        return [1] * len(result.ids) if trains_all else result.mask
+    if result.task == Task.SOURCE or result.sample.labels is None:
+        return None
+    mask: list[int] = result.has_label.astype(int).tolist()
+    return mask

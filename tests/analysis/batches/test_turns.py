@@ -1,0 +1,162 @@
+"""Labels against turns. The true masks are transformers' own, from generation tags."""
+
+import copy
+from functools import cache
+
+import pytest
+import regex
+
+from tests.mock_hub import DEMO_FOLDER
+from tests.support import (
+    BERT,
+    GPT2,
+    SMOL,
+    T5,
+    codes,
+    finding,
+    load,
+    reference,
+    reported_fault,
+    trl_templates,
+)
+from tokviz import audit_dataset, check_batch
+from tokviz.ui.examples.chats import CONVERSATIONS
+
+BASE = "HuggingFaceTB/SmolLM2-135M"
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if m.role == 'assistant' %}"
+    "{% generation %}{{ m.content }}<|im_end|>{% endgeneration %}{% else %}{{ m.content }}"
+    "<|im_end|>{% endif %}{{ '\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+TEXTS = ["When is high tide?", "At noon today.", "And low tide?", "At six, or so."]
+TALK = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(TEXTS)]
+_CONTROL = regex.compile(
+    r"</assistant>|<\|[\w▁]+\|?>|<\w+\|>|<｜[^｜]+｜>|<(?:start|end)_of_\w+>|\[/?[A-Z_]+\]"
+)
+
+
+@cache
+def chat_model(name, template=CHATML):
+    tokenizer = copy.deepcopy(reference(name))
+    tokenizer.name_or_path, tokenizer.chat_template = "", template
+    tokenizer.add_special_tokens({"eos_token": "<|eos|>", "bos_token": "<|bos|>"})
+    tokenizer.add_tokens(sorted(set(_CONTROL.findall(template))), special_tokens=True)
+    return tokenizer
+
+
+def masked(tokenizer, messages=TALK, **options):
+    row = tokenizer.apply_chat_template(messages, return_assistant_tokens_mask=True, **options)
+    return row["input_ids"], row["assistant_masks"]
+
+
+def check(tokenizer, ids, mask, **more):
+    labels = [each if on else -100 for each, on in zip(ids, mask, strict=True)]
+    return check_batch(tokenizer, {"input_ids": ids, "labels": labels, **more})
+
+
+@pytest.mark.parametrize("name", [GPT2, BERT, T5])
+def test_each_wrong_mask_is_named_and_each_choice_is_quiet(name):
+    tokenizer = chat_model(name)
+    ids, mask = masked(tokenizer)
+    first, last = mask.index(1), len(masked(tokenizer, TALK[:3])[0])
+    assert check(tokenizer, ids, mask).findings == []
+    assert check(tokenizer, ids, [0] * last + mask[last:]).findings == []
+    assert codes(check(tokenizer, ids, [1] * len(ids))) == ["prompt-trained"]
+    assert codes(check(tokenizer, ids, mask[:first] + [1] * (len(ids) - first))) == [
+        "prompt-trained"
+    ]
+
+    inverted = finding(
+        check(tokenizer, ids, [1 - on for on in mask]), "mask-misplaced"
+    ).message.lower()
+    assert regex.search("high tide.* is trained.* six.* has no label", inverted)
+    late = [on and at != first for at, on in enumerate(mask)]
+    assert finding(check(tokenizer, ids, late), "mask-misplaced").where == f"position {first}"
+    assert codes(check(tokenizer, ids, mask[:last] + [0] * (len(ids) - last))) == ["mask-misplaced"]
+    assert codes(check(tokenizer, ids[:-4], [1] * (len(ids) - 4)), "warning") == [
+        "stop-token-not-trained"
+    ]
+    assert codes(check(tokenizer, ids[:5], [1] * 5), "warning") == ["nothing-trained"]
+
+    packed = {"position_ids": [*range(len(ids))] * 2}
+    assert check(tokenizer, ids * 2, mask * 2, **packed).findings == []
+    assert codes(check(tokenizer, ids * 2, mask + late, **packed)) == ["mask-misplaced"]
+
+
+@pytest.mark.slow
+def test_trls_training_templates_are_healthy_and_their_inverse_is_not():
+    call, wrong = CONVERSATIONS["A tool call"], {}
+    templates = {name: text for name, text in trl_templates().items() if name.endswith("training")}
+    for name, template in templates.items():
+        tokenizer = chat_model.__wrapped__(str(DEMO_FOLDER), template)
+        in_parts = [
+            each | {"content": [{"type": "text", "text": each["content"]}]} for each in TALK
+        ]
+        takes_parts = name.startswith(("idefics", "llava", "smolvlm"))
+        ids, mask = masked(tokenizer, in_parts if takes_parts else TALK)
+        rows = [(ids, mask)]
+        if "tool_calls" in template:
+            rows.append(masked(tokenizer, call.messages, tools=call.tools))
+        found = [
+            each
+            for row in rows
+            for each in check(tokenizer, *row).findings
+            if each.level == "warning"
+        ]
+        if found or "mask-misplaced" not in codes(check(tokenizer, ids, [1 - on for on in mask])):
+            wrong[name] = [each.message for each in found]
+    assert len(templates) > 20
+    assert list(wrong) == ["llava_next_training"]  # it ends a reply with a space
+
+
+def test_a_base_model_with_chatml_is_told_the_right_stop_token():
+    ids = reference(SMOL).apply_chat_template(TALK)["input_ids"]
+    cut = check(load(BASE), ids[:-2], [1] * (len(ids) - 2))
+    assert "without “<|im_end|>”" in finding(cut, "stop-token-not-trained").message
+    assert "read as those of ChatML" in cut.notices[-1]
+    assert check(load(BASE), ids, [1] * len(ids)).verdict.startswith("No fault")
+    rows = audit_dataset(load(BASE), [{"input_ids": ids[:-2]}], template=CHATML)
+    assert "without “<|im_end|>”" in finding(rows, "stop-token-not-trained").message
+
+
+def test_a_truncated_end_may_be_half_a_character():
+    ids = reference(SMOL)("The crab 🦀")["input_ids"][:-1]
+    assert "not-canonical" not in codes(check(load(SMOL), ids, [1] * len(ids)))
+    assert codes(check_batch(load(SMOL), {"input_ids": ids})) == ["not-canonical"]
+
+
+def test_a_stream_of_blocks_with_no_label_at_all_is_still_a_fault():
+    ids = reference(SMOL).apply_chat_template(TALK)["input_ids"][3:]
+    assert codes(check(load(SMOL), ids, [0] * len(ids))) == ["nothing-trained"]
+
+
+@pytest.mark.parametrize("form", ["input", "healthy_twin"])
+def test_the_reported_turn_end_that_is_masked(form):
+    given, tokenizer = reported_fault("turn-end-masked")[form], copy.deepcopy(reference(SMOL))
+    tokenizer.eos_token = "<|endoftext|>"
+    ids, mask = masked(tokenizer, given["messages"], chat_template=CHATML)
+    mask = [
+        on and (each != 2 or given["turn_end_trained"]) for each, on in zip(ids, mask, strict=True)
+    ]
+    found = [
+        (each.code, "“<|im_end|>”" in each.message) for each in check(tokenizer, ids, mask).findings
+    ]
+    assert found == [("stop-token-not-trained", True)] * (2 if form == "input" else 0)
+
+
+@pytest.mark.parametrize("form", ["input", "healthy_twin"])
+def test_the_reported_rows_of_torchtune(form):
+    given = reported_fault("torchtune-eos-masked")[form]
+    prompt, reply = (reference(SMOL)(given[key])["input_ids"] for key in ("prompt", "reply"))
+    ids = prompt + reply
+    mask = [True] * len(prompt) + [False] * (len(reply) - 1) + [given["last_token_ignored"]]
+    labels = [-100 if ignored else each for each, ignored in zip(ids, mask, strict=True)][1:]
+    row, batch = {"tokens": ids, "mask": mask}, {"tokens": [ids], "labels": [[*labels, -100]]}
+    results = [check_batch(load(SMOL), each) for each in (row, str(row), batch, str(batch))]
+    results += [
+        check_batch(load(SMOL), each, shifted=True)
+        for each in (batch, {"input_ids": ids[:-1], "labels": labels})
+    ]
+    expected = ["stop-token-not-trained"] if form == "input" else []
+    assert list(map(codes, results)) == [expected] * len(results)

@@ -1,0 +1,57 @@
+"""Draw a trainer's first batches, and leave its run as it would have been."""
+
+import copy
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from inspect import isroutine
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from tokviz.errors import TokvizError, library_errors
+
+
+def first_batches(loader: Any, count: int, batch_size: int, shared: list[object]) -> list[Any]:
+    """`shared` holds large objects that a collator may refer to, and that are not copied.
+
+    The loader itself is never run: that would move its sampler on, and wait for other processes.
+    """
+    data, dataset = import_module("torch.utils.data"), loader.dataset
+    while type(dataset).__name__ == "IterableDatasetShard":
+        dataset = dataset.dataset
+    is_stream = isinstance(dataset, data.IterableDataset)
+    # Those of the datasets library start again each time. Any other may be readable only once.
+    if is_stream and not type(dataset).__module__.startswith("datasets."):
+        raise TokvizError(
+            f"Reading a {type(dataset).__name__} could use up its rows. Give check_batch a batch."
+        )
+
+    def copied(thing: Any) -> Any:
+        kept = {id(each): each for each in [dataset, *shared]}
+        return thing if isroutine(thing) else copy.deepcopy(thing, kept)
+
+    with (
+        _random_state_kept(),
+        library_errors("Drawing them failed", "Check the dataset and the collator."),
+    ):
+        collate = copied(loader.collate_fn)
+        if is_stream:
+            own = data.DataLoader(copy.copy(dataset), batch_size, collate_fn=collate)
+        else:
+            sampler = copied(loader.batch_sampler)
+            own = data.DataLoader(dataset, batch_sampler=sampler, collate_fn=collate)
+        return list(islice(own, count))
+
+
+@contextmanager
+def _random_state_kept() -> Iterator[None]:
+    python, numpy = random.getstate(), np.random.get_state()
+    try:
+        with import_module("torch").random.fork_rng(devices=[]):
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)

@@ -1,0 +1,103 @@
+"""A model in memory, as the rules for a saved one see it."""
+
+import json
+import uuid
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.models.model import Model
+from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
+from tokviz.sources.stored import Part, Stored
+from tokviz.weights.adapter import EVERY_ROW, TrainedRows
+from tokviz.weights.files import Weights
+from tokviz.weights.tensors import Tensor
+
+NAME = "the model"
+
+_WRAPPERS = (".original_module", ".token_adapter", ".base_layer")
+
+
+def as_model(network: Any, tokenizer: Tokenizer) -> Model:
+    inner = network.get_base_model() if hasattr(network, "get_base_model") else network
+    files = {}
+    for file, name in ((CONFIG, "config"), (GENERATION, "generation_config")):
+        config: Any = getattr(inner, name, None)
+        if hasattr(config, "to_json_string"):
+            settings = _aligned(json.loads(config.to_json_string(use_diff=False)), tokenizer)
+            if file == CONFIG:
+                settings["architectures"] = [type(inner).__name__]
+            files[file] = json.dumps(settings).encode()
+    checkpoint = Checkpoint(files)
+    tokenizer = checkpoint.described(tokenizer)
+    return Model(NAME, tokenizer, checkpoint, _weights(inner), tokenizer)
+
+
+def _aligned(settings: dict[str, Any], tokenizer: Tokenizer) -> dict[str, Any]:
+    """As `Trainer.train` begins, it gives the configs the tokenizer's special tokens."""
+    for role in ("bos_token", "eos_token", "pad_token"):
+        own, given = tokenizer.role_ids.get(role), settings.get(f"{role}_id")
+        ids = given if isinstance(given, list) else [] if given is None else [given]
+        if own is not None and own not in ids:
+            settings[f"{role}_id"] = [own, *ids] if role == "eos_token" else own
+    return settings
+
+
+def _sides(network: Any) -> list[Any]:
+    with suppress(AttributeError, NotImplementedError):
+        return [network.get_input_embeddings(), network.get_output_embeddings()]
+    return [None, None]
+
+
+def _table(module: Any) -> Any:
+    """Under PEFT's wrappers, the table that the model was loaded with."""
+    named = module.named_parameters() if module is not None else []
+    return next(
+        (each for name, each in named if name.endswith("weight") and "lora_" not in name), None
+    )
+
+
+def _weights(network: Any) -> Weights:
+    inputs, outputs = tables = list(map(_table, _sides(network)))
+    if inputs is None:
+        return Weights(problem="the model has no table of embeddings")
+    for each in filter(lambda each: each is not None, tables):
+        is_plain = type(each).__name__ == "Parameter" and each.is_floating_point()
+        if not is_plain or each.is_meta or each.dim() != 2:
+            return Weights(problem="they are quantized, offloaded or split across processes")
+    names = {id(each): name for name, each in reversed(list(network.named_parameters()))}
+    is_tied = outputs is None or outputs.data_ptr() == inputs.data_ptr()
+    tensors = [_tensor(names[id(each)], each) for each in tables[: 1 if is_tied else 2]]
+    return Weights(tensors, tensors[0], None if is_tied else tensors[1])
+
+
+def _tensor(name: str, table: Any) -> Tensor:
+    row_bytes = 4 * table.shape[1]
+
+    def parts(wanted: Sequence[Part]) -> Iterator[bytes]:
+        for start, size in wanted:
+            rows = table.detach()[start // row_bytes : (start + size) // row_bytes]
+            yield rows.float().cpu().numpy().tobytes()
+
+    for wrapper in _WRAPPERS:
+        name = name.replace(wrapper, "")
+    size = len(table) * row_bytes
+    return Tensor(
+        name, Stored(NAME, size, uuid.uuid4().hex, parts), "F32", tuple(table.shape), 0, size
+    )
+
+
+def trainable_rows(network: Any) -> TrainedRows:
+    inputs, outputs = _sides(network)
+    rows = TrainedRows(_trainable(inputs), _trainable(outputs))
+    return rows if outputs is not None else rows._replace(output=rows.input)
+
+
+def _trainable(module: Any) -> Container[int]:
+    parameters = module.named_parameters() if module is not None else []
+    names = [name for name, each in parameters if each.requires_grad and each.dim() != 1]
+    if any("trainable_tokens" not in name for name in names):
+        return EVERY_ROW
+    chosen = (getattr(each, "token_indices", {}) for each in (module.modules() if names else []))
+    return frozenset(at for each in chosen for ids in each.values() for at in ids)
