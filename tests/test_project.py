@@ -23,7 +23,7 @@ LAYERS = [
     {"sources"},
     {"weights", "chat"},
     {"analysis"},
-    {"models"},
+    {"models", "servers"},
     {"datasets", "training"},
     {"display"},
     {"__init__", "launcher"},

@@ -80,10 +80,12 @@ EMBEDDING_BYTES = Limit(
     "TOKVIZ_MAX_EMBEDDING_BYTES", 600_000_000, "bytes", outside_the_app=20_000_000_000
 )
 
+SERVER_SECONDS = Limit("TOKVIZ_MAX_SERVER_SECONDS", 30, "seconds")
+
 _LIMITS = [each for each in list(globals().values()) if isinstance(each, Limit)]
 LISTS = ("TOKVIZ_ALLOWED_TOKENIZERS", "TOKVIZ_PRESETS")
 VARIABLES = (
-    *("DEFAULT_TOKENIZER_NAME", "HF_TOKEN", "TOKVIZ_LOCAL_FILES"),
+    *("DEFAULT_TOKENIZER_NAME", "HF_TOKEN", "TOKVIZ_LOCAL_FILES", "TOKVIZ_SERVER_KEY"),
     *LISTS,
     *(limit.variable for limit in _LIMITS),
 )

@@ -87,6 +87,7 @@ CHAT = reference(SMOL)(
 ).input_ids
 TURNS = {
     "mask-misplaced": (SMOL, f"input_ids={CHAT} labels={CHAT[:-2] + [-100] * 2}"),
+    "empty-reply": (SMOL, f"input_ids={[*CHAT[:-2], 2]} labels={[*CHAT[:-2], 2]}"),
     "prompt-trained": (SMOL, f"input_ids={CHAT} labels={CHAT}"),
 }
 PAIRS = {
@@ -207,6 +208,7 @@ def test_every_rule_has_a_case():
     cases += [[*MODELS, "pre-tokenizer-missing", "engines-disagree"], TEMPLATES]
     cases += [[*WEIGHTS, "rows-without-tokens"], DIFFS]
     cases += [["prompts-differ", "untrained-token"]]  # tests/training has those of a trainer
+    cases += [["prompts-differ", "ids-differ", "never-stops", "message-dropped"]]  # tests/servers
     assert [{rule.code for rule in each.rules} for each in registry()] == list(map(set, cases))
 
 

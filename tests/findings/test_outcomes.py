@@ -301,6 +301,7 @@ def test_every_reason_in_the_source_has_a_case():
                     [text.value.partition(":")[0]] if isinstance(text, ast.Constant) else []
                 )
     tested = [reason for reason, *_ in GAPS] + ["The template's other renderings"]
+    tested += ["The prompts of training", "The server's", "Whether the server", "Whether special"]
     assert len(starts) > 15
     assert [a for a in starts if not any(a.startswith(b) or b.startswith(a) for b in tested)] == []
 

@@ -93,6 +93,7 @@ DIFFERENT = {
     "messages and a string": ("SFT", {"prompt": [Q], "completion": "So"}, "warning"),
     "a string and two lists": ("DPO", {"prompt": "Why", "chosen": [A], "rejected": [B]}, "warning"),
     "a list and two strings": ("DPO", {"prompt": [Q], "chosen": "So", "rejected": "No"}, "warning"),
+    "a label as text": ("KTO", STRINGS | {"label": "false"}, "warning"),
     "sharegpt": ("SFT", {"conversations": SHAREGPT}, "note"),
     "conversations with roles": ("SFT", {"conversations": [Q, A]}, "note"),
     "alpaca": ("SFT", {"instruction": "Why", "output": "So"}, "note"),

@@ -85,6 +85,23 @@ def test_a_row_that_is_cut_in_mid_reply_under_the_default_loss():
     assert "trained on" in check._repr_html_()
 
 
+def test_one_plain_text_does_not_excuse_the_conversations_that_are_cut():
+    texts = ["\n" + own_tokenizer().apply_chat_template(each, tokenize=False) for each in talks(3)]
+    rows = [{"text": text} for text in [*texts, "Some plain text."]]
+    check = check_trainer(trainer("SFT", rows, max_length=24))
+    assert "stop-token-not-trained" in codes(check)
+
+
+def test_answers_that_begin_alike_may_share_their_prompt():
+    prompt = own_tokenizer().apply_chat_template(
+        talks()[0][:1], tokenize=False, add_generation_prompt=True
+    )
+    rows = [
+        {"chosen": f"{prompt}I think it is six.", "rejected": f"{prompt}I think it is ten."}
+    ] * 2
+    assert check_trainer(trainer("DPO", rows)).ok
+
+
 def test_sharegpts_roles_are_seen_to_give_no_reply():
     rows = [{"conversations": [{"from": "human", "value": "Why"}, {"from": "gpt", "value": "So"}]}]
     assert (
@@ -186,12 +203,20 @@ def masked_lm(rows, **options):
     )
 
 
+def from_an_iterator():
+    rows = iter(MESSAGES)
+    return trainer(
+        "SFT", datasets.IterableDataset.from_generator(lambda: (yield from rows)), **STEPS
+    )
+
+
 STEPS = {"max_steps": 3, "logging_steps": 1}
 RUNS = {
     "shuffled": lambda: trainer("SFT", MESSAGES, **STEPS),
     "a stream": lambda: trainer(
         "SFT", datasets.Dataset.from_list(MESSAGES).to_iterable_dataset().shuffle(1), **STEPS
     ),
+    "a generator": from_an_iterator,
     "random masks": lambda: masked_lm(list),
     "seeded masks": lambda: masked_lm(list, seed=1),
     "read once": lambda: masked_lm(OnlyOnce),

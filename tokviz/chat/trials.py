@@ -34,13 +34,13 @@ _TOOL = {
 }
 
 PLAIN, TOOL_USE = "a question and its reply", "a tool call and its result"
-SEVERAL_TURNS = "several turns"
+QUESTION, SYSTEM, SEVERAL_TURNS = "a question alone", "a system message", "several turns"
 DEVELOPER, LATE_SYSTEM = "a developer message", "a later system message"
 _ROLES = {
     PLAIN: "user assistant",
-    "a question alone": "user",
+    QUESTION: "user",
     SEVERAL_TURNS: "user assistant user assistant user",
-    "a system message": "system user assistant",
+    SYSTEM: "system user assistant",
     TOOL_USE: "user call tool assistant",
     DEVELOPER: "developer user assistant",
     LATE_SYSTEM: "user assistant system user",
@@ -89,19 +89,24 @@ def _template(tokenizer: Tokenizer) -> str | None:
     return None if "default" in named else next(iter(named), None)
 
 
+def conversation(name: str, *, is_short: bool = False) -> Conversation:
+    text = "is short" if is_short else _AWKWARD
+    messages = [_message(*each, text) for each in enumerate(_ROLES[name].split(), 1)]
+    tools = [{"type": "function", "function": _TOOL}] if name == TOOL_USE else None
+    return Conversation(messages, tools)
+
+
 def trials(
     tokenizer: Tokenizer, template: str | None = None, *, is_short: bool = False
 ) -> list[Trial]:
     """One that ends with a question gets the generation prompt."""
     template, requests = template or _template(tokenizer), {}
-    text = "is short" if is_short else _AWKWARD
-    for name, roles in _ROLES.items():
-        messages = [_message(*each, text) for each in enumerate(roles.split(), 1)]
-        tools = [{"type": "function", "function": _TOOL}] if name == TOOL_USE else None
+    for name in _ROLES:
+        plain = conversation(name, is_short=is_short)
         for form, shaped in _FORMS.items():
-            if tools or form != _JSON_ARGUMENTS:
-                conversation = Conversation(list(map(shaped, messages)), tools)
-                requests[name, form] = Request(conversation, template, roles.endswith("user"))
+            if plain.tools or form != _JSON_ARGUMENTS:
+                shaped_one = replace(plain, messages=list(map(shaped, plain.messages)))
+                requests[name, form] = Request(shaped_one, template, _ROLES[name].endswith("user"))
     answers = pool.lay_out([job_for(tokenizer, each) for each in requests.values()])
     results = tokenized(tokenizer, list(requests.values()), answers)
     return [Trial(*names, result) for names, result in zip(requests, results, strict=True)]

@@ -1,11 +1,11 @@
 """`tokviz check` and `tokviz diff`."""
 
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
 import click
 
 from tokviz import settings
-from tokviz.cli import streams
+from tokviz.cli import streams, terminal
 from tokviz.cli.options import (
     encoding_option,
     engine_option,
@@ -16,8 +16,10 @@ from tokviz.cli.options import (
     subfolder_option,
 )
 from tokviz.findings.report import Report
-from tokviz.models.check import check_source
+from tokviz.models.check import check_source, model_of
 from tokviz.models.diff import TokenizerDiff, diff_tokenizers
+from tokviz.servers.check import check_server
+from tokviz.servers.connection import is_address
 from tokviz.sources.engines import ENGINES
 from tokviz.sources.resolve import resolve
 
@@ -35,6 +37,8 @@ from tokviz.sources.resolve import resolve
     default=None,
     help="Fetch the embeddings from the Hub, or never read them.  [default: if on this disk]",
 )
+@click.option("--model", metavar="NAME", help="For a server: one of its models.")
+@click.option("--conversations", metavar="FILE", help="For a server: send these too.")
 @ignore_option
 @strict_option
 @json_option
@@ -45,16 +49,27 @@ def check(
     engine: str | None,
     base: str | None,
     weights: bool | None,
+    model: str | None,
+    conversations: str | None,
     strict: bool,
     ignored: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Check a checkpoint, an adapter or a GGUF file. Exits 1 on a warning.
+    """Check a checkpoint, an adapter, a GGUF file or a running server. Exits 1 on a warning.
 
     \b
       tokviz check ./checkpoint-500 --base HuggingFaceTB/SmolLM2-135M
       tokviz check model.gguf
+      tokviz check http://127.0.0.1:8080 --base ./checkpoint-500
     """
+    if is_address(source):
+        tokenizer = model_of(resolve(base), None, engine, False).tokenizer if base else None
+        with terminal.progress("requests") as on_request:
+            served = check_server(source, tokenizer, model, conversations or (), on_request)
+        fields: dict[str, Any] = {"stop_ids": served.stop_ids, "prompt": served.prompt}
+        _finish(served.report.without(ignored), fields if as_json else None, strict)
+    if model or conversations:
+        raise click.UsageError("--model and --conversations are for a server. Give its URL.")
     found = resolve(source, revision, subfolder=subfolder)
     result = check_source(found, resolve(base) if base else None, engine, weights)
     fields = {"stop_ids": result.stop_ids} | _diff_fields(result.diff)
@@ -104,6 +119,6 @@ def _diff_fields(result: TokenizerDiff | None) -> dict[str, Any]:
     return {"same_ids": result.same_ids, "engines": result.engines} if result else {}
 
 
-def _finish(report: Report, fields: dict[str, Any] | None, strict: bool) -> None:
+def _finish(report: Report, fields: dict[str, Any] | None, strict: bool) -> NoReturn:
     streams.report(report.outcomes.findings)
     streams.finish(report, fields, strict=strict)

@@ -1,7 +1,8 @@
 """Colour and progress, where the output is a terminal. rich honours NO_COLOR."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import TYPE_CHECKING, TypeVar
 
@@ -38,14 +39,21 @@ def verdict(report: Report) -> None:
     console().print(visible(report.verdict), style=f"bold {colour}")
 
 
-def counting(items: Iterable[T], unit: str) -> Iterator[T]:
+@contextmanager
+def progress(unit: str) -> Iterator[Callable[[int], object]]:
+    """Yields what takes the count so far."""
     if not sys.stderr.isatty():
-        yield from items
+        yield lambda count: None
         return
     with console(stderr=True).status("Starting") as status:
+        yield lambda count: status.update(f"{count:,} {unit}")
+
+
+def counting(items: Iterable[T], unit: str) -> Iterator[T]:
+    with progress(unit) as show:
         for count, item in enumerate(items, 1):
             if count % 100 == 0:
-                status.update(f"{count:,} {unit}")
+                show(count)
             yield item
 
 

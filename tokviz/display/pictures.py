@@ -16,6 +16,7 @@ from tokviz.display.payload import tones
 from tokviz.display.shading import Shading, Tone, by_difference, by_mask, by_use
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
+from tokviz.servers.check import ServerCheck
 from tokviz.training.check import TrainerReport
 from tokviz.wording import visible
 
@@ -138,6 +139,17 @@ def _diff(diff: TokenizerDiff) -> list[Picture]:
 @pictures.register
 def _model(check: ModelCheck) -> list[Picture]:
     return pictures(check.diff)
+
+
+@pictures.register
+def _server(check: ServerCheck) -> list[Picture]:
+    if check.comparison is None:
+        return []
+    ours, theirs = by_difference(check.comparison, ("training", "the server"))
+    return [
+        Picture("Training", check.comparison.a, ours),
+        Picture("The server", check.comparison.b, theirs),
+    ]
 
 
 @pictures.register

@@ -31,6 +31,7 @@ _RULE_MODULES = (
     "tokviz.models.weight_rules",
     "tokviz.models.diff_rules",
     "tokviz.training.rules",
+    "tokviz.servers.rules",
 )
 
 

@@ -7,13 +7,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.errors import check_type
+from tokviz.errors import TokvizError, check_type
 from tokviz.findings import NotChecked
 from tokviz.findings.report import Checked, Report
 from tokviz.lazy import cached_property
 from tokviz.models import delivery, rules, template_rules, weight_rules
 from tokviz.models.diff import TokenizerDiff
 from tokviz.models.model import Model, read_model
+from tokviz.servers.check import ServerCheck, check_server
+from tokviz.servers.connection import is_address
 from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
 from tokviz.sources.resolve import resolve
 from tokviz.sources.source import Source
@@ -64,15 +66,25 @@ def check_model(
     *,
     base: Any = None,
     weights: bool | None = None,
+    model: str | None = None,
+    conversations: Any = (),
     revision: str | None = None,
     subfolder: str | None = None,
-) -> ModelCheck:
+) -> ModelCheck | ServerCheck:
     """`source` and `base` are as for `load`.
 
     The base is compared with the source, and supplies whatever that lacks. Embeddings that are on
     this disk are read. `weights=True` also fetches them from the Hub, and False never reads them.
+
+    `source` may also be the URL of a running server. Then `model` names one of its models, and
+    `conversations` are sent beside our own.
     """
     check_type(weights, bool | None, "weights", "Give True, False or None")
+    if is_address(source):
+        tokenizer = None if base is None else model_of(resolve(base), None, None, False).tokenizer
+        return check_server(source, tokenizer, model, conversations)
+    if model is not None or conversations:
+        raise TokvizError("A model's name and conversations are for a server. Give its URL.")
     found = resolve(source, revision, subfolder=subfolder)
     return check_source(found, None if base is None else resolve(base), weights=weights)
 

@@ -9,7 +9,7 @@ from tokviz.core.published import PLAIN_SENTENCES
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 
-_PROBES = (
+PROBES = (
     *PLAIN_SENTENCES,
     "It's done (see x += 1). DON'T, we'll; they'RE",
     "Steps:\n\n1. Add  2 eggs, 12 or 345, 6789 and 1234567.89",
@@ -39,7 +39,7 @@ def probes_for(a: Tokenizer, b: Tokenizer) -> list[str]:
     """Texts that reach the places where pipelines part, also around the tokens that both have."""
     matched = {at: token.content for each in (a, b) for at, token in each.backend.added.items()}
     shared = [token for at, token in matched.items() if a.piece(at) == b.piece(at)]
-    return [*_PROBES, *(f"Yes.{token}user {token} a\n{token}\nb" for token in shared)]
+    return [*PROBES, *(f"Yes.{token}user {token} a\n{token}\nb" for token in shared)]
 
 
 def first_difference(a: Tokenizer, b: Tokenizer, texts: Iterable[str]) -> Difference | None:

@@ -19,6 +19,8 @@ _JSON = re.compile(r'\s*\{\s*["}]')
 _TIKTOKEN_LINE = re.compile(r"[A-Za-z0-9+/]+=* 0\r?\n")
 _MERGE_LINES = re.compile(r"#version|(\S+ \S+\r?\n){3}")
 _JINJA = re.compile(r"\{%-?\s*(for|if|set|macro)\b")
+_MODELFILE = re.compile(r"(\s*+#.*+)*+\s*+FROM ")
+_MODELFILE_LINE = re.compile(r"^(FROM|TEMPLATE) ", re.IGNORECASE | re.MULTILINE)
 _COPY_NUMBER = re.compile(r" ?\(\d+\)(?=\.json$)")
 _NEVER_TOKENIZER_FILES = (".md", ".py", ".onnx", ".h5", ".msgpack")
 _LEAST_SHARED = 0.9
@@ -164,6 +166,7 @@ def _by_content(given: str, data: bytes) -> tuple[str, bytes]:
         raise _no_tokenizer_file(given)
     text = _text(given, data)
     _refuse_tiktoken_file(given, data)
+    _refuse_modelfile(given, text)
     if _JSON.match(text) or given.endswith(".json"):
         found = _json_kind(parse_config(text.encode(), given), given)
     elif given.endswith(".jinja") or _JINJA.search(text, 0, 2000):
@@ -182,6 +185,17 @@ def _refuse_tiktoken_file(name: str, data: bytes) -> None:
         raise TokvizError(
             f"{quote(name)} is a tiktoken file, which holds neither its pattern nor its special "
             "tokens. Give the model's tokenizer.json, or choose an OpenAI preset."
+        )
+
+
+def _refuse_modelfile(name: str, text: str) -> None:
+    commands = {each.upper() for each in _MODELFILE_LINE.findall(text, 0, 100_000)}
+    if "FROM" in commands and ("modelfile" in name.lower() or _MODELFILE.match(text, 0, 10_000)):
+        bare = "" if "TEMPLATE" in commands else " It has no TEMPLATE, so Ollama guesses one."
+        raise TokvizError(
+            f"{quote(name, 80)} is an Ollama Modelfile, and only Ollama knows what it makes of "
+            f"it.{bare} Run “ollama create NAME -f Modelfile”, and then “tokviz check "
+            "http://127.0.0.1:11434 --model NAME --base CHECKPOINT”."
         )
 
 

@@ -48,7 +48,7 @@ def _printed(check: Callable[[], Checked]) -> Checked | None:
         result = check()
         notices = [f"note: {each}" for each in result.notices]
         lines = [*map(str, result.findings), *notices, *result.report.lines, result.verdict]
-    except TokvizError as error:
+    except Exception as error:  # a trainer's subclass may differ in any way
         result, lines = None, [f"Not checked: {error}"]
     print("\n".join(f"tokviz: {visible(line)}" for line in lines), flush=True)
     return result

@@ -30,6 +30,8 @@ from tokviz.wording import plural
 
 _CUTTING_STRATEGIES = ("wrapped", "bfd_split")
 _NO_LABELS = "The labels: this trainer makes them as it runs."
+_OF_OTHER_DATA = ("message-dropped", "escaped-twice")
+"""These are found on trial conversations, whose forms this run may never meet."""
 _ABOUT_FILES = ("templates-differ", "added-id-moves", "engines-disagree")
 
 
@@ -136,11 +138,15 @@ def _audited(tokenizer: Tokenizer, drawn: list[Any], args: Any) -> Audit:
 
 def _with_one_packing(checks: list[BatchCheck], args: Any) -> list[BatchCheck]:
     """What one batch shows of the packing holds for all."""
-    is_cut = getattr(args, "packing", False) and args.packing_strategy in _CUTTING_STRATEGIES
-    if is_cut or any(row.is_block for each in checks for row in each.rows):
-        rows = iter(as_blocks([row for each in checks for row in each.rows]))
-        return [replace(each, rows=list(islice(rows, len(each.rows)))) for each in checks]
-    return checks
+    is_packed, rows = getattr(args, "packing", None), [row for each in checks for row in each.rows]
+    if is_packed is False and any(row.dialogues for row in rows):
+        rows = [replace(row, block_size=0) for row in rows]
+    elif any(row.is_block for row in rows) or (
+        is_packed and getattr(args, "packing_strategy", "wrapped") in _CUTTING_STRATEGIES
+    ):
+        rows = as_blocks(rows)
+    left = iter(rows)
+    return [replace(each, rows=list(islice(left, len(each.rows)))) for each in checks]
 
 
 def _of_batches(checks: list[BatchCheck]) -> Outcomes:
@@ -159,7 +165,10 @@ def _of_the_model(run: Run) -> Outcomes:
         outcomes += template_rules.RULES.run(run.model, without=_ABOUT_FILES)
     else:
         outcomes = outcomes.without(["never-stops"])
-    outcomes.findings[:] = map(_in_memory, outcomes.findings)
+    outcomes.findings[:] = (
+        replace(each, level="note") if each.code in _OF_OTHER_DATA else _in_memory(each)
+        for each in outcomes.findings
+    )
     return outcomes
 
 

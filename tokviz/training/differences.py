@@ -46,6 +46,8 @@ def _in_ids(cells: Cells) -> Iterator[Difference]:
 
 
 def _in_trls_shapes(shape: Shape, cells: Cells) -> Iterator[Difference]:
+    if shape.name == "kto" and isinstance(cells.get("label"), str):
+        yield Difference("label", "It is a string, on which TRL fails. Give true or false.", True)
     prompt = cells.get("prompt")
     answers = [
         key for key in ("completion", "chosen", "rejected") if key in cells and key in shape.keys
@@ -78,7 +80,8 @@ def _for_other_trainers(shape: Shape, cells: Cells, given: Any) -> Iterator[Diff
         what = "TRL keeps ShareGPT's roles human and gpt, which templates misprint or drop."
         yield _to_convert("conversations", what)
     elif "alpaca" in converted:
-        yield _to_convert("instruction", "TRL does not take Alpaca's columns.")
+        instead = " It trains on “text”." if "text" in cells else ""
+        yield _to_convert("instruction", f"TRL does not take Alpaca's columns.{instead}")
     elif (
         cells.keys() & set(shape.keys) & {"conversations", "conversation"}
     ) and "messages" not in cells:

@@ -39,11 +39,30 @@ def first_batches(loader: Any, count: int, batch_size: int, shared: list[object]
     ):
         collate = copied(loader.collate_fn)
         if is_stream:
-            own = data.DataLoader(copy.copy(dataset), batch_size, collate_fn=collate)
+            # dill comes with datasets, and also copies an iterator that a generator closes over.
+            stream = import_module("dill").copy(dataset, recurse=True)
+            own = data.DataLoader(stream, batch_size, collate_fn=collate)
         else:
             sampler = copied(loader.batch_sampler)
-            own = data.DataLoader(dataset, batch_sampler=sampler, collate_fn=collate)
+            own = data.DataLoader(
+                _with_own_generators(dataset), batch_sampler=sampler, collate_fn=collate
+            )
         return list(islice(own, count))
+
+
+def _with_own_generators(dataset: Any) -> Any:
+    """A dataset may augment its rows, with a random state of its own."""
+    kinds = (
+        random.Random,
+        np.random.Generator,
+        np.random.RandomState,
+        import_module("torch").Generator,
+    )
+    named = getattr(dataset, "__dict__", {})
+    if generators := {name: each for name, each in named.items() if isinstance(each, kinds)}:
+        dataset = copy.copy(dataset)
+        vars(dataset).update(copy.deepcopy(generators))
+    return dataset
 
 
 @contextmanager

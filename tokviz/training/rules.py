@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tokviz.analysis.batches.labels import Task
 from tokviz.analysis.batches.row import BatchRow
 from tokviz.analysis.batches.turns import Dialogue
+from tokviz.chat.rules import OPEN_REASONING
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.models import diff_rules, weight_rules
 from tokviz.models.model import Model
@@ -66,6 +67,8 @@ def prompts_differ(run: Run) -> Iterator[Fault]:
             ours, theirs = (
                 f"{quote(row.tokenizer.backend.decode(ids), 60)} {ids}" for ids in sides
             )
+            if OPEN_REASONING.search(row.tokenizer.backend.decode(difference.served)):
+                fix = "Give each reply its reasoning, as generation starts inside that block."
             message = f"{where}, training has {ours}, and generation has {theirs}. {fix}"
             yield Fault(message, "the batches", place)
             return

@@ -252,7 +252,7 @@ SHAPES = (
     ),
     Shape(
         "text",
-        lambda row: "text" in row,
+        lambda row: "text" in row and not isinstance(row.get("prompt"), list),
         lambda row: {"": _completed(row, "", _string(row, "text"))},
         ("text",),
     ),
@@ -260,7 +260,7 @@ SHAPES = (
         "prompt",
         lambda row: (
             isinstance(row.get("prompt"), list)
-            or (isinstance(row.get("prompt"), str) and not row.keys() & _OTHER_ANSWERS)
+            or (isinstance(row.get("prompt"), str) and not _has_another_answer(row))
         ),
         lambda row: {"": _prompt(row)},
         _COMPLETION_KEYS,
@@ -276,6 +276,10 @@ _NEEDED = (
 )
 
 
+def _has_another_answer(row: Cells) -> bool:
+    return any(isinstance(row.get(key), str) for key in _OTHER_ANSWERS)
+
+
 def _is_verdict(label: object) -> bool:
     return isinstance(label, int | str) and str(label).lower() in ("true", "false", "0", "1")
 
@@ -287,7 +291,9 @@ def as_cells(row: Any) -> Cells:
     if not isinstance(row, dict):
         raise TokvizError('The row is not an object. Write it as {"messages": […]}.')
     cells = {key: value for key, value in row.items() if value is not None}
-    for key in cells.keys() & _MAY_BE_JSON:
+    # After a prompt that is plain text, an answer in JSON is text too.
+    is_plain = isinstance(prompt := cells.get("prompt"), str) and not prompt.startswith(("[", "{"))
+    for key in (cells.keys() & _MAY_BE_JSON) - ({"completion", *PAIR} if is_plain else set()):
         if isinstance(cells[key], str) and cells[key].startswith(("[", "{")):
             with suppress(ValueError, RecursionError):
                 value = json.loads(cells[key])

@@ -32,7 +32,7 @@ CHATML = (
 TEXTS = ["When is high tide?", "At noon today.", "And low tide?", "At six, or so."]
 TALK = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(TEXTS)]
 _CONTROL = regex.compile(
-    r"</assistant>|<\|[\w▁]+\|?>|<\w+\|>|<｜[^｜]+｜>|<(?:start|end)_of_\w+>|\[/?[A-Z_]+\]"
+    r"</assistant>|<\|\w+>|<\|[\w▁]+\|?>|<\w+\|>|<｜[^｜]+｜>|<(?:start|end)_of_\w+>|\[/?[A-Z_]+\]"
 )
 
 

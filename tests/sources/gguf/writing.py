@@ -22,9 +22,13 @@ def write_gguf(
     rows=None,
     template=None,
     kind="F32",
+    more=None,
     **settings,
 ):
-    """`settings` are keys under tokenizer.ggml. `rows` are the embeddings, or their number."""
+    """`settings` are keys under tokenizer.ggml. `rows` are the embeddings, or their number.
+
+    `more` is called with the writer.
+    """
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_tokenizer_model(model)
     writer.add_token_list(tokens)
@@ -36,6 +40,8 @@ def write_gguf(
     for key, value in settings.items():
         if value is not None:
             adders[type(value)](f"tokenizer.ggml.{key}", value)
+    if more:
+        more(writer)
     if rows is not None:
         table, stored = trained_rows(rows, 32) if isinstance(rows, int) else rows, TYPES[kind]
         writer.add_tensor("token_embd.weight", gguf.quantize(table, stored), raw_dtype=stored)
@@ -65,10 +71,11 @@ def converted(path, name=SMOL, *, normal=(), **changes):
     return write_gguf(path, tokens, pipeline["model"]["merges"], **settings | changes)
 
 
-def of_demo(path, rows, kind="F32", **changes):
+def of_demo(path, rows, kind="F32", added=(), **changes):
     """The converter pads the vocabulary to the number of rows."""
     pipeline = json.loads(DEMO_FILES["tokenizer.json"])
-    added = {each["content"]: each["id"] for each in pipeline["added_tokens"]}
+    added = {token: len(pipeline["model"]["vocab"]) + at for at, token in enumerate(added)}
+    added |= {each["content"]: each["id"] for each in pipeline["added_tokens"]}
     vocabulary = pipeline["model"]["vocab"] | added
     tokens = sorted(vocabulary, key=vocabulary.get)
     padding = [f"[PAD{at}]" for at in range(len(tokens), len(rows))]

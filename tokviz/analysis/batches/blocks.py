@@ -26,9 +26,9 @@ def _longest(rows: list[BatchRow]) -> int:
 
 def are_blocks(rows: list[BatchRow]) -> bool:
     rows = [row for row in rows if row.task == Task.NEXT_TOKEN and row.documents]
-    if any(row.dialogues for row in rows):
-        return any(map(_is_cut_from_conversations, rows))
     width = _longest(rows)
+    if any(row.dialogues for row in rows):
+        return any(_is_cut_from_conversations(row, width) for row in rows)
     full = sum(len(each) == width for row in rows for each in row.documents)
     is_by_design = full > 1 or (width > _ROUND and width % _ROUND == 0)
     return (
@@ -38,9 +38,15 @@ def are_blocks(rows: list[BatchRow]) -> bool:
     )
 
 
-def _is_cut_from_conversations(row: BatchRow) -> bool:
-    found = (row.dialogues.get(each) for each in row.documents)
-    return any(each is None or not each.begins or _begins_again(row, each) for each in found)
+def _is_cut_from_conversations(row: BatchRow, width: int) -> bool:
+    """A short text with no marker is just a text, unless it is what packing left of a long one."""
+    for document in row.documents:
+        if (found := row.dialogues.get(document)) is None:
+            if len(document) == width or row.sample.position_ids:
+                return True
+        elif not found.begins or _begins_again(row, found):
+            return True
+    return False
 
 
 def _begins_again(row: BatchRow, dialogue: Dialogue) -> bool:

@@ -4,9 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from tokviz.analysis.batches.blocks import are_blocks, as_blocks
 from tokviz.analysis.batches.labels import Task, tasks_of
 from tokviz.analysis.batches.row import BatchRow
+from tokviz.core.characters import shared_start
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
@@ -104,7 +107,18 @@ def input_rows(
     """`columns` names all that the batch has."""
     with_tasks = zip(inputs, tasks_of(tokenizer, inputs, columns), strict=True)
     rows = [BatchRow(tokenizer, *each, skip_special_tokens) for each in with_tasks]
-    return as_blocks(rows) if are_blocks(rows) else rows
+    return as_blocks(rows) if are_blocks(rows) else _paired(rows)
+
+
+def _paired(rows: list[BatchRow]) -> list[BatchRow]:
+    """DPO's batch has the chosen answers, and then the rejected ones."""
+    half = len(rows) // 2
+    for at in range(half if len(rows) == 2 * half else 0):
+        a, b = rows[at], rows[at + half]
+        shared = shared_start(np.array(a.ids), np.array(b.ids))
+        if all(each.has_label.any() and each.has_label.argmax() == shared for each in (a, b)):
+            rows[at], rows[at + half] = (replace(each, shared_prompt=shared) for each in (a, b))
+    return rows
 
 
 def check_samples(

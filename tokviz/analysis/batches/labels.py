@@ -68,7 +68,10 @@ def _task_of(tokenizer: Tokenizer, sample: Sample, columns: set[str]) -> Task:
         return Task.SHIFTED
     if is_small:
         return Task.CLASSES
-    return Task.UNALIGNED if tokenizer.is_causal else Task.MASKED_TOKEN
+    if tokenizer.is_causal:
+        return Task.UNALIGNED
+    # Of several masked tokens, one would have become the mask token.
+    return Task.CLASSES if (labels != ids)[has_label].sum() > 2 else Task.MASKED_TOKEN
 
 
 def shift_of(sample: Sample) -> int | None:

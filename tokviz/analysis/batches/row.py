@@ -30,6 +30,8 @@ class BatchRow(Drawable):
     skip_special_tokens: bool = False
     block_size: int = 0
     """If it was cut from a stream, so that it may begin and end anywhere: the length of a block."""
+    shared_prompt: int = 0
+    """How many tokens it shares with the other answer of a pair, all of which DPO may mask."""
 
     @property
     def is_block(self) -> bool:

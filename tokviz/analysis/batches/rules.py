@@ -226,6 +226,10 @@ def _in_replies(row: "BatchRow", dialogue: Dialogue) -> Iterator[Fault]:
             if is_last
             else "Write it after each reply, with a label."
         )
+        if ending is not None and row.tokenizer.piece(ending) in dialogue.markers.questions:
+            fix = (
+                "Append it with a label, as TRL's assistant_only_loss=True does for this template."
+            )
         yield fault_on_token(row.tokens, reply.end - 1, f"This reply ends without {name}. {fix}")
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tokviz.analysis.batches.turns import Dialogue
-from tokviz.chat import stops
+from tokviz.chat import content_rules, stops
 from tokviz.core.characters import Flags, runs
 from tokviz.core.rules import fault_on_token
 from tokviz.findings import Fault, RuleSet
@@ -79,6 +79,7 @@ def _excerpt(row: "BatchRow", flags: Flags, is_trained: bool) -> tuple[int, str]
 )
 def mask_misplaced(row: "BatchRow") -> Iterator[Fault]:
     words, trained = _words(row), row.has_label
+    words[: row.shared_prompt] = False
     for document, dialogue in row.dialogues.items():
         if not trained[document.start : document.stop].any():
             continue
@@ -111,6 +112,24 @@ def mask_misplaced(row: "BatchRow") -> Iterator[Fault]:
             )
             fault = fault_on_token(row.tokens, position, message)
             yield Fault(message, fault.where, fault.place, is_note=True, scope="batch")
+            return
+
+
+@RULES.reuse(
+    content_rules.empty_reply,
+    only_if=lambda row: row.dialogues,
+    cause="A stop token with a label follows a reply's header at once.",
+    fix="Fill the reply in, or leave the generation prompt out of a training text.",
+)
+def empty_reply(row: "BatchRow") -> Iterator[Fault]:
+    for reply in (each for found in row.dialogues.values() for each in found.replies):
+        text = b"".join(row.tokenizer.token_bytes(row.ids[reply.start : reply.end]))
+        if reply.has_stop and row.has_label[reply.end] and not text.strip():
+            message = (
+                "This teaches the model to stop at once. Fill the reply in, or if the text was "
+                "made with add_generation_prompt=True, leave that out."
+            )
+            yield fault_on_token(row.tokens, reply.end, message)
             return
 
 

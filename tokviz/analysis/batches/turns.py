@@ -10,7 +10,10 @@ from tokviz.chat import stops
 from tokviz.chat.turn_markers import Markers, markers_of, without_bos
 from tokviz.core.tokenizer import Tokenizer
 
-_REASONING = rb"\s*(?:<think>)?(?:(?!<think>).)*?</think>|\s*\[THINK].*?\[/THINK]|\s*<think>"
+_REASONING = (
+    rb"\s*(?:<think>)?(?:(?!<think>).)*?</think>|\s*<think>"
+    rb"|\s*\[THINK].*?\[/THINK]|\s*<\|channel>.*?<channel\|>"
+)
 
 
 class Reply(NamedTuple):
@@ -38,10 +41,11 @@ class Dialogue(NamedTuple):
 
 def dialogue_in(tokenizer: Tokenizer, ids: list[int], document: range) -> Dialogue | None:
     text = _Text(tokenizer, ids, document)
-    first = without_bos(tokenizer, ids[document.start : document.stop])[:1]
+    head = without_bos(tokenizer, ids[document.start : document.stop][:8])
+    first = [each for each in head if tokenizer.token_bytes([max(each, 0)])[0].strip()][:1]
     for markers in markers_of(tokenizer):
         openings, questions = text.find(markers.replies), text.find(markers.questions)
-        is_first = bool(first) and first[0] in markers.first_ids
+        is_first = bool(first) and not markers.first_ids.isdisjoint([*head[:1], *first])
         is_marked = is_first and stops.can_stop(tokenizer, first[0])
         if markers.guessed_format and not openings:
             continue

@@ -1,10 +1,11 @@
 """A model's check and a diff, as tables."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from tokviz.findings import registry
+from tokviz.findings import RuleSet
 from tokviz.findings.report import Report
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
@@ -20,8 +21,8 @@ class Checklist(NamedTuple):
     """The headlines of the faults that were looked for, and not found."""
 
 
-def checklist(report: Report) -> Checklist:
-    headlines = {rule.code: rule.headline for each in registry() for rule in each.rules}
+def checklist(report: Report, sets: Sequence[RuleSet[Any]]) -> Checklist:
+    headlines = {rule.code: rule.headline for each in sets for rule in each.rules}
     found = {each.code: f"{each.headline} (a note)" for each in report.outcomes.findings}
     open_codes = {*found, *(code for code, _ in report.outcomes.skips)}
     passed = [headlines[code] for code in report.checked if code not in open_codes]

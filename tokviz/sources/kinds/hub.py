@@ -152,11 +152,15 @@ def _may_not_exist(error: Exception) -> bool:
     return status_of(error) in (401, 403, 404) and not isinstance(error, exists)
 
 
+def is_address(name: str) -> bool:
+    """`name` has no scheme."""
+    return name.partition("/")[0].lower() in _HOSTS
+
+
 def is_name(name: str) -> bool:
     """Whether it has the form of a Hub ID, of an address on the Hub, or of a GGUF in a model."""
-    is_address = name.partition("/")[0].lower() in _HOSTS
     is_id = _REPO_ID.fullmatch(_without_end_slash(name)) is not None
-    return is_address or is_id or _is_gguf_in_a_model(name)
+    return is_address(name) or is_id or _is_gguf_in_a_model(name)
 
 
 def _is_gguf_in_a_model(name: str) -> bool:
@@ -180,7 +184,7 @@ def parse(
     revision = (revision or "").strip() or None
     subfolder = (subfolder or "").strip().strip("/") or None
     address = repo.removeprefix("https://").removeprefix("http://")
-    if address.partition("/")[0].lower() in _HOSTS:
+    if is_address(address):
         match = _URL_PATH.fullmatch(urlsplit(f"//{address}").path)
         if match and match["repo"].partition("/")[0] not in ("datasets", "spaces"):
             repo = match["repo"]

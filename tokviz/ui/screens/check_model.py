@@ -1,18 +1,23 @@
 """The parts of the Check a model page."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import streamlit as st
 
 from tokviz import Tokenizer, TokvizError, diff_tokenizers, settings
+from tokviz.analysis.compare.comparison import Comparison
 from tokviz.display import markdown
 from tokviz.display.payload import Look
 from tokviz.display.tables.models import changes_table, checklist, declared_table
+from tokviz.findings import RuleSet
 from tokviz.findings.report import Report
 from tokviz.inputs import text_files
+from tokviz.models import diff_rules, rules, template_rules, weight_rules
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
+from tokviz.servers.connection import is_address
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
 from tokviz.ui.examples.checkpoint import broken_files
 from tokviz.ui.parts import alerts, grid, scores, token_view, uploads, widgets
@@ -21,6 +26,7 @@ from tokviz.ui.server.loading import Selection
 from tokviz.ui.shell import fields, picker
 from tokviz.wording import quote
 
+_RULE_SETS = (rules.RULES, template_rules.RULES, weight_rules.RULES, diff_rules.RULES)
 _NAME = fields.TOKENIZER.companion("on_page")
 _SEEN_FILES = fields.TOKENIZER_FILES.companion("seen_on_page")
 
@@ -31,10 +37,14 @@ class Result(NamedTuple):
     """A GGUF is made from a model, so if one is given as the base, its faults matter too."""
 
 
+def subject() -> str:
+    _leave_the_example_for_new_files()
+    return widgets.choice("Check", fields.CHECK_SUBJECT, hide_label=True)
+
+
 def model_inputs() -> Selection:
     """They edit the same choice as the sidebar's do."""
-    _leave_the_example_for_new_files()
-    is_example = widgets.choice("Check", fields.CHECK_SUBJECT, hide_label=True) == "example"
+    is_example = fields.CHECK_SUBJECT.get() == "example"
     chosen = picker.selection()
     name = "" if is_example else chosen.name
     if _NAME.get() != name:
@@ -64,6 +74,10 @@ def _leave_the_example_for_new_files() -> None:
 
 
 def _on_name() -> None:
+    if is_address(_NAME.get()):
+        fields.CHECK_SUBJECT.set("server")
+        fields.CHECK_SERVER.set(_NAME.get())
+        return
     fields.CHECK_SUBJECT.set("own")
     picker.choose(_NAME.get())
 
@@ -162,8 +176,8 @@ def verdict(result: Result, selection: Selection, given_base: Selection | None) 
             alerts.findings(base.outcomes.findings)
 
 
-def checks(report: Report) -> None:
-    found, not_checked, passed = checklist(report)
+def checks(report: Report, sets: Sequence[RuleSet[Any]] = _RULE_SETS) -> None:
+    found, not_checked, passed = checklist(report, sets)
     left, right = st.columns([2, 3], gap="medium")
     with left:
         _list(f":{'red' if report.faults else 'blue'}[:material/flag:] **Found**", found)
@@ -185,14 +199,18 @@ def tables(check: ModelCheck) -> None:
         grid.table(declared_table(check), "The special tokens in each file", height="content")
 
 
+def sides(comparison: Comparison, names: Sequence[str]) -> None:
+    style = token_view.style()._replace(white_space=True)
+    looks = [Look(f"diff_{key}", style, 170, name) for key, name in zip("AB", names, strict=True)]
+    views = token_view.packed_sides(comparison, looks)
+    for column, key in zip(st.columns(2, gap="medium"), views, strict=True):
+        with column:
+            token_view.draw(views, key)
+
+
 def _differences(result: TokenizerDiff) -> None:
     if result.comparison:
-        style = token_view.style()._replace(white_space=True)
-        looks = [Look(f"diff_{name}", style, 170, name) for name in "AB"]
-        views = token_view.packed_sides(result.comparison, looks)
-        for column, key in zip(st.columns(2, gap="medium"), views, strict=True):
-            with column:
-                token_view.draw(views, key)
+        sides(result.comparison, "AB")
     if any(result.changes):
         grid.table(
             changes_table(result), "The tokens that were added, removed or moved", height=250

@@ -219,8 +219,13 @@ AUDIT_REPORT = Field[Any]("audit_report", None)
 
 # Check a model.
 CHECK_SUBJECT = Choice(
-    "check_subject", {"own": "Your model", "example": "A broken example"}, [CHECK]
+    "check_subject",
+    {"own": "Your model", "server": "A server", "example": "A broken example"},
+    [CHECK],
 )
+CHECK_SERVER = Field("check_server", "", [CHECK])
+CHECK_SERVER_MODEL = Field("check_server_model", "", [CHECK])
+CHECK_SERVER_RESULT = Field[Any]("check_server_result", None)
 CHECK_BASE = Field("check_base", "", [CHECK])
 CHECK_TEXT = Field("check_text", "", [CHECK])
 CHECK_TEXT_FILE = Uploads("check_text_file", CHECK)

@@ -1,0 +1,1 @@
+"""Asking a running server what it feeds its model."""
