@@ -3,7 +3,7 @@
 import streamlit as st
 
 from tokviz.ui.parts import alerts
-from tokviz.ui.screens.audit_data import inputs, one_row, summary
+from tokviz.ui.screens.audit_data import inputs, keeping, one_row, summary
 from tokviz.ui.shell import navigation, picker
 
 with navigation.enter().options:
@@ -18,6 +18,7 @@ with right, alerts.errors():
     summary.verdict(audit)
 with left:
     summary.lengths(audit)
+    keeping.offer(job, audit)
 with right:
     code = summary.kinds(audit)
 

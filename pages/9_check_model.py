@@ -4,7 +4,7 @@ import streamlit as st
 
 from tokviz.servers.rules import RULES
 from tokviz.ui.parts import alerts
-from tokviz.ui.screens import check_model, check_server
+from tokviz.ui.screens import check_model, check_server, fix_model
 from tokviz.ui.shell import navigation
 
 navigation.enter()
@@ -30,5 +30,6 @@ else:
     with right, alerts.errors():
         result = check_model.checked(selection, base, texts)
         check_model.verdict(result, selection, base)
+    fix_model.draw(result.check, selection, base)
     check_model.checks(result.check.report)
     check_model.tables(result.check)

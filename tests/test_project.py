@@ -24,7 +24,7 @@ LAYERS = [
     {"weights", "chat"},
     {"analysis"},
     {"models", "servers"},
-    {"datasets", "training"},
+    {"datasets", "training", "fixes"},
     {"display"},
     {"__init__", "launcher"},
     {"ui", "cli"},

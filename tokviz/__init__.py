@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tokviz.datasets.audit import audit_dataset as audit_dataset
     from tokviz.errors import TokvizError as TokvizError
     from tokviz.findings import Finding as Finding
+    from tokviz.fixes.model import fix_model as fix_model
     from tokviz.inputs.ids import parse_ids as parse_ids
     from tokviz.models.check import check_model as check_model
     from tokviz.models.diff import diff_tokenizers as diff_tokenizers
@@ -45,6 +46,7 @@ _MODULE_OF = {
     "compare_texts": "analysis.compare.comparison",
     "detokenize": "analysis.ids.decoding",
     "explain": "analysis.explain.stages",
+    "fix_model": "fixes.model",
     "load": "sources.resolve",
     "measure_corpus": "analysis.corpus.measure",
     "parse_ids": "inputs.ids",

@@ -77,3 +77,10 @@ def test_a_gguf_that_is_the_base_is_checked_too(open_app, tmp_path):
     upload(app, BASE, {"a.gguf": every_pair_merges(tmp_path / "a.gguf", "ab", None).read_bytes()})
     assert "in the base a.gguf itself" in said(app.markdown)
     assert "pre-tokenizer-missing" in said(app.warning)
+
+
+def test_the_fix_is_shown_with_the_check_of_its_result(open_app):
+    app = check(open_app, check_subject="example")
+    assert "+++ b/generation_config.json" in app.code[0].value
+    assert "in the broken example, after 2 edits" in said(app.markdown)
+    assert "left for you to decide: A token has no embedding" in said(app.caption)

@@ -121,6 +121,8 @@ def test_a_bos_that_the_template_writes_is_not_doubled(check, tmp_path):
 def test_another_pre_tokenizer_gives_other_ids(check, tmp_path):
     result = check(runnable(tmp_path / "pre.gguf", pre="qwen2"), base=base(tmp_path))
     assert (codes(result), result.comparison.same_ids) == (["ids-differ"], False)
+    tokviz.fix_model(tmp_path / "pre.gguf", tmp_path / "fixed", base=tmp_path / "base")
+    assert check(tmp_path / "fixed" / "pre.gguf", base=tmp_path / "base").findings == []
 
 
 def test_an_added_special_token_vanishes(check, tmp_path):

@@ -58,6 +58,14 @@ def test_an_extra_bos(check, tmp_path):
     file = runnable(tmp_path / "m.gguf", template=PLAIN, add_bos_token=True, bos_token_id=0)
     (found,) = check(file, base=base(tmp_path, PLAIN)).findings
     assert (found.code, "It adds a BOS" in found.message) == ("ids-differ", True)
+    tokviz.fix_model(file, tmp_path / "fixed", base=tmp_path / "base")
+    assert check(tmp_path / "fixed" / "m.gguf", base=tmp_path / "base").findings == []
+
+
+def test_it_loads_a_fixed_gguf_and_gives_the_bases_ids(check, tmp_path):
+    file = runnable(tmp_path / "m.gguf", pre=None, types=None, template=None, padded=False)
+    assert tokviz.fix_model(file, tmp_path / "fixed", base=(folder := base(tmp_path, PLAIN))).ok
+    assert check(tmp_path / "fixed" / "m.gguf", base=folder).verdict.startswith("No fault")
 
 
 def test_a_missing_stop_and_its_fix(check, tmp_path):

@@ -131,15 +131,17 @@ def _nullable(tools: list[Any], name: object) -> set[str]:
     headline="Nulls reach the prompt",
     cause="Tools or their arguments hold nulls. Arrow adds them, when it gives every row the keys "
     "of all rows.",
-    fix="Store tools and arguments as JSON strings, and parse them just before the template.",
+    fix="Start again from the JSON, and load it with `Dataset.from_json`, or with "
+    '`on_mixed_types="use_json"`. Write the tools as a JSON string, but not the arguments.',
 )
 def null_in_tools(chat: "Chat") -> Iterator[Fault]:
     if "null" not in chat.text and "None" not in chat.text:
         return
     tools = chat.request.conversation.tools or []
     advice = (
-        "Parquet and datasets add the keys of all other rows like this. Store them as JSON "
-        "strings, and parse those just before the template."
+        "Parquet and datasets add the keys of all other rows like this. Start again from the JSON, "
+        "and load it with Dataset.from_json, or with "
+        'Dataset.from_list(…, on_mixed_types="use_json").'
     )
     if "tools" not in chat.layout.ignored and (keys := list(_null_keys(tools))):
         message = f"The tools have null for {listing(map(quote, keys))}. {advice}"

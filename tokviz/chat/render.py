@@ -4,7 +4,7 @@ import json
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from tokviz.chat import pool
 from tokviz.chat.content_rules import RULES as CONTENT_RULES
 from tokviz.chat.rules import RULES
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
+from tokviz.chat.sanitizing import SANITIZE, sanitized
 from tokviz.core.backends.interface import ReadOnlyOffsets
 from tokviz.core.characters import shared_start
 from tokviz.core.objects import as_tokenizer
@@ -34,7 +35,7 @@ _NAME = re.compile(r"default|tool_use|rag|[^{\n]+\.(jinja2?|j2|json|txt)")
 _RESERVED = {
     *("messages", "conversations", "chat_template", "add_generation_prompt", "tools", "documents"),
     *("continue_final_message", "return_assistant_tokens_mask", "tokenize", "return_dict"),
-    *("padding", "truncation", "max_length", "return_tensors", "sanitize_control_tokens"),
+    *("padding", "truncation", "max_length", "return_tensors"),
 }
 
 
@@ -64,6 +65,8 @@ class Chat(Drawable):
     layout: Layout
     ids: list[int]
     offsets: ReadOnlyOffsets
+    sanitized: Tokenization | None = None
+    """Its tokens, if a special token in a message was made plain text."""
 
     @property
     def template(self) -> str:
@@ -125,7 +128,7 @@ class Chat(Drawable):
 
     @cached_property
     def tokens(self) -> Tokenization:
-        return tokenize(self.tokenizer, self.text, add_special_tokens=False)
+        return self.sanitized or tokenize(self.tokenizer, self.text, add_special_tokens=False)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -215,9 +218,22 @@ def tokenized(
         tokenizer.backend.encode_with_offsets([each.text for each in good], trimmed=trimmed)
     )
     return [
-        answer if isinstance(answer, Refusal) else Chat(tokenizer, request, answer, *next(encoded))
+        answer
+        if isinstance(answer, Refusal)
+        else _as_asked(Chat(tokenizer, request, answer, *next(encoded)))
         for request, answer in zip(requests, answers, strict=True)
     ]
+
+
+def _as_asked(chat: Chat) -> Chat | Refusal:
+    is_asked = chat.request.conversation.variables.get(SANITIZE)
+    try:
+        if not (is_asked and (tokens := sanitized(chat.tokenizer, chat.layout))):
+            return chat
+    except TokvizError as error:
+        return Refusal(str(error))
+    offsets = list(zip(tokens.starts.tolist(), tokens.ends.tolist(), strict=True))
+    return replace(chat, ids=tokens.ids, offsets=offsets, sanitized=tokens)
 
 
 def template_source(tokenizer: Tokenizer, template: str | None, *, has_tools: bool = False) -> str:
@@ -256,7 +272,7 @@ def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
             {k: v for k, v in each.items() if v is not None} for each in conversation.messages
         ],
         "settings": {**tokenizer.roles, **conversation.variables, **extras},
-        "variables": list(conversation.variables),
+        "variables": [name for name in conversation.variables if name != SANITIZE],
         "prompt_messages": request.prompt_messages or conversation.prompt_messages,
         "options": {
             "add_generation_prompt": request.add_generation_prompt,

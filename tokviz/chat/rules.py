@@ -305,7 +305,7 @@ def _no_stop_token(chat: "Chat") -> str:
     level="note",
     headline="Padding and EOS are the same token",
     cause="The pad token and the EOS token have the same ID.",
-    fix="Mask the labels by `attention_mask`, and not by the pad ID.",
+    fix="Mask the labels by `attention_mask`, and not by the pad ID. Or pad with another token.",
 )
 def pad_is_eos(chat: "Chat") -> Iterator[Fault]:
     return padding_with_eos(chat.tokenizer)
@@ -355,7 +355,7 @@ def split_markers(chat: "Chat") -> list[str]:
     fix="Remove it, or pass `sanitize_control_tokens=True` to `apply_chat_template`.",
 )
 def special_token_in_text(chat: "Chat") -> Iterator[Fault]:
-    if chat.tokenizer.backend.splits_special:
+    if chat.tokenizer.backend.splits_special or chat.sanitized:
         return
     if chat.tokenizer.saved_settings.get("sanitize_control_tokens"):
         fix = (
@@ -435,7 +435,7 @@ def over_max_length(chat: "Chat") -> Iterator[Fault]:
 
 @RULES.reuse(text_rules.engines_disagree)
 def engines_disagree(chat: "Chat") -> Iterator[Fault]:
-    if chat.tokenizer.published:
+    if chat.tokenizer.published and not chat.sanitized:
         yield from text_rules.engines_disagree.check(chat.tokens)
 
 

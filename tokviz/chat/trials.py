@@ -118,7 +118,16 @@ def rendered(tokenizer: Tokenizer) -> list[Chat]:
     for name, _, chat in trials(tokenizer, is_short=True):
         if isinstance(chat, Chat) and chat.layout.spans:
             chats.setdefault(name, chat)
-    return list(chats.values())
+    if TOOL_USE not in chats:  # DeepSeek's takes arguments as a string, but no null content
+        plain = conversation(TOOL_USE, is_short=True)
+        messages = [
+            _as_openai_sends_it(each) | {"content": each["content"]} for each in plain.messages
+        ]
+        with suppress(TokvizError):
+            chats[TOOL_USE] = render(
+                tokenizer, Request(replace(plain, messages=messages), _template(tokenizer))
+            )
+    return [each for each in chats.values() if each.layout.spans]
 
 
 def plain_exchange(tokenizer: Tokenizer, template: str | None = None) -> Chat:

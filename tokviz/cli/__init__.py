@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import re
 import sys
 
@@ -10,7 +11,8 @@ import click
 
 import tokviz
 from tokviz import launcher
-from tokviz.cli import audit, chat, check, corpus, decode, encode, show, streams
+from tokviz.cli import audit, chat, check, corpus, decode, encode, fix, show, streams
+from tokviz.errors import is_disk_full
 
 _STREAMLIT_FLAG = re.compile(r"--\w+\.")
 
@@ -22,6 +24,7 @@ _STREAMLIT_FLAG = re.compile(r"--\w+\.")
         chat.chat,
         audit.audit,
         check.check,
+        fix.fix,
         check.diff,
         show.show,
         corpus.corpus,
@@ -58,4 +61,10 @@ def main() -> None:
         group(arguments, prog_name="tokviz")
     except tokviz.TokvizError as error:
         streams.say(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flushes again
+        streams.say("Error: The output was not written: the disk is full. Free some space.")
         sys.exit(2)

@@ -2,8 +2,10 @@
 
 import dataclasses
 import json
+import sys
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, TextIO
 
 import click
@@ -22,6 +24,8 @@ from tokviz.cli.options import (
 from tokviz.datasets.audit import run_audit
 from tokviz.datasets.reading import Dataset, File, dataset_in, dataset_of
 from tokviz.datasets.rows import BAD_ROW, AuditRow
+from tokviz.fixes.kept_rows import FORMS, keeping
+from tokviz.fixes.output import check_apart, replacing
 from tokviz.training.setup import LOSSES, Setup
 from tokviz.weights.at_hand import weights_of
 
@@ -68,9 +72,11 @@ def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
 @click.option(
     "--rows",
     "rows_file",
-    type=click.File("w", "utf-8", atomic=True),
+    metavar="FILE",
     help="Write every row that has a warning to this file, as JSON Lines.",
 )
+@click.option("--keep", metavar="FILE", help="Write the other rows here, as .jsonl or .parquet.")
+@click.option("--keep-as", type=click.Choice(FORMS), help="Convert the kept rows for TRL.")
 @ignore_option
 @strict_option
 @encoding_option
@@ -90,7 +96,10 @@ def audit(
     \b
       tokviz audit train.jsonl --max-length 2048
       tokviz audit data/*.parquet --max-cut 0.02 --rows failing.jsonl
+      tokviz audit sharegpt.json --keep train.jsonl --keep-as messages
     """
+    outputs = [each for each in (options["rows_file"], options["keep"]) if each not in (None, "-")]
+    check_apart(outputs, [0 if each == "-" else each for each in (*files, template or "")])
     tokenizer = load().with_max_length(max_length)
     if files == ("-",):
         stream, name = streams.opened(None)
@@ -109,7 +118,9 @@ def run(
     strict: bool = False,
     ignored: Collection[str] = (),
     max_cut: float = 0,
-    rows_file: TextIO | None = None,
+    rows_file: str | None = None,
+    keep: str | None = None,
+    keep_as: str | None = None,
 ) -> None:
     """Every bad row is reported, and the first few of each other finding."""
 
@@ -117,11 +128,12 @@ def run(
         if row.error and BAD_ROW not in ignored:
             is_placed = row.error.lower().startswith(row.where.partition(" of ")[0] + " ")
             streams.say(row.error if is_placed else f"{row.where}: {row.error}")
-        if rows_file:
-            _write_if_failing(row, ignored, rows_file)
+        if failing:
+            _write_if_failing(row, ignored, failing)
 
     counted = dataset._replace(rows=terminal.counting(dataset.rows, "rows"))
-    result = run_audit(setup, counted, on_row, weights_of(setup.tokenizer))
+    with _opened(rows_file) as failing, keeping(keep, keep_as, dataset.paths, ignored) as keeper:
+        result = run_audit(setup, counted, on_row, weights_of(setup.tokenizer), keeper)
     totals, report = result.totals, result.report.without(ignored)
     if totals["cut_off"] <= max_cut * totals["conversations"]:
         report = dataclasses.replace(report, tolerated=["over-max-length"])
@@ -129,7 +141,7 @@ def run(
     streams.report(each for each in findings if each.code != BAD_ROW)
     kinds = dict.fromkeys((finding.level, finding.code) for finding in findings)
     counts = Counter({kind: result.rows_with(kind) for kind in kinds}).most_common()
-    fields = totals | {
+    fields: dict[str, Any] = totals | {
         "shape": result.shape,
         "loss": setup.loss,
         "max_length": result.max_length,
@@ -139,9 +151,19 @@ def run(
         ],
         "examples": findings,
     }
+    fields |= {"kept": keeper.kept, "dropped": keeper.reasons} if keeper else {}
     lines = [f"{name.replace('_', ' ')}: {count}" for name, count in totals.items()]
     lines += [f"{level} {code}: {count}" for (level, code), count in counts if count]
     streams.finish(report, fields if as_json else None, strict=strict, more=lines)
+
+
+@contextmanager
+def _opened(name: str | None) -> Iterator[TextIO | None]:
+    if name in (None, "-"):
+        yield sys.stdout if name else None
+        return
+    with replacing(str(name)) as path, path.open("w", encoding="utf-8") as file:
+        yield file
 
 
 def _write_if_failing(row: AuditRow, ignored: Collection[str], file: TextIO) -> None:

@@ -12,6 +12,7 @@ from tokviz.core.characters import shared_start
 from tokviz.core.tokenizer import Origin, Published, Tokenizer
 from tokviz.core.wrappers import inserted_by
 from tokviz.findings import NotChecked
+from tokviz.findings.edits import Edit
 from tokviz.wording import quote
 
 PUBLISHED = "tokenizer.json"
@@ -21,6 +22,15 @@ PLAIN_SENTENCES = [
     "배는 새벽에 항구를 떠납니다.",
     "渡轮在黎明时离开港口。",
 ]
+
+AS_IT_IS = Edit(
+    "tokenizer_config.json", "tokenizer_class", "PreTrainedTokenizerFast", is_safe=False
+)
+HOW_TO_AGREE = (
+    "To train as the file has it, load the tokenizer with "
+    "“PreTrainedTokenizerFast.from_pretrained”. If you have trained with AutoTokenizer, serve "
+    "or convert the tokenizer.json that its save_pretrained writes."
+)
 
 _MODEL_OPTIONS = ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges")
 
@@ -111,7 +121,7 @@ def plain_disagreement(tokenizer: Tokenizer) -> str | None:
             )
             return (
                 f"In a plain sentence, the class {tokenizer.class_name} gives {a} where the file "
-                f"gives {b}. If the model was trained with the file, run it as it is. In "
-                'tokenizer_config.json, set “"tokenizer_class": "PreTrainedTokenizerFast"”.'
+                f"gives {b}. If the model was trained with the file, run it as it is. "
+                f"{AS_IT_IS.sentence}"
             )
     return None

@@ -8,6 +8,7 @@ import numpy as np
 
 from tokviz.core.characters import runs, shared_start
 from tokviz.core.kinds import Kind
+from tokviz.core.published import HOW_TO_AGREE
 from tokviz.core.round_trip import LOSS, REASONS
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Fault, NotChecked, Place, RuleSet, Span
@@ -217,7 +218,8 @@ def truncated(result: "Tokenization") -> Iterator[Fault]:
     "engines-disagree",
     headline="Two engines give different IDs",
     cause="transformers and the published `tokenizer.json` tokenize this text differently.",
-    fix="Train and serve with the [engine](sources.md#engines) that the model was trained with.",
+    fix="Make the two [engines](sources.md#engines) agree: train with the file as it is, or serve "
+    "the file that transformers saves.",
 )
 def engines_disagree(result: "Tokenization") -> Iterator[Fault]:
     published, other = result.tokenizer.published, result.published
@@ -243,8 +245,7 @@ def engines_disagree(result: "Tokenization") -> Iterator[Fault]:
         span,
         f"transformers gives {result.ids[first : first + 3]} here, and the published "
         f"tokenizer.json gives {other.ids[first : first + 3]}, because the class "
-        f"{result.tokenizer.class_name} has rebuilt the {listing(stages)}. Train and serve with "
-        "the engine that the model was trained with.",
+        f"{result.tokenizer.class_name} has rebuilt the {listing(stages)}. {HOW_TO_AGREE}",
     )
     yield replace(fault, place=Place(span, file="tokenizer.json", key=pipeline_key(stages[0])))
 

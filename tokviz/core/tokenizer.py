@@ -100,6 +100,8 @@ class Tokenizer:
     chat_templates: Mapping[str, str] = field(default_factory=dict)
     processor_template: str | None = None
     """Its chat template, if that is a processor's, which `AutoTokenizer` does not read."""
+    gguf_file: str | None = None
+    """The name of the GGUF that it was read from."""
     saved_settings: Mapping[str, object] = field(default_factory=dict)
     """The other settings that an export must carry, such as `padding_side`."""
     engines: tuple[str, ...] = ()

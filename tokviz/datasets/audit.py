@@ -1,5 +1,6 @@
 """`audit_dataset`: the totals and the findings of a dataset, summed up as its rows stream by."""
 
+import os
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,7 @@ from tokviz.datasets.rules import RULES, duplicate_row
 from tokviz.datasets.token_uses import TokenUses
 from tokviz.findings import Finding, Outcomes
 from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
+from tokviz.fixes.kept_rows import KeptRows, keeping
 from tokviz.lazy import cached_property
 from tokviz.training.setup import Setup
 from tokviz.weights.at_hand import weights_of
@@ -46,6 +48,8 @@ class Audit(Checked):
     reading_notices: list[str]
     token_uses: TokenUses | None = None
     """None if no weights are at hand."""
+    keeper: KeptRows | None = None
+    """What writes the rows that raise no warning, if that was asked for."""
     file_sizes: Sequence[tuple[str, int]] = ()
     """The name of each file, and how many rows it has."""
     has_conversations: bool = False
@@ -202,10 +206,15 @@ class Audit(Checked):
         return Report(
             f"{size}{self.name and ' of '}{self.name}, with the tokenizer {self.tokenizer.name}",
             Outcomes(findings, sorted(self._checked), skips) + RULES.run(self),
-            details=[self.setting, *([] if self.token_uses else [_NO_WEIGHTS])],
+            details=list(self._details()),
             notices=list(self._notices()),
             advice=BEFORE_TRAINING,
         )
+
+    def _details(self) -> Iterator[str]:
+        yield self.setting
+        yield from [] if self.token_uses else [_NO_WEIGHTS]
+        yield from [self.keeper.summary] if self.keeper else []
 
     def _notices(self) -> Iterator[str]:
         tokenizer, ending = self.tokenizer, self.reply_ending
@@ -248,12 +257,15 @@ def run_audit(
     dataset: Dataset,
     on_row: Callable[[AuditRow], object] = lambda row: None,
     weights: Weights | None = None,
+    keeper: KeptRows | None = None,
 ) -> Audit:
     """The one loop of the library, the commands and the page."""
-    audit = Audit(setup, dataset.name, dataset.notices)
+    audit = Audit(setup, dataset.name, dataset.notices, keeper=keeper)
     audit.token_uses = TokenUses.watching(weights, setup.tokenizer) if weights else None
     for row in audit_rows(setup, dataset.rows):
         audit.add(row)
+        if keeper:
+            keeper.add(row)
         on_row(row)
     audit.file_sizes = dataset.sizes
     return audit
@@ -267,14 +279,19 @@ def audit_dataset(
     max_length: int | None = None,
     encoding: str | None = None,
     loss: str = "replies",
+    keep: str | os.PathLike[str] | None = None,
+    keep_as: str | None = None,
     **variables: Any,
 ) -> Audit:
     """`data` is a path, several paths, or an iterable of dicts such as a `datasets.Dataset`.
 
     `max_length` is the tokenizer's by default. `loss` may be "all", for every token of a
-    conversation. `variables` go to the template.
+    conversation. The rows that raise no warning are written to `keep`: as they are, or with
+    `keep_as` as "messages" or "ids". `variables` go to the template.
     """
     tok = as_tokenizer(tok)
     check_template_name(tok, template)
     setup = Setup(tok.with_max_length(max_length), template, variables, loss)
-    return run_audit(setup, dataset_of(data, encoding), weights=weights_of(tok))
+    dataset = dataset_of(data, encoding)
+    with keeping(keep, keep_as, dataset.paths) as keeper:
+        return run_audit(setup, dataset, weights=weights_of(tok), keeper=keeper)

@@ -28,6 +28,7 @@ class Dataset(NamedTuple):
     """On how the files were read. More may come as the rows are."""
     sizes: Sequence[tuple[str, int]] = ()
     """The name of each file, and how many rows it has. They come as the files are read."""
+    paths: Sequence[str] = ()
 
 
 class File(NamedTuple):
@@ -53,7 +54,8 @@ def dataset_of(data: Any, encoding: str | None = None) -> Dataset:
         paths = list(map(str, chain(first, items)))
         for path in paths:  # fail before the work begins
             open_path(path).close()
-        return dataset_in([File(path, partial(open_path, path), encoding) for path in paths])
+        files = [File(path, partial(open_path, path), encoding) for path in paths]
+        return dataset_in(files)._replace(paths=paths)
     return Dataset("", _joined_if_messages(numbered(map(_plain, chain(first, items)))), [])
 
 
@@ -116,5 +118,5 @@ def _joined_if_messages(rows: Iterator[Row]) -> Iterator[Row]:
     if 2 * sum(is_message(row.cells) for row in first) <= len(first):
         return chain(first, rows)
     messages = list(islice(chain(first, rows), settings.MESSAGES.value + 1))
-    whole = first[0]._replace(cells=[row.cells for row in messages])
+    whole = first[0]._replace(cells=[row.cells for row in messages], text="")
     return iter([next((row for row in messages if row.error), whole)])

@@ -37,8 +37,7 @@ _ROWS_TO_JUDGE = 200
 class AuditRow:
     number: int
     """Counted from 1, through all files."""
-    where: str
-    """Its place in its file, such as "line 3"."""
+    source: Row
     error: str | None = None
     shape: str = ""
     unused: set[str] = field(default_factory=set)
@@ -47,6 +46,10 @@ class AuditRow:
     examples: shapes.Examples = field(default_factory=dict)
     sequences: list[Sequence] = field(default_factory=list)
     engines_disagree: bool = False
+
+    @property
+    def where(self) -> str:
+        return self.source.where
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -122,7 +125,7 @@ def _with_a_known_shape(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
-    row = AuditRow(number, source.where, source.error)
+    row = AuditRow(number, source, source.error)
     if row.error:
         return _Parsed(row, {}, [], 100)
     try:

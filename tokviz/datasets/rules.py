@@ -81,7 +81,7 @@ def engines_disagree(audit: "Audit") -> Iterator[Fault]:
     if published.other_engine(audit.tokenizer) and audit.first_disagreement:
         (number, where), count = audit.first_disagreement, audit.disagreements
         plain = published.plain_disagreement(audit.tokenizer)
-        fix = plain or "Train and serve with the engine that the model was trained with."
+        fix = plain or published.HOW_TO_AGREE
         message = (
             "transformers and the published tokenizer.json give different IDs for "
             f"{plural(count, 'row')} of {audit.shapes.total():,}, first at {where}. {fix}"

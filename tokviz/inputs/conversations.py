@@ -125,7 +125,11 @@ def conversation_of(document: object) -> Conversation:
     given = rest.pop("chat_template_kwargs", None) or {}
     if not isinstance(given, dict):
         raise TokvizError('chat_template_kwargs is not an object. Write it as {"name": value}.')
-    documents, prompt = rest.pop("documents", None), len(messages) - completion if completion else 0
+    given = dict(given)
+    documents, prompt = (
+        rest.pop("documents", given.pop("documents", None)),
+        len(messages) - completion if completion else 0,
+    )
     return Conversation(messages, tools, documents, variables | given, rest, prompt)
 
 

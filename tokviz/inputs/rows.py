@@ -23,6 +23,8 @@ class Row(NamedTuple):
     error: str | None = None
     """Why it has no cells."""
     is_oversized: bool = False
+    text: str = ""
+    """Its JSON, as the file has it."""
 
 
 def _suffix(name: str) -> str:
@@ -56,7 +58,9 @@ def parsed(record: Record, name: str) -> Row:
     if record.error:
         return Row(where, None, record.error, record.is_oversized)
     try:
-        return Row(where, parse_json(record.text, f"Line {record.line:,} of {name}"))
+        return Row(
+            where, parse_json(record.text, f"Line {record.line:,} of {name}"), text=record.text
+        )
     except TokvizError as error:
         return Row(where, None, str(error))
 

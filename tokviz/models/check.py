@@ -92,8 +92,12 @@ def check_model(
 def check_source(
     source: Source, base: Source | None, engine: str | None = None, weights: bool | None = None
 ) -> ModelCheck:
-    model = model_of(source, base, engine, weights)
-    diff = TokenizerDiff(model.base.tokenizer(), model.loaded) if base and model.base else None
+    return compared(model_of(source, base, engine, weights), has_base=base is not None)
+
+
+def compared(model: Model, *, has_base: bool) -> ModelCheck:
+    """A base that only an adapter names is not compared."""
+    diff = TokenizerDiff(model.base.tokenizer(), model.loaded) if has_base and model.base else None
     return replace(checked(model), diff=diff)
 
 

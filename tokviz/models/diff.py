@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from tokviz.analysis.compare.comparison import Comparison
+from tokviz.chat.trials import exchange
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.published import PUBLISHED
 from tokviz.core.tokenization import check_text_size
@@ -54,6 +55,7 @@ class TokenizerDiff(Checked):
         a, b = self.a, self.b
         if not (a.can_encode and b.can_encode):
             return Attempt(a, b)
+        a = _as_in_a_chat(a) if b.gguf_file and not a.gguf_file else a
         pairs, as_files = [(a, b)], (_as_published(a), _as_published(b))
         if LLAMA_CPP in (a.origin.engine, b.origin.engine):
             pairs.insert(0, as_files)  # that is what llama.cpp's converter reads
@@ -131,6 +133,20 @@ class TokenizerDiff(Checked):
 
 def _as_published(tokenizer: Tokenizer) -> Tokenizer:
     return tokenizer.published.tokenizer if tokenizer.published else tokenizer
+
+
+def _as_in_a_chat(tokenizer: Tokenizer) -> Tokenizer:
+    """llama.cpp adds its BOS to a chat too, where `apply_chat_template` has only the template's."""
+    chat = exchange(tokenizer) if tokenizer.prefix_ids and tokenizer.chat_templates else None
+    if chat is None or chat.ids[:1] == list(tokenizer.prefix_ids[:1]):
+        return tokenizer
+    published = tokenizer.published
+    return replace(
+        tokenizer,
+        prefix_ids=(),
+        published=published
+        and published._replace(tokenizer=replace(published.tokenizer, prefix_ids=())),
+    )
 
 
 def _vocabulary(tokenizer: Tokenizer) -> dict[str, int]:

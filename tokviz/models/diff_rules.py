@@ -1,17 +1,21 @@
 """The rules for two tokenizers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tokviz.chat.trials import prompts, trials
 from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
 from tokviz.core.characters import code_points, shared_start
-from tokviz.core.published import PUBLISHED
+from tokviz.core.published import HOW_TO_AGREE, PUBLISHED
 from tokviz.core.rules import pipeline_key
 from tokviz.errors import TokvizError
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
+from tokviz.findings.edits import Edit
+from tokviz.models.gguf_edits import edit_for
 from tokviz.sources.engines import TRANSFORMERS
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
+from tokviz.sources.gguf.vocabulary import ID_KEYS, PREFIX
 from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
@@ -34,11 +38,13 @@ def ids_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
         raise NotChecked("Whether the IDs are the same: one of the two cannot tokenize here.")
     if found := diff.difference:
         a, b = diff.engines
+        edit = edit_for(found, *diff.compared)
         message = (
             f"For {quote(found.text, 80)}, A ({a}) gives {found.a[:12]} and B ({b}) gives "
-            f"{found.b[:12]}. The cause is in the {found.stage}. {_which_to_use(diff)}"
+            f"{found.b[:12]}. The cause is in the {found.stage}. "
+            + (edit.sentence if edit else _which_to_use(diff))
         )
-        yield Fault(message, f"the {found.stage}", Place(key=pipeline_key(found.stage)))
+        yield Fault(message, f"the {found.stage}", Place(key=pipeline_key(found.stage)), edit=edit)
     # A GGUF writes the same model with other tables, so there only the IDs can tell.
     elif LLAMA_CPP not in diff.engines and (parts := diff.attempt.model_parts):
         raise NotChecked(
@@ -48,14 +54,19 @@ def ids_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
         )
 
 
+def _from_a(diff: "TokenizerDiff", key: str, value: object) -> Edit | None:
+    """Where B is a GGUF, and A the checkpoint that it was converted from."""
+    if value is None or diff.a.gguf_file or not diff.b.gguf_file:
+        return None
+    return Edit(diff.b.gguf_file, key, value)
+
+
 def _which_to_use(diff: "TokenizerDiff") -> str:
     has_two_engines = any(each.published for each in diff.compared)
     if has_two_engines and set(diff.engines) == {TRANSFORMERS, LLAMA_CPP}:
         return (
-            "The GGUF equals tokenizer.json, which transformers runs differently. If you trained "
-            "with transformers, the model is served other IDs than it learnt. Train with the file "
-            "as it is, by PreTrainedTokenizerFast(tokenizer_file=…), and compare with the "
-            "tokenizer that this run saves."
+            "The GGUF equals tokenizer.json, which transformers runs differently. "
+            f"{HOW_TO_AGREE} Then compare with the tokenizer that the run saved."
         )
     if (
         PUBLISHED in diff.engines
@@ -66,7 +77,10 @@ def _which_to_use(diff: "TokenizerDiff") -> str:
             "In transformers the two agree, so this matters where a server runs tokenizer.json. "
             "Serve the file that gives the IDs of training: the one that transformers saved."
         )
-    return "Use the one that the model was trained with."
+    return (
+        "Use the one that the model was trained with: load it, and call its save_pretrained on the "
+        "other's folder. A GGUF must then be converted again."
+    )
 
 
 @RULES.rule(
@@ -129,7 +143,11 @@ def special_tokens_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
                 f"It is {ours or 'not set'} in A and {theirs or 'not set'} in B. If that is meant, "
                 "the model's configs must have the new one too."
             )
-            yield Fault(message, role, Place(key=role), is_note=is_one_sided or role == "pad_token")
+            key = ID_KEYS.get(role.removesuffix("_token"))
+            edit = _from_a(diff, f"{PREFIX}{key}", a.role_ids.get(role)) if key else None
+            message += f" Otherwise it is a mistake. {edit.sentence}" if edit else ""
+            is_note = is_one_sided or role == "pad_token"
+            yield Fault(message, role, Place(key=role), is_note, edit=edit)
 
 
 @RULES.rule(
@@ -142,9 +160,11 @@ def special_tokens_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
 )
 def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
     a, b, place = diff.a, diff.b, Place(key="chat_template")
+    edit = _from_a(diff, "tokenizer.chat_template", a.chat_templates.get("default"))
+    edit = replace(edit, action="copy") if edit and a.chat_templates != b.chat_templates else None
     if bool(a.chat_templates) != bool(b.chat_templates):
         message = f"Only {'A' if a.chat_templates else 'B'} has a chat template."
-        yield Fault(message, "the template", place, is_note=True)
+        yield Fault(message, "the template", place, is_note=True, edit=edit)
         if a.chat_templates:
             raise NotChecked("The prompts that B is served with: it has no template. Give it A's.")
         return
@@ -167,7 +187,7 @@ def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
                 f"Where A {said[0]}, B {said[1]}. Serve with the one that the model was trained "
                 "with."
             )
-            yield Fault(message, "the template", place)
+            yield Fault(message, "the template", place, edit=edit)
             return
     if a.chat_templates != b.chat_templates:
         message = "The templates differ, but not in the prompts tried. Try one with your tools."

@@ -13,6 +13,7 @@ from tokviz.core.model_kind import ModelKind
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 from tokviz.findings import NotChecked
+from tokviz.findings.edits import Action, Edit
 from tokviz.lazy import cached_property
 from tokviz.models.delivery import Delivery, deliveries
 from tokviz.sources.checkpoint import ADAPTER, CONFIG, GENERATION, Checkpoint
@@ -124,9 +125,20 @@ class Model:
             return gguf.header.name
         if self.checkpoint.template_files:
             return "chat_template.jinja"
-        return (
-            "chat_template.json" if self.tokenizer.processor_template else "tokenizer_config.json"
+        in_processor = (
+            self.checkpoint.processor_templates if self.tokenizer.processor_template else {}
         )
+        return next(iter(in_processor), "tokenizer_config.json")
+
+    def template_edit(self, text: str, action: Action, *, is_safe: bool = True) -> Edit:
+        file = self.template_file
+        key = None if file.endswith(".jinja") else "chat_template"
+        key = "tokenizer.chat_template" if self.checkpoint.gguf else key
+        is_a_list = file.endswith(".json") and isinstance(
+            self.checkpoint.setting(file, "chat_template"), list
+        )
+        is_one_text = list(self.loaded.chat_templates) == ["default"] and not is_a_list
+        return Edit(file, key, text, action, is_safe and is_one_text)
 
     def check_can_encode(self) -> None:
         if not self.tokenizer.can_encode:

@@ -12,11 +12,12 @@ from tokviz.core.model_kind import ModelKind
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.findings.edits import Edit
 from tokviz.models.differences import first_difference, probes_for
+from tokviz.models.gguf_edits import pre_tokenizer_edit
 from tokviz.models.model import Model
 from tokviz.sources.checkpoint import ADAPTER, CONFIG, GENERATION
 from tokviz.sources.gguf.vocabulary import ID_KEYS, PREFIX
 from tokviz.weights.files import NO_WEIGHTS
-from tokviz.weights.reference import token_count
+from tokviz.weights.reference import is_reserved, token_count
 from tokviz.wording import listing, plural, quote
 
 RULES: RuleSet[Model] = RuleSet(
@@ -24,6 +25,7 @@ RULES: RuleSet[Model] = RuleSet(
 )
 
 _TOKENIZER_CONFIG, _MAP = "tokenizer_config.json", "special_tokens_map.json"
+_FROM_THE_BASE = "Give the checkpoint that it was converted from as the base, for the right value."
 _MEDIUM = "(image|audio|video)"
 _PLACEHOLDER = re.compile(rf"[<\[]\W*{_MEDIUM}(_pad|_token|_soft_token)?\W*[>\]]", re.IGNORECASE)
 
@@ -32,17 +34,19 @@ def in_file(file: str, key: str | None, message: str, *, is_note: bool = False) 
     return Fault(message, f"{file}, {key}" if key else file, Place(file=file, key=key), is_note)
 
 
-def to_edit(problem: str, edit: Edit) -> Fault:
-    return replace(in_file(edit.file, edit.key, f"{problem} {edit.sentence}"), edit=edit)
+def to_edit(problem: str, edit: Edit, *, is_note: bool = False) -> Fault:
+    message = f"{problem} {edit.sentence}"
+    key = edit.key.removeprefix("text_config.") if edit.key else "chat_template"
+    return replace(in_file(edit.file, key, message, is_note=is_note), edit=edit)
 
 
-def _edit(file: str, key: str, value: object) -> str:
-    return Edit(file, key, value).sentence
-
-
-def _gguf_edit(key: str, value: object) -> str:
-    kind = "int" if isinstance(value, int) else "str"
-    return f"Convert it again, or run llama.cpp with “--override-kv {PREFIX}{key}={kind}:{value}”."
+def _to_override(problem: str, edit: Edit) -> Fault:
+    """llama.cpp can also be told at its start."""
+    fault, kind = to_edit(problem, edit), type(edit.value).__name__
+    flag = f"--override-kv {edit.key}={kind}:{edit.value}"
+    return replace(
+        fault, message=f"{fault.message} Run tokviz fix for that, or llama.cpp with “{flag}”."
+    )
 
 
 def named(model: Model, ids: list[int], most: int = 4) -> str:
@@ -85,9 +89,18 @@ def never_stops(model: Model) -> Iterator[Fault]:
         return
     ends = f"only on {named(model, stop_ids)}" if stop_ids else "on no token"
     problem = f"A reply ends with {named(model, ending[:1])}, but"
-    if model.checkpoint.gguf:
-        message = f"{problem} llama.cpp stops {ends}. {_gguf_edit('eot_token_id', ending[0])}"
-        yield in_file(file, f"{PREFIX}eot_token_id", message)
+    if gguf := model.checkpoint.gguf:
+        free = [role for role in ("eot", "eom") if role not in gguf.declared_ids]
+        edit = Edit(file, f"{PREFIX}{[*free, 'eot'][0]}_token_id", ending[0], is_safe=bool(free))
+        yield _to_override(f"{problem} llama.cpp stops {ends}.", edit)
+        return
+    if model.adapter:
+        message = (
+            f"{problem} its base stops {ends}, and no file of an adapter can change that. Set "
+            f"“model.generation_config.eos_token_id = {[*stop_ids, ending[0]]}” after loading it, "
+            "and before you save the merged model."
+        )
+        yield in_file(ADAPTER, None, message)
         return
     is_eos = model.tokenizer.role_ids.get("eos_token") in ending
     vllm = "does stop, as that is the tokenizer's EOS" if is_eos else "does not stop either"
@@ -109,12 +122,16 @@ def special_ids_disagree(model: Model) -> Iterator[Fault]:
     if gguf := model.checkpoint.gguf:
         for role, token_id in gguf.declared_ids.items():
             if not 0 <= token_id < len(gguf.tokens):
-                message = (
+                problem = (
                     f"The ID {token_id} is outside the {len(gguf.tokens):,} tokens, so llama.cpp "
-                    f"ignores it. Set {PREFIX}{ID_KEYS[role]} with gguf-set-metadata, or convert "
-                    "it again."
+                    "ignores it."
                 )
-                yield in_file(gguf.header.name, PREFIX + ID_KEYS[role], message)
+                key = PREFIX + ID_KEYS[role]
+                right = model.base.tokenizer().role_ids.get(f"{role}_token") if model.base else None
+                if right is not None and right < len(gguf.tokens):
+                    yield to_edit(problem, Edit(gguf.header.name, key, right))
+                else:
+                    yield in_file(gguf.header.name, key, f"{problem} {_FROM_THE_BASE}")
         return
     for role, token in model.tokenizer.roles.items():
         if role not in model.tokenizer.role_ids:
@@ -123,6 +140,10 @@ def special_ids_disagree(model: Model) -> Iterator[Fault]:
     for role in ("bos", "eos", "pad"):
         right, faults = _in_tokenizer_files(model, f"{role}_token")
         yield from faults
+        checkpoint, is_settled = (
+            model.checkpoint,
+            all(each.edit and each.edit.is_safe for each in faults),
+        )
         for file in (CONFIG, GENERATION):
             key = f"{role}_token_id"
             ids = model.checkpoint.ids(file, key)
@@ -132,7 +153,18 @@ def special_ids_disagree(model: Model) -> Iterator[Fault]:
                     f"{file} has {named(model, ids)}, and the tokenizer has "
                     f"{named(model, [] if right is None else [right])}. {harm}"
                 )
-                yield to_edit(message, Edit(file, key, fixed))
+                is_nested = checkpoint.config(file).get(key) is None
+                edit = Edit(
+                    file, f"text_config.{key}" if is_nested else key, fixed, is_safe=is_settled
+                )
+                if model.adapter:
+                    yield in_file(
+                        file,
+                        key,
+                        f"{message} Set “model.{file[:-5]}.{key} = {fixed}” after loading it.",
+                    )
+                else:
+                    yield to_edit(message, edit)
     if model.checkpoint.stop_file is None and (
         model.generates or not model.tokenizer.declared_kind
     ):
@@ -160,8 +192,10 @@ def _in_tokenizer_files(model: Model, role: str) -> tuple[int | None, list[Fault
     sides = [f"{file} has {quote(token)}" for file, token in said.items()]
     sides += [f"the model's config has {quote(right)}"] if right in configured else []
     problem = f"{listing(sides)}. transformers takes {quote(used)}, and other programs may not."
+    is_safe = right in configured
+    choice = "" if is_safe else f" If the model was trained with {quote(right)}, keep that."
     return ids.get(right), [
-        in_file(file, role, f"{problem} {_edit(file, role, right)}")
+        to_edit(problem + choice, Edit(file, role, right, is_safe=is_safe))
         for file, token in said.items()
         if token != right
     ]
@@ -212,11 +246,15 @@ def id_beyond_embeddings(model: Model) -> Iterator[Fault]:
     (rows, file), backend = model.rows, model.tokenizer.backend
     size = token_count(model.tokenizer)
     if model.checkpoint.gguf and size != rows:
-        message = (
-            f"It lists {size:,} tokens for {rows:,} rows, so llama.cpp will not load it. Set "
-            "vocab_size in the model's config.json to its number of rows, and convert it again."
-        )
-        yield in_file(file, f"{PREFIX}tokens", message)
+        problem = f"It lists {size:,} tokens for {rows:,} rows, so llama.cpp will not load it."
+        if all(map(is_reserved, model.checkpoint.gguf.tokens[rows:])):
+            yield to_edit(problem, Edit(file, f"{PREFIX}tokens", rows, "resize"))
+        else:
+            fix = (
+                f"Run “model.resize_token_embeddings({size})” on the model that it was converted "
+                "from, save that, and convert it again."
+            )
+            yield in_file(file, f"{PREFIX}tokens", f"{problem} {fix}")
     elif size > rows:
         beyond = [each for each in range(rows, size) if backend.piece(each) is not None]
         message = (
@@ -285,12 +323,18 @@ def added_id_moves(model: Model) -> Iterator[Fault]:
 def pre_tokenizer_missing(model: Model) -> Iterator[Fault]:
     gguf = model.checkpoint.gguf
     if gguf and gguf.pre in ("", "default"):
-        message = (
+        problem = (
             f"It is {gguf.pre or 'missing'}, so llama.cpp splits numbers and punctuation otherwise "
-            f"than in training. {_gguf_edit('pre', 'NAME')} NAME is that of the model's family, "
-            "such as llama-bpe, qwen2 or smollm."
+            "than in training."
         )
-        yield in_file(gguf.header.name, f"{PREFIX}pre", message)
+        if model.base and (edit := pre_tokenizer_edit(gguf.header.name, model.base.tokenizer())):
+            yield _to_override(problem, edit)
+        else:
+            message = (
+                f"{problem} Run llama.cpp with “--override-kv {PREFIX}pre=str:NAME”, where NAME is "
+                f"the model's family, such as llama-bpe, qwen2 or smollm. {_FROM_THE_BASE}"
+            )
+            yield in_file(gguf.header.name, f"{PREFIX}pre", message)
 
 
 # Nobody trains a GGUF.
@@ -311,12 +355,11 @@ def engines_disagree(model: Model) -> Iterator[Fault]:
     if (other := published.other_engine(tokenizer)) is None:
         return
     if plain := published.plain_disagreement(tokenizer):
-        yield in_file(_TOKENIZER_CONFIG, "tokenizer_class", plain)
+        yield replace(in_file(_TOKENIZER_CONFIG, "tokenizer_class", plain), edit=published.AS_IT_IS)
     elif found := first_difference(tokenizer, other, probes_for(tokenizer, other)):
         message = (
             f"For {quote(found.text)}, transformers gives {found.a} and tokenizer.json gives "
-            f"{found.b}, because the two differ in the {found.stage}. Train and serve with the "
-            "same engine."
+            f"{found.b}, because the two differ in the {found.stage}. {published.HOW_TO_AGREE}"
         )
         yield in_file("tokenizer.json", text_rules.pipeline_key(found.stage), message, is_note=True)
 
@@ -331,13 +374,15 @@ def text_lost(model: Model) -> Iterator[Fault]:
     if model.tokenizer_from and ADAPTER not in model.checkpoint.files:
         raise NotChecked("The model's own tokenizer: it has none. Save one beside the weights.")
     if all(each in tokenizer.backend.added for each in range(tokenizer.backend.base_size)):
-        is_bert = "vocab.txt" in model.checkpoint.files
-        fix = _edit(_TOKENIZER_CONFIG, "tokenizer_class", "BertTokenizer") if is_bert else ""
-        message = (
+        problem = (
             f"The class {tokenizer.class_name} finds no vocabulary in these files, so all text is "
-            f"lost. {fix or 'Name the class that saved them.'}"
+            "lost."
         )
-        yield in_file(_TOKENIZER_CONFIG, "tokenizer_class", message)
+        if "vocab.txt" in model.checkpoint.files:
+            yield to_edit(problem, Edit(_TOKENIZER_CONFIG, "tokenizer_class", "BertTokenizer"))
+        else:
+            message = f"{problem} Name the class that saved them."
+            yield in_file(_TOKENIZER_CONFIG, "tokenizer_class", message)
 
 
 @RULES.rule(
@@ -365,11 +410,8 @@ def space_after_special(model: Model) -> Iterator[Fault]:
             )
             yield in_file(model.template_file, f"{PREFIX}add_space_prefix", message + fix)
         else:
-            fix = (
-                "Serve it as it was trained. To train without the space: "
-                f"{_edit(_TOKENIZER_CONFIG, 'legacy', False)}"
-            )
-            yield in_file(_TOKENIZER_CONFIG, "legacy", message + fix)
+            choice = "Serve it as it was trained. To train without the space, make this edit first."
+            yield to_edit(message + choice, Edit(_TOKENIZER_CONFIG, "legacy", False, is_safe=False))
 
 
 @RULES.reuse(text_rules.setting_ignored)

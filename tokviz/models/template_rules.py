@@ -10,14 +10,18 @@ from tokviz.chat.render import Chat, render
 from tokviz.chat.sandbox.layout import Refusal
 from tokviz.errors import TokvizError
 from tokviz.findings import Fault, NotChecked, RuleSet
+from tokviz.findings.advice import split_off_fix
+from tokviz.findings.edits import Edit
 from tokviz.inputs.conversations import Conversation
+from tokviz.models.gguf_edits import marking_edit
 from tokviz.models.model import Model
-from tokviz.models.rules import in_file
+from tokviz.models.rules import in_file, to_edit
 from tokviz.sources.gguf.vocabulary import PREFIX
 from tokviz.wording import listing, quote
 
 RULES: RuleSet[Model] = RuleSet("A model's template", "These come with the rules for a model.")
 
+_TOKENIZER_CONFIG = "tokenizer_config.json"
 _FIXES = {
     True: "Have the template write each such text as it is given: from a string, "
     "from each part of a list, or from a call.",
@@ -39,27 +43,30 @@ def _in_template(model: Model, message: str, *, is_note: bool = False) -> Fault:
     headline="Two files hold different templates",
     note_if="both give the same prompts for the conversations tried",
     cause="transformers takes `chat_template.jinja`, and other programs read the template in "
-    "`tokenizer_config.json` or `chat_template.json`.",
+    "`tokenizer_config.json`, `chat_template.json` or `processor_config.json`.",
     fix="Keep one template.",
 )
 def templates_differ(model: Model) -> Iterator[Fault]:
     checkpoint, used = model.checkpoint, model.tokenizer.chat_templates.get("default")
-    others = {
-        "tokenizer_config.json": checkpoint.template_setting.get("default"),
-        "chat_template.json": checkpoint.processor_template,
-    }
-    for file, template in others.items():
-        if used and template and template.split() != used.split():
-            message = (
-                f"The tokenizer uses the template in {model.template_file}, and a program that "
-                f"reads {file} gets another. Remove “chat_template” from {file}, or copy the "
-                "right one there."
+    stale = checkpoint.template_setting.get("default")
+    for file, template in {_TOKENIZER_CONFIG: stale, **checkpoint.processor_templates}.items():
+        if not (used and template and template.split() != used.split()):
+            continue
+        is_same = False
+        with suppress(TokvizError, NotChecked):
+            theirs = trials.trials(model.tokenizer, template)
+            is_same = trials.prompts(theirs) == trials.prompts(model.trials)
+        problem = f"The tokenizer uses the template in {model.template_file}, and"
+        if file == _TOKENIZER_CONFIG:
+            problem += f" a program that reads {file} gets another."
+            yield to_edit(problem, Edit(file, "chat_template", action="remove"), is_note=is_same)
+        else:  # a processor fails on a file without its template, so that is never just removed
+            problem += (
+                f" a processor uses the one in {file}. If the model was trained through the "
+                "processor, copy that over the tokenizer's. Otherwise keep the tokenizer's."
             )
-            is_same = False
-            with suppress(TokvizError, NotChecked):
-                theirs = trials.trials(model.tokenizer, template)
-                is_same = trials.prompts(theirs) == trials.prompts(model.trials)
-            yield in_file(file, "chat_template", message, is_note=is_same)
+            edit = Edit(file, "chat_template", used, "copy", is_safe=False)
+            yield to_edit(problem, edit, is_note=is_same)
 
 
 @RULES.rule(
@@ -73,10 +80,12 @@ def templates_differ(model: Model) -> Iterator[Fault]:
 def template_broken(model: Model) -> Iterator[Fault]:
     model.check_can_encode()
     try:
-        message = _fault_of(model.exchange or trials.plain_exchange(model.tokenizer))
+        fault = _fault_of(model, model.exchange or trials.plain_exchange(model.tokenizer))
     except TokvizError as error:
-        message = f"It fails on a plain question and its reply. {error}"
-    if message := message or _crash(model):
+        fault = _in_template(model, f"It fails on a plain question and its reply. {error}")
+    if fault:
+        yield fault
+    elif message := _crash(model):
         yield _in_template(model, message)
 
 
@@ -95,10 +104,11 @@ def _crash(model: Model) -> str | None:
     return None
 
 
-def _fault_of(whole: Chat) -> str | None:
+def _fault_of(model: Model, whole: Chat) -> Fault | None:
     spans = chat_rules.known_spans(whole)
     if len({span.field for span in spans}) < len(whole.messages):
-        return "It leaves out the question or the reply. Write “{{ message.content }}” for each."
+        message = "It leaves out the question or the reply. Write “{{ message.content }}” for each."
+        return _in_template(model, message)
     question = replace(whole.request, conversation=Conversation(whole.messages[:1]))
     plain, prompted = (
         render(whole.tokenizer, replace(question, add_generation_prompt=each)).text
@@ -107,12 +117,13 @@ def _fault_of(whole: Chat) -> str | None:
     if not (whole.text.startswith(plain) and prompted.startswith(plain)):
         return None
     header, opening = whole.text[len(plain) : spans[-1].start], prompted[len(plain) :]
-    fix = f"“{{% if add_generation_prompt %}}{{{{ {header!r} }}}}{{% endif %}}”."
+    fix = f"{{% if add_generation_prompt %}}{{{{ {header!r} }}}}{{% endif %}}"
     if header.strip() and not opening:
-        return (
+        problem = (
             f"add_generation_prompt adds nothing, so the model is never shown {quote(header)}, "
-            f"and may go on as the user. End the template with {fix}"
+            "and may go on as the user."
         )
+        return to_edit(problem, model.template_edit(fix, "append"))
     # Only the first lines, as a prompt may go on to open a reasoning block.
     ours, theirs = (each.strip().partition("\n")[0] for each in (opening, header))
     if (
@@ -120,9 +131,10 @@ def _fault_of(whole: Chat) -> str | None:
         and not (ours.startswith(theirs) or theirs.startswith(ours))
         and "think" not in ours
     ):
-        return (
+        return _in_template(
+            model,
             f"The generation prompt is {quote(opening)}, but a reply starts with {quote(header)}. "
-            f"Replace the generation prompt with {fix}"
+            f"Replace the generation prompt with “{fix}”.",
         )
     return None
 
@@ -165,7 +177,8 @@ def escaped_twice(model: Model) -> Iterator[Fault]:
 )
 def bos_missing(model: Model) -> Iterator[Fault]:
     for fault in chat_rules.bos_missing.check(model.known_exchange):
-        yield _in_template(model, fault.message)
+        problem = f"{split_off_fix(fault.message)[0]} If the model was trained that way, leave it."
+        yield to_edit(problem, model.template_edit("{{ bos_token }}", "prepend", is_safe=False))
 
 
 @RULES.reuse(chat_rules.prompt_opens_reasoning, only_if=_has_template)
@@ -184,7 +197,9 @@ def marker_not_a_token(model: Model) -> Iterator[Fault]:
             f"The template writes {listing(map(quote, split))}, and the first takes {pieces} "
             "tokens."
         )
-        if gguf:
+        if gguf and (edit := marking_edit(model.tokenizer, split)):
+            yield to_edit(problem, replace(edit, is_safe=not fault.is_note), is_note=fault.is_note)
+        elif gguf:
             fix = (
                 "Mark them as special in the model's tokenizer, and convert it again, so that "
                 "their type is CONTROL (3)."

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from tokviz.findings import Fault, NotChecked, RuleSet
+from tokviz.findings.edits import Edit
 from tokviz.models.model import Model
 from tokviz.models.needed_tokens import needed_tokens, new_tokens, stop_tokens
-from tokviz.models.rules import in_file, named
+from tokviz.models.rules import in_file, named, to_edit
 from tokviz.sources.checkpoint import ADAPTER, CONFIG
 from tokviz.sources.gguf.vocabulary import PREFIX
 from tokviz.sources.stored import UnreadError
@@ -79,12 +80,13 @@ def _wrong_vocab_size(model: Model) -> Iterator[Fault]:
         )
         yield in_file(output.file.name, None, message)
     elif rows != size:
-        under = " under text_config" if inner_size else ""
-        message = (
+        problem = (
             f"It says {size:,}, and {table.name} has {table.shape[0]:,} rows, so loading fails "
-            f'with a size mismatch. In {CONFIG}, set “"vocab_size": {rows}”{under}.'
+            "with a size mismatch."
         )
-        yield in_file(CONFIG, "vocab_size", message)
+        yield to_edit(
+            problem, Edit(CONFIG, "text_config.vocab_size" if inner_size else "vocab_size", rows)
+        )
 
 
 def _missing_head(model: Model) -> Iterator[Fault]:

@@ -150,8 +150,14 @@ class Checkpoint:
 
     @property
     def processor_template(self) -> str | None:
-        template = self.config("chat_template.json").get("chat_template")
-        return template if isinstance(template, str) else None
+        return next(iter(self.processor_templates.values()), None)
+
+    @property
+    def processor_templates(self) -> dict[str, str]:
+        """By their files, of which a processor prefers the first."""
+        files = ("chat_template.json", "processor_config.json")
+        found = {file: self.config(file).get("chat_template") for file in files}
+        return {file: each for file, each in found.items() if isinstance(each, str)}
 
     @property
     def has_remote_code(self) -> bool:

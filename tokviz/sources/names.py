@@ -15,6 +15,8 @@ CONFIGS = (
     "chat_template.json",
     "generation_config.json",
     "adapter_config.json",
+    "processor_config.json",
+    "sentence_bert_config.json",
 )
 COMPANIONS = (
     "merges.txt",

@@ -1,8 +1,10 @@
 """What every kind of source can do. `resolve` picks the kind, and nothing else asks for it."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 
 from tokviz.core.tokenizer import Code, Tokenizer
+from tokviz.errors import TokvizError
 from tokviz.sources import engines
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.stored import Stored
@@ -33,6 +35,10 @@ class Source(ABC):
     def has_shards(self) -> bool:
         """Whether it is seen to hold parts of a model's weights, without the help of an index."""
         return False
+
+    def whole(self) -> Path:
+        """The folder with all of its files, or its GGUF. What is on the Hub is downloaded."""
+        raise TokvizError(f"{self.name} is not a folder. Save or unpack it in one, and give that.")
 
     def on_this_disk(self) -> "Source | None":
         """Itself, or what was downloaded of it before."""

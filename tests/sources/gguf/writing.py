@@ -71,14 +71,14 @@ def converted(path, name=SMOL, *, normal=(), **changes):
     return write_gguf(path, tokens, pipeline["model"]["merges"], **settings | changes)
 
 
-def of_demo(path, rows, kind="F32", added=(), **changes):
+def of_demo(path, rows, kind="F32", added=(), padded=True, **changes):
     """The converter pads the vocabulary to the number of rows."""
     pipeline = json.loads(DEMO_FILES["tokenizer.json"])
     added = {token: len(pipeline["model"]["vocab"]) + at for at, token in enumerate(added)}
     added |= {each["content"]: each["id"] for each in pipeline["added_tokens"]}
     vocabulary = pipeline["model"]["vocab"] | added
     tokens = sorted(vocabulary, key=vocabulary.get)
-    padding = [f"[PAD{at}]" for at in range(len(tokens), len(rows))]
+    padding = [f"[PAD{at}]" for at in range(len(tokens), len(rows)) if padded]
     settings = {
         "pre": "gpt-2",
         "eos_token_id": demo_id("<|im_end|>"),

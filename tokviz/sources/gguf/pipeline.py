@@ -53,6 +53,7 @@ def build(vocabulary: Vocabulary, origin: Origin) -> Tokenizer:
             metadata.get(f"{metadata.get('general.architecture')}.context_length")
         ),
         chat_templates=vocabulary.chat_templates,
+        gguf_file=vocabulary.header.name,
     )
 
 

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from huggingface_hub import errors, try_to_load_from_cache
+from huggingface_hub import errors, snapshot_download, try_to_load_from_cache
 
 from tokviz.core.tokenizer import Code
-from tokviz.errors import TokvizError
+from tokviz.errors import TokvizError, library_errors
 from tokviz.sources import disk
 from tokviz.sources.checkpoint import CONFIG, Checkpoint
-from tokviz.sources.gguf.header import first_part, model_files
+from tokviz.sources.gguf.header import every_part, first_part, model_files
 from tokviz.sources.hub import cached, failures, large_files
 from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access, Repository, status_of
 from tokviz.sources.kinds.local import File, Folder
@@ -22,6 +22,8 @@ from tokviz.sources.names import KNOWN, VOCABULARIES, check_tokenizer_size, toke
 from tokviz.sources.source import SavedSource, Source
 from tokviz.sources.stored import Stored
 from tokviz.wording import listing, quote
+
+_OTHER_FORMATS = ["*.gguf", "*onnx*", "*.h5", "*.msgpack", "*.ot", "*.tflite", "original/*"]
 
 HOW_TO_NAME = (
     "Write a Hub ID as owner/model, such as openai-community/gpt2, or paste the address of the "
@@ -78,6 +80,19 @@ class HubModel(SavedSource):
     def stored(self, file: str) -> Stored | None:
         path = file if file.endswith(".gguf") else self._prefix + file
         return large_files.stored(self.repository, path, file)
+
+    def whole(self) -> Path:
+        gguf, token = self.read().gguf, self.access.token
+        wanted = every_part(gguf.header.name) if gguf else f"{self._prefix}*"
+        with library_errors(f"{self.name} could not be downloaded", "Try again."):
+            folder = snapshot_download(
+                self.name,
+                revision=self.revision,
+                token=token,
+                allow_patterns=wanted,
+                ignore_patterns=None if gguf else _OTHER_FORMATS,
+            )
+        return Path(folder, gguf.header.name if gguf else self._prefix)
 
     def on_this_disk(self) -> Source | None:
         is_gguf = self.subfolder and self.subfolder.endswith(".gguf")

@@ -40,6 +40,9 @@ class Folder(SavedSource):
     def stored(self, file: str) -> Stored | None:
         return disk.stored(Path(self.name, file), file)
 
+    def whole(self) -> Path:
+        return Path(self.name)
+
     def has_shards(self) -> bool:
         return any(Path(self.name).glob("model-*-of-*.safetensors"))
 
@@ -105,6 +108,12 @@ class File(SavedSource):
         return zips.Zip(
             path.name, partial(open_path, self.name), f"{path.resolve()} {self.version()}"
         )
+
+    def whole(self) -> Path:
+        path = Path(self.name)
+        if path.name in KNOWN:
+            return path.parent
+        return path.with_name(first_part(path.name)) if self.read().gguf else super().whole()
 
     def stored(self, file: str) -> Stored | None:
         path = Path(self.name)

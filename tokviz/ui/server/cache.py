@@ -18,6 +18,7 @@ from tokviz import Tokenization, Tokenizer, settings
 from tokviz.analysis.compare.comparison import Comparison
 from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.tokenization import check_text_size
+from tokviz.fixes.model import Fixed
 from tokviz.models.check import ModelCheck
 from tokviz.models.scores import Scores
 from tokviz.ui.server import large_inputs, memory
@@ -143,6 +144,11 @@ def vocabulary(tok: Tokenizer) -> pd.DataFrame:
 @st.cache_resource(max_entries=32, ttl=600, show_spinner=False)
 def model_check(key: str, _check: Callable[[], ModelCheck]) -> ModelCheck:
     return _check()
+
+
+@st.cache_resource(max_entries=2, ttl=300, show_spinner=False)
+def fixes(key: str, _fix: Callable[[], Fixed]) -> Fixed:
+    return _fix()
 
 
 @st.cache_resource(max_entries=8, ttl=1800, show_spinner=False)

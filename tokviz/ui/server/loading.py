@@ -10,8 +10,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenizer, TokvizError, settings
+from tokviz.fixes.editing import Edited
+from tokviz.fixes.model import Fixed, fixed
 from tokviz.inputs.uploads import Upload
-from tokviz.models.check import ModelCheck, checked
+from tokviz.models.check import ModelCheck, checked, compared
 from tokviz.models.model import Model, read_model
 from tokviz.models.scores import Scores, scores_of
 from tokviz.sources.background import in_background
@@ -103,6 +105,16 @@ def check(selection: Selection, base: Selection | None = None) -> ModelCheck:
     return _with_progress(work, st.empty(), "the model's files", "Checking the model…")
 
 
+def fixes(selection: Selection, base: Selection | None) -> Fixed:
+    key, model = _model(selection, base)
+
+    def check(edited: Source) -> ModelCheck:
+        return compared(model(edited), has_base=base is not None)
+
+    work = partial(cache.fixes, key, partial(fixed, _source(selection), check))
+    return _with_progress(work, st.empty(), "the model's files", "Trying the fix…")
+
+
 def scores(selection: Selection) -> Scores:
     """Embeddings on the Hub are read only after `ask_for_weights`."""
     key, model = _model(selection, None)
@@ -135,11 +147,16 @@ def _pair_key(selection: Selection, base: Selection | None) -> str:
     return recipe(selection)[0] + (recipe(base)[0] if base else "")
 
 
-def _model(selection: Selection, base: Selection | None) -> tuple[str, Callable[[], Model]]:
-    """An adapter's base model is loaded under the same rules as any that a visitor names."""
+def _model(selection: Selection, base: Selection | None) -> tuple[str, Callable[..., Model]]:
+    """An adapter's base model is loaded under the same rules as any that a visitor names.
+
+    The function may be given the source with edits.
+    """
     source, theirs = _source(selection), base and _source(base)
 
     def build(each: Source, checkpoint: Checkpoint) -> Tokenizer:
+        if isinstance(each, Edited):
+            return each.build(checkpoint, selection.engine)
         engine = selection.engine if each is source else base and base.engine
         return cache.tokenizer(_key(each, engine), partial(each.build, checkpoint, engine))
 
@@ -153,7 +170,10 @@ def _model(selection: Selection, base: Selection | None) -> tuple[str, Callable[
         fields.WEIGHTS_ASKED.get().get(_pair_key(selection, each), 0) for each in (None, base)
     )
     token = hashlib.sha256(selection.hub_token.encode()).hexdigest()
-    model = partial(read_model, source, build, find_base, theirs, True if asked else None)
+
+    def model(own: Source = source) -> Model:
+        return read_model(own, build, find_base, theirs, True if asked else None)
+
     return f"{_pair_key(selection, base)} {token} {asked}", model
 
 

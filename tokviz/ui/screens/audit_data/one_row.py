@@ -62,4 +62,4 @@ def _audited(job: Job, source: Row) -> AuditRow:
     try:
         return next(audit_rows(job.setup, [source]))
     except TokvizError as error:  # alone, a row of no known shape is a dataset of none
-        return AuditRow(1, source.where, str(error))
+        return AuditRow(1, source, str(error))

@@ -1,0 +1,160 @@
+"""`tokviz fix` and `fix_model`."""
+
+import json
+import os
+
+import gguf
+import pytest
+
+import tokviz
+from tests.models.checkpoints import CONFIG, GENERATION, WITH_BOS, edited, trained_rows
+from tests.sources.gguf.writing import converted, of_demo
+from tests.support import SMOL, codes, configured, finding, folder_with
+from tests.weights.saving import adapter, model
+from tokviz import TokvizError, fix_model
+from tokviz.ui.examples.chats import STARTER
+
+STOPS = '{\r\n\t"zeta": "é",\r\n\t"eos_token_id": 500,\r\n\t"alpha": 1\r\n}\r\n'
+BROKEN = edited(
+    model(trained_rows(1280), vocab_size=1250) | {GENERATION: STOPS, "notes.md": "Mine"},
+    {"tokenizer_config.json": {"chat_template": STARTER.replace("im_start", "start")}},
+)
+
+
+def contents(folder):
+    return {each.name: each.read_bytes() for each in folder.iterdir() if each.is_file()}
+
+
+@pytest.fixture
+def broken(tmp_path):
+    return folder_with(tmp_path / "broken", BROKEN)
+
+
+def test_with_no_folder_it_prints_the_diff_and_writes_nothing(broken, run):
+    before = contents(broken)
+    status, out, err = run("fix", broken)
+    assert (status, contents(broken), "Nothing was written" in err) == (0, before, True)
+    assert "--- a/generation_config.json" in out
+    assert out.splitlines()[-1] == f"No fault was found in {broken}, after 3 edits."
+
+
+def test_a_new_folder_is_whole_and_keeps_each_files_style(broken, tmp_path):
+    before, result = contents(broken), fix_model(broken, fixed := tmp_path / "fixed")
+    assert (len(result.edits), contents(broken), set(contents(fixed))) == (3, before, set(before))
+    assert contents(fixed)[GENERATION].decode() == STOPS.replace(
+        "500", "[\r\n\t\t500,\r\n\t\t2\r\n\t]"
+    )
+    assert (fixed / "model.safetensors").samefile(broken / "model.safetensors")
+    assert not (fixed / "tokenizer.json").samefile(broken / "tokenizer.json")
+    assert (tokviz.check_model(fixed).findings, fix_model(fixed).edits) == ([], [])
+    assert fix_model(broken, fixed).edits == result.edits
+    (fixed / CONFIG).write_text("{}")
+    with pytest.raises(TokvizError, match="holds other files"):
+        fix_model(broken, fixed)
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["broken", "fixed"]
+
+
+def test_in_place_keeps_a_backup_and_a_second_run_changes_nothing(broken, run):
+    (broken / f"{GENERATION}.bak").write_text("older")
+    assert run("fix", broken, "--in-place")[0] == 0
+    after = contents(broken)
+    assert (after[f"{GENERATION}.bak"], after[f"{GENERATION}.2.bak"]) == (b"older", STOPS.encode())
+    assert (run("fix", broken, "--in-place")[0], contents(broken)) == (0, after)
+    assert tokviz.check_model(broken).ok
+
+
+def test_a_full_disk_changes_nothing(broken, monkeypatch):
+    def full(*_):
+        raise OSError(28, os.strerror(28))
+
+    before = contents(broken)
+    monkeypatch.setattr("shutil.copymode", full)  # by then, a partial file is there
+    with pytest.raises(TokvizError, match="the disk is full"):
+        fix_model(broken, broken)
+    assert contents(broken) == before
+
+
+def test_a_model_on_the_hub(hub, tmp_path, run):
+    hub.repos["acme/broken", "main"] = contents(folder_with(tmp_path / "own", BROKEN))
+    assert len(fix_model("acme/broken", tmp_path / "fixed").edits) == 3
+    assert tokviz.check_model(tmp_path / "fixed").verdict.startswith("No fault")
+    assert run("fix", "acme/broken", "--in-place")[0] == 2
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        WITH_BOS,
+        {"chat_template.json": {"chat_template": STARTER.upper()}},
+        {"processor_config.json": {"chat_template": STARTER.upper()}},
+    ],
+)
+def test_where_two_answers_could_be_right_nothing_changes(edits, tmp_path):
+    result = fix_model(folder_with(tmp_path, edited(model(trained_rows(1280)), edits)))
+    (left,) = (each for each in result.findings if each.level == "warning")
+    assert (result.edits, left.edit.is_safe, " If the model was" in left.message) == (
+        [],
+        False,
+        True,
+    )
+
+
+def test_an_adapter_is_given_no_file_that_loading_ignores(tmp_path):
+    base = folder_with(
+        tmp_path / "base", configured(model(trained_rows(1280)), GENERATION, eos_token_id=500)
+    )
+    found = finding(fix_model(folder_with(tmp_path / "adapter", adapter(base))), "never-stops")
+    assert (found.edit, "generation_config.eos_token_id = [500, 2]" in found.message) == (
+        None,
+        True,
+    )
+
+
+def tensors(file):
+    return [
+        (each.name, each.tensor_type, each.data.tobytes()) for each in gguf.GGUFReader(file).tensors
+    ]
+
+
+def test_a_gguf_is_fixed_in_a_copy_from_its_base(tmp_path):
+    faults = {
+        "pre": None,
+        "eos_token_id": 0,
+        "template": None,
+        "add_bos_token": True,
+        "types": None,
+    }
+    file = of_demo(tmp_path / "m.gguf", trained_rows(1280), "Q8_0", **faults)
+    original, result = file.read_bytes(), fix_model(file, tmp_path / "fixed", base="demo")
+    copy = tmp_path / "fixed" / "m.gguf"
+    assert (file.read_bytes(), tensors(copy)) == (original, tensors(file))
+    assert "+tokenizer.ggml.pre = gpt-2" in result.diff
+    assert (tokviz.check_model(copy, base="demo").findings, result.ok) == ([], True)
+    assert fix_model(copy, base="demo").edits == []
+    keys = [list(gguf.GGUFReader(each).fields) for each in (file, copy)]
+    assert keys[1][: len(keys[0])] == keys[0]
+
+
+def test_the_name_of_a_pre_tokenizer_comes_from_the_bases_file(tmp_path):
+    (edit,) = fix_model(converted(tmp_path / "m.gguf", pre=None), base=SMOL).edits[:1]
+    fixed = converted(tmp_path / "fixed.gguf", pre=edit.value)
+    assert tokviz.diff_tokenizers(fixed, converted(tmp_path / "right.gguf")).same_ids
+
+
+def test_a_gguf_with_fewer_tokens_than_rows(tmp_path):
+    file = of_demo(tmp_path / "m.gguf", trained_rows(1280), padded=False)
+    assert codes(tokviz.check_model(file)) == ["id-beyond-embeddings"]
+    assert fix_model(file, tmp_path).findings == tokviz.check_model(file).findings == []
+
+
+def test_a_gguf_that_was_cut_is_not_written(tmp_path):
+    file = of_demo(tmp_path / "m.gguf", trained_rows(1280), pre=None)
+    file.write_bytes(file.read_bytes()[:-5000])
+    with pytest.raises(TokvizError, match="cut short"):
+        fix_model(file, tmp_path / "fixed", base="demo")
+    assert list(tmp_path.iterdir()) == [file]
+
+
+def test_the_json_has_the_edits(broken, run):
+    edits = json.loads(run("fix", broken, "--json")[1])["edits"]
+    assert {"file": CONFIG, "key": "vocab_size", "value": 1280}.items() <= edits[-1].items()

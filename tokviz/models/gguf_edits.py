@@ -1,0 +1,62 @@
+"""The edits that make a GGUF agree with the checkpoint that it was converted from."""
+
+from collections.abc import Iterable
+
+from tokenizers import Regex, pre_tokenizers
+
+from tokviz.core.backends.rust import RustBackend
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.findings.edits import Edit
+from tokviz.models.differences import PROBES, Difference
+from tokviz.sources.gguf.pre_tokenizers import PRE_TOKENIZERS
+from tokviz.sources.gguf.vocabulary import PREFIX
+
+
+def pre_tokenizer_edit(file: str, base: Tokenizer) -> Edit | None:
+    """The name that splits text as the base's tokenizer.json does, which a converter reads."""
+    backend = (base.published.tokenizer if base.published else base).backend
+    if not (isinstance(backend, RustBackend) and backend.byte_level):
+        return None
+    own, model = backend.pipeline.pre_tokenizer, backend.pipeline.model
+
+    def cuts(splitter: pre_tokenizers.PreTokenizer) -> list[object]:
+        return [span for text in PROBES for _, span in splitter.pre_tokenize_str(text)]
+
+    wanted = cuts(own)
+    for name, family in PRE_TOKENIZERS.items():
+        steps = [pre_tokenizers.Split(Regex(each), "isolated") for each in family.patterns]
+        is_alike = family.ignores_merges == getattr(model, "ignore_merges", False)
+        if name != "default" and is_alike and cuts(pre_tokenizers.Sequence(steps)) == wanted:
+            return Edit(file, f"{PREFIX}pre", name)
+    return None
+
+
+def marking_edit(gguf: Tokenizer, tokens: Iterable[str]) -> Edit | None:
+    """None unless the GGUF has each of them, as a token that is not matched in text."""
+    pipeline = gguf.rust("be fixed").pipeline
+    ids = [pipeline.token_to_id(each) for each in tokens]
+    if not (ids and gguf.gguf_file) or None in ids:
+        return None
+    return Edit(gguf.gguf_file, f"{PREFIX}token_type", sorted(ids), "mark")
+
+
+def edit_for(difference: Difference, base: Tokenizer, gguf: Tokenizer) -> Edit | None:
+    if gguf.gguf_file is None or base.gguf_file:
+        return None
+    if difference.stage == "post-processor":
+        for role, ours, theirs in (
+            ("bos", base.prefix_ids, gguf.prefix_ids),
+            ("eos", base.suffix_ids, gguf.suffix_ids),
+        ):
+            if bool(ours) != bool(theirs):
+                return Edit(gguf.gguf_file, f"{PREFIX}add_{role}_token", bool(ours))
+    if difference.stage == "added tokens":
+        plain = [
+            each.content for at, each in base.backend.added.items() if at not in gguf.backend.added
+        ]
+        return marking_edit(gguf, plain)
+    # Where the base's own two engines differ, either may be the one that it was trained with.
+    is_the_files = base.published is None
+    if difference.stage in ("pre-tokenizer", "model") and is_the_files:
+        return pre_tokenizer_edit(gguf.gguf_file, base)
+    return None

@@ -1,0 +1,62 @@
+"""An audited row in a form that TRL takes."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from tokviz.chat.render import Chat
+from tokviz.errors import TokvizError
+from tokviz.inputs.batches import IGNORED_ID
+from tokviz.training.shapes import Cells, Talk, Text
+
+if TYPE_CHECKING:
+    from tokviz.datasets.rows import AuditRow
+
+_MISREAD = ("prompt", "completion", "text", "messages", "conversations")
+"""TRL tells a row's shape by these, so they do not stay as unused columns."""
+
+
+def as_messages(row: "AuditRow") -> Cells:
+    given = row.source.cells
+    if row.shape in ("input_ids", "text"):
+        return {key: value for key, value in given.items() if key != "prompt"}
+    cells: Cells = {}
+    for (part, example), sequence in zip(row.examples.items(), row.sequences, strict=True):
+        answer = part or "completion"
+        if isinstance(example, Text):
+            cells |= {"prompt": example.prompt} | (
+                {} if example.is_prompt else {answer: example.completion}
+            )
+        elif isinstance(example, Talk) and isinstance(sequence.result, Chat):
+            cells |= _talk(sequence.result, example, answer)
+    if row.shape == "kto":
+        cells["label"] = str(given.get("label", given.get("kto_tag"))).lower() in ("true", "1")
+    unused = given.items() if isinstance(given, dict) else []
+    return cells | {
+        key: value for key, value in unused if key in row.unused and key not in _MISREAD
+    }
+
+
+def _talk(chat: Chat, talk: Talk, answer: str) -> Cells:
+    conversation, count = chat.request.conversation, talk.prompt_messages
+    messages = [{k: v for k, v in each.items() if v is not None} for each in conversation.messages]
+    cells: dict[str, Any] = {"prompt" if talk.is_prompt else "messages": messages}
+    if count:
+        cells = {"prompt": messages[:count], answer: messages[count:]}
+    if conversation.tools:  # as a string, which Arrow cannot fill with nulls
+        cells["tools"] = json.dumps(conversation.tools, ensure_ascii=False)
+    documents = {"documents": conversation.documents} if conversation.documents else {}
+    if variables := conversation.variables | documents:
+        cells["chat_template_kwargs"] = variables
+    return cells
+
+
+def as_ids(row: "AuditRow") -> Cells:
+    if row.shape in ("preference", "kto", "prompt"):
+        raise TokvizError(
+            f"The shape of {row.where} is {row.shape}, whose trainers take no IDs. Keep the rows "
+            "as messages."
+        )
+    ((_, result, mask),) = row.sequences
+    ids = result.ids[: result.tokenizer.max_length]
+    labels = [each if is_on else IGNORED_ID for each, is_on in zip(ids, mask or [], strict=False)]
+    return {"input_ids": ids, "labels": labels}
