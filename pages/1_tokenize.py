@@ -24,6 +24,7 @@ with right, alerts.errors():
         [tokenizer],
         text.typed(),
         max_length=fields.MAX_LENGTH.get() or None,
+        truncation="only_second" if fields.ONLY_SECOND.get() else "longest_first",
         style=token_view.style(),
         barely_trained=marked,
         **text.current_options(),

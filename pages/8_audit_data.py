@@ -3,7 +3,7 @@
 import streamlit as st
 
 from tokviz.ui.parts import alerts
-from tokviz.ui.screens.audit_data import inputs, keeping, one_row, summary
+from tokviz.ui.screens.audit_data import columns, inputs, keeping, one_row, summary
 from tokviz.ui.shell import navigation, picker
 
 with navigation.enter().options:
@@ -12,8 +12,9 @@ with navigation.enter().options:
 left, right = st.columns([2, 3], gap="medium")
 with left:
     files = inputs.files()
+    names = columns.chosen(files)
 with right, alerts.errors():
-    job = inputs.job(picker.tokenizer(), files)
+    job = inputs.job(picker.tokenizer(), files, names)
     audit = inputs.audited(job)
     summary.verdict(audit)
 with left:

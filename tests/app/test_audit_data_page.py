@@ -41,3 +41,12 @@ def test_with_several_files_a_row_names_its_own(open_app):
 def test_a_bad_row_shows_its_text(open_app, name, before, bad):
     app = audit(open_app, {"a.jsonl": GOOD, name: before + f"{bad}\n".encode()})
     assert [each.value for each in app.code] == [bad]
+
+
+def test_an_unknown_shape_offers_the_choice_of_columns(open_app):
+    app = open_app("audit_data", tokenizer="demo")
+    app.main.file_uploader[0].set_value(("d.csv", b"id,body\n1,Low tide\n", "text/csv")).run()
+    assert "no known shape" in said(app.error)
+    app.selectbox("audit_roles").set_value("A text").run()
+    (column,) = (each for each in app.selectbox if each.label == "text")
+    assert "No fault was found" in said(column.set_value("body").run().markdown)

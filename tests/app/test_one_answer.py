@@ -1,6 +1,7 @@
 """For every rule, the library, the command line and the app give the same findings."""
 
 import json
+import re
 from dataclasses import asdict
 
 import pytest
@@ -153,6 +154,22 @@ ROWS = {
     "special-token-in-text": (GPT2, {"prompt": "a", "completion": " b<|endoftext|>c"}),
     "trainer-differs": ("demo", {"prompt": "a", "messages": turns("a", "b")}),
 }
+NER = "dslim/bert-base-NER"
+TAGS = {
+    "labels-unaligned": (
+        NER,
+        "input_ids=[101, 154, 16966, 1110, 1303, 102] labels=[3, 0, 0, -100, -100, -100]",
+    ),
+    "tag-repeated": (NER, "input_ids=[101, 154, 16966, 102] labels=[-100, 3, 3, -100]"),
+}
+ENCODERS = {
+    "labels-unaligned": (BERT, {"tokens": ["a", "b"], "tags": [0]}),
+    "text-lost": (BERT, {"tokens": ["a", "\u200b"], "tags": [0, 0]}),
+    "over-max-length": (GPT2, {"anchor": "a", "positive": " a" * 1100}),
+    "empty-prompt": (BERT, {"anchor": "a", "positive": " "}),
+    "chosen-is-rejected": (BERT, {"anchor": "a", "positive": "B", "negative": "b"}),
+    "media-mismatch": ("demo", {"messages": turns("<image>", "b"), "images": []}),
+}
 ANSWERS = {
     "empty-prompt": (GPT2, {"prompt": "", "completion": "a"}),
     "prompts-differ": ("demo", {"chosen": turns("a", "b"), "rejected": turns("c", "d")}),
@@ -202,8 +219,8 @@ DIFFS = {
 
 def test_every_rule_has_a_case():
     with_ids = [*PAIRS, "unknown-id"]
-    cases = [[*TEXTS, "truncated"], IDS, with_ids, ADDED, CHATS, CONTENTS, BATCHES, TURNS]
-    cases += [ROWS, ANSWERS]
+    cases = [[*TEXTS, "truncated"], IDS, with_ids, ADDED, CHATS, CONTENTS, BATCHES, TURNS, TAGS]
+    cases += [ROWS, ANSWERS, ENCODERS]
     cases += [[*DATASETS, "variable-unused"]]
     cases += [[*MODELS, "pre-tokenizer-missing", "engines-disagree"], TEMPLATES]
     cases += [[*WEIGHTS, "rows-without-tokens"], DIFFS]
@@ -239,15 +256,16 @@ def test_a_text(code, run, page_shows):
     page_shows(findings, code, "tokenize", name, text=text)
 
 
-@pytest.mark.parametrize("code", IDS | BATCHES | TURNS)
-def test_ids(code, run, page_shows):
-    name, printed = (IDS | BATCHES | TURNS)[code]
+@pytest.mark.parametrize(("code", "case"), [*(IDS | BATCHES | TURNS).items(), *TAGS.items()])
+def test_ids(code, case, run, page_shows):
+    name, printed = case
     batch = tokviz.check_batch(load(name), printed)
     findings = batch.findings
     if code in IDS:
         assert tokviz.detokenize(load(name), batch.rows[0].ids).findings == findings
     status, out, err = run("decode", "--json", "-t", name, printed)
-    assert_prints(findings, (status, out.splitlines()[0], err))
+    assert ("tags: [CLS]" in err) == (name == NER)
+    assert_prints(findings, (status, out.splitlines()[0], re.sub("tags: .*\n", "", err)))
     page_shows(findings, code, "detokenize", name, ids=printed)
 
 
@@ -293,9 +311,11 @@ def test_a_conversation(code, run, page_shows, request, tmp_path):
     page_shows(findings, code, "chat_templates", name, **state)
 
 
-@pytest.mark.parametrize("code", ROWS | ANSWERS | DATASETS)
-def test_a_dataset(code, run, open_app, tmp_path):
-    name, row = (ROWS | ANSWERS | DATASETS)[code]
+@pytest.mark.parametrize(
+    ("code", "case"), [*(ROWS | ANSWERS | DATASETS).items(), *ENCODERS.items()]
+)
+def test_a_dataset(code, case, run, open_app, tmp_path):
+    name, row = case
     lines = f"{json.dumps(row)}\n" * (2 if code == "duplicate-row" else 1)
     file = folder_with(tmp_path, {"d.jsonl": lines}) / "d.jsonl"
     findings = tokviz.audit_dataset(load(name), file, max_length=1024).findings

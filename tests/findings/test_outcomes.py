@@ -65,6 +65,11 @@ def test_every_rule_passes_on_healthy_input(saved, tmp_path):
         tokviz.check_batch(tokenizer, {"input_ids": ids, "attention_mask": [1] * len(ids)}),
         tokviz.audit_dataset(load("demo"), [pair]),
         tokviz.audit_dataset(tokenizer, [pair]),
+        tokviz.audit_dataset(
+            load("demo"),
+            [{"messages": [EXCHANGE[0] | {"content": "<image>"}, EXCHANGE[1]], "image": "a.png"}],
+        ),
+        tokviz.check_batch(load(BERT), {"input_ids": [101, 1037, 102], "labels": [-100, 1, -100]}),
         tokviz.check_model(folder, base=folder),
         tokviz.check_model(converted(tmp_path / "model.gguf", rows=49152)),
     ]
@@ -249,6 +254,11 @@ GAPS = [
         "The tokens that were added since the base",
         "untrained-token",
         adapter_on_a_base_without_a_tokenizer,
+    ),
+    (
+        "Whether a B- tag is repeated",
+        "tag-repeated",
+        lambda _: tokviz.check_batch(load(BERT), {"input_ids": [21864, 3363], "labels": [1, 1]}),
     ),
     (
         "Whether the weights load",

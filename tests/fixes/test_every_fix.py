@@ -121,6 +121,10 @@ pairs(
             {"input_ids": [2, 19556], "attention_mask": [0, 1]},
         ),
         "mask-misplaced": (labelled(*CHAT[:10], -100, -100, ids=CHAT), ON_THE_REPLY),
+        "tag-repeated": (
+            {"name": "dslim/bert-base-NER", "input_ids": [154, 16966], "labels": [3, 3]},
+            {"labels": [3, 4]},
+        ),
         "prompt-trained": (labelled(*CHAT, ids=CHAT), ON_THE_REPLY),
     },
 )
@@ -197,6 +201,10 @@ pairs(
     {
         "nothing-trained": ({"rows": [GOOD], "max_length": 3}, {"max_length": 100}),
         "bad-row": ({"rows": [GOOD, {"messages": []}]}, {"rows": [GOOD]}),
+        "media-mismatch": (
+            {"rows": [GOOD | {"image": "a.png"}]},
+            {"rows": [{"messages": turns("<image>a", "b"), "image": "a.png"}]},
+        ),
         "duplicate-row": ({"rows": [GOOD, GOOD]}, {"rows": [GOOD]}),
         "trainer-differs": ({"rows": [GOOD | {"prompt": "a"}]}, {"rows": [GOOD]}),
         "chosen-is-rejected": (

@@ -87,7 +87,7 @@ def test_ids_have_the_mask_that_was_shown(tmp_path):
         == "Là.<|im_end|>"
     )
     assert audit_dataset(load(SMOL), kept).findings == []
-    with pytest.raises(TokvizError, match="take no IDs"):
+    with pytest.raises(TokvizError, match="cannot be kept as IDs"):
         audit_dataset(
             load(SMOL),
             [{"prompt": "a", "chosen": " b", "rejected": " c"}],
@@ -160,3 +160,17 @@ def test_sanitized_ids_are_those_of_transformers(name, tmp_path):
         load(name), [{"messages": messages, "chat_template_kwargs": options}], template=STARTER
     )
     assert {"bad-row", "special-token-in-text", "variable-unused"}.isdisjoint(codes(audit))
+
+
+def test_parquet_is_refused_where_it_would_change_a_tool_call(tmp_path):
+    def calling(arguments):
+        call = {
+            "role": "assistant",
+            "tool_calls": [{"function": {"name": "f", "arguments": arguments}}],
+        }
+        return {"messages": [row("")["messages"][0], call]}
+
+    with pytest.raises(TokvizError, match="would add nulls"):
+        audit_dataset(
+            load("demo"), [calling({"a": 1}), calling({"b": 1})], keep=tmp_path / "k.parquet"
+        )

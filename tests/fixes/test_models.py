@@ -158,3 +158,47 @@ def test_a_gguf_that_was_cut_is_not_written(tmp_path):
 def test_the_json_has_the_edits(broken, run):
     edits = json.loads(run("fix", broken, "--json")[1])["edits"]
     assert {"file": CONFIG, "key": "vocab_size", "value": 1280}.items() <= edits[-1].items()
+
+
+def test_a_token_that_is_not_special_stays_in_the_replies(tmp_path):
+    base = tokviz.add_tokens(tokviz.load("demo"), ["<think>"])
+    file = of_demo(tmp_path / "m.gguf", trained_rows(1280), added=["<think>"], types=None)
+    fix_model(file, tmp_path, base=base)
+    types = gguf.GGUFReader(file).fields["tokenizer.ggml.token_type"].contents()
+    assert (types[1], types[1200]) == (3, 4)
+
+
+def test_no_edit_is_taken_from_a_base_that_the_gguf_was_not_converted_from(tmp_path):
+    file = converted(tmp_path / "m.gguf")
+    for base in ("demo", "HuggingFaceTB/SmolLM2-135M"):
+        result = fix_model(file, base=base)
+        assert (result.edits, "no edit is taken from A" in str(result.report.details)) == ([], True)
+
+
+def test_a_bos_that_the_template_writes_is_left_on(tmp_path):
+    files = edited(
+        model(trained_rows(1280)), {"tokenizer_config.json": {"bos_token": "<|endoftext|>"}}
+    )
+    template = "{{ bos_token }}" + STARTER
+    base = folder_with(tmp_path / "base", files | {"chat_template.jinja": template})
+    file = of_demo(
+        tmp_path / "m.gguf",
+        trained_rows(1280),
+        template=template,
+        add_bos_token=True,
+        bos_token_id=0,
+    )
+    assert fix_model(file, base=base).edits == []
+
+
+def test_robertas_pad_id_is_part_of_what_it_learnt(tmp_path):
+    files = model(
+        trained_rows(1280), architectures=["RobertaModel"], model_type=None, pad_token_id=1
+    )
+    assert not finding(fix_model(folder_with(tmp_path, files)), "special-ids-disagree").edit.is_safe
+
+
+def test_an_edit_can_be_declined_and_the_own_folder_needs_in_place(broken, run):
+    assert run("fix", broken, "-o", broken)[0] == 2
+    run("fix", broken, "--in-place", "--ignore", "never-stops")
+    assert contents(broken)[GENERATION] == STOPS.encode()

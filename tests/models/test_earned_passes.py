@@ -136,7 +136,7 @@ def test_a_trained_header_is_no_stop_token():
     chat = tokviz.render_chat(load(SMOL), EXCHANGE[:1], add_generation_prompt=True)
     ids = chat.ids[-4:] + load(SMOL).backend.encode(["At six and"])[0]
     batch = tokviz.check_batch(load(SMOL), {"input_ids": ids, "labels": ids})
-    assert "Append “<|im_end|>”" in finding(batch, "stop-token-not-trained").message
+    assert "ends without “<|im_end|>”" in finding(batch, "stop-token-not-trained").message
 
 
 def test_never_stops_says_for_which_programs(check):

@@ -36,7 +36,7 @@ def answers():
 def check(answers, tmp_path):
     def check(file, flags=(), **options):
         setup = [
-            hashlib.sha256(file.read_bytes()[:20_000]).hexdigest(),
+            hashlib.sha256(file.read_bytes()).hexdigest(),
             [Path(each).name for each in flags],
         ]
 

@@ -105,3 +105,14 @@ def test_the_command_lists_the_models_and_sends_the_users_conversations(ollama, 
     flags = ["--model", "first", "--base", folder, "--conversations", own, "--json"]
     status, out, _ = run("check", f"{ollama.url}/v1", *flags)
     assert (status, json.loads(out)["findings"][0]["where"]) == (1, "your conversation 1")
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [('SYSTEM "Be brief."', "remove the SYSTEM line"), ("PARAMETER num_ctx 256", "Raise num_ctx")],
+)
+def test_a_setting_of_the_modelfile_is_named_as_the_cause(line, said, check, tmp_path):
+    (found,) = check(
+        runnable(tmp_path / "m.gguf", template=PLAIN), line, base=base(tmp_path, PLAIN)
+    ).findings
+    assert said in found.message

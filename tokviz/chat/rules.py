@@ -15,6 +15,7 @@ from tokviz.chat.sandbox.message_fields import (
 from tokviz.chat.stops import can_stop, stop_positions
 from tokviz.core import rules as text_rules
 from tokviz.core.characters import without_spaces
+from tokviz.core.media import PLACEHOLDER
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Fault, NotChecked, Place, RuleSet, Span
 from tokviz.inputs.conversations import VARIABLE_KEYS
@@ -331,16 +332,19 @@ def padding_with_eos(tokenizer: Tokenizer) -> Iterator[Fault]:
 )
 def marker_not_a_token(chat: "Chat") -> Iterator[Fault]:
     if found := split_markers(chat):
-        # Some healthy models spell [INST] or <think> in pieces, but none does so with <|…|>.
-        is_control = any("|" in marker or "｜" in marker or "turn" in marker for marker in found)
         start = chat.text.index(found[0])
         yield Fault.in_text(
             chat.text,
             (start, start + len(found[0])),
             f"This tokenizer has no single token for {listing(map(quote, found))}. Unless the "
             "model was trained that way, use its own template, or add them as special tokens.",
-            is_note=not is_control,
+            is_note=not any(map(is_control, found)),
         )
+
+
+def is_control(marker: str) -> bool:
+    """Some healthy models spell [INST] or <think> in pieces, but none does so with <|…|>."""
+    return "|" in marker or "｜" in marker or "turn" in marker
 
 
 def split_markers(chat: "Chat") -> list[str]:
@@ -366,12 +370,18 @@ def special_token_in_text(chat: "Chat") -> Iterator[Fault]:
     else:
         fix = "Remove it, or pass sanitize_control_tokens=True to apply_chat_template."
     for field in chat.layout.fields:
-        if typed := chat.tokenizer.special_pattern.findall(field.text):
+        found = chat.tokenizer.special_pattern.findall(field.text)
+        if typed := [each for each in found if not _is_for_media(each)]:
             message = (
                 f"The {field.kind} contains {listing(map(quote, typed))}, which the model reads as "
                 f"a control token. {fix}"
             )
             yield in_message(chat, field.message, message)
+
+
+def _is_for_media(token: str) -> bool:
+    """Such a token belongs in a message, and so do those that enclose it."""
+    return bool(PLACEHOLDER.fullmatch(token)) or token in ("<|vision_start|>", "<|vision_end|>")
 
 
 @RULES.reuse(

@@ -30,11 +30,16 @@ from tokviz.training.setup import LOSSES, Setup
 from tokviz.weights.at_hand import weights_of
 
 
+def _named(pair: str) -> tuple[str, str]:
+    name, sign, value = pair.partition("=")
+    if not sign:
+        raise click.BadParameter(f"Write it as {name}=VALUE.")
+    return name, value
+
+
 def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
     variables = {}
-    for name, sign, text in (pair.partition("=") for pair in pairs):
-        if not sign:
-            raise click.BadParameter(f"Write it as {name}=VALUE.")
+    for name, text in map(_named, pairs):
         try:
             variables[name] = json.loads(text.lower() if text in ("True", "False") else text)
         except ValueError:
@@ -63,6 +68,14 @@ def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
     help="What is trained in a conversation.",
 )
 @click.option(
+    "--column",
+    "columns",
+    metavar="OURS=THEIRS",
+    multiple=True,
+    callback=lambda _, __, pairs: dict(map(_named, pairs)),
+    help="Which column holds what, such as text=body. May be repeated.",
+)
+@click.option(
     "--max-cut",
     type=click.FloatRange(0, 1),
     default=0,
@@ -88,6 +101,7 @@ def audit(
     variables: dict[str, Any],
     max_length: int | None,
     loss: str,
+    columns: dict[str, str],
     encoding: str | None,
     **options: Any,
 ) -> None:
@@ -106,7 +120,7 @@ def audit(
         dataset = dataset_in([File(name, lambda: stream, encoding)])
     else:
         dataset = dataset_of(files, encoding)
-    setup = Setup(tokenizer, streams.template_text(tokenizer, template), variables, loss)
+    setup = Setup(tokenizer, streams.template_text(tokenizer, template), variables, loss, columns)
     run(setup, dataset, **options)
 
 
@@ -144,6 +158,7 @@ def run(
     fields: dict[str, Any] = totals | {
         "shape": result.shape,
         "loss": setup.loss,
+        "cut_shares": result.cut_shares,
         "max_length": result.max_length,
         "unused_columns": sorted(result.unused_columns),
         "findings": [

@@ -15,6 +15,7 @@ from tokviz.cli.options import (
     json_option,
     tokenizer_options,
 )
+from tokviz.display.summaries import tagged
 from tokviz.inputs.ids import read_ids
 
 
@@ -50,6 +51,8 @@ def decode(
             streams.print_json(row, "text", "name", "ids", findings=findings or [])
         else:
             click.echo(row.text, color=True)  # or click would strip escape codes from it
+        if row.tags:
+            streams.say(f"tags: {tagged(row)}")
         streams.report(findings or [])
     if batch.has_labels:
         for line in [*batch.notices, *batch.report.lines]:

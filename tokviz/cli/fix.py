@@ -1,10 +1,12 @@
 """`tokviz fix`."""
 
+from pathlib import Path
+
 import click
 
 from tokviz.cli import streams
 from tokviz.cli.options import ignore_option, json_option
-from tokviz.fixes.model import fix_model
+from tokviz.fixes.model import fix_source
 from tokviz.sources.resolve import resolve
 from tokviz.wording import plural, visible
 
@@ -31,13 +33,15 @@ def fix(
       tokviz fix ./checkpoint-500 --in-place
       tokviz fix model.gguf --base ./checkpoint-500 -o fixed
     """
-    if in_place:
-        if output:
-            raise click.UsageError("Give -o or --in-place, not both.")
-        if (found := resolve(source)).is_downloaded:
-            raise click.UsageError("A model on the Hub cannot be changed in place. Give -o FOLDER.")
-        output = str(whole if (whole := found.whole()).is_dir() else whole.parent)
-    result = fix_model(source, output, base=base)
+    found = resolve(source)
+    if in_place and (output or found.is_downloaded):
+        raise click.UsageError("--in-place takes no -o, and no model on the Hub. Give -o alone.")
+    if in_place or (output and not found.is_downloaded):
+        home = whole if (whole := found.whole()).is_dir() else whole.parent
+        if output and Path(output).resolve() == home.resolve():
+            raise click.UsageError("That is the model's own folder. Give another, or --in-place.")
+        output = output or str(home)
+    result = fix_source(found, output, resolve(base) if base else None, ignored)
     if not as_json:
         for line in result.diff.splitlines():
             click.echo(visible(line))
@@ -45,7 +49,7 @@ def fix(
     if not result.edits:
         streams.notify("There is no safe edit to make.")
     elif output:
-        streams.notify(f"Made {edits} in {output}.")
+        streams.notify(f"Made {edits} in “{output}”." + " The old files end in .bak." * in_place)
     else:
         streams.notify(f"Nothing was written. To make {edits}, pass -o FOLDER or --in-place.")
     report = result.report.without(ignored)

@@ -29,6 +29,7 @@ from tokviz.inputs.conversations import parse_conversation
 @template_option
 @click.option("--pair", metavar="TEXT", help="A second text.")
 @click.option("--max-length", type=click.IntRange(1), help="Truncate a text at this many tokens.")
+@click.option("--only-second", is_flag=True, help="Truncate only the second text.")
 def show(
     text: str | None,
     load: Load,
@@ -38,6 +39,7 @@ def show(
     template: str | None,
     pair: str | None,
     max_length: int | None,
+    only_second: bool,
 ) -> None:
     """Draw the tokens of a text, or of a conversation with its loss mask in ⟦ ⟧.
 
@@ -54,7 +56,10 @@ def show(
         streams.notify(request.conversation.notice)
         result = render(tokenizer.with_max_length(max_length), request)
     else:
-        result = tokviz.tokenize(tokenizer, text, pair=pair, max_length=max_length)
+        truncation = "only_second" if only_second else "longest_first"
+        result = tokviz.tokenize(
+            tokenizer, text, pair=pair, max_length=max_length, truncation=truncation
+        )
     terminal.draw(pictures(result)[0])
     streams.say(headline(result))
     streams.report(result.findings)

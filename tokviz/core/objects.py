@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import tokenizers
 
 from tokviz.core.backends.rust import STAGES, RustBackend
+from tokviz.core.configs import SENTENCE_CONFIG, with_label_names, with_sentence_config
 from tokviz.core.model_kind import kind_in_config
 from tokviz.core.published import PLAIN_SENTENCES, PUBLISHED, published
 from tokviz.core.tokenizer import Code, Origin, Tokenizer
@@ -73,7 +74,13 @@ def _snapshot(tok: Any) -> Tokenizer:
     taken = describe(tok if hasattr(tok, "backend_tokenizer") else copy.deepcopy(tok), origin)
     with suppress(OSError, ValueError, AttributeError):
         config = json.loads(_file_beside(tok, "config.json").read_bytes())
-        taken = replace(taken, declared_kind=kind_in_config(config))
+        taken = with_label_names(replace(taken, declared_kind=kind_in_config(config)), config)
+    with suppress(OSError, ValueError, AttributeError):
+        config = json.loads(_file_beside(tok, SENTENCE_CONFIG).read_bytes())
+        limited = with_sentence_config(taken, config)
+        # sentence-transformers sets a limit of the user's own on the tokenizer.
+        is_lowered = 0 < (taken.max_length or 0) < (limited.max_length or 0)
+        taken = limited.with_max_length(taken.max_length if is_lowered else None)
     with suppress(OSError, ValueError):
         taken = _with_its_file(taken, tok) if _garbles_words(taken) else taken
     return taken

@@ -177,7 +177,8 @@ def ignored_settings(tokenizer: Tokenizer, text: str) -> Iterator[Fault]:
 @RULES.rule(
     "over-max-length",
     headline="The text is too long",
-    cause="There are more tokens than the maximum length, which is `model_max_length` by default.",
+    cause="There are more tokens than the maximum length. By default that is `model_max_length`, "
+    "or an embedding model's `max_seq_length`.",
     fix="Shorten the text, or split it into parts.",
 )
 def over_max_length(result: "Tokenization") -> Iterator[Fault]:
@@ -188,8 +189,9 @@ def over_max_length(result: "Tokenization") -> Iterator[Fault]:
     yield _fault_at(
         result,
         (int(result.starts[max(limit - suffix, 0)]), len(result.text)),
-        f"{len(result):,} tokens is {len(result) - limit:,} over the maximum of {limit:,}, so "
-        "truncation cuts the text here. Shorten it, or split it into parts.",
+        f"{len(result):,} tokens is {len(result) - limit:,} over the maximum of "
+        f"{result.tokenizer.maximum}, so truncation cuts the text here. Shorten it, or split "
+        "it into parts.",
     )
 
 

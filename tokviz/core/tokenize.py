@@ -19,11 +19,14 @@ from tokviz.wording import line_and_column
 
 Words = str | list[str]
 
+TRUNCATIONS = ("longest_first", "only_second")
+
 
 class Inputs(NamedTuple):
     text: Words
     pair: Words | None
     max_length: int | None
+    truncation: str
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -94,16 +97,22 @@ def tokenize(
     split_special_tokens: bool | None = None,
     pair: str | Sequence[str] | None = None,
     max_length: int | None = None,
+    truncation: str = "longest_first",
 ) -> Tokenization:
     """The IDs that transformers gives, with the place of each token in the text.
 
-    A list is of words, as with `is_split_into_words`. `max_length` truncates the longer text first.
+    A list is of words, as with `is_split_into_words`. `max_length` truncates the longer text first,
+    or with `truncation="only_second"` the second alone, as question answering does.
     Unless `split_special_tokens` is given, it is what the tokenizer's config says.
 
     >>> tokenize(load("openai-community/gpt2"), "Hello").ids
     [15496]
     """
     tok = as_tokenizer(tok)
+    if truncation not in TRUNCATIONS:
+        raise TokvizError(
+            f"truncation is {truncation!r}. Give {' or '.join(map(repr, TRUNCATIONS))}."
+        )
     if pair == "":  # as in transformers
         pair = None
     if pair is None and max_length is None and not isinstance(text, list | tuple):
@@ -112,6 +121,7 @@ def tokenize(
         _checked(text),
         None if pair is None else _checked(pair),
         tok.with_max_length(max_length).max_length if max_length is not None else None,
+        TRUNCATIONS[0] if pair is None else truncation,
     )
     if inputs.pair is not None and isinstance(inputs.text, str) != isinstance(inputs.pair, str):
         raise TokvizError("One of the pair is a text, and one a list of words. Give two of a kind.")
@@ -137,13 +147,27 @@ def _composite(
     texts = [" ".join(words) for words in sequences]
     check_text_size("".join(texts))
     side = str(tok.saved_settings.get("truncation_side") or "right")
-    truncation = None if inputs.max_length is None else (inputs.max_length, side)
+    truncation = None if inputs.max_length is None else (inputs.max_length, side, inputs.truncation)
     if truncation and add_special:
         inserted = backend.pipeline.num_special_tokens_to_add(inputs.pair is not None)
         if truncation[0] < inserted + len(sequences):
             raise TokvizError(
                 f"A maximum length of {truncation[0]} leaves no room beside the {inserted} tokens "
                 f"that the tokenizer adds. Give at least {inserted + len(sequences)}."
+            )
+    if truncation and inputs.truncation == "only_second":
+        needed = (
+            len(
+                backend.encode_inputs(
+                    inputs.text, inputs.pair and inputs.pair[:0], add_special, split_special
+                )
+            )
+            + 1
+        )
+        if truncation[0] < needed:
+            raise TokvizError(
+                f"The first text fills the maximum length of {truncation[0]:,}, so cutting the "
+                f"second is not enough. Give at least {needed:,}, or truncate both."
             )
     encoding = backend.encode_inputs(
         inputs.text, inputs.pair, add_special, split_special, truncation

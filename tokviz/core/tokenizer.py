@@ -97,6 +97,12 @@ class Tokenizer:
     stop_ids: tuple[int, ...] = ()
     """The IDs on which the model's files make generation stop."""
     max_length: int | None = None
+    max_length_source: str = ""
+    """Where it is from, if that is not `model_max_length`."""
+    is_for_embedding: bool = False
+    """Whether sentence-transformers runs its model, which reads each text of a pair alone."""
+    label_names: tuple[str, ...] = ()
+    """A classifier's, by their IDs."""
     chat_templates: Mapping[str, str] = field(default_factory=dict)
     processor_template: str | None = None
     """Its chat template, if that is a processor's, which `AutoTokenizer` does not read."""
@@ -221,12 +227,33 @@ class Tokenizer:
             for name, text in files.items():
                 Path(folder, name).write_text(text, encoding="utf-8")
 
+    @property
+    def maximum(self) -> str:
+        """The maximum length in words, if there is one."""
+        source = self.max_length_source and f" ({self.max_length_source})"
+        return f"{self.max_length:,}{source}" if self.max_length else ""
+
+    def label_name(self, label: int) -> str:
+        return self.label_names[label] if 0 <= label < len(self.label_names) else f"class {label}"
+
+    def with_label_names(self, names: Iterable[str] | Mapping[int, str] | None) -> "Tokenizer":
+        if names is None:
+            return self
+        if isinstance(names, Mapping):
+            names = [names[at] for at in sorted(names, key=int)]
+        listed = (
+            tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (0,)
+        )
+        if not all(isinstance(each, str) for each in listed):
+            raise TokvizError('The labels\' names are not a list. Give one such as ["O", "B-PER"].')
+        return replace(self, label_names=tuple(map(str, listed)))
+
     def with_max_length(self, max_length: int | None) -> "Tokenizer":
         if max_length is None:
             return self
         if not isinstance(max_length, Integral) or max_length < 1:
             raise TokvizError(f"The maximum length is {max_length!r}. Give a whole number above 0.")
-        return replace(self, max_length=int(max_length))
+        return replace(self, max_length=int(max_length), max_length_source="")
 
     def piece(self, token_id: int) -> str:
         """The token as the vocabulary writes it. An ID that it lacks has an empty piece."""

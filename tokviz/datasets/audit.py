@@ -3,8 +3,8 @@
 import os
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
 from tokviz.fixes.kept_rows import KeptRows, keeping
 from tokviz.lazy import cached_property
 from tokviz.training.setup import Setup
+from tokviz.training.shapes import ENCODER_SHAPES
 from tokviz.weights.at_hand import weights_of
 from tokviz.weights.files import Weights
 from tokviz.wording import listing, plural, quote
@@ -53,6 +54,9 @@ class Audit(Checked):
     file_sizes: Sequence[tuple[str, int]] = ()
     """The name of each file, and how many rows it has."""
     has_conversations: bool = False
+    has_media: bool = False
+    texts: Counter[tuple[str, bool]] = field(default_factory=Counter)
+    """Of an embedding model's rows: how many texts each column has, by whether they are cut."""
     reply_ending: list[int] = field(default_factory=list)
     shapes: Counter[str] = field(default_factory=Counter)
     unused_columns: set[str] = field(default_factory=set)
@@ -94,6 +98,11 @@ class Audit(Checked):
         if isinstance(first := row.sequences[0].result, Chat):
             self.has_conversations = True
             self.reply_ending = self.reply_ending or stops.reply_ending(first) or []
+        self.has_media |= row.media is not None
+        for part, result, _ in row.sequences if row.shape == "embedding" else []:
+            self.texts[
+                part.partition("[")[0], bool(result.ids[self.max_length :] and self.max_length)
+            ] += 1
         self.unused_columns |= row.unused
         self.conversions |= row.conversions
         self._count_tokens(row)
@@ -114,7 +123,7 @@ class Audit(Checked):
         kept = tuple(tuple(each.result.ids[: self.max_length]) for each in row.sequences)
         self._hashes.append(abs(hash(kept)))
         self._sums["no_trained_token"] += 0 in trained and row.shape != "prompt"
-        self._sums["mask_unavailable"] += not is_known
+        self._sums["mask_unavailable"] += not is_known and row.shape not in ENCODER_SHAPES
         self._sums["trained_tokens"] += sum(trained)
 
     def _count_findings(self, row: AuditRow) -> None:
@@ -169,6 +178,14 @@ class Audit(Checked):
             "trained_tokens": self._sums["trained_tokens"],
         }
 
+    @property
+    def cut_shares(self) -> dict[str, float]:
+        """For an embedding model's rows: the share of each column's texts that is cut off."""
+        cut, whole = (
+            {column: self.texts[column, each] for column, _ in self.texts} for each in (True, False)
+        )
+        return {column: count / (count + whole[column]) for column, count in cut.items()}
+
     def percentile(self, percent: int) -> int:
         """Of the rows' lengths."""
         sizes = sorted(self.row_lengths)
@@ -213,6 +230,10 @@ class Audit(Checked):
 
     def _details(self) -> Iterator[str]:
         yield self.setting
+        if shares := [f"{share:.1%} of {column}" for column, share in self.cut_shares.items()]:
+            yield f"Cut off: {listing(shares, 8)}."
+        if self.has_media:
+            yield "The tokens that a processor adds for images, videos and sounds are not counted."
         yield from [] if self.token_uses else [_NO_WEIGHTS]
         yield from [self.keeper.summary] if self.keeper else []
 
@@ -241,7 +262,8 @@ class Audit(Checked):
     def setting(self) -> str:
         """What was taken for granted, in words."""
         shapes = listing(f"{name} ({count:,})" for name, count in self.shapes.most_common())
-        limit = f"{self.max_length:,} tokens" if self.max_length else "none"
+        source = self.tokenizer.max_length_source and f", the {self.tokenizer.max_length_source}"
+        limit = f"{self.max_length:,} tokens{source}" if self.max_length else "none"
         sentences = [
             f"Shape: {shapes if len(self.shapes) > 1 else self.shape or 'none'}.",
             f"Maximum length: {limit}.",
@@ -260,6 +282,8 @@ def run_audit(
     keeper: KeptRows | None = None,
 ) -> Audit:
     """The one loop of the library, the commands and the page."""
+    if dataset.label_names:
+        setup = replace(setup, tokenizer=setup.tokenizer.with_label_names(dataset.label_names))
     audit = Audit(setup, dataset.name, dataset.notices, keeper=keeper)
     audit.token_uses = TokenUses.watching(weights, setup.tokenizer) if weights else None
     for row in audit_rows(setup, dataset.rows):
@@ -279,6 +303,7 @@ def audit_dataset(
     max_length: int | None = None,
     encoding: str | None = None,
     loss: str = "replies",
+    columns: Mapping[str, str] | None = None,
     keep: str | os.PathLike[str] | None = None,
     keep_as: str | None = None,
     **variables: Any,
@@ -287,11 +312,12 @@ def audit_dataset(
 
     `max_length` is the tokenizer's by default. `loss` may be "all", for every token of a
     conversation. The rows that raise no warning are written to `keep`: as they are, or with
-    `keep_as` as "messages" or "ids". `variables` go to the template.
+    `keep_as` as "messages" or "ids". `columns` maps our names to the data's.
+    `variables` go to the template.
     """
     tok = as_tokenizer(tok)
     check_template_name(tok, template)
-    setup = Setup(tok.with_max_length(max_length), template, variables, loss)
+    setup = Setup(tok.with_max_length(max_length), template, variables, loss, columns or {})
     dataset = dataset_of(data, encoding)
     with keeping(keep, keep_as, dataset.paths) as keeper:
         return run_audit(setup, dataset, weights=weights_of(tok), keeper=keeper)

@@ -1,5 +1,6 @@
 """The rows of a dataset, from files or from Python, as one stream."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ from tokviz.inputs.conversations import is_message
 from tokviz.inputs.json_records import read_records
 from tokviz.inputs.rows import Row, numbered, parsed, read_rows
 from tokviz.inputs.text_files import open_path, open_text
+from tokviz.training.encoder_shapes import TAGS
 from tokviz.wording import listing
 
 _ROWS_TO_JUDGE = 9
@@ -29,6 +31,7 @@ class Dataset(NamedTuple):
     sizes: Sequence[tuple[str, int]] = ()
     """The name of each file, and how many rows it has. They come as the files are read."""
     paths: Sequence[str] = ()
+    label_names: Sequence[str] = ()
 
 
 class File(NamedTuple):
@@ -56,7 +59,31 @@ def dataset_of(data: Any, encoding: str | None = None) -> Dataset:
             open_path(path).close()
         files = [File(path, partial(open_path, path), encoding) for path in paths]
         return dataset_in(files)._replace(paths=paths)
-    return Dataset("", _joined_if_messages(numbered(map(_plain, chain(first, items)))), [])
+    rows = _joined_if_messages(numbered(map(_plain, chain(first, items))))
+    return Dataset("", rows, [], label_names=label_names_of(data))
+
+
+def label_names_of(data: Any) -> list[str]:
+    """From the features of a `datasets.Dataset`."""
+    features: Any = getattr(data, "features", None)
+    for column in TAGS if isinstance(features, Mapping) else ():
+        with suppress(KeyError, AttributeError):
+            return list(features[column].feature.names)
+    return []
+
+
+def _label_names_in(file: File) -> list[str]:
+    """The datasets library keeps its features in a Parquet file's metadata."""
+    if file.name.lower().endswith(".parquet"):
+        import pyarrow.parquet
+
+        with suppress(OSError, ValueError, LookupError, TypeError), file.open() as stream:
+            features = json.loads(pyarrow.parquet.read_schema(stream).metadata[b"huggingface"])[
+                "info"
+            ]["features"]
+            tags: Any = next((features[each] for each in TAGS if each in features), {})
+            return list(map(str, (tags[0] if isinstance(tags, list) else tags["feature"])["names"]))
+    return []
 
 
 def _plain(value: Any) -> Any:
@@ -83,7 +110,14 @@ def dataset_in(files: list[File]) -> Dataset:
             notices.extend(said)
             sizes.append((name, count))
 
-    return Dataset(listing((file.name for file in files), 2), rows(), notices, sizes)
+    label_names = next(map(_label_names_in, files), [])
+    return Dataset(
+        listing((file.name for file in files), 2),
+        rows(),
+        notices,
+        sizes,
+        label_names=label_names,
+    )
 
 
 def unparsed_text(file: File, row: Row) -> str:

@@ -16,6 +16,7 @@ from tokviz.core.model_kind import ModelKind
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.findings.rules import Rule
 from tokviz.training.sequences import TextSequence
+from tokviz.training.shapes import ENCODER_SHAPES
 from tokviz.wording import listing, quote
 
 if TYPE_CHECKING:
@@ -51,9 +52,13 @@ def _is_no_chat(row: "AuditRow") -> bool:
     return not isinstance(row.sequences[0].result, Chat)
 
 
+def _is_text_or_ids(row: "AuditRow") -> bool:
+    return isinstance(row.sequences[0].result, TextSequence | BatchRow)
+
+
 @RULES.rule(
     "chosen-is-rejected",
-    only_if=lambda row: len(row.sequences) == 2,
+    only_if=lambda row: row.shape == "preference",
     headline="Both answers are the same",
     cause="The chosen and the rejected answer have the same IDs within the maximum length.",
     fix="Remove the row, or raise the maximum length.",
@@ -146,6 +151,7 @@ def special_token_in_text(text: TextSequence) -> Iterator[Fault]:
 
 @RULES.rule(
     "trainer-differs",
+    only_if=lambda row: row.shape not in ENCODER_SHAPES,
     headline="TRL reads this row differently",
     note_if="the row is in a form that another trainer takes, such as ShareGPT, `weight` or a "
     "`system` column",
@@ -164,7 +170,7 @@ def setting_ignored(row: "AuditRow") -> Iterator[Fault]:
     return text_rules.ignored_settings(first.tokenizer, first.text)
 
 
-@RULES.reuse(text_rules.over_max_length, only_if=_is_no_chat)
+@RULES.reuse(text_rules.over_max_length, only_if=_is_text_or_ids)
 def over_max_length(row: "AuditRow") -> Iterator[Fault]:
     for _, result, _ in row.sequences:
         if len(result.ids) > text_rules.known_max_length(result.tokenizer):
@@ -173,7 +179,7 @@ def over_max_length(row: "AuditRow") -> Iterator[Fault]:
 
 @RULES.reuse(
     content_rules.nothing_trained,
-    only_if=lambda row: _is_no_chat(row) and row.shape != "prompt",
+    only_if=lambda row: _is_text_or_ids(row) and row.shape != "prompt",
     cause="The trained part starts after the maximum length.",
     fix="Raise the maximum length, or shorten the prompt.",
 )

@@ -1,6 +1,6 @@
 """Audit each row of a stream. One batch is rendered and tokenized while another is checked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,7 +14,7 @@ from tokviz.chat.render import Chat, NoTemplateError, Request, job_for, tokenize
 from tokviz.chat.sandbox.layout import Answer, Refusal
 from tokviz.chunking import chunks
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.datasets import answer_rules
+from tokviz.datasets import answer_rules, encoder_rules
 from tokviz.datasets.row_rules import RULES
 from tokviz.errors import TokvizError
 from tokviz.findings import Finding, Outcomes
@@ -23,9 +23,13 @@ from tokviz.inputs.rows import Row
 from tokviz.lazy import cached_property
 from tokviz.sources.background import in_background
 from tokviz.training import shapes
-from tokviz.training.differences import Difference, conversions, differences
+from tokviz.training.columns import new_names, renamed
+from tokviz.training.differences import Difference, conversions, differences, of_names
+from tokviz.training.encoder_shapes import Encoded, Input, encoded
+from tokviz.training.media import COLUMNS, Media, media_in
 from tokviz.training.sequences import Result, Sequence, TextSequence, sequences, tokenized_texts
 from tokviz.training.setup import Setup
+from tokviz.wording import listing, quote
 
 BAD_ROW = "bad-row"
 
@@ -42,6 +46,9 @@ class AuditRow:
     shape: str = ""
     unused: set[str] = field(default_factory=set)
     conversions: set[str] = field(default_factory=set)
+    cells: Any = None
+    """Those of `source`, under our names."""
+    media: Media | None = None
     differences: list[Difference] = field(default_factory=list)
     examples: shapes.Examples = field(default_factory=dict)
     sequences: list[Sequence] = field(default_factory=list)
@@ -56,7 +63,7 @@ class AuditRow:
         """Without `engines-disagree`, which is slow to word, and is said once for a dataset."""
         found = Outcomes()
         for part, result, _ in self.sequences:
-            if isinstance(result, TextSequence):
+            if isinstance(result, TextSequence | Encoded):
                 continue
             if isinstance(result, Chat):
                 own = result.outcomes(without=["engines-disagree"])
@@ -65,7 +72,8 @@ class AuditRow:
             said = {each.message for each in found.findings}
             new = [_in_part(each, part) for each in own.findings if each.message not in said]
             found += Outcomes(new, own.checked, own.skips)
-        return found + RULES.run(self) + answer_rules.RULES.run(self)
+        sets = RULES, answer_rules.RULES, encoder_rules.RULES
+        return sum((each.run(self) for each in sets), found)
 
     @property
     def findings(self) -> list[Finding]:
@@ -88,13 +96,16 @@ def _in_part(finding: Finding, part: str) -> Finding:
 
 class _Parsed(NamedTuple):
     row: AuditRow
-    examples: dict[str, Request | shapes.Text | Sample]
+    examples: dict[str, Request | shapes.Text | Sample | Input]
     jobs: list[dict[str, Any]]
     size: int
 
 
 def audit_rows(setup: Setup, rows: Iterable[Row]) -> Iterator[AuditRow]:
-    parsed = (_parse(setup, *each) for each in enumerate(_with_a_known_shape(iter(rows)), 1))
+    parsed = (
+        _parse(setup, *each)
+        for each in enumerate(_with_a_known_shape(iter(rows), setup.columns), 1)
+    )
     pending = None
     for batch in chunks(parsed, lambda each: each.size, _BATCH_CHARACTERS):
         started = in_background(partial(_tokenized_rows, setup, batch))
@@ -105,20 +116,29 @@ def audit_rows(setup: Setup, rows: Iterable[Row]) -> Iterator[AuditRow]:
         yield from pending.result()
 
 
-def _with_a_known_shape(rows: Iterator[Row]) -> Iterator[Row]:
+def _with_a_known_shape(rows: Iterator[Row], columns: Mapping[str, str]) -> Iterator[Row]:
     """An unknown shape is one error, and not one for each row."""
     first, keys = list[Row](), list[str]()
     for row in islice(rows, _ROWS_TO_JUDGE):
         first.append(row)
+        given = renamed(row.cells, columns)
         with suppress(TokvizError):
-            cells = shapes.as_cells(row.cells)
-            if shapes.shape_of(cells) or (
-                isinstance(row.cells, dict) and shapes.shape_of(row.cells)
+            cells = shapes.as_cells(given)
+            has_all = not isinstance(given, dict) or given.keys() >= columns.keys()
+            if has_all and (
+                shapes.shape_of(cells) or (isinstance(given, dict) and shapes.shape_of(given))
             ):
                 return chain(first, rows)
-            keys += map(str, cells)
+            keys += map(str, row.cells if isinstance(row.cells, dict) else cells)
     if not first:
         raise TokvizError("The dataset is empty. Give one that has rows.")
+    if keys and (
+        lacking := {each.lower() for each in columns.values()} - set(map(str.lower, keys))
+    ):
+        raise TokvizError(
+            f"The dataset has no column {listing(map(quote, sorted(lacking)))}. Choose among "
+            f"{listing(map(quote, keys), 12)}."
+        )
     if keys:
         raise shapes.unknown_shape(keys, "The dataset")
     return chain(first, rows)
@@ -129,8 +149,11 @@ def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
     if row.error:
         return _Parsed(row, {}, [], 100)
     try:
-        cells = shapes.as_cells(source.cells)
-        shape = shapes.checked_shape(cells, source.cells)
+        row.cells = renamed(source.cells, setup.columns)
+        cells = shapes.as_cells(row.cells)
+        shape = shapes.checked_shape(
+            cells, row.cells, is_for_embedding=setup.tokenizer.is_for_embedding
+        )
         row.examples = shape.read(cells)
         examples = {
             part: _request(setup, each, shape.name) if isinstance(each, shapes.Talk) else each
@@ -138,15 +161,23 @@ def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
         }
         requests = (each for each in examples.values() if isinstance(each, Request))
         jobs = [job_for(setup.tokenizer, each) for each in requests]
-        size = len(str(cells))
+        size = len(str([value for key, value in cells.items() if key in shape.keys]))
     except NoTemplateError:
         raise
     except TokvizError as error:
         row.error = str(error)
         return _Parsed(row, {}, [], 100)
     row.shape, row.conversions = shape.name, conversions(shape, cells)
-    row.differences = differences(shape, cells, source.cells)
-    row.unused = {str(key) for key in cells if key not in shape.keys}
+    row.differences = differences(shape, cells, row.cells)
+    if row.cells is not source.cells and shape.name not in shapes.ENCODER_SHAPES:
+        names = new_names(source.cells, setup.columns).items()
+        row.differences += of_names({ours: theirs for ours, theirs in names if ours in shape.keys})
+    if isinstance(first := next(iter(row.examples.values())), shapes.Talk):
+        given = row.cells | cells if isinstance(row.cells, dict) else cells
+        row.media = media_in(given, first.conversation.messages, setup.tokenizer)
+    row.unused = {
+        str(key) for key in cells if key not in shape.keys and not (row.media and key in COLUMNS)
+    }
     return _Parsed(row, examples, jobs, size)
 
 
@@ -191,6 +222,11 @@ def _tokenized_rows(setup: Setup, batch: list[_Parsed]) -> list[AuditRow]:
         for part, example in parts.items():
             if isinstance(example, Sample):
                 (results[part],) = input_rows(setup.with_its_template, [example], {"labels"})
+            elif isinstance(example, Input):
+                try:
+                    results[part] = encoded(tokenizer, example)
+                except TokvizError as error:
+                    row.error = str(error)
             elif isinstance(example, shapes.Text):
                 results[part] = next(texts)
             elif isinstance(chat := next(chats), Refusal):
@@ -206,12 +242,15 @@ def _tokenized_rows(setup: Setup, batch: list[_Parsed]) -> list[AuditRow]:
 def _compare_engines(tokenizer: Tokenizer, rows: list[AuditRow]) -> None:
     if tokenizer.published is None:
         return
-    encoded = [
+    texts = [
         (row, result.text, result.own_ids if isinstance(result, TextSequence) else result.ids)
         for row in rows
         for _, result, _ in row.sequences
-        if not isinstance(result, BatchRow)
+        if not isinstance(result, BatchRow | Encoded)
     ]
-    others = tokenizer.published.tokenizer.backend.encode([text for _, text, _ in encoded])
-    for (row, _, ids), other in zip(encoded, others, strict=True):
+    others = tokenizer.published.tokenizer.backend.encode([text for _, text, _ in texts])
+    for (row, _, ids), other in zip(texts, others, strict=True):
         row.engines_disagree |= ids != other
+    for row in rows:
+        inputs = (each for _, each, _ in row.sequences if isinstance(each, Encoded))
+        row.engines_disagree |= any(each.tokens.published is not None for each in inputs)

@@ -102,6 +102,9 @@ def _stretch(stretch: Stretch) -> str:
     if stretch.ids:
         text = text.replace("\n", "↵\n")
     count = f'<sup style="font-size:9px">{len(stretch.ids)}</sup>' if len(stretch.ids) > 1 else ""
+    count += (
+        f'<sub style="font-size:9px">{_text(visible(stretch.tag))}</sub>' if stretch.tag else ""
+    )
     return f'<span title="{title}" style="{";".join(filter(None, styles))}">{text}{count}</span>'
 
 

@@ -41,6 +41,7 @@ class Stretch(NamedTuple):
     kind: Kind
     group: str
     is_lost: bool
+    tag: str = ""
 
 
 class Picture(NamedTuple):
@@ -71,7 +72,15 @@ class Picture(NamedTuple):
             group = int(groups[segment.tokens.start])
             name, tone = shading.legend[group] if shading else ("", Tone(group))
             kind = Kind(tokens.kinds[segment.tokens.start : segment.tokens.stop].max())
-            yield Stretch(_shown(text), ids, tone, kind, name, is_lost)
+            yield Stretch(
+                _shown(text),
+                ids,
+                tone,
+                kind,
+                name,
+                is_lost,
+                name if shading and shading.names_each and group else "",
+            )
 
     def legend(self) -> list[tuple[str, Tone]]:
         shading = self.shading

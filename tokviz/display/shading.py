@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.analysis.batches.labels import Task, Use
+from tokviz.analysis.batches.labels import Use
 from tokviz.analysis.batches.row import BatchRow
 from tokviz.analysis.compare.comparison import Comparison
 from tokviz.core.characters import Ints
@@ -31,6 +31,8 @@ class Shading(NamedTuple):
 
     legend: list[tuple[str, Tone]]
     groups: Ints
+    names_each: bool = False
+    """Whether a group's name is written beside each of its tokens, but for the first group's."""
 
 
 _USES = {
@@ -40,25 +42,39 @@ _USES = {
     Use.ATTENDED: ("attended to", Tone.BLUE),
     Use.NOT_ATTENDED: ("masked from attention", Tone.VIOLET),
 }
+_TONES = [each for each in Tone if each != Tone.GREY]
 _ROLES = {"system": Tone.VIOLET, "user": Tone.BLUE, "assistant": Tone.GREEN, "tool": Tone.AMBER}
 
 
 def by_use(row: BatchRow) -> Shading | None:
     """A label that is not its token's own ID is named: as a class, or by its token."""
+    if row.tags:
+        return by_tag(row.tags)
     if row.uses is None:
         return None
     is_other = row.uses == Use.OTHER_LABEL
     given = np.array(row.sample.labels or row.ids, np.int64)
     labels, entries = np.unique(given[is_other], return_inverse=True)
-    names = [
-        f"class {each}"
-        if row.task == Task.CLASSES
-        else f"label {quote(row.tokenizer.piece(each))} ({each})"
-        for each in labels.tolist()
-    ]
+    names = [f"label {quote(row.tokenizer.piece(each))} ({each})" for each in labels.tolist()]
     groups = row.uses.copy()
     groups[is_other] = len(Use) + entries
     return Shading([_USES[use] for use in Use] + [(name, Tone.AMBER) for name in names], groups)
+
+
+def by_tag(tags: Sequence[str | None]) -> Shading:
+    """B-PER and I-PER share a tone."""
+    names = sorted({each for each in tags if each is not None})
+    kinds = list(dict.fromkeys(each.partition("-")[2] or each for each in names if each != "O"))
+    tones = {kind: Tone(at % len(_TONES)) for at, kind in enumerate(kinds)}
+    legend = [
+        (clipped(each, 30), tones.get(each.partition("-")[2] or each, Tone.GREY)) for each in names
+    ]
+    groups = {name: at for at, name in enumerate(names, 1)}
+    return Shading(
+        [("no label", Tone.GREY), *legend],
+        np.array([groups.get(each or "", 0) for each in tags], np.int64),
+        True,
+    )
 
 
 def by_mask(mask: list[int]) -> Shading:
@@ -78,6 +94,10 @@ def by_mask_and_cut(mask: list[int] | None, count: int, limit: int | None) -> Sh
     shading = (
         Shading([("kept", Tone.BLUE)], np.zeros(count, np.int64)) if mask is None else by_mask(mask)
     )
+    return with_cut(shading, limit)
+
+
+def with_cut(shading: Shading, limit: int | None) -> Shading:
     if limit is not None:
         shading.groups[limit:] = len(shading.legend)
     return Shading([*shading.legend, ("cut off", Tone.PINK)], shading.groups)

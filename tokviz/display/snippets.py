@@ -77,14 +77,14 @@ def tokenizing(result: Tokenization) -> str:
     options, text, second = "", result.text, ""
     if isinstance(result, Composite):
         is_ours = result.tokenizer.origin.engine == LLAMA_CPP
-        first, pair, limit = result.inputs
+        first, pair, limit, strategy = result.inputs
         text = str(first)
         if pair is not None:
             second, options = f"\npair = {pair!r}", ", pair=pair" if is_ours else ", pair"
-        if limit:
-            options += (
-                f", max_length={limit}" if is_ours else f", truncation=True, max_length={limit}"
-            )
+        if limit and strategy == "only_second":
+            options += f", truncation={strategy!r}, max_length={limit}"
+        elif limit:
+            options += f"{'' if is_ours else ', truncation=True'}, max_length={limit}"
     if not result.add_special_tokens:
         options += ", add_special_tokens=False"
     if result.split_special_tokens not in (None, result.tokenizer.backend.splits_special):

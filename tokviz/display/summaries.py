@@ -37,11 +37,22 @@ def remarks(result: object) -> list[str]:
     return [*result.notices, *result.report.lines]
 
 
+def tagged(row: BatchRow, most: int | None = None) -> str:
+    """Each token with its tag, without the padding."""
+    pairs = zip(map(row.tokenizer.piece, row.ids), row.tags, row.padding, strict=True)
+    shown = [
+        f"{piece}/{tag}" if tag else piece for piece, tag, is_pad in pairs if tag or not is_pad
+    ]
+    return " ".join(shown[:most]) + (" …" if most and shown[most:] else "")
+
+
 def _preview(result: object) -> str:
     """The start of the tokens or the text, for where no picture shows them."""
     if isinstance(result, Tokenization):
         first = result.tokenizer.token_bytes(result.id_array[:_MOST_TOKENS].tolist())
         return "│".join(map(readable, first)) + ("│…" if len(result) > _MOST_TOKENS else "")
+    if isinstance(result, BatchRow) and result.tags:
+        return tagged(result, _MOST_TOKENS)
     return quote(result.text, 80) if isinstance(result, Detokenization | BatchRow) else ""
 
 

@@ -32,7 +32,7 @@ class Edit:
             case "resize":
                 return f"Give {file} {value:,} tokens, by unused ones at the end of its list."
             case "mark":
-                return f"Mark the IDs {value} as control tokens in {file}."
+                return f"Mark the IDs {list(value)} as added tokens in {file}."
         under = ""
         if file.endswith(".json") and "." in key:
             section, _, key = key.partition(".")

@@ -65,7 +65,7 @@ def _in_json(data: bytes, edit: Edit) -> bytes:
         del inner[key]
     else:
         inner[key] = _changed(inner.get(key), edit)
-    indent = _INDENT.match(text)
+    indent = _INDENT.search(text, 0, 100)
     new = json.dumps(config, indent=indent[1] if indent else None, ensure_ascii=text.isascii())
     new = new.replace("\n", "\r\n") if "\r\n" in text else new
     return (new + text[len(text.rstrip()) :]).encode()
@@ -75,7 +75,7 @@ def _in_metadata(gguf: Vocabulary, edit: Edit) -> dict[str, Any]:
     metadata, key = dict(gguf.header.metadata), edit.key or ""
     if edit.action == "mark":
         types = np.array(gguf.column("token_type", TokenType.NORMAL), np.int32)
-        types[edit.value] = TokenType.CONTROL
+        types[list(edit.value)] = list(edit.value.values())
         metadata[key] = types
     elif edit.action == "resize":
         new = range(len(gguf.tokens), edit.value)

@@ -77,8 +77,8 @@ def keeping(
     if form not in (None, *FORMS):
         raise TokvizError(f'keep_as is {form!r}. Give "messages" or "ids".')
     suffix = Path(name).suffix.lower()
-    if suffix in (".csv", ".tsv", ".gz", ".arrow"):
-        raise TokvizError(f"{name} would not be what its name says. End it in .jsonl or .parquet.")
+    if name == "-" or suffix in (".csv", ".tsv", ".gz", ".zst", ".bz2", ".xz", ".arrow"):
+        raise TokvizError(f"{name} is no name for the kept rows. End it in .jsonl or .parquet.")
     with replacing(name) as path:
         writer = (
             _parquet(path, None if form else like) if suffix == ".parquet" else _json_lines(path)
@@ -99,6 +99,14 @@ def _json_lines(path: Path) -> Iterator[Callable[[Row], object]]:
 
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         yield lambda row: file.write(f"{line(row)}\n")
+
+
+def _tools_in(value: Any) -> Iterator[str]:
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        if key in ("arguments", "tools") and isinstance(item, dict | list):
+            yield json.dumps(item, sort_keys=True, default=str)
+        elif isinstance(item, dict | list):
+            yield from _tools_in(item)
 
 
 @contextmanager
@@ -129,7 +137,11 @@ def _parquet(path: Path, like: str | None) -> Iterator[Callable[[Row], object]]:
                 schema = pa.unify_schemas(schemas, promote_options="permissive")
             with pq.ParquetWriter(path, schema) as file:
                 for each in batches():
-                    file.write_table(pa.Table.from_pylist(each, schema))
+                    file.write_table(table := pa.Table.from_pylist(each, schema))
+                    if (given := list(_tools_in(each))) and given != list(
+                        _tools_in(table.to_pylist())
+                    ):
+                        raise pa.ArrowInvalid("it would add nulls to the tools or their arguments")
         except (
             pa.ArrowInvalid,
             pa.ArrowTypeError,

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -62,8 +62,8 @@ def _as_lines(checkpoint: Checkpoint) -> Iterator[tuple[str, list[str]]]:
         lines = []
         for key, value in gguf.header.metadata.items():
             if key.endswith("token_type") and isinstance(value, np.ndarray):
-                marked = np.flatnonzero(value[: len(gguf.tokens)] == 3).tolist()
-                lines += [f"{key}[{at}] = CONTROL  {gguf.tokens[at]!r}" for at in marked]
+                marked = np.flatnonzero(np.isin(value[: len(gguf.tokens)], (3, 4))).tolist()
+                lines += [f"{key}[{at}] = {value[at]}  {gguf.tokens[at]!r}" for at in marked]
             elif isinstance(value, list | np.ndarray):
                 lines.append(f"{key} = {plural(len(value), 'item')}")
             else:
@@ -71,13 +71,19 @@ def _as_lines(checkpoint: Checkpoint) -> Iterator[tuple[str, list[str]]]:
         yield gguf.header.name, lines
 
 
-def fixed(source: Source, check: Callable[[Source], ModelCheck]) -> Fixed:
+def fixed(
+    source: Source, check: Callable[[Source], ModelCheck], ignored: Collection[str] = ()
+) -> Fixed:
     """One edit can bring another fault to light, so the result is checked until none is left."""
     before, edits = source.read(), list[Edit]()
     edited = Edited(source, before, edits)
     result = check(edited)
     for _ in range(_MOST_ROUNDS):
-        offered = (each.edit for each in result.findings if each.edit and each.edit.is_safe)
+        offered = (
+            each.edit
+            for each in result.report.without(ignored).outcomes.findings
+            if each.edit and each.edit.is_safe
+        )
         new = {
             (each.file, each.key): each
             for each in offered
@@ -105,8 +111,17 @@ def fix_model(
     If `folder` is the model's own, each file that changes is kept beside it, ending in `.bak`.
     """
     check_type(folder, str | os.PathLike | None, "The folder", "Give its path")
-    found, theirs = resolve(source), None if base is None else resolve(base)
-    result = fixed(found, lambda each: check_source(each, theirs))
+    return fix_source(resolve(source), folder, None if base is None else resolve(base))
+
+
+def fix_source(
+    found: Source,
+    folder: str | os.PathLike[str] | None,
+    base: Source | None,
+    ignored: Collection[str] = (),
+) -> Fixed:
+    """The edits for the `ignored` codes are not made."""
+    result = fixed(found, lambda each: check_source(each, base), ignored)
     if not (result.before.files or result.before.gguf):
         raise TokvizError(f"{found.name} has no files to fix. Save it in a folder, and give that.")
     if folder is not None:

@@ -56,7 +56,7 @@ def replacing(name: str) -> Iterator[Path]:
             return
         partial = beside(path := path.resolve())
         try:
-            partial.touch()
+            partial.touch(path.stat().st_mode & 0o777 | 0o600 if path.exists() else 0o666)
             yield partial
             partial.replace(path)
         finally:

@@ -60,12 +60,12 @@ def _files_of(whole: Path, target: Path) -> list[Path]:
         parts = whole.parent.glob("*.gguf")
         return [Path(each.name) for each in parts if first_part(each.name) == whole.name]
     found = []
-    for folder, subfolders, names in os.walk(whole):
+    for folder, subfolders, names in os.walk(whole, followlinks=True):
         subfolders[:] = (
             each
             for each in subfolders
             if not each.startswith((".", "checkpoint-"))
-            and Path(folder, each).resolve() != target.resolve()
+            and Path(folder, each).resolve() not in (target.resolve(), whole.resolve())
         )
         found += [
             Path(folder, name).relative_to(whole) for name in names if not name.endswith(".bak")

@@ -55,7 +55,7 @@ class TokenizerDiff(Checked):
         a, b = self.a, self.b
         if not (a.can_encode and b.can_encode):
             return Attempt(a, b)
-        a = _as_in_a_chat(a) if b.gguf_file and not a.gguf_file else a
+        a = _as_in_a_chat(a, b) if b.gguf_file and not a.gguf_file else a
         pairs, as_files = [(a, b)], (_as_published(a), _as_published(b))
         if LLAMA_CPP in (a.origin.engine, b.origin.engine):
             pairs.insert(0, as_files)  # that is what llama.cpp's converter reads
@@ -119,10 +119,19 @@ class TokenizerDiff(Checked):
             ],
         )
 
+    @property
+    def is_conversion(self) -> bool:
+        """Whether B is a GGUF that may have been converted from A itself."""
+        a, b = self.a, self.b
+        has_the_template = a.chat_templates or not b.chat_templates
+        return bool(b.gguf_file and not a.gguf_file and has_the_template and not any(self.changes))
+
     @cached_property
     def report(self) -> Report:
         same = f"The IDs are the same on the {self.attempt.texts:,} texts tried."
         ids = {True: [same], False: ["The IDs differ."], None: []}[self.same_ids]
+        if self.b.gguf_file and not (self.a.gguf_file or self.is_conversion):
+            ids = [*ids, "B was not converted from A, so no edit is taken from A."]
         return Report(
             f"{self.b.name} (B), compared with {self.a.name} (A)",
             RULES.run(self),
@@ -135,17 +144,18 @@ def _as_published(tokenizer: Tokenizer) -> Tokenizer:
     return tokenizer.published.tokenizer if tokenizer.published else tokenizer
 
 
-def _as_in_a_chat(tokenizer: Tokenizer) -> Tokenizer:
-    """llama.cpp adds its BOS to a chat too, where `apply_chat_template` has only the template's."""
-    chat = exchange(tokenizer) if tokenizer.prefix_ids and tokenizer.chat_templates else None
-    if chat is None or chat.ids[:1] == list(tokenizer.prefix_ids[:1]):
+def _as_in_a_chat(tokenizer: Tokenizer, gguf: Tokenizer) -> Tokenizer:
+    """llama.cpp adds its BOS to a chat too, unless the template has written one."""
+    has_bos = tokenizer.prefix_ids or gguf.prefix_ids
+    if not (chat := exchange(tokenizer) if has_bos and tokenizer.chat_templates else None):
         return tokenizer
+    prefix = has_bos[:1] if chat.ids[:1] == list(has_bos[:1]) else ()
     published = tokenizer.published
     return replace(
         tokenizer,
-        prefix_ids=(),
+        prefix_ids=prefix,
         published=published
-        and published._replace(tokenizer=replace(published.tokenizer, prefix_ids=())),
+        and published._replace(tokenizer=replace(published.tokenizer, prefix_ids=prefix)),
     )
 
 

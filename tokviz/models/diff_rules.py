@@ -38,7 +38,7 @@ def ids_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
         raise NotChecked("Whether the IDs are the same: one of the two cannot tokenize here.")
     if found := diff.difference:
         a, b = diff.engines
-        edit = edit_for(found, *diff.compared)
+        edit = edit_for(found, *diff.compared) if diff.is_conversion else None
         message = (
             f"For {quote(found.text, 80)}, A ({a}) gives {found.a[:12]} and B ({b}) gives "
             f"{found.b[:12]}. The cause is in the {found.stage}. "
@@ -56,7 +56,7 @@ def ids_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
 
 def _from_a(diff: "TokenizerDiff", key: str, value: object) -> Edit | None:
     """Where B is a GGUF, and A the checkpoint that it was converted from."""
-    if value is None or diff.a.gguf_file or not diff.b.gguf_file:
+    if value is None or not (diff.b.gguf_file and diff.is_conversion):
         return None
     return Edit(diff.b.gguf_file, key, value)
 

@@ -1,6 +1,6 @@
 """The edits that make a GGUF agree with the checkpoint that it was converted from."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from tokenizers import Regex, pre_tokenizers
 
@@ -9,7 +9,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings.edits import Edit
 from tokviz.models.differences import PROBES, Difference
 from tokviz.sources.gguf.pre_tokenizers import PRE_TOKENIZERS
-from tokviz.sources.gguf.vocabulary import PREFIX
+from tokviz.sources.gguf.vocabulary import PREFIX, TokenType
 
 
 def pre_tokenizer_edit(file: str, base: Tokenizer) -> Edit | None:
@@ -31,17 +31,22 @@ def pre_tokenizer_edit(file: str, base: Tokenizer) -> Edit | None:
     return None
 
 
-def marking_edit(gguf: Tokenizer, tokens: Iterable[str]) -> Edit | None:
-    """None unless the GGUF has each of them, as a token that is not matched in text."""
+def marking_edit(gguf: Tokenizer, tokens: Mapping[str, bool]) -> Edit | None:
+    """None unless the GGUF has each of them, as a token that is not matched in text.
+
+    With each comes whether it is special. llama.cpp hides such a token from a reply.
+    """
     pipeline = gguf.rust("be fixed").pipeline
     ids = [pipeline.token_to_id(each) for each in tokens]
     if not (ids and gguf.gguf_file) or None in ids:
         return None
-    return Edit(gguf.gguf_file, f"{PREFIX}token_type", sorted(ids), "mark")
+    types = (TokenType.CONTROL if each else TokenType.USER_DEFINED for each in tokens.values())
+    marks = dict(zip(ids, map(int, types), strict=True))
+    return Edit(gguf.gguf_file, f"{PREFIX}token_type", marks, "mark")
 
 
 def edit_for(difference: Difference, base: Tokenizer, gguf: Tokenizer) -> Edit | None:
-    if gguf.gguf_file is None or base.gguf_file:
+    if gguf.gguf_file is None:
         return None
     if difference.stage == "post-processor":
         for role, ours, theirs in (
@@ -51,9 +56,11 @@ def edit_for(difference: Difference, base: Tokenizer, gguf: Tokenizer) -> Edit |
             if bool(ours) != bool(theirs):
                 return Edit(gguf.gguf_file, f"{PREFIX}add_{role}_token", bool(ours))
     if difference.stage == "added tokens":
-        plain = [
-            each.content for at, each in base.backend.added.items() if at not in gguf.backend.added
-        ]
+        plain = {
+            each.content: each.special
+            for at, each in base.backend.added.items()
+            if at not in gguf.backend.added
+        }
         return marking_edit(gguf, plain)
     # Where the base's own two engines differ, either may be the one that it was trained with.
     is_the_files = base.published is None

@@ -1,6 +1,5 @@
 """The rules for a model's IDs. A false alarm costs more than a miss."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ from tokviz.chat import rules as chat_rules
 from tokviz.chat import stops
 from tokviz.core import published
 from tokviz.core import rules as text_rules
+from tokviz.core.media import MEDIA, PLACEHOLDER
 from tokviz.core.model_kind import ModelKind
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.findings.edits import Edit
@@ -26,8 +26,6 @@ RULES: RuleSet[Model] = RuleSet(
 
 _TOKENIZER_CONFIG, _MAP = "tokenizer_config.json", "special_tokens_map.json"
 _FROM_THE_BASE = "Give the checkpoint that it was converted from as the base, for the right value."
-_MEDIUM = "(image|audio|video)"
-_PLACEHOLDER = re.compile(rf"[<\[]\W*{_MEDIUM}(_pad|_token|_soft_token)?\W*[>\]]", re.IGNORECASE)
 
 
 def in_file(file: str, key: str | None, message: str, *, is_note: bool = False) -> Fault:
@@ -148,7 +146,10 @@ def special_ids_disagree(model: Model) -> Iterator[Fault]:
             key = f"{role}_token_id"
             ids = model.checkpoint.ids(file, key)
             if harm := _harm(model, file, role, ids, right):
-                fixed = [*ids, right] if role == "eos" and _exist(model, ids) else right
+                valid = [each for each in ids if _exist(model, [each])]
+                fixed = [*valid, right] if role == "eos" and valid and right is not None else right
+                # RoBERTa counts its positions from the pad ID, so a trained one needs the old.
+                is_settled &= not (role == "pad" and valid and "Roberta" in _heads(model))
                 message = (
                     f"{file} has {named(model, ids)}, and the tokenizer has "
                     f"{named(model, [] if right is None else [right])}. {harm}"
@@ -201,6 +202,10 @@ def _in_tokenizer_files(model: Model, role: str) -> tuple[int | None, list[Fault
     ]
 
 
+def _heads(model: Model) -> str:
+    return str(model.checkpoint.setting(CONFIG, "architectures"))
+
+
 def _exist(model: Model, ids: list[int]) -> bool:
     size = max(model.tokenizer.vocab_size, model.rows.size if model.rows else 0)
     return all(0 <= each < size for each in ids)
@@ -221,7 +226,7 @@ def _harm(model: Model, file: str, role: str, ids: list[int], own: int | None) -
     if role == "bos" and tokenizer.is_causal and own in tokenizer.prefix_ids:
         return "Generation with no prompt starts from another token than every text does."
     if role == "pad" and file == CONFIG:
-        heads = str(model.checkpoint.setting(CONFIG, "architectures"))
+        heads = _heads(model)
         reads_padding = "SequenceClassification" in heads or "Roberta" in heads
         is_encoder_decoder = tokenizer.kind == ModelKind.ENCODER_DECODER
         if reads_padding or is_encoder_decoder or ids[0] not in tokenizer.backend.added:
@@ -279,9 +284,12 @@ def is_never_given(model: Model, token_id: int) -> bool:
     """The model swaps a placeholder for an image or a sound before it looks up any row."""
     tokenizer, config = model.tokenizer, model.checkpoint.config(CONFIG)
     settings = [*tokenizer.role_ids.items(), *config.items()]
-    is_declared = any(re.match(f"{_MEDIUM}_token", k) and v == token_id for k, v in settings)
+    is_declared = any(
+        k.startswith(tuple(f"{each}_token" for each in MEDIA)) and v == token_id
+        for k, v in settings
+    )
     is_mask = token_id == tokenizer.role_ids.get("mask_token") and model.generates
-    return is_mask or is_declared or bool(_PLACEHOLDER.fullmatch(tokenizer.piece(token_id)))
+    return is_mask or is_declared or bool(PLACEHOLDER.fullmatch(tokenizer.piece(token_id)))
 
 
 @RULES.rule(

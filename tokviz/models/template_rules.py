@@ -197,7 +197,11 @@ def marker_not_a_token(model: Model) -> Iterator[Fault]:
             f"The template writes {listing(map(quote, split))}, and the first takes {pieces} "
             "tokens."
         )
-        if gguf and (edit := marking_edit(model.tokenizer, split)):
+        if gguf and (
+            edit := marking_edit(
+                model.tokenizer, {each: chat_rules.is_control(each) for each in split}
+            )
+        ):
             yield to_edit(problem, replace(edit, is_safe=not fault.is_note), is_note=fault.is_note)
         elif gguf:
             fix = (

@@ -5,12 +5,12 @@ from typing import Any
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.inputs.conversations import Conversation
 from tokviz.servers.connection import checked, checked_ids
-from tokviz.servers.server import Served, Server
+from tokviz.servers.server import WHERE_THE_FILE_IS, Served, Server
 from tokviz.sources.gguf.vocabulary import PREFIX
 
 FROM_THE_BASE = (
-    "Run “tokviz check MODEL.gguf --base BASE” for the cause in the GGUF, and serve the copy that "
-    "“tokviz fix” writes of it."
+    "Run “tokviz fix MODEL.gguf --base BASE”, which names the cause in the GGUF, and gives the "
+    "edit if there is one."
 )
 
 
@@ -45,12 +45,13 @@ class LlamaServer(Server):
         return token_id is not None and token not in self._forced(token_id, "content")
 
     def to_use_the_template(self, base: Tokenizer) -> str:
-        return "Start it with “--jinja --chat-template-file BASE/chat_template.jinja”."
+        flags = "--jinja --chat-template-file BASE/chat_template.jinja"
+        return f"Start it with “{flags}”. {WHERE_THE_FILE_IS}"
 
     def to_think(self, is_on: bool) -> str:
         return f"Start it with “--reasoning {'on' if is_on else 'off'}”."
 
-    def to_set_the_bos(self, is_on: bool) -> str:
+    def to_set_the_bos(self, is_on: bool, base: Tokenizer) -> str:
         return f"Start it with “--override-kv {PREFIX}add_bos_token=bool:{str(is_on).lower()}”."
 
     def to_stop_on(self, token: str, token_id: int | None) -> str:
@@ -60,6 +61,9 @@ class LlamaServer(Server):
 
     def to_show_special_tokens(self) -> str:
         return "Start it with “--special”."
+
+    def to_add_no_space(self) -> str:
+        return f"Start it with “--override-kv {PREFIX}add_space_prefix=bool:false”."
 
     def to_use_the_tokenizer(self) -> str:
         return FROM_THE_BASE

@@ -14,6 +14,7 @@ from tokviz.servers.server import Served, Server
 from tokviz.sources.gguf.header import Header
 from tokviz.sources.gguf.vocabulary import PREFIX, Vocabulary
 
+_CONTEXT = re.compile(r"^num_ctx\s+(\d+)", re.MULTILINE)
 _STOP = re.compile(r'^stop\s+(".*")$', re.MULTILINE)
 
 
@@ -22,7 +23,9 @@ class Ollama(Server):
 
     def __init__(self, connection: Connection, model: str, version: str) -> None:
         super().__init__(connection, model, version)
-        self._stops, metadata = self.ask("/api/show", {"model": model, "verbose": True}, _shown)
+        self._stops, metadata, self.own_system, self.context = self.ask(
+            "/api/show", {"model": model, "verbose": True}, _shown
+        )
         self._vocabulary = Vocabulary(Header(model, metadata, 0, 0))
         self._more_stop_ids = metadata.get(f"{PREFIX}eos_token_ids", [])
         self.bos_id = self._vocabulary.role_ids.get("bos")
@@ -72,7 +75,9 @@ class Ollama(Server):
     def to_think(self, is_on: bool) -> str:
         return f'Pass “"think": {json.dumps(is_on)}” in each request.'
 
-    def to_set_the_bos(self, is_on: bool) -> str:
+    def to_set_the_bos(self, is_on: bool, base: Tokenizer) -> str:
+        if is_on:
+            return self.to_use_the_template(base)
         return (
             "Run “tokviz fix MODEL.gguf --base BASE -o FOLDER”, and create the model again from "
             "that copy."
@@ -89,13 +94,19 @@ def _in_the_modelfile(line: str) -> str:
     return f"Add “{line}” to the Modelfile, and run ollama create again."
 
 
-def _shown(answer: Any) -> tuple[list[str], dict[str, Any]]:
+def _shown(answer: Any) -> tuple[list[str], dict[str, Any], str, int | None]:
     stops = [checked(json.loads(each), str) for each in _STOP.findall(answer.get("parameters", ""))]
     metadata = {key: value for key, value in answer["model_info"].items() if value is not None}
     for each in metadata[f"{PREFIX}tokens"]:
         checked(each, str)
     checked_ids(metadata.get(f"{PREFIX}eos_token_ids", []))
-    return stops, metadata
+    context = _CONTEXT.search(answer.get("parameters", ""))
+    return (
+        stops,
+        metadata,
+        checked(answer.get("system", ""), str),
+        int(context[1]) if context else None,
+    )
 
 
 def _counted(answer: Any) -> tuple[int, list[int]]:

@@ -11,7 +11,7 @@ from tokviz.chat import rules as chat_rules
 from tokviz.chat import stops, trials
 from tokviz.chat.render import Chat, render
 from tokviz.chat.sandbox.turns import MARKER
-from tokviz.core.characters import shared_ends
+from tokviz.core.characters import shared_ends, shared_start
 from tokviz.core.pieces import readable
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Fault, NotChecked, RuleSet
@@ -62,6 +62,17 @@ def _without_bos(base: Tokenizer, text: str) -> str:
     return text.removeprefix(base.roles.get("bos_token", ""))
 
 
+def ids_of_its_text(exchange: Exchange, chat: Chat) -> list[int]:
+    """The base's IDs for the server's prompt, with a BOS if training has one."""
+    base, bos = chat.tokenizer, chat.tokenizer.roles.get("bos_token", "")
+    start = bos if chat.text.startswith(bos) else ""
+    return base.backend.encode([start + _without_bos(base, exchange.served.text or "")])[0]
+
+
+def _is_cut(server: Server, ids: list[int]) -> bool:
+    return server.context is not None and len(ids) > server.context
+
+
 def _has_the_same_text(exchange: Exchange, chat: Chat, *, but_for_dates: bool = True) -> bool:
     base, served = chat.tokenizer, exchange.served
     if served.ids == chat.ids:
@@ -92,9 +103,8 @@ def prompts_differ(session: Session) -> Iterator[Fault]:
         session.pairs()
         raise NotChecked(f"The server's prompts: {server.name} tells only their length.")
     for exchange, chat in session.pairs():
-        if not _has_the_same_text(exchange, chat):
-            (theirs,) = chat.tokenizer.backend.encode([exchange.served.text or ""])
-            difference = side_by_side(chat.tokenizer, chat.ids, theirs)
+        if not (_has_the_same_text(exchange, chat) or _is_cut(server, chat.ids)):
+            difference = side_by_side(chat.tokenizer, chat.ids, ids_of_its_text(exchange, chat))
             yield Fault(f"{difference} {_cause_and_fix(session, exchange, chat)}", exchange.name)
             break
     if date := _DATE.search(first.served.text):
@@ -113,6 +123,8 @@ def _cause_and_fix(session: Session, exchange: Exchange, chat: Chat) -> str:
         switched = replace(exchange.conversation, variables={"enable_thinking": is_on})
         if _has_the_same_text(exchange, render(base, replace(chat.request, conversation=switched))):
             return f"It turns thinking {'on' if is_on else 'off'}. {server.to_think(not is_on)}"
+    if server.own_system and server.own_system in text and server.own_system not in chat.text:
+        return "It adds a system prompt of its own. Unless that is meant, remove the SYSTEM line."
     if exchange.conversation.tools:
         return (
             "It writes tools, or their calls, in another way. Train on prompts in the server's "
@@ -146,16 +158,20 @@ def ids_differ(session: Session) -> Iterator[Fault]:
 def _other_ids(server: Server, exchange: Exchange, chat: Chat) -> Iterator[tuple[str, str]]:
     """The server's own text is tokenized, so that another template is not found again here."""
     base, (count, text, theirs) = chat.tokenizer, exchange.served
-    bos = base.roles.get("bos_token", "")
     if text is None or _has_the_same_text(exchange, chat, but_for_dates=False):
         ours = chat.ids
     else:
-        start = bos if chat.text.startswith(bos) else ""
-        (ours,) = base.backend.encode([start + _without_bos(base, text)])
+        ours = ids_of_its_text(exchange, chat)
+    if _is_cut(server, chat.ids):
+        yield (
+            "cut",
+            f"It cuts a prompt of {len(chat.ids):,} tokens at {server.context:,}. Raise num_ctx.",
+        )
+        return
     if theirs is None:
         if count != len(ours):
             is_bos = count == len(ours) + 1
-            fix = server.to_set_the_bos(False) if is_bos else server.to_use_the_template(base)
+            fix = server.to_set_the_bos(False, base) if is_bos else server.to_use_the_template(base)
             cause = "a BOS that it adds" if is_bos else "another template or tokenizer"
             yield (
                 "count",
@@ -167,28 +183,37 @@ def _other_ids(server: Server, exchange: Exchange, chat: Chat) -> Iterator[tuple
         return
     difference = side_by_side(base, ours, theirs)
     if ours[:3] != theirs[:3] and theirs[1:4] == ours[:3]:
-        yield "bos", f"{difference} It adds a BOS. {server.to_set_the_bos(False)}"
+        yield "bos", f"{difference} It adds a BOS. {server.to_set_the_bos(False, base)}"
         theirs = theirs[1:]
     elif ours[:3] != theirs[:3] and ours[1:4] == theirs[:3] and ours[0] in base.special_ids:
-        yield "bos", f"{difference} It leaves out the BOS. {server.to_set_the_bos(True)}"
+        yield "bos", f"{difference} It leaves out the BOS. {server.to_set_the_bos(True, base)}"
         ours = ours[1:]
     if ours != theirs:
-        cause = "Its tokenizer splits the same text in another way."
-        yield "split", f"{side_by_side(base, ours, theirs)} {cause} {server.to_use_the_tokenizer()}"
+        at = shared_start(np.array(ours), np.array(theirs))
+        mine, its = (b"".join(base.token_bytes(each[at : at + 1])) for each in (ours, theirs))
+        if (
+            at
+            and ours[at - 1] in base.special_ids
+            and its.startswith(b" ")
+            and not mine.startswith(b" ")
+        ):
+            cause = f"It puts a space after each special token. {server.to_add_no_space()}"
+        else:
+            cause = f"Its tokenizer splits the text otherwise. {server.to_use_the_tokenizer()}"
+        yield "split", f"{side_by_side(base, ours, theirs)} {cause}"
 
 
-def reply_ending(session: Session) -> str:
-    """The base's, or else the marker that the server's own prompt has after a reply."""
-    if session.base:
-        ending = stops.template_ending(session.base)
-        if ending:
-            return session.base.piece(ending[0])
-    for exchange in session.exchanges:
-        if exchange.name == trials.SEVERAL_TURNS and not session.base:
-            reply = exchange.conversation.messages[1]["content"]
-            after = (exchange.served.text or "").partition(reply)[2].lstrip()
-            if marker := MARKER.match(after):
-                return marker[0]
+def reply_endings(session: Session) -> list[str]:
+    """The base's, or else the markers that the server's own prompt has after a reply."""
+    if session.base and (ending := stops.template_ending(session.base)):
+        return [session.base.piece(ending[0])]
+    for exchange in [] if session.base else session.exchanges:
+        text = exchange.served.text or ""
+        # With channels, as in gpt-oss, an earlier reply ends otherwise than a new one.
+        if exchange.name == trials.SEVERAL_TURNS and "<|channel|>" not in text:
+            after = text.partition(exchange.conversation.messages[1]["content"])[2].lstrip()
+            if markers := re.match(f"({MARKER.pattern}){{1,3}}", after):
+                return MARKER.findall(markers[0])
     raise NotChecked("Whether the server stops: no token was found that ends a reply.")
 
 
@@ -198,12 +223,13 @@ def reply_ending(session: Session) -> str:
     fix="Use the flag or the Modelfile line that the finding gives.",
 )
 def never_stops(session: Session) -> Iterator[Fault]:
-    server, token = session.server, reply_ending(session)
+    server, tokens = session.server, reply_endings(session)
     try:
-        token_id = server.id_of(token)
-        if not server.stops_on(token, token_id):
+        ids = {token: server.id_of(token) for token in tokens}
+        if not any(server.stops_on(*each) for each in ids.items()):
+            token = tokens[0]
             message = f"A reply ends with {quote(token)}, and the server does not stop on it."
-            yield Fault(f"{message} {server.to_stop_on(token, token_id)}", "the stop token")
+            yield Fault(f"{message} {server.to_stop_on(token, ids[token])}", "the stop token")
     except RefusedError as error:
         raise NotChecked(f"Whether the server stops: {error}") from error
 

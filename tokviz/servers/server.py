@@ -8,6 +8,8 @@ from tokviz.findings import NotChecked
 from tokviz.inputs.conversations import Conversation, Message
 from tokviz.servers.connection import Connection, checked
 
+WHERE_THE_FILE_IS = "If BASE has no such file, its tokenizer's save_pretrained writes one."
+
 
 class Served(NamedTuple):
     """What a server makes of a conversation. It may not tell the text or the IDs."""
@@ -20,6 +22,10 @@ class Served(NamedTuple):
 class Server:
     name = "an OpenAI-compatible server"
     bos_id: int | None = None
+    own_system = ""
+    """A system prompt that it gives a conversation which has none."""
+    context: int | None = None
+    """The number of tokens at which it is known to cut a prompt."""
 
     def __init__(self, connection: Connection, model: str, version: str = "") -> None:
         self.ask, self.model = connection.ask, model
@@ -60,7 +66,7 @@ class Server:
         value = json.dumps({"enable_thinking": is_on})
         return f'Pass “"chat_template_kwargs": {value}” in each request.'
 
-    def to_set_the_bos(self, is_on: bool) -> str:
+    def to_set_the_bos(self, is_on: bool, base: Tokenizer) -> str:
         return f"Have the server add {'one' if is_on else 'none'} to a chat."
 
     def to_stop_on(self, token: str, token_id: int | None) -> str:
@@ -68,6 +74,9 @@ class Server:
 
     def to_show_special_tokens(self) -> str:
         return "Add them to the tokenizer as tokens that are not special."
+
+    def to_add_no_space(self) -> str:
+        return self.to_use_the_tokenizer()
 
     def to_use_the_tokenizer(self) -> str:
         return "Serve the tokenizer.json that training saved."

@@ -5,7 +5,7 @@ from typing import Any
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.inputs.conversations import Conversation
 from tokviz.servers.connection import checked, checked_ids
-from tokviz.servers.server import Served, Server
+from tokviz.servers.server import WHERE_THE_FILE_IS, Served, Server
 
 
 class Vllm(Server):
@@ -42,7 +42,7 @@ class Vllm(Server):
         return token_id is not None and token not in self._forced(token_id, "text")
 
     def to_use_the_template(self, base: Tokenizer) -> str:
-        return "Start it with “--chat-template BASE/chat_template.jinja”."
+        return f"Start it with “--chat-template BASE/chat_template.jinja”. {WHERE_THE_FILE_IS}"
 
     def to_stop_on(self, token: str, token_id: int | None) -> str:
         if token_id is None:

@@ -16,7 +16,7 @@ from tokviz.core.objects import as_tokenizer, is_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.wrappers import named_templates
 from tokviz.datasets.audit import MOST_EXAMPLES, Audit, run_audit
-from tokviz.datasets.reading import dataset_of
+from tokviz.datasets.reading import dataset_of, label_names_of
 from tokviz.errors import TokvizError, library_errors
 from tokviz.findings import Finding, Outcomes
 from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
@@ -74,7 +74,8 @@ def check_trainer(trainer: Any, *, batches: int = 8) -> TrainerReport:
 
 def check_parts(parts: Parts, count: int) -> TrainerReport:
     own = _own_tokenizer(parts)
-    model = as_model(parts.model, _with_the_processors_template(as_tokenizer(own), parts))
+    named = as_tokenizer(own).with_label_names(label_names_of(parts.loader.dataset) or None)
+    model = as_model(parts.model, _with_the_processors_template(named, parts))
     tokenizer, checks, audit, problem = model.tokenizer, list[BatchCheck](), None, ""
     try:
         size, shared = (

@@ -3,21 +3,25 @@
 import json
 from typing import TYPE_CHECKING, Any
 
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.chat.render import Chat
 from tokviz.errors import TokvizError
 from tokviz.inputs.batches import IGNORED_ID
-from tokviz.training.shapes import Cells, Talk, Text
+from tokviz.training.media import COLUMNS
+from tokviz.training.shapes import ENCODER_SHAPES, Cells, Talk, Text
 
 if TYPE_CHECKING:
     from tokviz.datasets.rows import AuditRow
+
+WITHOUT_IDS = ("preference", "kto", "prompt", *ENCODER_SHAPES)
 
 _MISREAD = ("prompt", "completion", "text", "messages", "conversations")
 """TRL tells a row's shape by these, so they do not stay as unused columns."""
 
 
 def as_messages(row: "AuditRow") -> Cells:
-    given = row.source.cells
-    if row.shape in ("input_ids", "text"):
+    given = row.cells
+    if row.shape in ("input_ids", "text", *ENCODER_SHAPES):
         return {key: value for key, value in given.items() if key != "prompt"}
     cells: Cells = {}
     for (part, example), sequence in zip(row.examples.items(), row.sequences, strict=True):
@@ -32,7 +36,9 @@ def as_messages(row: "AuditRow") -> Cells:
         cells["label"] = str(given.get("label", given.get("kto_tag"))).lower() in ("true", "1")
     unused = given.items() if isinstance(given, dict) else []
     return cells | {
-        key: value for key, value in unused if key in row.unused and key not in _MISREAD
+        key: value
+        for key, value in unused
+        if (key in row.unused and key not in _MISREAD) or key in COLUMNS
     }
 
 
@@ -51,12 +57,20 @@ def _talk(chat: Chat, talk: Talk, answer: str) -> Cells:
 
 
 def as_ids(row: "AuditRow") -> Cells:
-    if row.shape in ("preference", "kto", "prompt"):
+    if row.shape in WITHOUT_IDS:
         raise TokvizError(
-            f"The shape of {row.where} is {row.shape}, whose trainers take no IDs. Keep the rows "
-            "as messages."
+            f"The shape of {row.where} is {row.shape}, which cannot be kept as IDs. Keep the rows "
+            "as messages, or as they are."
         )
     ((_, result, mask),) = row.sequences
     ids = result.ids[: result.tokenizer.max_length]
     labels = [each if is_on else IGNORED_ID for each, is_on in zip(ids, mask or [], strict=False)]
-    return {"input_ids": ids, "labels": labels}
+    cells: Cells = {"input_ids": ids, "labels": labels}
+    if isinstance(result, BatchRow):  # its padding and its packed documents must stay marked
+        beside = {
+            "attention_mask": result.sample.attention_mask,
+            "position_ids": result.sample.position_ids,
+        }
+        cells |= {key: each[: len(ids)] for key, each in beside.items() if each}
+        cells |= {key: row.cells[key] for key in row.cells.keys() & {"seq_lengths"}}
+    return cells

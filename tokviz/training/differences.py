@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tokviz.inputs.conversations import VARIABLE_KEYS
-from tokviz.training.shapes import Cells, Shape, is_sharegpt
+from tokviz.training.shapes import ENCODER_SHAPES, Cells, Shape, is_sharegpt
 from tokviz.wording import quote
 
 CONVERSIONS = {
@@ -34,6 +34,8 @@ def differences(shape: Shape, cells: Cells, given: Any) -> list[Difference]:
     """`given` is the row before its JSON was parsed."""
     if shape.name == "input_ids":
         return list(_in_ids(cells))
+    if shape.name in ENCODER_SHAPES:
+        return []
     found = list(_for_other_trainers(shape, cells, given))
     is_foreign = any(each.column in ("conversations", "instruction") for each in found)
     return found if is_foreign else [*_in_trls_shapes(shape, cells), *found]
@@ -101,6 +103,16 @@ def _for_other_trainers(shape: Shape, cells: Cells, given: Any) -> Iterator[Diff
             "with tokviz audit --keep FILE --keep-as ids."
         )
         yield Difference("weight", message)
+
+
+def of_names(names: dict[str, str]) -> list[Difference]:
+    """`names` has the data's name for each of ours that it spells otherwise."""
+    return [
+        _to_convert(
+            ours, f"We read {quote(theirs)} as {quote(ours)}, and TRL knows only that name."
+        )
+        for ours, theirs in names.items()
+    ]
 
 
 def _to_convert(column: str, what: str) -> Difference:

@@ -9,10 +9,12 @@ from tokviz.analysis.batches.labels import Task
 from tokviz.analysis.batches.row import BatchRow
 from tokviz.chat.render import Chat
 from tokviz.core.characters import shared_start
+from tokviz.core.model_kind import ModelKind
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.lazy import cached_property
+from tokviz.training.encoder_shapes import Encoded
 from tokviz.training.shapes import Text
 
 
@@ -50,7 +52,7 @@ class TextSequence:
 
 
 def tokenized_texts(tokenizer: Tokenizer, examples: list[Text]) -> list[TextSequence]:
-    eos = tokenizer.roles.get("eos_token", "")
+    eos = "" if tokenizer.kind == ModelKind.ENCODER else tokenizer.roles.get("eos_token", "")
     texts = [
         each.prompt + ("" if each.is_prompt else each.completion.removesuffix(eos) + eos)
         for each in examples
@@ -60,12 +62,12 @@ def tokenized_texts(tokenizer: Tokenizer, examples: list[Text]) -> list[TextSequ
     return [TextSequence(tokenizer, *each) for each in zip(*columns, strict=True)]
 
 
-Result = Chat | TextSequence | BatchRow
+Result = Chat | TextSequence | BatchRow | Encoded
 
 
 class Sequence(NamedTuple):
     part: str
-    """Either "chosen" or "rejected", or empty."""
+    """Either "chosen" or "rejected", a column, or empty."""
     result: Result
     mask: list[int] | None
     """None if it cannot be determined."""
@@ -88,6 +90,8 @@ def _mask(result: Result, trains_all: bool) -> list[int] | None:
         return result.assistant_mask
     if isinstance(result, TextSequence):
         return [1] * len(result.ids) if trains_all else result.mask
+    if isinstance(result, Encoded):
+        return None
     if result.task == Task.SOURCE or result.sample.labels is None:
         return None
     mask: list[int] = result.has_label.astype(int).tolist()

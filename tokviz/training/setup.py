@@ -9,6 +9,7 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 from tokviz.inputs.json_files import check_plain
 from tokviz.lazy import cached_property
+from tokviz.training.columns import check_columns
 
 LOSSES = ("replies", "all")
 
@@ -21,9 +22,12 @@ class Setup:
     template: str | None = None
     variables: Mapping[str, Any] = field(default_factory=dict)
     loss: str = "replies"
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The data's name for each of ours."""
 
     def __post_init__(self) -> None:
         check_plain(self.variables, "The variables")
+        check_columns(self.columns)
         if self.loss not in LOSSES:
             raise TokvizError(f'The loss is {self.loss!r}. Give "replies" or "all".')
 

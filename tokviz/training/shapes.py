@@ -1,7 +1,7 @@
 """The shapes that training data comes in, and the sequences that a trainer makes of a row."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,6 +11,8 @@ from tokviz.errors import TokvizError
 from tokviz.inputs.batches import IGNORED_ID, Sample, line_up, rows_of
 from tokviz.inputs.conversations import VARIABLE_KEYS, Conversation, conversation_of, is_message
 from tokviz.inputs.json_files import check_plain
+from tokviz.training import encoder_shapes as encoders
+from tokviz.training.media import COLUMNS
 from tokviz.wording import listing, quote
 
 Cells = dict[str, Any]
@@ -30,11 +32,12 @@ class Text(NamedTuple):
     is_prompt: bool = False
 
 
-Example = Talk | Text | Sample
-Examples = dict[str, Example]
-"""By their part of the row: "chosen" and "rejected", or "" for the only one."""
+Example = Talk | Text | Sample | encoders.Input
+Examples = Mapping[str, Example]
+"""By their part of the row: "chosen" and "rejected", a column, or "" for the only one."""
 
 PAIR = ("chosen", "rejected")
+ENCODER_SHAPES = ("tags", "question-answering", "classification", "embedding")
 
 _FIRST_ROLES = ("system", "developer", "user", "human")
 _OTHER_ANSWERS = {"response", "output", "target", "reply"}
@@ -63,6 +66,9 @@ _MAY_BE_JSON = (
     "history",
     "input_ids",
     *_BESIDE_IDS,
+    *encoders.WORDS,
+    *encoders.TAGS,
+    *COLUMNS,
 )
 
 
@@ -251,6 +257,36 @@ SHAPES = (
         ("output", *_ALPACA_KEYS),
     ),
     Shape(
+        "tags",
+        lambda row: (
+            encoders.first_of(row, encoders.WORDS, list)
+            and encoders.first_of(row, encoders.TAGS, list)
+        ),
+        encoders.tagged,
+        (*encoders.WORDS, *encoders.TAGS),
+    ),
+    Shape(
+        "question-answering",
+        lambda row: {"question", "context"} <= row.keys() and not row.keys() & {"text", "prompt"},
+        lambda row: encoders.together(row, "question", "context"),
+        ("question", "context"),
+    ),
+    Shape(
+        "classification",
+        lambda row: (encoders.pair_in(row) or "sentence" in row) and row.keys() & encoders.LABELS,
+        lambda row: encoders.together(row, *encoders.pair_in(row) or ["sentence"]),
+        (*encoders.LABELS, "sentence", *sum(encoders.PAIRS, ())),
+    ),
+    EMBEDDING := Shape(
+        "embedding",
+        lambda row: (
+            encoders.pair_in(row)
+            or (row.keys() & encoders.ANCHORS and row.keys() & encoders.POSITIVES)
+        ),
+        encoders.apart,
+        tuple(encoders.NAMES - {*encoders.WORDS, *encoders.TAGS, "context"} | {*encoders.LABELS}),
+    ),
+    Shape(
         "text",
         lambda row: "text" in row and not isinstance(row.get("prompt"), list),
         lambda row: {"": _completed(row, "", _string(row, "text"))},
@@ -272,6 +308,9 @@ _NEEDED = (
     PAIR,
     ("prompt", "completion"),
     ("instruction", "output"),
+    ("anchor", "positive"),
+    ("question", "context"),
+    *encoders.PAIRS[1:4],
     *((key,) for key in (*_MESSAGES, "text", "input_ids")),
 )
 
@@ -309,7 +348,7 @@ def shape_of(cells: Cells) -> Shape | None:
     return next((shape for shape in SHAPES if shape.fits(cells)), None)
 
 
-def checked_shape(cells: Cells, given: Any) -> Shape:
+def checked_shape(cells: Cells, given: Any, *, is_for_embedding: bool = False) -> Shape:
     """A row that lacks a field is told which, and is not taken for another shape."""
     shape = shape_of(cells)
     if shape is None or shape.name == "prompt":
@@ -322,12 +361,14 @@ def checked_shape(cells: Cells, given: Any) -> Shape:
                 raise _wrong_field(lacking[0], "null or missing")
     if shape is None:
         raise unknown_shape(list(map(str, cells)), "The row")
-    return shape
+    is_pair = shape.name == "classification" and encoders.pair_in(cells)
+    return EMBEDDING if is_for_embedding and is_pair else shape
 
 
 def unknown_shape(keys: list[str], subject: str) -> TokvizError:
     return TokvizError(
         f"{subject} has no known shape, with the keys {listing(map(quote, keys), 12) or 'none'}. "
-        "Name the columns messages, conversations, text, prompt and completion, instruction and "
-        "output, chosen and rejected, or input_ids."
+        "Name the columns messages, text, prompt and completion, chosen and rejected, tokens and "
+        "tags, or anchor and positive. To say which of yours holds what, use Columns on the page, "
+        "--column text=body or columns={'text': 'body'}."
     )

@@ -1,6 +1,6 @@
 """`check_batch`: each row of a batch, decoded, with what its labels train."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -75,13 +75,18 @@ class BatchCheck(Checked):
 
 
 def check_batch(
-    tok: Tokenizer, batch: Mapping[str, Any] | str, *, shifted: bool = False
+    tok: Tokenizer,
+    batch: Mapping[str, Any] | str,
+    *,
+    shifted: bool = False,
+    label_names: Iterable[str] | None = None,
 ) -> BatchCheck:
     """`batch` is what a collator returns, with lists, arrays or tensors, or its printed text.
 
     `shifted` says that each label is already the ID after its own, as in torchtune.
+    `label_names` are those of the classes, by default from the model's `id2label`.
     """
-    tok, rows = as_tokenizer(tok), rows_of(batch)
+    tok, rows = as_tokenizer(tok).with_label_names(label_names), rows_of(batch)
     if not any(row.ids for row in rows):
         raise TokvizError("The batch is empty. Give what the collator returns.")
     return check_rows(tok, rows, shifted=shifted)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tokviz.analysis.batches import rules, turn_rules
+from tokviz.analysis.batches import rules, tag_rules, turn_rules
 from tokviz.analysis.batches.labels import Task, Use, uses
 from tokviz.analysis.batches.turns import Dialogue, dialogue_in
 from tokviz.analysis.ids.decoding import Detokenization, detokenize
@@ -16,7 +16,7 @@ from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.drawable import Drawable
 from tokviz.findings import Finding, Outcomes
-from tokviz.inputs.batches import Sample
+from tokviz.inputs.batches import IGNORED_ID, Sample
 from tokviz.lazy import cached_property
 
 _SHORTEST_PADDING = 2
@@ -74,6 +74,14 @@ class BatchRow(Drawable):
         return np.zeros(len(self.ids), bool) if self.uses is None else self.uses <= Use.OTHER_LABEL
 
     @cached_property
+    def tags(self) -> list[str | None]:
+        """The name of each token's class, if it has one. Empty unless the labels are tags."""
+        labels = self.sample.labels if self.task == Task.CLASSES else None
+        return [
+            None if each == IGNORED_ID else self.tokenizer.label_name(each) for each in labels or []
+        ]
+
+    @cached_property
     def padding(self) -> Flags:
         if self.sample.attention_mask is not None:
             return ~np.array(self.sample.attention_mask, bool)
@@ -120,7 +128,7 @@ class BatchRow(Drawable):
     def outcomes(self) -> Outcomes:
         cuts = {each.stop for each in self.documents} if self.uses is not None else set()
         cuts.update(each.start for each in self.documents if self.is_block or each.start)
-        own = rules.RULES.run(self) + turn_rules.RULES.run(self)
+        own = rules.RULES.run(self) + turn_rules.RULES.run(self) + tag_rules.RULES.run(self)
         return replace(self.original, cuts=tuple(sorted(cuts))).outcomes + own
 
     @property

@@ -63,7 +63,11 @@ def _first(row: "BatchRow", flags: Flags, message: str) -> Iterator[Fault]:
 
 @RULES.reuse(
     content_rules.nothing_trained,
-    only_if=_may_be_generated,  # an encoder's short row may have had no token masked, by chance
+    # A short row of a masked language model may have had no token masked, by chance.
+    only_if=lambda row: (
+        _may_be_generated(row)
+        or (row.sample.labels and row.task in (Task.CLASSES, Task.NEXT_TOKEN))
+    ),
     cause="Every label is -100, so the loss is NaN or 0, or a conversation has no reply.",
     fix="Check the mask. A marker for the reply must end on a token boundary, and the reply must "
     "start within the maximum length.",
@@ -73,10 +77,15 @@ def nothing_trained(row: "BatchRow") -> Iterator[Fault]:
     if row.is_block:  # a block may lie wholly in a prompt
         return
     if not row.has_label.any():
+        fix = (
+            "Check that the reply's marker matches these tokens, and that truncation has not cut "
+            "the reply off."
+            if _may_be_generated(row)
+            else "Check how the labels are made: each word's first piece needs its tag."
+        )
         message = (
             "Every label is -100, so this row teaches nothing, and a batch of such rows has a NaN "
-            "loss. Check that the reply's marker matches these tokens, and that truncation has not "
-            "cut the reply off."
+            f"loss. {fix}"
         )
         yield Fault(message, "the labels", Place(key="labels"))
     elif unanswered := [each for each in row.dialogues.values() if not each.replies]:

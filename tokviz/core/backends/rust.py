@@ -145,9 +145,9 @@ class RustBackend:
         second: str | list[str] | None,
         add_special: bool,
         split_special: bool | None,
-        truncation: tuple[int, str] | None = None,
+        truncation: tuple[int, str, str] | None = None,
     ) -> tokenizers.Encoding:
-        """The library's own result, for texts or words. `truncation` is a length and a side."""
+        """The library's own result. `truncation` is a length, a side and a strategy."""
         view = self.pipeline
         if truncation or split_special not in (None, self.splits_special):
             view = private_view(view)
@@ -155,7 +155,7 @@ class RustBackend:
                 self.splits_special if split_special is None else split_special
             )
         if truncation:
-            view.enable_truncation(truncation[0], direction=truncation[1])
+            view.enable_truncation(truncation[0], direction=truncation[1], strategy=truncation[2])
         inputs = first if second is None else (first, second)
         with tokenizer_failures():
             return view.encode_batch([inputs], isinstance(first, list), add_special)[0]

@@ -12,14 +12,13 @@ def facts_table(tokenizer: Tokenizer) -> pd.DataFrame:
     def pieces(ids: tuple[int, ...]) -> str:
         return " ".join(map(tokenizer.piece, ids)) or "nothing"
 
-    limit = tokenizer.max_length
     facts = {
         "Source": tokenizer.name,
         "Class": tokenizer.class_name,
         "Algorithm": tokenizer.backend.algorithm,
         "Vocabulary with added tokens": f"{tokenizer.vocab_size:,}",
         "Vocabulary without added tokens": f"{tokenizer.backend.base_size:,}",
-        "Maximum length": f"{limit:,}" if limit else "not set",
+        "Maximum length": tokenizer.maximum or "not set",
         "Adds before a text": pieces(tokenizer.prefix_ids),
         "Adds after a text": pieces(tokenizer.suffix_ids),
     }

@@ -181,11 +181,6 @@ def read_tensors(read: ReadPart, header: Header) -> dict[str, Listed] | None:
     return {name: each._replace(start=first + each.start) for name, each in tensors.items()}
 
 
-def every_part(name: str) -> str:
-    """A pattern for the files of a split model."""
-    return _PART.sub(r"-*\1", name)
-
-
 def first_part(name: str) -> str:
     """Only the first part of a split model has the metadata."""
     return _PART.sub(r"-00001\1", name)

@@ -5,16 +5,17 @@ import tempfile
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from huggingface_hub import errors, snapshot_download, try_to_load_from_cache
+from huggingface_hub import errors, try_to_load_from_cache
 
 from tokviz.core.tokenizer import Code
 from tokviz.errors import TokvizError, library_errors
 from tokviz.sources import disk
 from tokviz.sources.checkpoint import CONFIG, Checkpoint
-from tokviz.sources.gguf.header import every_part, first_part, model_files
+from tokviz.sources.gguf.header import first_part, model_files
 from tokviz.sources.hub import cached, failures, large_files
 from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access, Repository, status_of
 from tokviz.sources.kinds.local import File, Folder
@@ -23,7 +24,7 @@ from tokviz.sources.source import SavedSource, Source
 from tokviz.sources.stored import Stored
 from tokviz.wording import listing, quote
 
-_OTHER_FORMATS = ["*.gguf", "*onnx*", "*.h5", "*.msgpack", "*.ot", "*.tflite", "original/*"]
+_OTHER_FORMAT = re.compile(r"onnx|openvino|coreml|(^|/)original/|\.(gguf|h5|msgpack|ot|tflite)$")
 
 HOW_TO_NAME = (
     "Write a Hub ID as owner/model, such as openai-community/gpt2, or paste the address of the "
@@ -82,17 +83,18 @@ class HubModel(SavedSource):
         return large_files.stored(self.repository, path, file)
 
     def whole(self) -> Path:
-        gguf, token = self.read().gguf, self.access.token
-        wanted = every_part(gguf.header.name) if gguf else f"{self._prefix}*"
+        gguf, prefix = self.read().gguf, self._prefix
         with library_errors(f"{self.name} could not be downloaded", "Try again."):
-            folder = snapshot_download(
-                self.name,
-                revision=self.revision,
-                token=token,
-                allow_patterns=wanted,
-                ignore_patterns=None if gguf else _OTHER_FORMATS,
-            )
-        return Path(folder, gguf.header.name if gguf else self._prefix)
+            listed = list(self.repository.sizes([]))
+            if gguf:
+                names = sorted(each for each in listed if first_part(each) == gguf.header.name)
+            else:
+                inside = (each for each in listed if each.startswith(prefix))
+                names = sorted(
+                    filterfalse(_OTHER_FORMAT.search, inside), key=lambda each: each.count("/")
+                )
+            first, *_ = self.repository.download(names, None)
+        return first if gguf else first.parent
 
     def on_this_disk(self) -> Source | None:
         is_gguf = self.subfolder and self.subfolder.endswith(".gguf")

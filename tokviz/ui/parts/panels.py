@@ -65,7 +65,7 @@ def counts(result: Tokenization, main_figures: Mapping[str, Figure]) -> None:
             facts.append(f"{sizes.tokens_per_word:.2f} tokens per word")
         if sizes.share_of_max_length is not None:
             facts.append(
-                f"{sizes.share_of_max_length:.1%} of the {result.tokenizer.max_length:,} maximum"
+                f"{sizes.share_of_max_length:.1%} of the maximum of {result.tokenizer.maximum}"
             )
         st.caption(" · ".join(facts))
 

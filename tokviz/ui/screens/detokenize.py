@@ -16,7 +16,7 @@ from tokviz.display.scene import Scene
 from tokviz.display.shading import by_use
 from tokviz.inputs.ids import read_ids
 from tokviz.ui.examples.texts import printed_ids
-from tokviz.ui.parts import alerts, panels, token_view, widgets
+from tokviz.ui.parts import alerts, panels, tags, token_view, widgets
 from tokviz.ui.parts.example_menu import ExampleMenu
 from tokviz.ui.screens.tokenize.text import current_options, current_text
 from tokviz.ui.server import cache
@@ -95,6 +95,7 @@ def draw(shown: Scene[Decoded]) -> None:
             widgets.select("Row", fields.IDS_ROW, names, hide_label=True)
         panels.figures(shown.figures)
     token_view.draw(shown.views)
+    tags.draw(row.tokens, row.tags)
     if row.task == Task.SOURCE:
         st.caption("This is an encoder's input. Its labels are a text of their own, under Row.")
     if notice:

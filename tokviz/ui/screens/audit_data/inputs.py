@@ -7,6 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenizer, TokvizError
 from tokviz.chat.render import NoTemplateError
+from tokviz.core.model_kind import ModelKind
 from tokviz.datasets.audit import Audit, run_audit
 from tokviz.datasets.reading import Dataset, File, dataset_in
 from tokviz.datasets.rows import AuditRow
@@ -59,13 +60,16 @@ def files() -> list[Upload]:
     return chosen
 
 
-def job(tokenizer: Tokenizer, chosen: list[Upload]) -> Job:
+def job(tokenizer: Tokenizer, chosen: list[Upload], columns: dict[str, str]) -> Job:
     variables = parse_json(fields.AUDIT_VARIABLES.get().strip() or "{}", "The variables' box")
     if not isinstance(variables, dict):
         raise TokvizError('The variables are not an object. Write them as {"name": value}.')
-    limited = tokenizer.with_max_length(fields.AUDIT_MAX_LENGTH.get())
+    # An encoder cannot read past its own limit, whatever a trainer is told.
+    limit, own = fields.AUDIT_MAX_LENGTH.get(), tokenizer.max_length
+    is_over = tokenizer.kind == ModelKind.ENCODER and own and own < limit
+    limited = tokenizer if is_over else tokenizer.with_max_length(limit)
     has_scores = loading.has_scores(picker.selection())
-    setup = Setup(limited, template.current(tokenizer), variables, fields.AUDIT_LOSS.get())
+    setup = Setup(limited, template.current(tokenizer), variables, fields.AUDIT_LOSS.get(), columns)
     return Job(setup, chosen, has_scores)
 
 

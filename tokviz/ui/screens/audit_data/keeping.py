@@ -8,6 +8,7 @@ import streamlit as st
 
 from tokviz.datasets.audit import Audit, run_audit
 from tokviz.fixes.kept_rows import keeping
+from tokviz.training.conversion import WITHOUT_IDS
 from tokviz.ui.parts import widgets
 from tokviz.ui.screens.audit_data.inputs import Job
 from tokviz.ui.server import configuration
@@ -15,7 +16,7 @@ from tokviz.ui.server import configuration
 
 def offer(job: Job, audit: Audit) -> None:
     forms = {"As they are": None, "As TRL's messages": "messages", "As IDs and labels": "ids"}
-    if audit.shapes.keys() & {"preference", "kto", "prompt"}:
+    if audit.shapes.keys() & WITHOUT_IDS:
         del forms["As IDs and labels"]
     # JSON cannot hold all that Parquet can, such as an image.
     is_parquet = any(each.name.lower().endswith(".parquet") for each in job.files)

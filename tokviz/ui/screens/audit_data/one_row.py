@@ -5,16 +5,18 @@ from itertools import islice
 
 import streamlit as st
 
+from tokviz.analysis.batches.row import BatchRow
 from tokviz.datasets.audit import Audit
 from tokviz.datasets.reading import unparsed_text
 from tokviz.datasets.rows import AuditRow, audit_rows
 from tokviz.display.labels import clipped
 from tokviz.display.markdown import escape
 from tokviz.display.payload import Look
-from tokviz.display.shading import by_mask_and_cut
+from tokviz.display.shading import by_mask_and_cut, by_tag, with_cut
 from tokviz.errors import TokvizError
 from tokviz.inputs.rows import Row
-from tokviz.ui.parts import alerts, token_view
+from tokviz.training.encoder_shapes import Encoded
+from tokviz.ui.parts import alerts, tags, token_view
 from tokviz.ui.screens.audit_data.inputs import Job
 from tokviz.ui.server import large_inputs
 
@@ -24,7 +26,7 @@ _LONGEST_SHOWN = 20_000
 def draw(job: Job, audit: Audit, number: int) -> None:
     """The row is read again, because keeping every row would take many times the file's size."""
     (source,) = islice(job.dataset().rows, number - 1, number)
-    row = _audited(job, source)
+    row = _audited(audit, source)
     row.number = number
     if row.error:
         alerts.error(f"Row {number:,}, at {row.where}: {row.error}")
@@ -38,17 +40,20 @@ def draw(job: Job, audit: Audit, number: int) -> None:
     alerts.findings(
         [*row.findings, *(each for each in audit.findings if each.code in of_the_whole)]
     )
-    limit = job.setup.tokenizer.max_length
+    limit = audit.max_length
     place = f" · {escape(row.where)}" if job.files else ""
     for sequence in row.sequences:
         large_inputs.take_turn(4 * len(sequence.result.ids))
         tokens, name = sequence.result.tokens, f"Row {number:,} {sequence.part}".strip()
         st.markdown(f"**{name}**{place} · {len(tokens):,} tokens")
         shading = by_mask_and_cut(sequence.mask, len(tokens), limit)
+        tagged = sequence.result.tags if isinstance(sequence.result, Encoded | BatchRow) else []
+        shading = with_cut(by_tag(tagged), limit) if any(tagged) else shading
         cut = limit if limit and limit < len(tokens) else None
         key = f"audited_{sequence.part}"
         look = Look(key, token_view.style(), 260, name, show_ids=False, cut_at=cut)
         token_view.draw(token_view.packed(tokens, look, shading))
+        tags.draw(tokens, tagged)
 
 
 def _bad_text(text: str) -> None:
@@ -58,8 +63,8 @@ def _bad_text(text: str) -> None:
         st.code(shown, language=None, wrap_lines=True, height=260 if shown[800:] else "content")
 
 
-def _audited(job: Job, source: Row) -> AuditRow:
+def _audited(audit: Audit, source: Row) -> AuditRow:
     try:
-        return next(audit_rows(job.setup, [source]))
+        return next(audit_rows(audit.setup, [source]))
     except TokvizError as error:  # alone, a row of no known shape is a dataset of none
         return AuditRow(1, source, str(error))

@@ -19,7 +19,7 @@ _ALL = "all"
 def verdict(audit: Audit) -> None:
     totals = audit.totals
     alerts.verdict(audit.report)
-    is_known = totals["tokens"] and totals["mask_unavailable"] < totals["conversations"]
+    is_known = totals["tokens"] and audit.rows["trained"].notna().any()
     figures: dict[str, int | str | None] = {
         "Rows": totals["conversations"] + totals["bad_lines"],
         "Tokens": totals["tokens"],

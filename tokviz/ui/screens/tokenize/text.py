@@ -81,3 +81,8 @@ def switches() -> None:
         "A second text", fields.HAS_PAIR, "A pair, as rerankers and question answering take."
     )
     widgets.number("Truncate at", fields.MAX_LENGTH, 10**7, least=0, help="In tokens. 0 keeps all.")
+    with st.container():
+        if fields.HAS_PAIR.get():
+            widgets.switch(
+                "Only the second text", fields.ONLY_SECOND, "As question answering does."
+            )

@@ -1,0 +1,63 @@
+"""A dataset's columns under the names that the shapes know."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tokviz.errors import TokvizError
+from tokviz.training import media
+from tokviz.training.shapes import SHAPES
+from tokviz.wording import listing, quote
+
+KNOWN = frozenset({key for shape in SHAPES for key in shape.keys} | media.COLUMNS.keys())
+
+
+def check_columns(columns: object) -> None:
+    if not isinstance(columns, Mapping) or not all(
+        isinstance(each, str) for each in columns.values()
+    ):
+        raise TokvizError(
+            'The columns are not a mapping of names. Give one such as {"text": "body"}.'
+        )
+    if unknown := [quote(str(each)) for each in columns if each not in KNOWN]:
+        raise TokvizError(
+            f"No shape has a column {listing(unknown)}. Put our name first and the data's second, "
+            "as in text=body."
+        )
+
+
+def new_names(row: Mapping[Any, Any], columns: Mapping[str, str]) -> dict[str, str]:
+    """The data's name for each of ours that it spells otherwise. Letter case does not matter."""
+    if not columns and all(map(str.islower, map(str, row))):
+        return {}
+    in_lower_case = {str(key).lower(): key for key in row}
+    chosen = {
+        ours: theirs if theirs in row else in_lower_case.get(theirs.lower())
+        for ours, theirs in columns.items()
+    }
+    by_case = {
+        lower: key
+        for lower, key in in_lower_case.items()
+        if lower in KNOWN and lower not in row and key not in chosen.values()
+    }
+    return {
+        ours: theirs for ours, theirs in (by_case | chosen).items() if theirs not in (None, ours)
+    }
+
+
+def renamed(row: Any, columns: Mapping[str, str]) -> Any:
+    """Where columns were chosen, no other can decide the shape."""
+    if not isinstance(row, dict) or not ((names := new_names(row, columns)) or columns):
+        return row
+    rest = {key: value for key, value in row.items() if key not in names.values()}
+    chosen = {ours: row[theirs] for ours, theirs in names.items()}
+    chosen |= {
+        ours: row[ours] for ours, theirs in columns.items() if ours == theirs and ours in row
+    }
+    meant = next((shape for shape in SHAPES if columns and shape.fits(chosen)), None)
+    if meant:
+        rest = {
+            key: value
+            for key, value in rest.items()
+            if key not in KNOWN - {*meant.keys, *media.COLUMNS}
+        }
+    return rest | chosen

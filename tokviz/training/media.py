@@ -1,0 +1,56 @@
+"""How many images, videos and sounds a row has, and how many places for them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tokviz.core.media import MEDIA, PLACEHOLDER
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.inputs.conversations import Message
+
+COLUMNS = {name: medium for medium in MEDIA for name in (medium, f"{medium}s")}
+
+
+class Media(NamedTuple):
+    given: Counter[str]
+    """In the row's columns. A column that is null or empty counts 0."""
+    places: Counter[str]
+    embedded: int
+    """Parts of a message that hold their own medium."""
+    are_strings: bool
+    """Whether no message has parts."""
+
+
+def media_in(row: Any, messages: list[Message], tokenizer: Tokenizer) -> Media | None:
+    """None if it has neither media nor places for them."""
+    given = Counter[str]()
+    for column in COLUMNS.keys() & row.keys() if isinstance(row, dict) else ():
+        value = row[column]
+        given[COLUMNS[column]] += (
+            len(value) if isinstance(value, list) else int(value not in (None, ""))
+        )
+    places, embedded = Counter[str](), 0
+    for part in _parts(messages):
+        if (medium := str(part.get("type")).removeprefix("input_").removesuffix("_url")) in MEDIA:
+            is_empty = all(
+                value is None for key, value in part.items() if key not in ("type", "index")
+            )
+            places[medium] += is_empty
+            embedded += not is_empty
+        elif isinstance(text := part.get("text"), str) and ("<" in text or "[" in text):
+            for match in PLACEHOLDER.finditer(text):
+                medium = match[1].lower().replace("img", "image")
+                # In a text about HTML, <video> and <img> are only words.
+                is_meant = medium in given and match[1] != "img"
+                places[medium] += is_meant or tokenizer.is_one_token(match[0])
+    if not (given.total() or places.total() or embedded):
+        return None
+    return Media(
+        given, places, embedded, not any(isinstance(each.get("content"), list) for each in messages)
+    )
+
+
+def _parts(messages: list[Message]) -> Iterator[dict[str, Any]]:
+    for content in (each.get("content") for each in messages):
+        for part in content if isinstance(content, list) else [content]:
+            yield part if isinstance(part, dict) else {"text": part}

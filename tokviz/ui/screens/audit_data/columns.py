@@ -1,0 +1,51 @@
+"""The choice of which columns hold what, for a dataset whose names are its own."""
+
+from contextlib import suppress
+from itertools import islice
+
+import streamlit as st
+
+from tokviz import TokvizError
+from tokviz.datasets.reading import File, dataset_in
+from tokviz.inputs.uploads import Upload
+from tokviz.training import shapes
+from tokviz.training.columns import renamed
+from tokviz.ui.parts import widgets
+from tokviz.ui.shell import fields
+
+_BY_NAME = "What their names say"
+_ROLES = {
+    _BY_NAME: (),
+    "A text": ("text",),
+    "Messages": ("messages",),
+    "A prompt and a completion": ("prompt", "completion"),
+    "A prompt, a chosen and a rejected answer": ("prompt", "chosen", "rejected"),
+    "Words and their tags": ("tokens", "tags"),
+    "Two texts and a label": ("text", "text_pair", "label"),
+    "A question and its context": ("question", "context"),
+    "An anchor and a positive": ("anchor", "positive"),
+    "An anchor, a positive and a negative": ("anchor", "positive", "negative"),
+}
+
+
+def chosen(files: list[Upload]) -> dict[str, str]:
+    with st.container():
+        if not (first := _first_row(files)):
+            return {}
+        is_unknown = shapes.shape_of(shapes.as_cells(renamed(first, {}))) is None
+        with st.expander("Columns", expanded=is_unknown):
+            roles = _ROLES[widgets.select("They hold", fields.AUDIT_ROLES, list(_ROLES))]
+            names = list(map(str, first))
+            return {
+                role: widgets.select(
+                    role, fields.AUDIT_ROLES.companion(role), names, names[at % len(names)]
+                )
+                for at, role in enumerate(roles)
+            }
+
+
+def _first_row(files: list[Upload]) -> dict[str, object]:
+    with suppress(TokvizError):  # the audit says what is wrong
+        rows = dataset_in([File(each.name, each.open, each.encoding) for each in files[:1]]).rows
+        return next((row.cells for row in islice(rows, 9) if isinstance(row.cells, dict)), {})
+    return {}
