@@ -43,7 +43,7 @@ def test_a_gguf_is_also_compared_with_the_engine_that_trains_and_the_fix_works(f
     text, in_training, served, _ = check.diff.difference
     assert (codes(check, "warning"), check.diff.engines[0]) == (["ids-differ"], "transformers")
     assert reference(SMOL)(text).input_ids == in_training != served
-    assert "PreTrainedTokenizerFast(tokenizer_file=" in finding(check, "ids-differ").message
+    assert "PreTrainedTokenizerFast.from_pretrained" in finding(check, "ids-differ").message
     folder = folder_with(tmp_path / "run", {"tokenizer.json": hub_file(SMOL, "tokenizer.json")})
     trained_with = PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
     trained_with.save_pretrained(folder)
