@@ -3,7 +3,9 @@ import gc
 import io
 import itertools
 import os
+import shutil
 import sys
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, is_hypothesis_test, settings
@@ -24,6 +26,15 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Each run begins with no kept pipelines. Its workers and commands share theirs."""
+    if not hasattr(config, "workerinput"):
+        from huggingface_hub import constants
+
+        folder = os.environ["HF_ASSETS_CACHE"] = constants.HF_ASSETS_CACHE = tempfile.mkdtemp()
+        config.add_cleanup(lambda: shutil.rmtree(folder))
 
 
 @pytest.hookimpl(tryfirst=True)  # xdist reads the groups in its own hook

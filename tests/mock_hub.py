@@ -18,8 +18,10 @@ DEMO_FILES = {
 }
 TOKEN = "hf_test_token"
 
-_INFO = re.compile(r"/api/models/(?P<repo>[^/]+/[^/]+)(/revision/(?P<revision>[^/]+))?")
-_FILE = re.compile(r"/(?P<repo>[^/]+/[^/]+)/resolve/(?P<revision>[^/]+)/(?P<name>.+)")
+_INFO = re.compile(
+    r"/api/(?:models|datasets)/(?P<repo>[^/]+/[^/]+)(/revision/(?P<revision>[^/]+))?"
+)
+_FILE = re.compile(r"(?:/datasets)?/(?P<repo>[^/]+/[^/]+)/resolve/(?P<revision>[^/]+)/(?P<name>.+)")
 
 
 class MockHub(ThreadingHTTPServer):
@@ -30,6 +32,7 @@ class MockHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos = {("acme/plain", "main"): DEMO_FILES, ("acme/gated", "main"): DEMO_FILES}
+        self.cards = {}
         self.api_status = None
         self.file_status = None
         self.is_silent = False
@@ -104,11 +107,8 @@ class _Handler(BaseHTTPRequestHandler):
         commit = _commit(files)
         if info:
             siblings = [{"rfilename": name, "size": len(data)} for name, data in files.items()]
-            return (
-                200,
-                {},
-                json.dumps({"id": info["repo"], "sha": commit, "siblings": siblings}).encode(),
-            )
+            about = {"id": info["repo"], "sha": commit, "siblings": siblings}
+            return 200, {}, json.dumps(about | {"cardData": hub.cards.get(info["repo"])}).encode()
         if "gated" in file["repo"] and self.headers["Authorization"] != f"Bearer {TOKEN}":
             return 401, {"X-Error-Code": "GatedRepo"}, b""
         if file["name"] not in files:

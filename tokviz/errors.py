@@ -43,3 +43,8 @@ def tokenizer_failures() -> AbstractContextManager[None]:
 def check_type(value: object, kind: type | UnionType, subject: str, fix: str) -> None:
     if not isinstance(value, kind):
         raise TokvizError(f"{subject} is of the type {type(value).__name__}. {fix}.")
+
+
+def check_count(value: object, name: str) -> None:
+    if value is not None and not (isinstance(value, int) and value > 0):
+        raise TokvizError(f"{name} is {value!r}. Give a whole number above 0.")

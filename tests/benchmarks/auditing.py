@@ -1,6 +1,7 @@
 """The audit of a dataset on SmolLM2, against a plain loop of `apply_chat_template`."""
 
 import json
+import os
 import random
 import tempfile
 from functools import partial
@@ -12,7 +13,7 @@ import tokviz
 from tests.benchmarks.measure import best_times, flores, peak_memory, report
 from tests.support import SMOL, load, reference
 
-ROWS = 3_000
+ROWS = 50_000
 
 
 def conversation(sentences):
@@ -28,6 +29,18 @@ def plain(file):
         tokenizer.apply_chat_template(json.loads(line)["messages"])
 
 
+def busy_seconds():
+    """Of the whole machine, since the workers are other processes."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+
+
+def timed_audit(file, jobs):
+    before = busy_seconds()
+    tokviz.audit_dataset(load(SMOL), file, jobs=jobs)
+    print(f"With {jobs}: {1000 * (busy_seconds() - before) / ROWS:.2f} ms of processor time a row")
+
+
 def write(rows, file):
     if file.suffix == ".parquet":
         pd.DataFrame(rows).to_parquet(file)
@@ -39,17 +52,16 @@ def write(rows, file):
 if __name__ == "__main__":
     random.seed(0)
     sentences = flores("eng_Latn")
-    rows = [conversation(sentences) for _ in range(10 * ROWS)]
+    rows = [conversation(sentences) for _ in range(ROWS)]
     with tempfile.TemporaryDirectory() as folder:
-        file = write(rows[:ROWS], Path(folder, "data.jsonl"))
-        # Under transformers, SmolLM2's rows are encoded twice, to count where the engines disagree.
-        for engine in ("transformers", "tokenizer.json"):
-            ours = partial(tokviz.audit_dataset, load(SMOL, engine=engine), file)
-            times = best_times(ours, partial(plain, file))
-            report(f"{ROWS:,} conversations with {engine}", *times, target=1.5)
+        file = write(rows, Path(folder, "data.jsonl"))
+        audits = (partial(timed_audit, file, jobs) for jobs in (2, 1))
+        two, one, loop = best_times(*audits, partial(plain, file), rounds=1)
+        report(f"{ROWS:,} conversations, two jobs", two, loop, target=1)
+        report("Two jobs against one", two, one, target=1)
         for suffix in (".jsonl", ".parquet"):
             peaks = [
                 peak_memory("audit", "-t", SMOL, write(some, file.with_suffix(suffix)))
-                for some in (rows, rows[:ROWS])
+                for some in (rows, rows[: ROWS // 10])
             ]
             report(f"Peak memory at ten times the rows, {suffix}", *peaks, target=1.2, unit="MB")

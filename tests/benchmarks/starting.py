@@ -12,8 +12,9 @@ OURS = ["from tokviz.cli import main; main()", "encode", "hi"]
 PLAIN = [f"import transformers; print(transformers.AutoTokenizer.from_pretrained({SMOL!r})('hi'))"]
 
 if __name__ == "__main__":
-    # The first round then compiles all that both import, as an install does.
+    # The first round then compiles all that both import, as an install does, and fills
+    # the cache of pipelines.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     run = partial(subprocess.run, check=True, capture_output=True)
     works = (partial(run, [sys.executable, "-c", *each]) for each in (OURS, PLAIN))
-    report("tokviz encode hi", *best_times(*works, rounds=7), target=1.1)
+    report("tokviz encode hi", *best_times(*works, rounds=7), target=0.5)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from tests.support import GPT2, SMOL, codes, data_file, finding, given_any, load, reported_fault
 from tokviz import TokvizError, audit_dataset
-from tokviz.datasets.reading import File, dataset_in
+from tokviz.datasets.locating import File
+from tokviz.datasets.reading import dataset_in
 from tokviz.datasets.rows import audit_rows
 from tokviz.training.setup import Setup
 

@@ -9,15 +9,17 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from datetime import date, time, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from tokviz import settings
 from tokviz.chat.sandbox.layout import Answer, answer_from_json
 from tokviz.errors import TokvizError
 
 MOST_WORKERS = 3
-_MOST_IDLE = 2
 _START_SECONDS = 60
 _PATIENCE = 20
 """How many times its limit a worker may take by the clock, while other processes run too."""
@@ -86,8 +88,20 @@ class _Worker:
             self.process.communicate()
 
 
-_idle: queue.LifoQueue[_Worker] = queue.LifoQueue(_MOST_IDLE)
+_idle: queue.LifoQueue[_Worker] = queue.LifoQueue(MOST_WORKERS)
 _free_places = threading.BoundedSemaphore(MOST_WORKERS)
+_inherited: list[object] = []
+
+
+def _start_afresh() -> None:
+    """In a forked child. The workers are the parent's, so they are neither used nor stopped."""
+    global _idle, _free_places
+    _inherited.append(_idle)
+    _idle, _free_places = queue.LifoQueue(MOST_WORKERS), threading.BoundedSemaphore(MOST_WORKERS)
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_start_afresh)
 
 
 def _take() -> _Worker:
@@ -116,10 +130,17 @@ def _scale(job: dict[str, Any], encoded: str) -> int:
     return math.ceil(max(shares))
 
 
+def _as_text(value: object) -> str:
+    """Parquet has types that JSON lacks. A template prints them as Python does."""
+    if not isinstance(value, date | time | timedelta | Decimal | UUID):
+        raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+    return str(value)
+
+
 def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
     """The worker's answer to each job."""
     try:
-        encoded = list(map(json.dumps, jobs))
+        encoded = list(map(json.JSONEncoder(default=_as_text).encode, jobs))
     except TypeError as error:
         raise TokvizError(
             f"{error}. Give the conversation as plain lists, dicts and strings."

@@ -22,10 +22,14 @@ from tokviz.cli.options import (
     tokenizer_options,
 )
 from tokviz.datasets.audit import run_audit
-from tokviz.datasets.reading import Dataset, File, dataset_in, dataset_of
-from tokviz.datasets.rows import BAD_ROW, AuditRow
+from tokviz.datasets.jobs import all_cores
+from tokviz.datasets.locating import File
+from tokviz.datasets.reading import Dataset, Part, dataset_in, dataset_of
+from tokviz.datasets.rows import BAD_ROW
+from tokviz.datasets.summary import Summary
 from tokviz.fixes.kept_rows import FORMS, keeping
 from tokviz.fixes.output import check_apart, replacing
+from tokviz.training.columns import used_columns
 from tokviz.training.setup import LOSSES, Setup
 from tokviz.weights.at_hand import weights_of
 
@@ -90,6 +94,16 @@ def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
 )
 @click.option("--keep", metavar="FILE", help="Write the other rows here, as .jsonl or .parquet.")
 @click.option("--keep-as", type=click.Choice(FORMS), help="Convert the kept rows for TRL.")
+@click.option("--split", help="Of a folder, or of a dataset on the Hub. By default it is train.")
+@click.option("--subset", help="Of a dataset on the Hub that has several.")
+@click.option("--max-rows", type=click.IntRange(1), metavar="N", help="Read only the first N rows.")
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 256),
+    default=all_cores,
+    metavar="N",
+    help="How many processes share the rows. By default there is one for each core.",
+)
 @ignore_option
 @strict_option
 @encoding_option
@@ -103,6 +117,9 @@ def audit(
     loss: str,
     columns: dict[str, str],
     encoding: str | None,
+    split: str | None,
+    subset: str | None,
+    max_rows: int | None,
     **options: Any,
 ) -> None:
     """Check what a dataset will train. Exits 1 on a warning. A file of - is standard input.
@@ -110,16 +127,18 @@ def audit(
     \b
       tokviz audit train.jsonl --max-length 2048
       tokviz audit data/*.parquet --max-cut 0.02 --rows failing.jsonl
+      tokviz audit trl-lib/Capybara --split test --max-rows 1000
       tokviz audit sharegpt.json --keep train.jsonl --keep-as messages
     """
     outputs = [each for each in (options["rows_file"], options["keep"]) if each not in (None, "-")]
     check_apart(outputs, [0 if each == "-" else each for each in (*files, template or "")])
     tokenizer = load().with_max_length(max_length)
+    part = Part(split, subset, max_rows, None if options["keep"] else used_columns(columns))
     if files == ("-",):
         stream, name = streams.opened(None)
-        dataset = dataset_in([File(name, lambda: stream, encoding)])
+        dataset = dataset_in([File(name, lambda: stream, encoding)], part)
     else:
-        dataset = dataset_of(files, encoding)
+        dataset = dataset_of(files, encoding, part)
     setup = Setup(tokenizer, streams.template_text(tokenizer, template), variables, loss, columns)
     run(setup, dataset, **options)
 
@@ -135,10 +154,11 @@ def run(
     rows_file: str | None = None,
     keep: str | None = None,
     keep_as: str | None = None,
+    jobs: int = 1,
 ) -> None:
     """Every bad row is reported, and the first few of each other finding."""
 
-    def on_row(row: AuditRow) -> None:
+    def on_row(row: Summary) -> None:
         if row.error and BAD_ROW not in ignored:
             is_placed = row.error.lower().startswith(row.where.partition(" of ")[0] + " ")
             streams.say(row.error if is_placed else f"{row.where}: {row.error}")
@@ -147,7 +167,7 @@ def run(
 
     counted = dataset._replace(rows=terminal.counting(dataset.rows, "rows"))
     with _opened(rows_file) as failing, keeping(keep, keep_as, dataset.paths, ignored) as keeper:
-        result = run_audit(setup, counted, on_row, weights_of(setup.tokenizer), keeper)
+        result = run_audit(setup, counted, on_row, weights_of(setup.tokenizer), keeper, jobs)
     totals, report = result.totals, result.report.without(ignored)
     if totals["cut_off"] <= max_cut * totals["conversations"]:
         report = dataclasses.replace(report, tolerated=["over-max-length"])
@@ -181,7 +201,7 @@ def _opened(name: str | None) -> Iterator[TextIO | None]:
         yield file
 
 
-def _write_if_failing(row: AuditRow, ignored: Collection[str], file: TextIO) -> None:
+def _write_if_failing(row: Summary, ignored: Collection[str], file: TextIO) -> None:
     found = [each for each in row.findings if each.level == "warning" and each.code not in ignored]
     if found or (row.error and BAD_ROW not in ignored):
         line = {"row": row.number, "where": row.where, "codes": row.codes, "error": row.error}

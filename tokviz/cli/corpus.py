@@ -6,6 +6,7 @@ import tokviz
 from tokviz import settings
 from tokviz.cli import streams
 from tokviz.cli.options import encoding_option, json_option
+from tokviz.wording import visible
 
 
 @click.command()
@@ -58,8 +59,11 @@ def corpus(
             on_notice=streams.notify,
         )
     )
+    shown = table.fillna({"column": ""}).map(
+        lambda cell: visible(cell) if isinstance(cell, str) else cell
+    )
     click.echo(
         table.to_json(orient="records")
         if as_json
-        else table.fillna({"column": ""}).to_string(index=False, float_format="{:.3f}".format)
+        else shown.to_string(index=False, float_format="{:.3f}".format)
     )

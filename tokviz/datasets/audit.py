@@ -9,19 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tokviz.chat import stops
-from tokviz.chat.render import Chat, check_template_name
+from tokviz.chat.render import check_template_name
 from tokviz.core.characters import Ints
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.datasets.reading import Dataset, dataset_of
-from tokviz.datasets.rows import BAD_ROW, AuditRow, audit_rows
+from tokviz.datasets.jobs import summaries
+from tokviz.datasets.reading import Dataset, Part, dataset_of
+from tokviz.datasets.rows import BAD_ROW, SAMPLE
 from tokviz.datasets.rules import RULES, duplicate_row
+from tokviz.datasets.summary import Summary, Wanted
 from tokviz.datasets.token_uses import TokenUses
+from tokviz.errors import check_count
 from tokviz.findings import Finding, Outcomes
 from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
 from tokviz.fixes.kept_rows import KeptRows, keeping
 from tokviz.lazy import cached_property
+from tokviz.training.columns import used_columns
 from tokviz.training.setup import Setup
 from tokviz.training.shapes import ENCODER_SHAPES
 from tokviz.weights.at_hand import weights_of
@@ -71,7 +74,8 @@ class Audit(Checked):
     errors: list[tuple[int, str, str]] = field(default_factory=list)
     """The number, the place and the message of the first few bad rows."""
     disagreements: int = 0
-    """On how many rows the engines give different IDs."""
+    """On how many of the `sampled` rows the engines give different IDs."""
+    sampled: int = 0
     first_disagreement: tuple[int, str] | None = None
     _checked: set[str] = field(default_factory=set)
     _skips: set[tuple[str, str]] = field(default_factory=set)
@@ -83,7 +87,7 @@ class Audit(Checked):
     _codes: list[tuple[str, ...]] = field(default_factory=list)
     _distinct_codes: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)
 
-    def add(self, row: AuditRow) -> None:
+    def add(self, row: Summary) -> None:
         codes = row.codes
         self._codes.append(self._distinct_codes.setdefault(codes, codes))
         if row.error:
@@ -95,14 +99,12 @@ class Audit(Checked):
                 self.errors.append((row.number, row.where, row.error))
             return
         self.shapes[row.shape] += 1
-        if isinstance(first := row.sequences[0].result, Chat):
-            self.has_conversations = True
-            self.reply_ending = self.reply_ending or stops.reply_ending(first) or []
-        self.has_media |= row.media is not None
-        for part, result, _ in row.sequences if row.shape == "embedding" else []:
-            self.texts[
-                part.partition("[")[0], bool(result.ids[self.max_length :] and self.max_length)
-            ] += 1
+        self.has_conversations |= row.is_chat
+        self.reply_ending = self.reply_ending or list(row.reply_ending)
+        self.has_media |= row.has_media
+        if row.shape == "embedding":
+            for part, length in zip(row.parts, row.lengths, strict=True):
+                self.texts[part.partition("[")[0], self._is_cut(length)] += 1
         self.unused_columns |= row.unused
         self.conversions |= row.conversions
         self._count_tokens(row)
@@ -110,39 +112,40 @@ class Audit(Checked):
         if self.token_uses:
             self.token_uses.add(row)
 
-    def _count_tokens(self, row: AuditRow) -> None:
-        lengths = [len(each.result.ids) for each in row.sequences]
-        masks = [each.mask for each in row.sequences]
-        trained = [sum(mask[: self.max_length]) for mask in masks if mask is not None]
-        is_known = len(trained) == len(masks)
-        self.lengths.update(lengths)
-        self.row_lengths[max(lengths)] += 1
-        self._tokens.append(sum(lengths))
-        self._trained.append(sum(trained) if is_known else -1)
-        self._sums["cut_off"] += self.max_length is not None and max(lengths) > self.max_length
-        kept = tuple(tuple(each.result.ids[: self.max_length]) for each in row.sequences)
-        self._hashes.append(abs(hash(kept)))
+    def _is_cut(self, length: int) -> bool:
+        return self.max_length is not None and length > self.max_length
+
+    def _count_tokens(self, row: Summary) -> None:
+        longest, trained = max(row.lengths), row.trained or ()
+        for length in row.lengths:
+            self.lengths[length] += 1
+        self.row_lengths[longest] += 1
+        self._tokens.append(sum(row.lengths))
+        self._trained.append(-1 if row.trained is None else sum(trained))
+        self._hashes.append(row.fingerprint)
+        self._sums["cut_off"] += self._is_cut(longest)
         self._sums["no_trained_token"] += 0 in trained and row.shape != "prompt"
-        self._sums["mask_unavailable"] += not is_known and row.shape not in ENCODER_SHAPES
+        self._sums["mask_unavailable"] += row.trained is None and row.shape not in ENCODER_SHAPES
         self._sums["trained_tokens"] += sum(trained)
 
-    def _count_findings(self, row: AuditRow) -> None:
-        outcomes = row.outcomes
-        self._checked.update(outcomes.checked)
-        self._skips.update(outcomes.skips)
-        self._rows_skipped.update({reason for _, reason in outcomes.skips})
-        for kind in {(each.level, each.code): 0 for each in outcomes.findings}:
+    def _count_findings(self, row: Summary) -> None:
+        self._checked.update(row.checked)
+        if row.skips:
+            self._skips.update(row.skips)
+            self._rows_skipped.update({reason for _, reason in row.skips})
+        for kind in {(each.level, each.code): 0 for each in (*row.of_the_setup, *row.findings)}:
             self.counts[kind] += 1
             self.examples.setdefault(kind, [])
-        for finding in outcomes.findings:
+        for finding in row.of_the_setup:
             said = self.examples[finding.level, finding.code]
-            is_new = finding.scope == "setup" and len(said) < _MOST_SETUP_FINDINGS
-            if is_new and all(each.place.key != finding.place.key for each in said):
+            has_room = len(said) < _MOST_SETUP_FINDINGS
+            if has_room and all(each.place.key != finding.place.key for each in said):
                 said.append(finding)
         for finding in row.findings:
             said = self.examples[finding.level, finding.code]
             if len(said) < MOST_EXAMPLES and all(each.place.row != row.number for each in said):
                 said.append(finding)
+        self.sampled += row.engines_disagree is not None
         if row.engines_disagree:
             self.disagreements += 1
             self.first_disagreement = self.first_disagreement or (row.number, row.where)
@@ -232,6 +235,8 @@ class Audit(Checked):
         yield self.setting
         if shares := [f"{share:.1%} of {column}" for column, share in self.cut_shares.items()]:
             yield f"Cut off: {listing(shares, 8)}."
+        if self.tokenizer.published and self.sampled < self.shapes.total():
+            yield f"The two engines were compared on a sample: {SAMPLE}."
         if self.has_media:
             yield "The tokens that a processor adds for images, videos and sounds are not counted."
         yield from [] if self.token_uses else [_NO_WEIGHTS]
@@ -277,19 +282,22 @@ class Audit(Checked):
 def run_audit(
     setup: Setup,
     dataset: Dataset,
-    on_row: Callable[[AuditRow], object] = lambda row: None,
+    on_row: Callable[[Summary], object] = lambda row: None,
     weights: Weights | None = None,
     keeper: KeptRows | None = None,
+    jobs: int = 1,
 ) -> Audit:
     """The one loop of the library, the commands and the page."""
     if dataset.label_names:
         setup = replace(setup, tokenizer=setup.tokenizer.with_label_names(dataset.label_names))
     audit = Audit(setup, dataset.name, dataset.notices, keeper=keeper)
     audit.token_uses = TokenUses.watching(weights, setup.tokenizer) if weights else None
-    for row in audit_rows(setup, dataset.rows):
+    suspects = audit.token_uses.suspects if audit.token_uses else frozenset()
+    wanted = Wanted(suspects, keeper.form if keeper else None)
+    for source, row in summaries(setup, dataset.rows, wanted, jobs):
         audit.add(row)
         if keeper:
-            keeper.add(row)
+            keeper.add(source, row)
         on_row(row)
     audit.file_sizes = dataset.sizes
     return audit
@@ -306,18 +314,24 @@ def audit_dataset(
     columns: Mapping[str, str] | None = None,
     keep: str | os.PathLike[str] | None = None,
     keep_as: str | None = None,
+    split: str | None = None,
+    subset: str | None = None,
+    max_rows: int | None = None,
+    jobs: int | None = None,
     **variables: Any,
 ) -> Audit:
-    """`data` is a path, several paths, or an iterable of dicts such as a `datasets.Dataset`.
+    """`data` is a path or a Hub ID, several, or an iterable of dicts such as a `datasets.Dataset`.
 
     `max_length` is the tokenizer's by default. `loss` may be "all", for every token of a
     conversation. The rows that raise no warning are written to `keep`: as they are, or with
     `keep_as` as "messages" or "ids". `columns` maps our names to the data's.
-    `variables` go to the template.
+    The rows are spread over `jobs` processes, one by default. `variables` go to the template.
     """
     tok = as_tokenizer(tok)
     check_template_name(tok, template)
     setup = Setup(tok.with_max_length(max_length), template, variables, loss, columns or {})
-    dataset = dataset_of(data, encoding)
+    check_count(jobs, "jobs")
+    part = Part(split, subset, max_rows, None if keep else used_columns(setup.columns))
+    dataset = dataset_of(data, encoding, part)
     with keeping(keep, keep_as, dataset.paths) as keeper:
-        return run_audit(setup, dataset, weights=weights_of(tok), keeper=keeper)
+        return run_audit(setup, dataset, weights=weights_of(tok), keeper=keeper, jobs=jobs or 1)

@@ -1,9 +1,8 @@
-"""Audit each row of a stream. One batch is rendered and tokenized while another is checked."""
+"""Audit the rows of a batch: read, render, tokenize and check each."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -12,7 +11,6 @@ from tokviz.analysis.batches.row import BatchRow
 from tokviz.chat import pool
 from tokviz.chat.render import Chat, NoTemplateError, Request, job_for, tokenized
 from tokviz.chat.sandbox.layout import Answer, Refusal
-from tokviz.chunking import chunks
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets import answer_rules, encoder_rules
 from tokviz.datasets.row_rules import RULES
@@ -21,7 +19,6 @@ from tokviz.findings import Finding, Outcomes
 from tokviz.inputs.batches import Sample
 from tokviz.inputs.rows import Row
 from tokviz.lazy import cached_property
-from tokviz.sources.background import in_background
 from tokviz.training import shapes
 from tokviz.training.columns import new_names, renamed
 from tokviz.training.differences import Difference, conversions, differences, of_names
@@ -33,7 +30,8 @@ from tokviz.wording import listing, quote
 
 BAD_ROW = "bad-row"
 
-_BATCH_CHARACTERS = 100_000
+_FIRST_IN_SAMPLE, _SAMPLE_STEP = 500, 20
+SAMPLE = f"the first {_FIRST_IN_SAMPLE} rows and every {_SAMPLE_STEP}th after them"
 _ROWS_TO_JUDGE = 200
 
 
@@ -57,6 +55,11 @@ class AuditRow:
     @property
     def where(self) -> str:
         return self.source.where
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether it is encoded by both engines, and laid out with no help from a row like it."""
+        return self.number <= _FIRST_IN_SAMPLE or self.number % _SAMPLE_STEP == 0
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -98,25 +101,23 @@ class _Parsed(NamedTuple):
     row: AuditRow
     examples: dict[str, Request | shapes.Text | Sample | Input]
     jobs: list[dict[str, Any]]
-    size: int
 
 
-def audit_rows(setup: Setup, rows: Iterable[Row]) -> Iterator[AuditRow]:
-    parsed = (
-        _parse(setup, *each)
-        for each in enumerate(_with_a_known_shape(iter(rows), setup.columns), 1)
-    )
-    pending = None
-    for batch in chunks(parsed, lambda each: each.size, _BATCH_CHARACTERS):
-        started = in_background(partial(_tokenized_rows, setup, batch))
-        if pending:
-            yield from pending.result()
-        pending = started
-    if pending:
-        yield from pending.result()
+def audit_rows(setup: Setup, rows: Iterable[Row]) -> list[AuditRow]:
+    """For a few rows, whose tokens are all kept."""
+    return audit_batch(setup, list(enumerate(with_a_known_shape(iter(rows), setup.columns), 1)))
 
 
-def _with_a_known_shape(rows: Iterator[Row], columns: Mapping[str, str]) -> Iterator[Row]:
+def audit_batch(setup: Setup, numbered: list[tuple[int, Row]]) -> list[AuditRow]:
+    return _tokenized_rows(setup, [_parse(setup, *each) for each in numbered])
+
+
+def size_of(row: Row) -> int:
+    """Roughly, in characters."""
+    return len(row.text or str(row.cells)) + 100
+
+
+def with_a_known_shape(rows: Iterator[Row], columns: Mapping[str, str]) -> Iterator[Row]:
     """An unknown shape is one error, and not one for each row."""
     first, keys = list[Row](), list[str]()
     for row in islice(rows, _ROWS_TO_JUDGE):
@@ -147,7 +148,7 @@ def _with_a_known_shape(rows: Iterator[Row], columns: Mapping[str, str]) -> Iter
 def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
     row = AuditRow(number, source, source.error)
     if row.error:
-        return _Parsed(row, {}, [], 100)
+        return _Parsed(row, {}, [])
     try:
         row.cells = renamed(source.cells, setup.columns)
         cells = shapes.as_cells(row.cells)
@@ -160,13 +161,13 @@ def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
             for part, each in row.examples.items()
         }
         requests = (each for each in examples.values() if isinstance(each, Request))
-        jobs = [job_for(setup.tokenizer, each) for each in requests]
-        size = len(str([value for key, value in cells.items() if key in shape.keys]))
+        is_quick = {"may_borrow_layout": not row.is_sampled}
+        jobs = [job_for(setup.tokenizer, each) | is_quick for each in requests]
     except NoTemplateError:
         raise
     except TokvizError as error:
         row.error = str(error)
-        return _Parsed(row, {}, [], 100)
+        return _Parsed(row, {}, [])
     row.shape, row.conversions = shape.name, conversions(shape, cells)
     row.differences = differences(shape, cells, row.cells)
     if row.cells is not source.cells and shape.name not in shapes.ENCODER_SHAPES:
@@ -178,7 +179,7 @@ def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
     row.unused = {
         str(key) for key in cells if key not in shape.keys and not (row.media and key in COLUMNS)
     }
-    return _Parsed(row, examples, jobs, size)
+    return _Parsed(row, examples, jobs)
 
 
 def _request(setup: Setup, talk: shapes.Talk, shape: str) -> Request:
@@ -235,7 +236,7 @@ def _tokenized_rows(setup: Setup, batch: list[_Parsed]) -> list[AuditRow]:
                 results[part] = chat
         row.sequences = sequences(results, trains_all=setup.trains_all(row.shape))
     rows = [each.row for each in batch]
-    _compare_engines(tokenizer, rows)
+    _compare_engines(tokenizer, [each for each in rows if each.is_sampled])
     return rows
 
 

@@ -7,6 +7,7 @@ from tokviz.chat import rules as chat_rules
 from tokviz.chat import stops
 from tokviz.core import published
 from tokviz.core import rules as text_rules
+from tokviz.datasets.rows import SAMPLE
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.models.weight_rules import untrained_token as in_a_model
 from tokviz.training.differences import CONVERSIONS
@@ -75,16 +76,18 @@ def variable_unused(audit: "Audit") -> Iterator[Fault]:
         published.has_two_engines(audit.tokenizer) and set(audit.shapes) - {"input_ids"}
     ),
     note_if="they agree on plain sentences",
-    cause="transformers and the published `tokenizer.json` tokenize some rows differently.",
+    cause="transformers and the published `tokenizer.json` tokenize some rows differently. They "
+    f"are compared on {SAMPLE}.",
 )
 def engines_disagree(audit: "Audit") -> Iterator[Fault]:
     if published.other_engine(audit.tokenizer) and audit.first_disagreement:
         (number, where), count = audit.first_disagreement, audit.disagreements
         plain = published.plain_disagreement(audit.tokenizer)
         fix = plain or published.HOW_TO_AGREE
+        sample = " in the sample" if audit.sampled < audit.shapes.total() else ""
         message = (
             "transformers and the published tokenizer.json give different IDs for "
-            f"{plural(count, 'row')} of {audit.shapes.total():,}, first at {where}. {fix}"
+            f"{plural(count, 'row')} of {audit.sampled:,}{sample}, first at {where}. {fix}"
         )
         yield Fault(message, "the dataset", Place(row=number, file="tokenizer.json"), not plain)
 

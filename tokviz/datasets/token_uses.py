@@ -1,10 +1,9 @@
 """Which of a dataset's rows use a token whose embedding may be untrained."""
 
 from dataclasses import dataclass, field
-from itertools import compress
 
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.datasets.rows import AuditRow
+from tokviz.datasets.summary import Summary
 from tokviz.sources.stored import UnreadError
 from tokviz.weights.embeddings import Embeddings
 from tokviz.weights.files import Weights
@@ -32,10 +31,6 @@ class TokenUses:
         without_row = range(len(embeddings.input), token_count(tokenizer))
         return cls(weights, embeddings, suspects=frozenset([*embeddings.flawed, *without_row]))
 
-    def add(self, row: AuditRow) -> None:
-        for sequence in row.sequences:
-            ids = sequence.result.ids[: sequence.result.tokenizer.max_length]
-            if used := self.suspects.intersection(ids):
-                written = used.intersection(compress(ids, sequence.mask or []))
-                for each in sorted(used):
-                    self.first.setdefault(Use(each, each in written), (row.number, row.where))
+    def add(self, row: Summary) -> None:
+        for use in row.uses:
+            self.first.setdefault(use, (row.number, row.where))

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tokviz.datasets.rows import BAD_ROW, AuditRow
+from tokviz.datasets.rows import BAD_ROW
+from tokviz.datasets.summary import Summary
 from tokviz.errors import TokvizError, check_type
 from tokviz.fixes.output import check_apart, replacing
 from tokviz.inputs.rows import Row
-from tokviz.training.conversion import as_ids, as_messages
 from tokviz.wording import listing, plural
 
 FORMS = ("messages", "ids")
@@ -34,21 +34,24 @@ class KeptRows:
     dropped: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
 
-    def add(self, row: AuditRow) -> None:
+    def __getstate__(self) -> dict[str, object]:
+        """Its counts outlive the open file."""
+        return vars(self) | {"write": None}
+
+    def add(self, source: Row, row: Summary) -> None:
         if reasons := self._reasons_to_drop(row):
             self.dropped += 1
             self.reasons.update(reasons)
             return
         self.kept += 1
-        convert = {"messages": as_messages, "ids": as_ids}.get(self.form or "")
-        self.write(Row(row.where, convert(row)) if convert else row.source)
+        self.write(Row(row.where, row.converted) if self.form else source)
 
-    def _reasons_to_drop(self, row: AuditRow) -> set[str]:
+    def _reasons_to_drop(self, row: Summary) -> set[str]:
         if row.error:
             return {BAD_ROW}
         cured = ["trainer-differs"] if self.form else []
         codes = {each.code for each in row.findings if each.level == "warning"}
-        lacks_mask = self.form == "ids" and any(each.mask is None for each in row.sequences)
+        lacks_mask = self.form == "ids" and row.trained is None
         return codes - {*self.ignored, *cured} | ({_NO_MASK} if lacks_mask else set())
 
     @property

@@ -100,7 +100,7 @@ def joined_if_messages(records: Iterator[Record]) -> Iterator[Record]:
 
 def _is_message(text: str) -> bool:
     with suppress(TokvizError):
-        return is_message(parse_json(text, ""))
+        return is_message(value := parse_json(text, "")) and value.keys().isdisjoint(_MESSAGE_KEYS)
     return False
 
 

@@ -11,7 +11,7 @@ import regex
 from tokviz import settings
 from tokviz.core.characters import is_spaced, utf8
 from tokviz.errors import TokvizError
-from tokviz.inputs import text_files
+from tokviz.inputs import compression, text_files
 from tokviz.inputs.conversations import is_message
 from tokviz.inputs.json_files import parse_json
 from tokviz.inputs.rows import Row, has_columns, read_rows
@@ -20,7 +20,7 @@ from tokviz.wording import listing, plural, quote
 _SAMPLE_ROWS = 200
 _MOST_NOTICES = 10
 _CHAT_COLUMNS = ("messages", "conversations", "conversation")
-_SUFFIX = regex.compile(r"(\.\w+)??(\.gz)?\Z", regex.IGNORECASE)
+_SUFFIX = regex.compile(rf"(\.\w+)??({compression.SUFFIX})?\Z", regex.IGNORECASE)
 _TWO_WORDS = regex.compile(r"[\p{L}\p{M}]\S*\s+\S*\p{L}")
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from tokviz import settings
 from tokviz.errors import TokvizError, check_type
 from tokviz.wording import line_and_column, listing, quote
@@ -95,6 +97,7 @@ def parse_ids(text: str) -> list[Row]:
 def read_ids(text: str) -> PrintedIds:
     check_type(text, str, "The input", "Give the printed IDs as one str")
     settings.ID_TEXT.check(len(text), "The input", "Paste fewer IDs")
+    _refuse_too_many(text)
     rows: list[Row] = []
     brackets = [_Bracket(None, None)]
     name: str | None = None
@@ -149,6 +152,15 @@ def read_ids(text: str) -> PrintedIds:
     settings.IDS.check(sum(len(each.ids) for each in rows), "The input", "Paste fewer IDs")
     skipped = listing((quote(lead, 120) for lead in leads), 2)
     return PrintedIds(rows, f"Skipped as the words of a log: {skipped}." if leads else None)
+
+
+def _refuse_too_many(text: str) -> None:
+    """Before the slow parsing. With a name in the text, some numbers may be no IDs."""
+    if len(text) > 2 * settings.IDS.value and ":" not in text and "=" not in text:
+        codes = np.frombuffer(f" {text}".encode(errors="replace"), np.uint8)
+        is_gap = (codes <= ord("-")) | (codes == ord("["))
+        starts = is_gap[:-1] & (codes[1:] >= ord("0")) & (codes[1:] <= ord("9"))
+        settings.IDS.check(int(np.count_nonzero(starts)), "The input", "Paste fewer IDs")
 
 
 def is_other_column(name: str) -> bool:

@@ -31,7 +31,7 @@ def read_records(
     file: BinaryIO, name: str, encoding: str | None = None
 ) -> tuple[Iterator[Record], str | None]:
     """The items of a JSON array, the lines of JSON Lines, or the objects of a JSON file."""
-    stream, notice = text_files.open_text(file, name, encoding, may_have_cut_lines=True)
+    stream, notice = text_files.open_text(file, name, encoding, is_json=True)
     return (_checked(record, name) for record in _records(stream, name)), notice
 
 
@@ -40,7 +40,8 @@ def _checked(record: Record, name: str) -> Record:
         return record
     error = (
         f"Line {record.line:,} of {name} has bytes that form no character. It may be cut short, "
-        "or be in another encoding than the rest: write it again, as UTF-8."
+        "or be in another encoding: write it again, as UTF-8. If the whole file is in another, "
+        "choose that encoding."
     )
     return Record(record.line, _NO_CHARACTER.sub("\ufffd", record.text), error)
 

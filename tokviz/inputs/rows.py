@@ -1,19 +1,22 @@
-"""The rows of a file that has columns, streamed: CSV, TSV, JSON, JSON Lines or Parquet.
+"""The rows of a file that has columns, streamed: CSV, TSV, JSON, JSON Lines, Parquet or Arrow.
 
-All but Parquet may be compressed with gzip.
+All but the last two may be compressed.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple
 
-from tokviz.errors import TokvizError, library_errors
+from tokviz.errors import TokvizError
+from tokviz.inputs import compression
+from tokviz.inputs.columnar import Wanted, arrow_rows, parquet_rows
 from tokviz.inputs.json_files import parse_json
 from tokviz.inputs.json_records import Record, read_records
-from tokviz.inputs.tables import Table, read_table
-from tokviz.inputs.text_files import LFS_POINTER_BYTES, refuse_lfs_pointer
+from tokviz.inputs.tables import OversizedError, Table, read_table
 
-_TABLES, _JSON, _PARQUET = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json"), (".parquet",)
+_TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
+_COLUMNAR = {".parquet": parquet_rows, ".arrow": arrow_rows, ".feather": arrow_rows}
 
 
 class Row(NamedTuple):
@@ -28,11 +31,11 @@ class Row(NamedTuple):
 
 
 def _suffix(name: str) -> str:
-    return PurePath(name.lower().removesuffix(".gz")).suffix
+    return PurePath(re.sub(f"{compression.SUFFIX}$", "", name.lower())).suffix
 
 
 def has_columns(name: str) -> bool:
-    return _suffix(name) in _TABLES + _JSON + _PARQUET
+    return _suffix(name) in (*_TABLES, *_JSON, *_COLUMNAR)
 
 
 def is_table(name: str) -> bool:
@@ -41,14 +44,19 @@ def is_table(name: str) -> bool:
 
 
 def read_rows(
-    file: BinaryIO, name: str, encoding: str | None = None, *, has_header: bool | None = True
+    file: BinaryIO,
+    name: str,
+    encoding: str | None = None,
+    *,
+    has_header: bool | None = True,
+    wanted: Wanted | None = None,
 ) -> tuple[Iterator[Row], list[str]]:
     """The rows, and the notices on how the file was read. By default it is read as JSON."""
     if is_table(name):
         table = read_table(file, name, encoding, has_header=has_header)
         return _table_rows(table), table.notices
-    if _suffix(name) in _PARQUET:
-        return numbered(_parquet(file, name)), []
+    if read := _COLUMNAR.get(_suffix(name)):
+        return numbered(read(file, name, wanted)), []
     records, notice = read_records(file, name, encoding)
     return (parsed(record, name) for record in records), [notice] if notice else []
 
@@ -72,22 +80,8 @@ def numbered(rows: Iterable[Any]) -> Iterator[Row]:
 def _table_rows(table: Table) -> Iterator[Row]:
     for row in numbered(table.rows_and_errors):
         if isinstance(row.cells, TokvizError):
-            yield row._replace(cells=None, error=str(row.cells))
+            yield row._replace(
+                cells=None, error=str(row.cells), is_oversized=isinstance(row.cells, OversizedError)
+            )
         else:
             yield row._replace(cells=dict(zip(table.columns, row.cells, strict=True)))
-
-
-def _parquet(file: BinaryIO, name: str) -> Iterator[dict[str, Any]]:
-    import pyarrow.parquet
-
-    damaged = f"{name} cannot be read as Parquet", "Save it again."
-    with library_errors(*damaged):
-        refuse_lfs_pointer(file.read(LFS_POINTER_BYTES), name)
-        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
-        batches = parquet.iter_batches(256, use_threads=False)
-    while True:
-        with library_errors(*damaged):
-            if (batch := next(batches, None)) is None:
-                return
-            listed = batch.to_pylist()
-        yield from listed

@@ -4,7 +4,7 @@ import _csv
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -35,6 +35,10 @@ def _own_csv() -> Any:
     _csv.__spec__.loader.exec_module(module)
     module.field_size_limit(2**31 - 1)
     return module
+
+
+class OversizedError(TokvizError):
+    """A row has a line that is over the limit on a text."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,8 @@ def read_table(
     """If `has_header` is None, the first rows decide, and a notice tells of any doubt."""
     stream, notice = text_files.open_text(file, name, encoding, newline="")
     notices = [notice] if notice else []
-    lines = _lines(stream, name, notices)
+    oversized: set[int] = set()
+    lines = _lines(stream, name, oversized)
     sample = list(islice(lines, _SAMPLE_LINES))
     declared = _DECLARATION.fullmatch(sample[0]) if sample else None
     if declared:
@@ -87,7 +92,7 @@ def read_table(
             f"line is a title, put sep={layout.delimiter} above it."
         )
         layout = _ONE_COLUMN
-    records = _records(chain(sample, lines), name, layout)
+    records = _records(chain(sample, lines), name, layout, oversized)
     titles = [_raised(cells) for _, cells in islice(records, layout.titles)]
     first = list(islice(records, _ROWS_TO_JUDGE if has_header is None else 1))
     records = chain(first, records)
@@ -96,7 +101,7 @@ def read_table(
         has_header, doubt = guess_header(rows, name)
         notices += [doubt] if doubt else []
     header = _raised(next(records, (0, []))[1]) if has_header else []
-    if not any(line.strip() for line in sample):
+    if not (oversized or any(line.strip() for line in sample)):
         raise TokvizError(f"{name} is empty. Choose a file that has rows.")
     if titles:
         skipped = f"{plural(len(titles), 'line')} above the table"
@@ -108,11 +113,10 @@ def read_table(
     return Table(name, columns, _rows(records, name, width), notices, has_header)
 
 
-def _lines(stream: TextIO, name: str, notices: list[str]) -> Iterator[str]:
+def _lines(stream: TextIO, name: str, oversized: set[int]) -> Iterator[str]:
     for number, line in enumerate(text_files.bounded_lines(stream, name), 1):
         if line is None:
-            subject = f"Line {number:,} of {name} was skipped, because it"
-            notices.append(settings.TEXT_BYTES.refusal(subject, "Split it"))
+            oversized.add(number)
         yield "\n" if line is None else line
 
 
@@ -202,7 +206,9 @@ def _layout(sample: list[str], name: str, declared: str | None) -> _Layout:
 _Records = Iterator[tuple[int, list[str] | TokvizError]]
 
 
-def _records(lines: Iterable[str], name: str, layout: _Layout) -> _Records:
+def _records(
+    lines: Iterable[str], name: str, layout: _Layout, oversized: Collection[int] = ()
+) -> _Records:
     """The rows that are not blank, each with the number of its first line."""
     reader = _reader(lines, layout.delimiter, layout.quoted)
     while True:
@@ -221,7 +227,10 @@ def _records(lines: Iterable[str], name: str, layout: _Layout) -> _Records:
             continue
         if cells is None:
             return
-        if not _is_blank(cells):
+        if any(number in oversized for number in range(line, reader.line_num + 1)):
+            subject = f"The row at line {line:,} of {name}"
+            yield line, OversizedError(settings.TEXT_BYTES.refusal(subject, "Split it"))
+        elif not _is_blank(cells):
             yield line, _trimmed(cells)
 
 

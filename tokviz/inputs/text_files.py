@@ -1,17 +1,16 @@
 """From the bytes of a file to its text, with line ends and white space as they are."""
 
 import codecs
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO, cast
+from typing import BinaryIO, NamedTuple, TextIO
 
 from tokviz import settings
 from tokviz.errors import TokvizError
+from tokviz.inputs.compression import is_compressed, unpacked
 from tokviz.wording import quote
 
 ENCODINGS = {
@@ -31,13 +30,11 @@ ENCODINGS = {
 CODE_FENCE = re.compile(r"^```\w*[ \t\r]*$", re.MULTILINE)
 """A line that was copied along with a table or with JSON, from a chat or a README."""
 
-GZIP = b"\x1f\x8b"
 _LFS_POINTER = b"version https://git-lfs"
 LFS_POINTER_BYTES = len(_LFS_POINTER)
 
 _BINARY_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEAD_BYTES = 2**20
-_CUT_CHARACTER = re.compile(rb"[\xc2-\xf4][\x80-\xbf]{0,2}(?=\r?\n|\Z)")
 
 
 class TextFile(NamedTuple):
@@ -123,10 +120,6 @@ def decoding(name: str) -> Iterator[None]:
         raise _not_text(name, f" in {error.encoding} after {quote(before)}") from None
     except UnicodeError:
         raise _not_text(name, " in this encoding") from None
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise TokvizError(
-            f"{name} is a gzip file that is cut short or damaged. Save it again."
-        ) from None
 
 
 def open_text(
@@ -135,27 +128,23 @@ def open_text(
     encoding: str | None = None,
     *,
     newline: str | None = None,
-    may_have_cut_lines: bool = False,
-) -> tuple[TextIO, str | None]:
+    is_json: bool = False,
+) -> tuple[io.TextIOWrapper, str | None]:
     """A file of any size as a stream of text, and the notice on its encoding.
 
-    If it `may_have_cut_lines`, bytes that form no character come through as lone surrogates.
+    JSON is UTF-8, or else UTF-16 or UTF-32, which have zeros in their first bytes. In it, bytes
+    that form no character come through as lone surrogates, and spoil only their own row.
     """
-    buffered = io.BufferedReader(cast(io.RawIOBase, file), _HEAD_BYTES)
-    if buffered.peek().startswith(GZIP):
-        buffered = io.BufferedReader(
-            cast(io.RawIOBase, gzip.GzipFile(fileobj=buffered)), _HEAD_BYTES
-        )
-    with decoding(name):
-        sample = buffered.peek()
+    buffered = unpacked(file, name, _HEAD_BYTES)
+    sample = buffered.peek()
     if sample.startswith(_BINARY_FORMATS):
         raise TokvizError(
             f"{name} is a workbook or an archive, not text. Save its content as UTF-8 text or CSV."
         )
-    if may_have_cut_lines:
-        sample = _CUT_CHARACTER.sub(b"", sample)
+    if is_json and b"\0" not in sample[:8]:
+        encoding = encoding or "utf-8"
     codec, notice = _encoding(sample, name, encoding)
-    errors = "surrogateescape" if may_have_cut_lines else "strict"
+    errors = "surrogateescape" if is_json else "strict"
     return io.TextIOWrapper(buffered, codec, errors, newline), notice
 
 
@@ -182,6 +171,8 @@ def read(
     """The limit is on the text as UTF-8, which takes a quarter of the bytes of UTF-32 at least."""
     most = 4 * (limit.value + 1)
     data = file.read(most + 1)
+    if is_compressed(data) and len(data) <= most:
+        data = unpacked(io.BytesIO(data), name, _HEAD_BYTES).read(most + 1)
     if len(data) > most:
         limit.check(len(data), name, fix)
     content = decode(data, name, encoding)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import tokenizers
@@ -14,7 +15,9 @@ from tokviz.core.wrappers import inserted_by, max_length
 from tokviz.errors import TokvizError, library_errors
 from tokviz.inputs.text_files import is_lfs_pointer, refuse_lfs_pointer
 from tokviz.sources import pretrained
+from tokviz.sources.built import kept
 from tokviz.sources.checkpoint import Checkpoint
+from tokviz.sources.confinement import removed_settings
 from tokviz.sources.gguf import pipeline as gguf
 from tokviz.wording import listing, quote
 
@@ -116,7 +119,10 @@ def _default(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
 def _transformers(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
     pipeline = checkpoint.pipeline  # read first, to refuse one that names a file
     origin = Origin(source.name, source.folder_code(), source.revision, None, source.subfolder)
-    loaded = pretrained.build(checkpoint, origin, is_trusted=source.is_trusted)
+    build = partial(pretrained.build, checkpoint, origin, is_trusted=source.is_trusted)
+    names_other_files = any(removed_settings(checkpoint.config("tokenizer_config.json")))
+    may_be_kept = source.may_be_kept() and not names_other_files
+    loaded = kept(checkpoint, origin, build) if may_be_kept else build()
     if "tokenizer.json" not in checkpoint.files or not isinstance(loaded.backend, RustBackend):
         return loaded
     origin = _file_origin(source, PUBLISHED, "tokenizer.json")

@@ -24,6 +24,10 @@ class Source(ABC):
     @abstractmethod
     def build(self, checkpoint: Checkpoint, engine: str | None = None) -> Tokenizer: ...
 
+    def may_be_kept(self) -> bool:
+        """Whether what is built from it may stay on this disk. No visitor's own files may."""
+        return self.is_trusted
+
     def read(self) -> Checkpoint:
         """Its files as they are, if it has any."""
         return Checkpoint({})

@@ -1,6 +1,6 @@
 """A dataset's columns under the names that the shapes know."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from tokviz.errors import TokvizError
@@ -23,6 +23,20 @@ def check_columns(columns: object) -> None:
             f"No shape has a column {listing(unknown)}. Put our name first and the data's second, "
             "as in text=body."
         )
+
+
+def used_columns(columns: Mapping[str, str]) -> Callable[[list[str]], list[str]]:
+    """Picks those of a file's columns that an audit reads. A list of messages is read whole."""
+    used = KNOWN | {each.lower() for each in columns.values()}
+
+    def pick(names: list[str]) -> list[str]:
+        return (
+            names
+            if {"role", "from"} & set(names)
+            else [each for each in names if each.lower() in used]
+        )
+
+    return pick
 
 
 def new_names(row: Mapping[Any, Any], columns: Mapping[str, str]) -> dict[str, str]:

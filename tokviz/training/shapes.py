@@ -1,6 +1,7 @@
 """The shapes that training data comes in, and the sequences that a trainer makes of a row."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -52,6 +53,7 @@ _BESIDE_IDS = (
     "completion_mask",
     "assistant_masks",
 )
+_PRINTED_MESSAGES = re.compile(r"\[\{'(role|content|from|value)': ")
 _SHOULD_BE = {
     **dict.fromkeys(("text", "instruction", "output"), "a string"),
     **dict.fromkeys(_MESSAGES, "a list of messages"),
@@ -334,6 +336,12 @@ def as_cells(row: Any) -> Cells:
     is_plain = isinstance(prompt := cells.get("prompt"), str) and not prompt.startswith(("[", "{"))
     for key in (cells.keys() & _MAY_BE_JSON) - ({"completion", *PAIR} if is_plain else set()):
         if isinstance(cells[key], str) and cells[key].startswith(("[", "{")):
+            if _PRINTED_MESSAGES.match(cells[key]):
+                raise TokvizError(
+                    f"{quote(key)} holds messages as Python prints them, which is what to_csv "
+                    "writes. A trainer reads that as one string. Save the data with to_json or "
+                    "to_parquet."
+                )
             with suppress(ValueError, RecursionError):
                 value = json.loads(cells[key])
                 is_answer = key in ("prompt", "completion", "chosen", "rejected")

@@ -1,25 +1,22 @@
 """Read a model's embeddings once, and keep what was learnt."""
 
 import hashlib
-import tempfile
+import io
 import threading
-import zipfile
 from collections import OrderedDict
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from huggingface_hub import cached_assets_path
 
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.sources import disk_cache
 from tokviz.weights.embeddings import Embeddings, scanned
 from tokviz.weights.files import Weights
 from tokviz.weights.reference import token_count
 
 _METHOD = 1
 """Raise it when the signs are worked out in another way, so that no old ones are used."""
-_MOST_IN_MEMORY, _MOST_ON_DISK = 8, 32
+_MOST_IN_MEMORY = 8
 
 _kept: OrderedDict[str, Embeddings] = OrderedDict()
 _lock = threading.Lock()
@@ -56,29 +53,16 @@ def _key(weights: Weights, tokenizer: Tokenizer) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
-def _folder() -> Path:
-    return cached_assets_path("tokviz", "embeddings", "scores")
-
-
 def _from_disk(key: str) -> Embeddings | None:
-    with (
-        suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
-        (_folder() / f"{key}.npz").open("rb") as file,
-        np.load(file, allow_pickle=False) as saved,
-    ):
+    if not (data := disk_cache.read("embeddings", f"{key}.npz")):
+        return None
+    with np.load(io.BytesIO(data), allow_pickle=False) as saved:
         return Embeddings(saved["input"], saved.get("output"), str(saved["reference"]))
-    return None
 
 
 def _save(key: str, embeddings: Embeddings) -> None:
     arrays: dict[str, Any] = {"input": embeddings.input, "reference": embeddings.reference}
     if embeddings.output is not None:
         arrays["output"] = embeddings.output
-    with suppress(OSError):  # a cache may be read-only or full
-        with tempfile.NamedTemporaryFile(dir=_folder(), delete=False) as file:
-            np.savez(file, **arrays)
-        Path(file.name).replace(_folder() / f"{key}.npz")
-        for old in sorted(_folder().iterdir(), key=lambda each: -each.stat().st_mtime)[
-            _MOST_ON_DISK:
-        ]:
-            old.unlink()
+    np.savez(file := io.BytesIO(), **arrays)
+    disk_cache.write("embeddings", f"{key}.npz", file.getvalue())

@@ -83,9 +83,7 @@ def answer_from_json(values: list[Any]) -> Answer:
     return Refusal(*values) if len(values) == len(Refusal._fields) else Layout.from_json(values)
 
 
-def lay_out(
-    template: Template, messages: list[Message], text: str, tagged: Any, **options: Any
-) -> Layout:
+def lay_out(template: Template, messages: list[Message], text: str, **options: Any) -> Layout:
     whole = template.locate(messages, text, **options)
     turns = assistant_turns(template, messages, whole)
     if template.is_out_of_time():  # some of its renderings may have been cut short
@@ -95,7 +93,7 @@ def lay_out(
     bare = template.locate(messages, **options | without) if extras else whole
     return Layout(
         text,
-        tagged,
+        None,
         whole.fields,
         whole.spans,
         turns,

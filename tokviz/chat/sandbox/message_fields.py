@@ -18,7 +18,7 @@ CONTENT, REASONING, CALL_NAME, CALL_ARGUMENT = "content", "reasoning", "tool cal
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
 # Templates look for these tags and trim white space, so marks go inside both.
-_TAG = re.compile(r"(</?(?:think|tool_response)>)")
+TAG = re.compile(r"(</?(?:think|tool_response)>)")
 # Rare ideographs pass unchanged through upper, string and tojson.
 _MARKS = range(0x20000, 0x2A6E0)
 _ANY_MARK = re.compile(r"[\U00020000-\U0002a6df]|\\ud8[4-6][0-9a-f]\\ud[c-f][0-9a-f]{2}")
@@ -51,7 +51,7 @@ def rewrite(messages: list[Message], change: Callable[[MessageField, str], str])
             return value | {k: text(value[k], index, kinds[k]) for k in kinds if k in value}
         if not isinstance(value, str):
             return value
-        parts = _TAG.split(value)
+        parts = TAG.split(value)
         for at in range(0, len(parts), 2):
             if ink := parts[at].strip():
                 is_thought = "</think>" in parts[at + 1 : at + 2] and kind == CONTENT

@@ -15,6 +15,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+from tokviz.chat.sandbox.alike import like, pattern_of
 from tokviz.chat.sandbox.layout import GENERATION_TAG, Answer, Refusal, lay_out
 from tokviz.chat.sandbox.refusals import explain_refusal
 from tokviz.chat.sandbox.template import Template
@@ -80,11 +81,18 @@ def answer(
         os._exit(1)
     except Exception as error:
         return Refusal(explain_refusal(error, template, messages, **options))
-    layout = lay_out(template, messages, text, tagged if has_tags else None, **options)
-    if layout.ran_out_of_time:
-        template.known.clear()  # these may hold answers that were cut short
-        template.tails.clear()
-    return layout._replace(prompt=prompt, unread=unread)
+    has_extras = template.settings.get("tools") or template.settings.get("documents")
+    pattern = None if has_extras or "may_borrow_layout" not in job else pattern_of(messages)
+    key = template.source, settings, pattern, *options.values()
+    known = tails.get(key) if job.get("may_borrow_layout") else None
+    if not (layout := known and like(known, messages, text)):
+        layout = lay_out(template, messages, text, **options)
+        if layout.ran_out_of_time:
+            template.known.clear()  # these may hold answers that were cut short
+            template.tails.clear()
+        elif pattern and not layout.unstable:
+            tails[key] = layout
+    return layout._replace(tagged=tagged if has_tags else None, prompt=prompt, unread=unread)
 
 
 def _limit_memory(extra_bytes: int) -> None:

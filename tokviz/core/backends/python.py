@@ -55,6 +55,9 @@ class PythonBackend:
         }
         self.algorithm = next((name for name, sign in signs.items() if sign), "Python")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._wrapper,)
+
     def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:
         options = {
             "add_special_tokens": False,

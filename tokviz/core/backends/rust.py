@@ -7,6 +7,7 @@ from typing import Any
 import tokenizers
 
 from tokviz.core.backends.interface import Offsets, ReadOnlyOffsets
+from tokviz.core.backends.long_texts import LONG, check_fits_whole, in_parts
 from tokviz.core.pieces import BYTE_OF_LETTER, Spelling
 from tokviz.errors import TokvizError, tokenizer_failures
 from tokviz.lazy import cached_property
@@ -112,6 +113,14 @@ class RustBackend:
             if self.byte_level and model.token_to_id(letter) is None
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restored, (
+            type(self),
+            self.pipeline.to_str().encode(),
+            self.splits_special,
+            self.refusal,
+        )
+
     def with_added(self, tokens: Sequence[tokenizers.AddedToken]) -> "RustBackend":
         view = private_view(self.pipeline)
         with tokenizer_failures():
@@ -127,6 +136,8 @@ class RustBackend:
 
     def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:
         self.check_can_encode()
+        if any(len(text) > LONG for text in texts):
+            return [ids for ids, _ in self.encode_with_offsets(texts, split_special=split_special)]
         with tokenizer_failures():
             return [each.ids for each in self._views[split_special].encode_batch_fast(texts)]
 
@@ -135,9 +146,18 @@ class RustBackend:
     ) -> list[tuple[list[int], ReadOnlyOffsets]]:
         self.check_can_encode()
         view = self.pipeline if trimmed else self._views[split_special]
-        with tokenizer_failures():
-            encodings = view.encode_batch(texts, add_special_tokens=False)
-        return [(each.ids, _LazyOffsets(each)) for each in encodings]
+
+        def encode(some: Sequence[str]) -> list[tokenizers.Encoding]:
+            with tokenizer_failures():
+                return list(view.encode_batch(some, add_special_tokens=False))
+
+        short = iter(encode([text for text in texts if len(text) <= LONG]))
+        return [
+            in_parts(text, lambda part: encode([part])[0])
+            if len(text) > LONG
+            else ((whole := next(short)).ids, _LazyOffsets(whole))
+            for text in texts
+        ]
 
     def encode_inputs(
         self,
@@ -148,6 +168,7 @@ class RustBackend:
         truncation: tuple[int, str, str] | None = None,
     ) -> tokenizers.Encoding:
         """The library's own result. `truncation` is a length, a side and a strategy."""
+        check_fits_whole("".join(first) + "".join(second or ""))
         view = self.pipeline
         if truncation or split_special not in (None, self.splits_special):
             view = private_view(view)
@@ -179,6 +200,20 @@ class RustBackend:
 
     def piece_bytes(self, piece: str) -> bytes:
         return self._spelling.bytes_of(piece)
+
+
+def restored(
+    kind: type[RustBackend], saved: bytes, splits_special: bool, refusal: str | None = None
+) -> RustBackend:
+    """From the JSON of a back end's pipeline, exactly as it was."""
+    pipeline = tokenizers.Tokenizer.from_buffer(saved)
+    if isinstance(pipeline.model, tokenizers.models.Unigram):
+        # The library's parser may miss a score's last digit, which can decide a tie.
+        model = json.loads(saved)["model"]
+        scores = list(map(tuple, model["vocab"]))
+        pipeline.model = tokenizers.models.Unigram(scores, model["unk_id"], model["byte_fallback"])
+    pipeline.encode_special_tokens = splits_special
+    return kind(pipeline, refusal=refusal)
 
 
 def _spelling(source: tokenizers.Tokenizer) -> Spelling:

@@ -71,6 +71,8 @@ class Repository:
     name: str
     revision: str | None = None
     access: Access = field(default=DEFAULT_ACCESS, repr=False)
+    kind: str | None = None
+    """With "dataset" it can only be `read`. None is a model."""
 
     def sizes(self, wanted: Sequence[str]) -> dict[str, int]:
         """Of every file. From a mirror that has no list, only of those `wanted`, and as 0."""
@@ -123,7 +125,7 @@ class Repository:
     def _stream(self, name: str, start: int, size: int) -> Iterator[httpx2.Response]:
         with hf.get_session().stream(
             "GET",
-            hf.hf_hub_url(self.name, name, revision=self.revision),
+            hf.hf_hub_url(self.name, name, repo_type=self.kind, revision=self.revision),
             headers=build_hf_headers(token=self.access.token)
             | {"Range": f"bytes={start}-{start + size - 1}", "Accept-Encoding": "identity"},
             timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,

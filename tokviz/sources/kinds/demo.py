@@ -13,6 +13,9 @@ DEMO = "demo"
 class Demo(SavedSource):
     name = DEMO
 
+    def may_be_kept(self) -> bool:
+        return True
+
     def read(self) -> Checkpoint:
         return Checkpoint(disk.read_folder(Path(__file__).parents[2] / "demo"))
 

@@ -57,6 +57,9 @@ class HubModel(SavedSource):
     def repository(self) -> Repository:
         return Repository(self.name, self.revision, self.access)
 
+    def may_be_kept(self) -> bool:
+        return not self.access.is_private
+
     @property
     def _prefix(self) -> str:
         return f"{self.subfolder}/" if self.subfolder else ""

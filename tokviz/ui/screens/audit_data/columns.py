@@ -6,7 +6,8 @@ from itertools import islice
 import streamlit as st
 
 from tokviz import TokvizError
-from tokviz.datasets.reading import File, dataset_in
+from tokviz.datasets.locating import File
+from tokviz.datasets.reading import dataset_in
 from tokviz.inputs.uploads import Upload
 from tokviz.training import shapes
 from tokviz.training.columns import renamed

@@ -9,11 +9,14 @@ from tokviz import Tokenizer, TokvizError
 from tokviz.chat.render import NoTemplateError
 from tokviz.core.model_kind import ModelKind
 from tokviz.datasets.audit import Audit, run_audit
-from tokviz.datasets.reading import Dataset, File, dataset_in
-from tokviz.datasets.rows import AuditRow
+from tokviz.datasets.locating import File
+from tokviz.datasets.reading import Dataset, Part, dataset_in
+from tokviz.datasets.rows import size_of
+from tokviz.datasets.summary import Summary
 from tokviz.inputs.json_files import parse_json
-from tokviz.inputs.rows import numbered
+from tokviz.inputs.rows import Row, numbered
 from tokviz.inputs.uploads import Upload
+from tokviz.training.columns import used_columns
 from tokviz.training.setup import Setup
 from tokviz.ui.examples.dataset import ROWS
 from tokviz.ui.parts import uploads, widgets
@@ -35,9 +38,19 @@ class Job(NamedTuple):
         upload = self.files[index]
         return File(upload.name, upload.open, upload.encoding)
 
-    def dataset(self) -> Dataset:
-        files = list(map(self.file, range(len(self.files))))
-        return dataset_in(files) if files else Dataset("the example", numbered(ROWS), [])
+    def dataset(self, *, is_whole: bool = False) -> Dataset:
+        """Unless it `is_whole`, the columns that no shape uses are left unread."""
+        if not (files := list(map(self.file, range(len(self.files))))):
+            return Dataset("the example", numbered(ROWS), [])
+        dataset = dataset_in(
+            files, Part(columns=None if is_whole else used_columns(self.setup.columns))
+        )
+        return dataset._replace(rows=map(_in_turn, dataset.rows))
+
+
+def _in_turn(row: Row) -> Row:
+    large_inputs.take_turn(size_of(row))
+    return row
 
 
 def options() -> None:
@@ -84,7 +97,7 @@ def audited(job: Job) -> Audit:
 def _run(job: Job, progress: DeltaGenerator) -> Audit:
     fields.AUDIT_ROW.clear()
 
-    def on_row(row: AuditRow) -> None:
+    def on_row(row: Summary) -> None:
         if row.number % _PROGRESS_EVERY == 0:
             large_inputs.give_way()
             progress.caption(f":material/hourglass: Auditing: {row.number:,} rows so far")

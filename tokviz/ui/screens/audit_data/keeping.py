@@ -11,7 +11,7 @@ from tokviz.fixes.kept_rows import keeping
 from tokviz.training.conversion import WITHOUT_IDS
 from tokviz.ui.parts import widgets
 from tokviz.ui.screens.audit_data.inputs import Job
-from tokviz.ui.server import configuration
+from tokviz.ui.server import configuration, large_inputs
 
 
 def offer(job: Job, audit: Audit) -> None:
@@ -19,7 +19,7 @@ def offer(job: Job, audit: Audit) -> None:
     if audit.shapes.keys() & WITHOUT_IDS:
         del forms["As IDs and labels"]
     # JSON cannot hold all that Parquet can, such as an image.
-    is_parquet = any(each.name.lower().endswith(".parquet") for each in job.files)
+    is_parquet = any(each.name.lower().endswith((".parquet", ".arrow")) for each in job.files)
     name = "kept.parquet" if is_parquet else "kept.jsonl"
     with st.popover("Keep the rows with no warning", icon=":material/download:", size="small"):
         for label, form in forms.items():
@@ -28,7 +28,11 @@ def offer(job: Job, audit: Audit) -> None:
 
 def _kept(job: Job, form: str | None, name: str) -> bytes:
     """The rows are audited again, as an audit does not hold them."""
-    with configuration.applied(), tempfile.TemporaryDirectory(prefix="tokviz-") as folder:
+    with (
+        configuration.applied(),
+        large_inputs.page_run(),
+        tempfile.TemporaryDirectory(prefix="tokviz-") as folder,
+    ):
         with keeping(path := Path(folder, name), form, []) as keeper:
-            run_audit(job.setup, job.dataset(), keeper=keeper)
+            run_audit(job.setup, job.dataset(is_whole=True), keeper=keeper)
         return path.read_bytes()

@@ -25,7 +25,7 @@ _LONGEST_SHOWN = 20_000
 
 def draw(job: Job, audit: Audit, number: int) -> None:
     """The row is read again, because keeping every row would take many times the file's size."""
-    (source,) = islice(job.dataset().rows, number - 1, number)
+    (source,) = islice(job.dataset(is_whole=True).rows, number - 1, number)
     row = _audited(audit, source)
     row.number = number
     if row.error:
@@ -65,6 +65,6 @@ def _bad_text(text: str) -> None:
 
 def _audited(audit: Audit, source: Row) -> AuditRow:
     try:
-        return next(audit_rows(audit.setup, [source]))
+        return audit_rows(audit.setup, [source])[0]
     except TokvizError as error:  # alone, a row of no known shape is a dataset of none
         return AuditRow(1, source, str(error))

@@ -1,0 +1,58 @@
+"""The layout of a conversation, from that of one with the same roles.
+
+If putting its texts in the place of the other's gives its own prompt, then the template wrote the
+same around both. So a dataset's row takes one rendering, where a first one takes several.
+"""
+
+from bisect import bisect_right
+from itertools import accumulate
+
+from tokviz.chat.sandbox.layout import Layout
+from tokviz.chat.sandbox.message_fields import CONTENT, TAG, FieldSpan, Message, MessageField
+from tokviz.chat.sandbox.turns import Turn
+
+_PLAIN = {"role", "content"}
+
+
+def pattern_of(messages: list[Message]) -> tuple[str, ...] | None:
+    """None unless each message is one text. Its ends count, as a template may trim them."""
+    texts = [each.get("content") for each in messages if each.keys() == _PLAIN]
+    if len(texts) < len(messages) or not all(
+        type(each) is str and not TAG.search(each) for each in texts
+    ):
+        return None
+    return tuple(f"{each['role']} {_ends(each['content'])}" for each in messages)
+
+
+def _ends(text: str) -> str:
+    ink = text.strip()
+    return text.replace(ink, "x", 1) if ink else text
+
+
+def like(known: Layout, messages: list[Message], text: str) -> Layout | None:
+    inks = [(at, ink) for at, each in enumerate(messages) if (ink := each["content"].strip())]
+    if known.spans is None or [each.field for each in known.spans] != list(range(len(inks))):
+        return None
+    ends = [each.end for each in known.spans]
+    parts = [known.text[: known.spans[0].start]] if inks else [known.text]
+    for (_, ink), end, following in zip(inks, ends, [*known.spans[1:], None], strict=False):
+        parts += ink, known.text[end : following and following.start]
+    if "".join(parts) != text:
+        return None
+    growths = (
+        len(ink) - (end - start)
+        for (_, ink), (start, end, _) in zip(inks, known.spans, strict=True)
+    )
+    shifts = [0, *accumulate(growths)]
+
+    def moved(position: int) -> int:
+        return position + shifts[bisect_right(ends, position)]
+
+    return known._replace(
+        text=text,
+        fields=[MessageField(at, CONTENT, ink) for at, ink in inks],
+        spans=[FieldSpan(moved(start), moved(end), field) for start, end, field in known.spans],
+        turns=known.turns
+        and [Turn(at, moved(start), moved(end)) for at, start, end in known.turns],
+        injected=[(moved(start), moved(end)) for start, end in known.injected],
+    )
