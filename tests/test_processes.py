@@ -8,6 +8,7 @@ import pytest
 
 import tokviz
 from tests.support import BERT, GPT2, T5, WAV2VEC2, load
+from tokviz.chat import pool
 
 TEXT = "Żółw 🦀 <|endoftext|> [SEP] </s>  two"
 MESSAGES = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
@@ -26,6 +27,13 @@ if __name__ == "__main__":
         assert (theirs.ids, theirs.assistant_mask) == (own.ids, own.assistant_mask)
     assert render(tok).ids == own.ids
 """
+
+
+def test_three_renders_at_once_keep_their_workers():
+    workers = [pool._take() for _ in range(pool.MOST_WORKERS)]
+    for each in workers:
+        pool._put_back(each)
+    assert [each.process.poll() for each in workers] == [None] * 3
 
 
 def copied(value):

@@ -53,6 +53,7 @@ WRITERS = {
 
 
 @pytest.mark.filterwarnings("ignore:These files are read as plain text", "ignore:Skipped in")
+@pytest.mark.filterwarnings("ignore:.* was read as UTF-16")
 @pytest.mark.parametrize("file", WRITERS)
 def test_every_format_counts_as_tokenize_does(file, tmp_path):
     WRITERS[file](tmp_path / file)

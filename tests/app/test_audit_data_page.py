@@ -50,3 +50,10 @@ def test_an_unknown_shape_offers_the_choice_of_columns(open_app):
     app.selectbox("audit_roles").set_value("A text").run()
     (column,) = (each for each in app.selectbox if each.label == "text")
     assert "No fault was found" in said(column.set_value("body").run().markdown)
+
+
+def test_a_large_row_waits_for_its_turn_of_memory(open_app, monkeypatch):
+    turns = []
+    monkeypatch.setattr("tokviz.ui.server.large_inputs.take_turn", turns.append)
+    audit(open_app, {"a.jsonl": json.dumps({"text": "a " * 20_000}).encode()})
+    assert max(turns) > 40_000

@@ -19,9 +19,9 @@ def test_local_files_need_their_setting_and_are_loaded_again_when_saved(
     assert "TOKVIZ_LOCAL_FILES=1" in said(open_app(tokenizer=str(tmp_path)).error)
     monkeypatch.setenv("TOKVIZ_LOCAL_FILES", "1")
     app = open_app(tokenizer=str(tmp_path))
-    assert "of the 4,096 maximum" in said(app.caption)
+    assert "of the maximum of 4,096" in said(app.caption)
     folder_with(tmp_path, {"tokenizer_config.json": json.dumps({"model_max_length": 7777})})
-    assert "of the 7,777 maximum" in said(app.run().caption)
+    assert "of the maximum of 7,777" in said(app.run().caption)
 
 
 def test_a_visitors_token_serves_nobody_else(open_app, hub):

@@ -13,7 +13,7 @@ import tokviz
 from tests.benchmarks.measure import best_times, flores, peak_memory, report
 from tests.support import SMOL, load, reference
 
-ROWS = 50_000
+ROWS = 30_000
 
 
 def conversation(sentences):

@@ -40,7 +40,7 @@ def test_a_visit_without_a_mouse(visit):
     expect(page.locator("[role=menu]:focus-within")).to_be_visible()
     for key in ("End", "Enter"):
         page.keyboard.press(key, delay=100)
-    expect(page.locator("textarea")).to_contain_text("password")
+    expect(page.locator("textarea")).to_contain_text("StreamerBot")
     expect(examples).to_be_focused()
     settle(page)
 

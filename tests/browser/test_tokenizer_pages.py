@@ -131,7 +131,7 @@ def test_an_upload_belongs_to_its_visitor(visit):
     expect_text(page, "Uploaded · Byte-level BPE · 1,200 tokens")
     config = DEMO_FILES["tokenizer_config.json"]
     upload(page, "tokenizer_config.json", config, within="stSidebar")  # one by one
-    expect_text(page, "of the 4,096 maximum")
+    expect_text(page, "of the maximum of 4,096")
     go_to(page, "Vocabulary")
     expect_text(page, "1,200 tokens", exact=True)
     other = visit(tokenizer="mine.json", wait_for="[data-testid=stAlert]", stranger=True)

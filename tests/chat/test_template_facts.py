@@ -57,7 +57,7 @@ def test_every_variable_that_the_template_never_reads_is_named():
         "mood": "!",
         "enable_thinking": True,
     }
-    rows = [{"messages": EXCHANGE}, {"messages": EXCHANGE, "chat_template_kwargs": {"tone": 1}}]
+    rows = [{"messages": EXCHANGE}, {"messages": EXCHANGE * 2, "chat_template_kwargs": {"tone": 1}}]
     audit = tokviz.audit_dataset(load("demo"), rows, template="{{ mood }}" + STARTER, **options)
     assert [(each.place.key, each.level) for each in audit.findings] == [
         ("max_seq_length", "warning"),

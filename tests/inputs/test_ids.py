@@ -180,3 +180,11 @@ def test_labels_and_masks_line_up_with_their_inputs():
         one_row(text)
     with pytest.raises(TokvizError, match="not token IDs"):
         one_row("attention_mask=[1]")
+
+
+def test_too_many_ids_are_refused_before_they_are_parsed(monkeypatch):
+    monkeypatch.setenv("TOKVIZ_MAX_IDS", "3")
+    assert len(parse_ids("[np.int64(10), np.int64(-20), np.int64(30)]")[0].ids) == 3
+    monkeypatch.delattr("tokviz.inputs.ids._words")
+    with pytest.raises(TokvizError, match="over the limit"):
+        parse_ids("[10, -20,30\n40]")

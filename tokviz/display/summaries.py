@@ -24,9 +24,8 @@ def summary(result: Any) -> str:
     first = ": ".join(filter(None, [headline(result), _preview(result)]))
     lines = []
     if isinstance(result, Checked):
-        lines = result.notices + [
-            f"Not checked: {gap.partition(':')[0]}" for gap in result.not_checked
-        ]
+        gaps = "; ".join(gap.partition(":")[0] for gap in result.not_checked)
+        lines = result.notices + ([f"Not checked: {gaps}"] if gaps else [])
     return "\n".join([visible(first), *kinds, *(f"  {visible(each)}" for each in lines)])
 
 

@@ -1,11 +1,11 @@
 """Token IDs from whatever a terminal printed. The text is parsed, never evaluated."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import regex  # before Python 3.11.5, `re` misreads a possessive group, and took 3.5 for 3
 
 from tokviz import settings
 from tokviz.errors import TokvizError, check_type
@@ -15,12 +15,12 @@ _DEEPEST = 16
 _CLOSERS = {"[": "]", "(": ")", "{": "}", "<": ">"}
 _ID_NAMES = ("input_ids", "token_ids", "labels")
 _WRAPPED_VALUE = ("numpy", "data")
-_OTHER_COLUMN = re.compile(
+_OTHER_COLUMN = regex.compile(
     r"cu_seq_lens|max_length_|num_items|_logps|margin|pixel_|_grid_|image_|input_(features|values)"
     r"|perm_mask|target_mapping|_positions|^KL_|^loss$"
 )
 _TRUTH = {"True": 1, "true": 1, "False": 0, "false": 0}
-_FRACTION = re.compile(r"[-−]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
+_FRACTION = regex.compile(r"[-−]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 
 SCORES = "labels with fractions"
 """The name of the empty row that stands for them, as in regression."""
@@ -33,7 +33,7 @@ _METADATA = "device|dtype|shape|size|requires_grad|grad_fn|layout|weak_type"
 _WRAPPER = r"tensor|[A-Za-z]*Tensor|(?:nd|as|Device)?[aA]rray|u?int\d\d?|list|dict|Batch\w+"
 _PROMPT = r"(?:>>>|In ?\[\d+\]:)"
 _BATCH_KEY = r"\b\w*(?:_ids|_masks?|[Ll]abels?|_lengths)\b"
-_WORD = re.compile(
+_WORD = regex.compile(
     "|".join(
         f"(?P<{kind}>{pattern})"
         for kind, pattern in {
@@ -55,16 +55,16 @@ _WORD = re.compile(
     )
 )
 # In a line of a log, the IDs begin at a dict, at their name, or at an array after a colon.
-_PAYLOAD = re.compile(
+_PAYLOAD = regex.compile(
     r"""\{\s*['"]"""
     r"|\b(?i:(?:(?:input|label|attention|position|token) )?\w*(?:ids|masks?|labels?)) *[=:]"
     rf"|(?P<array>\b(?:\w++\.)*+(?:{_WRAPPER})\(|<tf\.|\[[\s\[]*+{_NUMBER}(?![:/]))"
 )
-_LEAD = re.compile("(?P<lead>.+)")
+_LEAD = regex.compile("(?P<lead>.+)")
 _LONGEST_LEAD = 500
-_TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?")
-_TWO_NUMBERS = re.compile(rf"(?<![\w./-])[-−]?\d++{_GAP}++[-−]?\d++(?![\w/-])")
-_EACH_NUMBER = re.compile(r"(?<![.\d])-?\d+")
+_TIME = regex.compile(r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?")
+_TWO_NUMBERS = regex.compile(rf"(?<![\w./-])[-−]?\d++{_GAP}++[-−]?\d++(?![\w/-])")
+_EACH_NUMBER = regex.compile(r"(?<![.\d])-?\d+")
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Row:
 
 @dataclass
 class _Bracket:
-    opening: re.Match[str] | None
+    opening: regex.Match[str] | None
     name: str | None
 
 
@@ -118,7 +118,7 @@ def read_ids(text: str) -> PrintedIds:
             row.ids.append(_TRUTH[word[0]])
         elif kind in ("command", "lead"):  # what it asks for names what it prints
             leads += [word[0].strip()] if kind == "lead" else []
-            asked = re.findall(_BATCH_KEY, word[0])
+            asked = regex.findall(_BATCH_KEY, word[0])
             name, row = (asked[0] if len(asked) == 1 else None), None
         elif kind == "numbers":
             if row is None:
@@ -147,7 +147,7 @@ def read_ids(text: str) -> PrintedIds:
         previous = word
     if unclosed := brackets[-1].opening:
         raise _refusal(unclosed, "is never closed", "The paste may be cut short: copy all of it.")
-    if not rows and previous is not None and re.search(r"\w", text):
+    if not rows and previous is not None and regex.search(r"\w", text):
         raise TokvizError("The input holds no IDs. Paste whole numbers, such as [15496, 995].")
     settings.IDS.check(sum(len(each.ids) for each in rows), "The input", "Paste fewer IDs")
     skipped = listing((quote(lead, 120) for lead in leads), 2)
@@ -168,12 +168,12 @@ def is_other_column(name: str) -> bool:
     return _OTHER_COLUMN.search(name) is not None
 
 
-def _is_a_score(word: re.Match[str]) -> bool:
+def _is_a_score(word: regex.Match[str]) -> bool:
     """Labels may have fractions only in a batch that has IDs too."""
     return bool(_FRACTION.fullmatch(word[0])) and "input_ids" in word.string
 
 
-def _words(text: str, is_outside_brackets: Callable[[], bool]) -> Iterator[re.Match[str]]:
+def _words(text: str, is_outside_brackets: Callable[[], bool]) -> Iterator[regex.Match[str]]:
     at, starts_line = 0, True
     while word := _WORD.match(text, at):
         if word.lastgroup == "gap":
@@ -185,7 +185,7 @@ def _words(text: str, is_outside_brackets: Callable[[], bool]) -> Iterator[re.Ma
         at = word.end()
 
 
-def _lead(text: str, start: int) -> re.Match[str] | None:
+def _lead(text: str, start: int) -> regex.Match[str] | None:
     """What a log writes before the IDs, such as `12:00:01 INFO Sample 3 of the training set:`.
 
     It holds no list and no two numbers in a row, as those may be IDs.
@@ -205,18 +205,18 @@ def _lead(text: str, start: int) -> re.Match[str] | None:
     return _LEAD.match(text, start, start + len(lead))
 
 
-def _closed_by(closing: re.Match[str], bracket: _Bracket) -> re.Match[str]:
+def _closed_by(closing: regex.Match[str], bracket: _Bracket) -> regex.Match[str]:
     opening = bracket.opening
     if opening is None or _CLOSERS["<" if opening[0][0] == "<" else opening[0][-1]] != closing[0]:
         raise _refusal(closing, "closes no bracket", "Remove it, or copy from the start.")
     return opening
 
 
-def _stray(word: re.Match[str]) -> TokvizError:
+def _stray(word: regex.Match[str]) -> TokvizError:
     if "..." in word[0] or "…" in word[0]:
         fix = "Print it whole, with print(ids.tolist())."
         return _refusal(word, "shows that the array was cut short", fix)
-    if re.fullmatch(r"[-−]?\d+", word[0]):
+    if regex.fullmatch(r"[-−]?\d+", word[0]):
         return _refusal(word, "is too long for an ID", "Put spaces or commas between the IDs.")
     if _FRACTION.fullmatch(word[0]):
         return _refusal(word, "is not a whole number", "Paste token IDs, not scores or weights.")
@@ -225,6 +225,6 @@ def _stray(word: re.Match[str]) -> TokvizError:
     )
 
 
-def _refusal(word: re.Match[str], fault: str, fix: str) -> TokvizError:
+def _refusal(word: regex.Match[str], fault: str, fix: str) -> TokvizError:
     where = line_and_column(word.string, word.start())
     return TokvizError(f"{quote(word[0])} at {where} {fault}. {fix}")

@@ -97,7 +97,12 @@ def test_trls_training_templates_are_healthy_and_their_inverse_is_not():
         ids, mask = masked(tokenizer, in_parts if takes_parts else TALK)
         rows = [(ids, mask)]
         if "tool_calls" in template:
-            rows.append(masked(tokenizer, call.messages, tools=call.tools))
+            # DeepSeek's templates drop a call unless its content is None.
+            no_text = None if name.startswith("deepseek") else ""
+            messages = [
+                each | {"content": each.get("content") or no_text} for each in call.messages
+            ]
+            rows.append(masked(tokenizer, messages, tools=call.tools))
         found = [
             each
             for row in rows

@@ -28,6 +28,7 @@ def test_the_replay_ends_in_the_real_tokens(name, text):
     ("file", "feature"),
     [("tokenizer.model.v1", "byte_fallback"), ("tekken_240718.json", "ignore_merges")],
 )
+@pytest.mark.filterwarnings("ignore:.* was read as", "ignore:.* do not say how to load")
 def test_byte_fallback_and_ignore_merges(file, feature, tmp_path):
     tokenizer = tokviz.load(
         folder_with(tmp_path, {file: mistral_file(file)}) / file, engine="transformers"

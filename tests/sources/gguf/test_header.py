@@ -92,6 +92,7 @@ def test_the_start_of_a_file_is_enough(small, tmp_path):
         "https://huggingface.co/acme/quants/blob/main/q4-00001-of-00002.gguf",
     ],
 )
+@pytest.mark.filterwarnings("ignore:This is the GGUF file", "ignore:This is its first part")
 def test_no_tensor_is_fetched_from_the_hub(hub, small, source):
     data, first = small.read_bytes(), "q4-00001-of-00002.gguf"
     hub.repos["acme/quants", "main"] = {first: data, "q4-00002-of-00002.gguf": b"", "q8.gguf": data}
