@@ -124,4 +124,4 @@ def test_a_full_disk_is_not_a_damaged_file(monkeypatch):
     load("demo")
     monkeypatch.setattr("pathlib.Path.write_bytes", fail)
     with pytest.raises(TokvizError, match="disk is full"):
-        tokviz.load("demo")
+        load_uploaded(DEMO_FILES.items())

@@ -6,31 +6,33 @@ import io
 import os
 import re
 import sys
+from importlib import import_module
 
 import click
 
 import tokviz
 from tokviz import launcher
-from tokviz.cli import audit, chat, check, corpus, decode, encode, fix, show, streams
 from tokviz.errors import is_disk_full
+from tokviz.wording import visible
 
 _STREAMLIT_FLAG = re.compile(r"--\w+\.")
+_COMMANDS = ["audit", "chat", "check", "corpus", "decode", "diff", "encode", "fix", "show"]
 
 
-@click.group(
-    commands=[
-        encode.encode,
-        decode.decode,
-        chat.chat,
-        audit.audit,
-        check.check,
-        fix.fix,
-        check.diff,
-        show.show,
-        corpus.corpus,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+class _Commands(click.Group):
+    """Only the command that runs is imported."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        for each in [name] if name in _COMMANDS else _COMMANDS:  # all, to suggest one for a typo
+            module = import_module(f"tokviz.cli.{'check' if each == 'diff' else each}")
+            self.add_command(getattr(module, each))
+        return super().get_command(ctx, name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="tokviz")
 def group() -> None:
     """See exactly what a tokenizer does to a text.
@@ -60,11 +62,13 @@ def main() -> None:
     try:
         group(arguments, prog_name="tokviz")
     except tokviz.TokvizError as error:
-        streams.say(f"Error: {error}")
+        print(visible(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)
     except OSError as error:
         if not is_disk_full(error):
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit flushes again
-        streams.say("Error: The output was not written: the disk is full. Free some space.")
+        print(
+            "Error: The output was not written: the disk is full. Free some space.", file=sys.stderr
+        )
         sys.exit(2)

@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from itertools import groupby
 from typing import TYPE_CHECKING, TypeVar
 
-from tokviz.display.pictures import COLOURS, Picture
 from tokviz.findings import Finding
 from tokviz.findings.report import Report
 from tokviz.wording import visible
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from tokviz.display.pictures import Picture
 
 T = TypeVar("T")
 
@@ -57,9 +58,11 @@ def counting(items: Iterable[T], unit: str) -> Iterator[T]:
             yield item
 
 
-def draw(picture: Picture) -> None:
+def draw(picture: "Picture") -> None:
     """Without colour, bars show the boundaries, and ⟦ ⟧ what is trained on."""
     from rich.text import Text
+
+    from tokviz.display.pictures import COLOURS
 
     screen, text = console(), Text()
     has_colour = bool(screen.color_system) and not screen.no_color
