@@ -113,6 +113,7 @@ def _serve() -> None:
     gc.set_threshold(100_000)
     with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
         setup, wanted = pickle.load(requests)
+        gc.freeze()
         while True:
             try:
                 answer: object = _summarized(setup, wanted, pickle.load(requests))

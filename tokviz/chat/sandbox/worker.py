@@ -4,6 +4,7 @@ Jinja's sandbox limits neither time nor memory, and `9**(9**7)` holds the GIL ev
 compiled. Only a process can be stopped.
 """
 
+import gc
 import json
 import os
 import signal
@@ -119,6 +120,7 @@ def main() -> None:
     # Where PyTorch is installed, transformers would take seconds to import it.
     sys.modules["torch"] = None  # type: ignore[assignment]
     Template("", {}).run([])  # warm up
+    gc.freeze()  # or each full collection walks transformers again
     _limit_memory(_NO_LIMIT)  # this notes the size at rest
     print(flush=True)
     for line in sys.stdin.buffer:
