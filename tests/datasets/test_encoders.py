@@ -229,3 +229,48 @@ def test_placeholders_must_match_the_media(row, level):
         ("media-mismatch", level)
     ] * bool(level)
     assert ("are not counted" in " ".join(audit.report.details)) == ("HTML" not in str(row))
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        {"question": "a", "passage": "b"},
+        {"premise": "a", "hypothesis": "b", "label": 2},
+        {"sentence": "a", "label": 2},
+    ],
+)
+def test_a_task_that_was_written_out_is_read_as_what_is_trained(task):
+    assert audit_dataset(load("demo"), [task | {"text": "yes"}]).shape == "text"
+    assert (
+        audit_dataset(load("demo"), [task | {"prompt": asking("a")["messages"][:1]}]).shape
+        == "prompt"
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"Prompt": "hi", "Response": "there"}, "no known shape"),
+        ({"premise": "a", "hypothesis": "b", "label": None}, "“label” is null"),
+        ({"anchor": "a", "positive": [], "negative": ["c"]}, "“positive” is an empty list"),
+        ({"anchor": "a", "positive": "b", "negative": "['c' 'd']"}, "to_csv"),
+        ({"tokens": "['a' 'b']", "ner_tags": "[0 1]"}, "to_csv"),
+        ({"tokens": ["a"], "ner_tags": None}, "“ner_tags” is null"),
+    ],
+)
+def test_a_field_that_is_lacking_or_misread_is_a_bad_row(row, cause):
+    ((number, _, message),) = audit_dataset(load("demo"), [{"text": "fine"}, row]).errors
+    assert number == 2
+    assert cause in message
+
+
+def test_a_placeholder_needs_its_image_and_ids_cannot_hold_one(tmp_path):
+    assert not audit_dataset(load("demo"), [asking("<image>What?")]).ok
+    assert audit_dataset(load("demo"), [asking("In RSS: <image>a</image>")]).ok
+    with pytest.raises(TokvizError, match="cannot hold the images"):
+        audit_dataset(
+            load("demo"),
+            [asking("<image>", images=["a"])],
+            keep=tmp_path / "a.jsonl",
+            keep_as="ids",
+        )

@@ -197,3 +197,40 @@ def test_corpus_prints_no_escapes_from_names(tmp_path, run):
     assert status == 0
     assert "\x1b" not in out + errors
     assert "\\x1b[2J" in out
+
+
+def test_no_file_of_a_folder_goes_unsaid(tmp_path):
+    for name, size in {"part-0": 2, "part-1": 3, "eval": 1, "valid": 4}.items():
+        saved(tmp_path / f"{name}.jsonl", lines(ROWS[:size]))
+    assert len(audit(tmp_path).rows) == 5
+    assert len(audit(tmp_path, split="validation").rows) == 4
+    saved(tmp_path / "train_math.jsonl", lines(ROWS))
+    assert "part-0.jsonl and part-1.jsonl" in said(audit(tmp_path))
+    saved(tmp_path / "data/train_sft-00000-of-00001.jsonl", lines(ROWS[:7]))
+    assert len(audit(tmp_path, split="train_sft").rows) == 7
+    with pytest.raises(TokvizError, match="no subsets"):
+        audit(tmp_path, subset="en")
+
+
+@pytest.mark.parametrize(
+    ("path", "size"), [("./d/train-0.jsonl", 2), ("d/train-*", 2), ("**/*.jsonl", 22), ("d/**", 22)]
+)
+def test_a_cards_paths(hub, path, size):
+    hub.repos["acme/chats", "main"] = {
+        "d/train-0.jsonl": lines(ROWS[:2]),
+        "d/train-old/x.jsonl": lines(ROWS),
+    }
+    hub.cards["acme/chats"] = {"configs": [{"config_name": "default", "data_files": path}]}
+    assert len(audit("acme/chats").rows) == size
+
+
+def test_an_images_bytes_inside_a_message(tmp_path):
+    parts = [{"type": "image", "image": b"PNG", "text": None}, {"type": "text", "text": "What?"}]
+    reply = {"role": "assistant", "content": [{"type": "text", "text": "A cat."}]}
+    file = saved(
+        tmp_path / "a.parquet", parquet([{"messages": [{"role": "user", "content": parts}, reply]}])
+    )
+    for options in {}, {"keep": tmp_path / "b.parquet"}:
+        result = audit(file, **options)
+        assert result.has_media
+        assert not {"bad-row", "media-mismatch"} & {each.code for each in result.findings}

@@ -132,6 +132,8 @@ def _scale(job: dict[str, Any], encoded: str) -> int:
 
 def _as_text(value: object) -> str:
     """Parquet has types that JSON lacks. A template prints them as Python does."""
+    if isinstance(value, bytes):  # an image in a message, for which templates write a placeholder
+        return "(bytes)"
     if not isinstance(value, date | time | timedelta | Decimal | UUID):
         raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
     return str(value)

@@ -3,9 +3,9 @@
 import io
 import json
 import os
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -20,7 +20,13 @@ from tokviz.sources.hub.repository import DEFAULT_ACCESS, Repository, status_of
 from tokviz.wording import listing, quote
 
 _HUB_ID = re.compile(r"(?:https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-]*?)/?")
-_SPLITS = re.compile(r"(?<![a-z])(train|validation|test|dev|eval)(?![a-z])")
+_SHARD = re.compile(r"(?:^|/)(?P<split>\w+)-\d{5}-of-\d{5}")
+_SPLIT_WORDS = {
+    "train": "train|training",
+    "validation": "validation|valid|val|dev",
+    "test": "test|testing|eval|evaluation",
+}
+_WILDCARDS = {r"\*\*/": "(?:.*/)?", r"\*\*": ".*", r"\*": "[^/]*", r"\?": "[^/]"}
 _NOT_DATA = re.compile(r"(^|/)(\.|(dataset_infos?|dataset_dict|state)\.json$|cache-)")
 _REQUEST_BYTES = 2**22
 
@@ -36,6 +42,10 @@ def files_of(
 ) -> Iterator[File]:
     for name in names:
         if os.path.isdir(name):  # noqa: PTH112 (Path raises on a long name)
+            if subset:
+                raise TokvizError(
+                    f"{name} is a folder, which has no subsets. Give the one inside it."
+                )
             yield from (
                 File(each, partial(open_path, each))
                 for each in _in_folder(Path(name), split, notices)
@@ -58,6 +68,8 @@ def _in_folder(folder: Path, split: str | None, notices: list[str]) -> list[str]
         if (index := folder / "dataset_dict.json").exists():  # as save_to_disk writes it
             splits = {each: [each] for each in json.loads(index.read_bytes())["splits"]}
             folder /= _chosen(splits, split, str(folder), notices)[0]
+        elif split and (folder / "state.json").exists():
+            raise TokvizError(f"{folder} holds one dataset, with no splits. Leave the split out.")
         if (state := folder / "state.json").exists():
             return [
                 str(folder / each["filename"])
@@ -66,20 +78,43 @@ def _in_folder(folder: Path, split: str | None, notices: list[str]) -> list[str]
         names = [
             each.relative_to(folder).as_posix() for each in folder.rglob("*") if each.is_file()
         ]
-    return [str(folder / each) for each in _chosen(_by_name(names), split, str(folder), notices)]
+    return [
+        str(folder / each)
+        for each in _chosen(_by_name(names, notices), split, str(folder), notices)
+    ]
 
 
 def _data_files(names: Iterable[str]) -> list[str]:
     return sorted(each for each in names if has_columns(each) and not _NOT_DATA.search(each))
 
 
-def _by_name(names: Iterable[str]) -> dict[str, list[str]]:
-    """As the datasets library tells splits that no card lists."""
+def _split_of(name: str) -> str | None:
+    if (shard := _SHARD.search(name)) and shard["split"] not in ("data", "part", "shard"):
+        return shard["split"]
+    found = (
+        split
+        for split, words in _SPLIT_WORDS.items()
+        if re.search(f"(?<![a-z])({words})(?![a-z])", name.lower())
+    )
+    return next(found, None)
+
+
+def _by_name(names: Iterable[str], notices: list[str]) -> dict[str, list[str]]:
+    """As the datasets library tells splits that no card lists, but no file goes unsaid."""
     splits: dict[str, list[str]] = {}
-    for name in (files := _data_files(names)):
-        if word := _SPLITS.search(name.lower()):
-            splits.setdefault(word[1], []).append(name)
-    return splits or ({"train": files} if files else {})
+    for name in _data_files(names):
+        splits.setdefault(_split_of(name) or "", []).append(name)
+    if (others := splits.pop("", None)) and "train" in splits:
+        notices.append(f"Left out, as no split is in the name: {listing(others)}.")
+    elif others:
+        splits["train"] = others
+    return splits
+
+
+def _matching(pattern: str, files: list[str]) -> list[str]:
+    escaped = re.escape(posixpath.normpath(pattern))
+    own = re.sub("|".join(map(re.escape, _WILDCARDS)), lambda each: _WILDCARDS[each[0]], escaped)
+    return [each for each in files if re.fullmatch(own, each)]
 
 
 def _chosen(
@@ -92,8 +127,12 @@ def _chosen(
         raise TokvizError(
             f"{name} has no split {quote(chosen)}. Choose {listing(map(quote, splits), 12)}."
         )
-    if split is None and len(splits) > 1:
-        notices.append(f"Of the splits of {name}, this is “train”. Give a split for another.")
+    if not splits[chosen]:
+        raise TokvizError(
+            f"No file of {name} is where its card puts {quote(chosen)}. Give the files."
+        )
+    if split is None and list(splits) != ["train"]:
+        notices.append(f"Of the splits of {name} ({listing(splits)}), this is {quote(chosen)}.")
     return splits[chosen]
 
 
@@ -107,7 +146,9 @@ def _on_the_hub(name: str, split: str | None, subset: str | None, notices: list[
         f"The card of {name} cannot be read", "Download its files, and give those."
     ):
         configs = (info.card_data and info.card_data.get("configs")) or []
-        splits = _in_the_card(configs, subset, name, _data_files(sizes)) or _by_name(sizes)
+        splits = _in_the_card(configs, subset, name, _data_files(sizes), notices) or _by_name(
+            sizes, notices
+        )
     repository = Repository(name, info.sha, DEFAULT_ACCESS, "dataset")
     return [
         File(f"{name}/{path}", partial(_remote_file, repository, path, sizes[path]))
@@ -116,7 +157,7 @@ def _on_the_hub(name: str, split: str | None, subset: str | None, notices: list[
 
 
 def _in_the_card(
-    configs: list[Any], subset: str | None, name: str, files: list[str]
+    configs: list[Any], subset: str | None, name: str, files: list[str], notices: list[str]
 ) -> dict[str, list[str]]:
     named = {each["config_name"]: each for each in configs}
     usual = [
@@ -124,24 +165,22 @@ def _in_the_card(
         for key, each in named.items()
         if each.get("default") or key == "default" or len(named) == 1
     ]
-    if not (named or subset):
+    if not named and subset in (None, "default"):
         return {}
     if (chosen := subset or next(iter(usual), None)) not in named:
         raise TokvizError(
             f"Give a subset that {name} has: {listing(map(quote, named), 20) or 'none'}."
         )
-    listed = named[chosen].get("data_files") or f"{named[chosen].get('data_dir', '')}*"
+    listed = named[chosen].get("data_files") or posixpath.join(
+        named[chosen].get("data_dir", ""), "**"
+    )
     splits: dict[str, list[str]] = {}
     for each in listed if isinstance(listed, list) else [listed]:
         split, paths = (each["split"], each["path"]) if isinstance(each, dict) else ("train", each)
         patterns = [paths] if isinstance(paths, str) else paths
-        found = [
-            file
-            for file in files
-            if any(fnmatchcase(file, it.replace("**/", "*")) for it in patterns)
-        ]
+        found = [file for pattern in patterns for file in _matching(pattern, files)]
         splits.setdefault(split, []).extend(found)
-    return splits if "data_files" in named[chosen] else _by_name(splits["train"])
+    return splits if "data_files" in named[chosen] else _by_name(splits["train"], notices)
 
 
 def _not_fetched(name: str, error: Exception) -> TokvizError:

@@ -42,8 +42,9 @@ def _is_bytes(leaf: Any) -> bool:
 def _paths(column: str, leaves: list[Any]) -> list[str]:
     """An image is its bytes and its path, and the path is enough to count it."""
     own = [each for each in leaves if each.path == column or each.path.startswith(f"{column}.")]
-    light = [each.path for each in own if not _is_bytes(each)]
-    return light if 0 < len(light) < len(own) else [column]
+    paths = [each.path for each in own]
+    heavy = {f"{each.removesuffix('.path')}.bytes" for each in paths if each.endswith(".path")}
+    return [each for each in paths if each not in heavy] if heavy & set(paths) else [column]
 
 
 def arrow_rows(file: BinaryIO, name: str, wanted: Wanted | None) -> Iterator[dict[str, Any]]:

@@ -62,6 +62,11 @@ def as_ids(row: "AuditRow") -> Cells:
             f"The shape of {row.where} is {row.shape}, which cannot be kept as IDs. Keep the rows "
             "as messages, or as they are."
         )
+    if row.media:
+        raise TokvizError(
+            f"IDs cannot hold the images, videos or sounds of {row.where}. Keep the rows as "
+            "messages, or as they are."
+        )
     ((_, result, mask),) = row.sequences
     ids = result.ids[: result.tokenizer.max_length]
     labels = [each if is_on else IGNORED_ID for each, is_on in zip(ids, mask or [], strict=False)]

@@ -1,5 +1,6 @@
 """The rows of taggers, classifiers, question answering and embedding models."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -30,6 +31,8 @@ PAIRS = (
 ANCHORS, POSITIVES = ("anchor", "query", "question"), ("positive", "pos")
 NEGATIVES = ("negative", "neg", *(f"negative_{number}" for number in range(1, 33)))
 NAMES = {*WORDS, *TAGS, *LABELS, *ANCHORS, *POSITIVES, *NEGATIVES, "context", *sum(PAIRS, ())}
+
+PRINTED_LIST = re.compile(r"\['.*['\"]\]\Z", re.DOTALL)
 
 _MOST_TEXTS = 100
 
@@ -87,6 +90,13 @@ def pair_in(row: Cells) -> tuple[str, str] | None:
     return next((each for each in PAIRS if row.keys() >= set(each)), None)
 
 
+def printed_list(key: str) -> TokvizError:
+    return TokvizError(
+        f"{quote(key)} holds a list as Python prints it, which is what to_csv writes. A trainer "
+        "reads that as one string. Save the data with to_json or to_parquet."
+    )
+
+
 def _text(row: Cells, key: str) -> str:
     if not isinstance(text := row[key], str):
         raise TokvizError(f"{quote(key)} is of the type {type(text).__name__}. Give a string.")
@@ -114,6 +124,10 @@ def apart(row: Cells) -> dict[str, Input]:
     texts: Cells = {}
     for key in (each for each in keys or () if each and each in row):
         is_list = isinstance(row[key], list)
+        if key in (*POSITIVES, *NEGATIVES) and not is_list and PRINTED_LIST.match(str(row[key])):
+            raise printed_list(key)
+        if row[key] == [] and key not in NEGATIVES:
+            raise TokvizError(f"{quote(key)} is an empty list. Give at least one text.")
         texts |= (
             {f"{key}[{at}]": each for at, each in enumerate(row[key])}
             if is_list

@@ -41,7 +41,8 @@ def media_in(row: Any, messages: list[Message], tokenizer: Tokenizer) -> Media |
             for match in PLACEHOLDER.finditer(text):
                 medium = match[1].lower().replace("img", "image")
                 # In a text about HTML, <video> and <img> are only words.
-                is_meant = medium in given and match[1] != "img"
+                is_lone_image = match[0] == "<image>" and "</image>" not in text
+                is_meant = is_lone_image or (medium in given and match[1] != "img")
                 places[medium] += is_meant or tokenizer.is_one_token(match[0])
     if not (given.total() or places.total() or embedded):
         return None

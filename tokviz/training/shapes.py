@@ -58,6 +58,7 @@ _SHOULD_BE = {
     **dict.fromkeys(("text", "instruction", "output"), "a string"),
     **dict.fromkeys(_MESSAGES, "a list of messages"),
     "input_ids": "a list of IDs",
+    **dict.fromkeys(("tokens", "ner_tags"), "a list, with an item for each word"),
 }
 _MAY_BE_JSON = (
     *_MESSAGES,
@@ -269,21 +270,28 @@ SHAPES = (
     ),
     Shape(
         "question-answering",
-        lambda row: {"question", "context"} <= row.keys() and not row.keys() & {"text", "prompt"},
+        lambda row: {"question", "context"} <= row.keys() and not _is_written_out(row),
         lambda row: encoders.together(row, "question", "context"),
         ("question", "context"),
     ),
     Shape(
         "classification",
-        lambda row: (encoders.pair_in(row) or "sentence" in row) and row.keys() & encoders.LABELS,
+        lambda row: (
+            (encoders.pair_in(row) or "sentence" in row)
+            and row.keys() & encoders.LABELS
+            and not _is_written_out(row)
+        ),
         lambda row: encoders.together(row, *encoders.pair_in(row) or ["sentence"]),
         (*encoders.LABELS, "sentence", *sum(encoders.PAIRS, ())),
     ),
     EMBEDDING := Shape(
         "embedding",
         lambda row: (
-            encoders.pair_in(row)
-            or (row.keys() & encoders.ANCHORS and row.keys() & encoders.POSITIVES)
+            not _is_written_out(row)
+            and (
+                encoders.pair_in(row)
+                or (row.keys() & encoders.ANCHORS and row.keys() & encoders.POSITIVES)
+            )
         ),
         encoders.apart,
         tuple(encoders.NAMES - {*encoders.WORDS, *encoders.TAGS, "context"} | {*encoders.LABELS}),
@@ -312,13 +320,19 @@ _NEEDED = (
     ("instruction", "output"),
     ("anchor", "positive"),
     ("question", "context"),
+    ("tokens", "ner_tags"),
     *encoders.PAIRS[1:4],
     *((key,) for key in (*_MESSAGES, "text", "input_ids")),
 )
 
 
+def _is_written_out(row: Cells) -> bool:
+    """Whether a task's columns were made into a text or a prompt, which is then what is trained."""
+    return "prompt" in row or ("text" in row and "text_pair" not in row)
+
+
 def _has_another_answer(row: Cells) -> bool:
-    return any(isinstance(row.get(key), str) for key in _OTHER_ANSWERS)
+    return any(isinstance(row[key], str) for key in row if str(key).lower() in _OTHER_ANSWERS)
 
 
 def _is_verdict(label: object) -> bool:
@@ -336,12 +350,9 @@ def as_cells(row: Any) -> Cells:
     is_plain = isinstance(prompt := cells.get("prompt"), str) and not prompt.startswith(("[", "{"))
     for key in (cells.keys() & _MAY_BE_JSON) - ({"completion", *PAIR} if is_plain else set()):
         if isinstance(cells[key], str) and cells[key].startswith(("[", "{")):
-            if _PRINTED_MESSAGES.match(cells[key]):
-                raise TokvizError(
-                    f"{quote(key)} holds messages as Python prints them, which is what to_csv "
-                    "writes. A trainer reads that as one string. Save the data with to_json or "
-                    "to_parquet."
-                )
+            has_words = key in encoders.WORDS and cells.keys() & encoders.TAGS
+            if (encoders.PRINTED_LIST if has_words else _PRINTED_MESSAGES).match(cells[key]):
+                raise encoders.printed_list(key)
             with suppress(ValueError, RecursionError):
                 value = json.loads(cells[key])
                 is_answer = key in ("prompt", "completion", "chosen", "rejected")
@@ -365,10 +376,20 @@ def checked_shape(cells: Cells, given: Any, *, is_for_embedding: bool = False) -
             each for each in _NEEDED if each[-1] in keys or each[0] in cells.keys() - {"prompt"}
         )
         for needed in sorted(meant, key=lambda each: not cells.keys() & each):
+            if shape and needed[1:] and needed[0] in encoders.NAMES:
+                continue  # a question beside a prompt is only where the prompt came from
             if lacking := [key for key in needed if key not in cells]:
                 raise _wrong_field(lacking[0], "null or missing")
     if shape is None:
         raise unknown_shape(list(map(str, cells)), "The row")
+    has_null_label = isinstance(given, dict) and given.keys() & encoders.LABELS - cells.keys()
+    if (
+        shape is EMBEDDING
+        and encoders.pair_in(cells)
+        and has_null_label
+        and not cells.keys() & encoders.LABELS
+    ):
+        raise TokvizError(f"{quote(min(has_null_label))} is null. Give the pair its label.")
     is_pair = shape.name == "classification" and encoders.pair_in(cells)
     return EMBEDDING if is_for_embedding and is_pair else shape
 

@@ -16,7 +16,7 @@ from tokviz.ui.server import configuration, large_inputs
 
 def offer(job: Job, audit: Audit) -> None:
     forms = {"As they are": None, "As TRL's messages": "messages", "As IDs and labels": "ids"}
-    if audit.shapes.keys() & WITHOUT_IDS:
+    if audit.shapes.keys() & WITHOUT_IDS or audit.has_media:
         del forms["As IDs and labels"]
     # JSON cannot hold all that Parquet can, such as an image.
     is_parquet = any(each.name.lower().endswith((".parquet", ".arrow")) for each in job.files)
