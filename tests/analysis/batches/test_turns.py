@@ -50,6 +50,20 @@ def masked(tokenizer, messages=TALK, **options):
     return row["input_ids"], row["assistant_masks"]
 
 
+def for_deepseek(template):
+    """Its templates drop a call that has content, even "", and write no stop after a lone one.
+
+    Some need the arguments as text.
+    """
+    function = {"name": "tide", "arguments": {} if "must be a dict" in template else "{}"}
+    call = {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [{"type": "function", "function": function}] * 2,
+    }
+    return [TALK[0], call, {"role": "tool", "content": "12:02"}, TALK[1]]
+
+
 def check(tokenizer, ids, mask, **more):
     labels = [each if on else -100 for each, on in zip(ids, mask, strict=True)]
     return check_batch(tokenizer, {"input_ids": ids, "labels": labels, **more})
@@ -97,11 +111,7 @@ def test_trls_training_templates_are_healthy_and_their_inverse_is_not():
         ids, mask = masked(tokenizer, in_parts if takes_parts else TALK)
         rows = [(ids, mask)]
         if "tool_calls" in template:
-            # DeepSeek's templates drop a call unless its content is None.
-            no_text = None if name.startswith("deepseek") else ""
-            messages = [
-                each | {"content": each.get("content") or no_text} for each in call.messages
-            ]
+            messages = for_deepseek(template) if name.startswith("deepseek") else call.messages
             rows.append(masked(tokenizer, messages, tools=call.tools))
         found = [
             each
