@@ -3,7 +3,9 @@
 Each name is imported on first use, so `import tokviz` is quick and loads no large library.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -68,3 +70,13 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return [*globals(), *__all__]
+
+
+class _PickledByName(ModuleType):
+    """Outside site-packages, `datasets.map` would pickle the package with all its live state."""
+
+    def __reduce__(self) -> tuple[object, tuple[str]]:
+        return import_module, (self.__name__,)
+
+
+sys.modules[__name__].__class__ = _PickledByName

@@ -13,12 +13,13 @@ datasets = pytest.importorskip("datasets")
 ROWS = [{"messages": turns(f"Why {number}", "So")} for number in range(6)]
 
 
-def test_the_example_in_the_docs_after_a_render_in_the_parent():
+def test_the_example_in_the_docs_after_a_render_in_the_parent(caplog):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/datasets.md").read_text(), re.DOTALL)
     tokviz.render_chat(load("demo"), ROWS[0]["messages"])
     exec(code, names := {})
     own = tokviz.render_chat(load("demo"), names["messages"])
     assert list(names["data"]["input_ids"]) == [own.ids] * 4
+    assert "couldn't be hashed" not in caplog.text
 
 
 def test_what_it_saves(tmp_path):
