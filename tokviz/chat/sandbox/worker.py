@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
+from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
 
@@ -116,9 +117,17 @@ def _die_after(processor_seconds: int) -> None:
         signal.setitimer(signal.ITIMER_VIRTUAL, processor_seconds)
 
 
-def main() -> None:
-    # Where PyTorch is installed, transformers would take seconds to import it.
+def _import_only_what_templates_need() -> None:
+    """transformers' packages index every model, and import PyTorch where it is installed."""
     sys.modules["torch"] = None  # type: ignore[assignment]
+    for package in ("transformers", "transformers.utils"):
+        spec = find_spec(package)
+        assert spec
+        sys.modules[package] = module_from_spec(spec)
+
+
+def main() -> None:
+    _import_only_what_templates_need()
     Template("", {}).run([])  # warm up
     gc.freeze()  # or each full collection walks transformers again
     _limit_memory(_NO_LIMIT)  # this notes the size at rest
