@@ -55,6 +55,13 @@ def _needs_a_browser(item):
     return item.path.parent.name == "browser"
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _what_earlier_files_keep_is_not_walked_again():
+    """The app collects garbage on each load."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     """A Hub on loopback, with an empty download cache."""

@@ -56,7 +56,8 @@ class MockHub(ThreadingHTTPServer):
 
 
 def _commit(files):
-    return hashlib.sha1(repr(files).encode()).hexdigest()
+    """Bytes remember their hash, so large files are not read again for each request."""
+    return hashlib.sha1(str(hash(frozenset(files.items()))).encode()).hexdigest()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -12,7 +12,8 @@ def browser():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
     # Pages live for seconds, so V8's optimizing compilers cost more than they save.
     flags = "--disable-gpu", "--js-flags=--no-opt --no-maglev --min-semi-space-size=64"
-    with driver.chromium(*flags) as browser:
+    # With no GPU, the animations of a page that loads take a fifth of its time.
+    with driver.chromium(*flags, reduced_motion="reduce") as browser:
         yield browser
 
 
@@ -54,7 +55,7 @@ def visit(browser, request):
     ):
         url = url or request.getfixturevalue("server")
         if stranger:
-            page = browser.browser.new_page()
+            page = browser.browser.new_page(reduced_motion="reduce")
         elif own_tab or on_frame:
             page = browser.new_page()
         else:

@@ -14,9 +14,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import ROOT
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-)
+_LIGHTEST_FIRST = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
+CHROMIUM = next(filter(None, map(shutil.which, _LIGHTEST_FIRST)), None)
 LAPTOP = {"width": 1366, "height": 768}
 _SERVER = "tests.browser.slow_runs" if "TOKVIZ_TEST_STALL" in os.environ else "streamlit"
 STREAMLIT = [sys.executable, "-m", _SERVER, "run"]
@@ -47,7 +46,7 @@ def serve(command=(*STREAMLIT, "Home.py"), cwd=ROOT, port=0, **environment):
 
 
 @contextmanager
-def chromium(*flags):
+def chromium(*flags, **options):
     """A context with a profile on disk, whose cache of compiled scripts shortens a page's start."""
     quiet = ["--disable-background-networking", "--disable-component-update"]
     with (
@@ -58,36 +57,35 @@ def chromium(*flags):
             executable_path=CHROMIUM,
             args=[*quiet, *flags],
             viewport=LAPTOP,
-            permissions=["clipboard-read"],
+            permissions=["clipboard-read", "clipboard-write"],
+            **options,
         ) as context,
     ):
         yield context
 
 
-def _finished_runs(page):
-    return page.locator("[data-finished-runs]")
+# Each poll of an `expect` that fails describes the whole page, which takes as long as a run.
+_SETTLED = """before => {
+  const { typing, finishedRuns = before } = document.body?.dataset ?? {};
+  const isIdle = document.querySelector('[data-testid=stApp][data-test-script-state=notRunning]');
+  return typing === undefined && isIdle && finishedRuns !== before && finishedRuns;
+}"""
 
 
-def settle(page):
+def settle(page, after_run=None):
     """Wait for the end of a run that has visibly begun. To wait for a new one, use `rerun`.
 
     Until then the page may hold an element twice: from this run, and from the one before.
     """
-    expect(page.locator("body[data-typing]")).to_have_count(0)
-    expect(_finished_runs(page)).to_be_attached()
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    return page.wait_for_function(_SETTLED, arg=after_run, polling=25, timeout=60_000).json_value()
 
 
 @contextmanager
 def rerun(page):
     """Wait for the run that the block causes."""
-    settle(page)
-    before = _finished_runs(page).get_attribute("data-finished-runs")
+    before = settle(page)
     yield
-    expect(_finished_runs(page)).to_have_attribute(
-        "data-finished-runs", re.compile(rf"^(?!{before}$)")
-    )
-    settle(page)
+    settle(page, after_run=before)
 
 
 def choose(page, name, role="radio"):
@@ -161,12 +159,12 @@ def expect_figure(page, label, value):
 
 
 def expect_alert(page, text):
-    expect(page.get_by_test_id("stAlert").filter(has_text=text).first).to_be_visible()
+    page.get_by_test_id("stAlert").filter(has_text=text).first.wait_for()
     settle(page)
 
 
 def expect_text(page, text, exact=False):
     matches = page.get_by_text(text, exact=exact)
-    expect(matches.first).to_be_visible(timeout=60_000)  # a tokenizer may have to load
+    matches.first.wait_for(timeout=60_000)  # a tokenizer may have to load
     settle(page)
     expect(matches).to_be_visible()  # and only once

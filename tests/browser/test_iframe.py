@@ -17,7 +17,7 @@ def test_an_upload_in_a_frame_of_another_site(browser, tmp_path, settings):
     with (
         serve(**settings) as app,
         ThreadingHTTPServer(("127.0.0.1", 0), handler) as host,
-        browser.browser.new_context() as context,
+        browser.browser.new_context(reduced_motion="reduce") as context,
     ):
         threading.Thread(target=host.serve_forever, daemon=True).start()
         (tmp_path / "index.html").write_text(
@@ -36,5 +36,5 @@ def test_an_upload_in_a_frame_of_another_site(browser, tmp_path, settings):
             upload(frame, "a.txt", b"Hello")
         assert response.value.ok == bool(settings)
         if settings:
-            expect_count(frame, 1)
+            expect_count(page.frames[1], 1)
         host.shutdown()

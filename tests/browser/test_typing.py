@@ -74,7 +74,7 @@ def test_a_host_that_runs_home_as_a_plain_script(visit, tmp_path):
     assert asked == []
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")  # at each new address, the browser's cache is empty
 def slow(server):
     with delayed(server) as url:
         yield url
