@@ -12,7 +12,7 @@ from tokviz.findings import Fault, Place, RuleSet
 from tokviz.wording import listing, quote
 
 if TYPE_CHECKING:
-    from tokviz.chat.render import Chat
+    from tokviz.chat.render import Chat, Prompt
 
 RULES: RuleSet["Chat"] = RuleSet(
     "What a conversation holds", "These come with the rules for conversations."
@@ -32,7 +32,7 @@ _CALL = re.compile(r"[{(<]|```|Action")
 _MAY_BE_NULL = ("default", "const", "enum", "examples")
 
 
-def _calls(chat: "Chat") -> Iterator[tuple[int, Any, Any]]:
+def _calls(chat: "Prompt") -> Iterator[tuple[int, Any, Any]]:
     """The message, the name and the arguments of each tool call."""
     for index, message in enumerate(chat.messages):
         for call in message.get("tool_calls") or []:
@@ -60,6 +60,10 @@ def _escaped(text: str) -> set[str]:
     fix="Give the arguments as an object, with `json.loads`. Remove the filter that escapes.",
 )
 def escaped_twice(chat: "Chat") -> Iterator[Fault]:
+    return double_escapes(chat)
+
+
+def double_escapes(chat: "Prompt") -> Iterator[Fault]:
     yield from _escaped_as_html(chat)
     if "\\" not in chat.text:
         return
@@ -92,7 +96,7 @@ def escaped_twice(chat: "Chat") -> Iterator[Fault]:
             yield in_message(chat, field.message, message, (start, end), is_note=True)
 
 
-def _escaped_as_html(chat: "Chat") -> Iterator[Fault]:
+def _escaped_as_html(chat: "Prompt") -> Iterator[Fault]:
     entities = {match[0]: match.span() for match in _HTML_ENTITY.finditer(chat.text)}
     given = chat.template + repr(chat.request.conversation) if entities else ""
     if added := [entity for entity in entities if entity not in given]:

@@ -59,14 +59,12 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chat(Drawable):
+class Prompt:
+    """A conversation as a template writes it, before it is tokenized."""
+
     tokenizer: Tokenizer
     request: Request
     layout: Layout
-    ids: list[int]
-    offsets: ReadOnlyOffsets
-    sanitized: Tokenization | None = None
-    """Its tokens, if a special token in a message was made plain text."""
 
     @property
     def template(self) -> str:
@@ -80,6 +78,14 @@ class Chat(Drawable):
     @property
     def text(self) -> str:
         return self.layout.text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Chat(Prompt, Drawable):
+    ids: list[int]
+    offsets: ReadOnlyOffsets
+    sanitized: Tokenization | None = None
+    """Its tokens, if a special token in a message was made plain text."""
 
     @property
     def mask_source(self) -> Literal["template", "derived", "unavailable"]:

@@ -22,7 +22,7 @@ from tokviz.inputs.conversations import VARIABLE_KEYS
 from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
-    from tokviz.chat.render import Chat
+    from tokviz.chat.render import Chat, Prompt
 
 RULES: RuleSet["Chat"] = RuleSet(
     "Conversations", "These come from the Chat templates page, `render_chat` and `tokviz chat`."
@@ -39,13 +39,13 @@ _INSTEAD = {
 
 
 def in_message(
-    chat: "Chat", index: int, message: str, span: Span | None = None, *, is_note: bool = False
+    chat: "Prompt", index: int, message: str, span: Span | None = None, *, is_note: bool = False
 ) -> Fault:
     where = f"message {index + 1} ({chat.messages[index]['role']})"
     return Fault(message, where, Place(span, message=index + 1), is_note)
 
 
-def known_spans(chat: "Chat") -> list[FieldSpan]:
+def known_spans(chat: "Prompt") -> list[FieldSpan]:
     if chat.layout.spans is None:
         raise NotChecked(
             "What the template does with each text: it rewrites them too much to tell."

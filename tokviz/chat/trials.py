@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tokviz.chat import pool
-from tokviz.chat.render import Chat, Request, job_for, render, tokenized
+from tokviz.chat.render import Chat, Prompt, Request, job_for, render, tokenized
 from tokviz.chat.sandbox.layout import Refusal
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
@@ -19,7 +19,8 @@ _EXCHANGE = [
     {"role": "assistant", "content": "At six."},
 ]
 # What a template's filters would change: capitals, quotes, HTML, white space, scripts and length.
-_AWKWARD = 'is "Où" <b> & it\'s  6,\n\n\t船 🦀 a\\b\r\n' + " and so on" * 300
+_FILLER = " and so on" * 300
+_AWKWARD = 'is "Où" <b> & it\'s  6,\n\n\t船 🦀 a\\b\r\n' + _FILLER
 TAG = re.compile(r"(Text|More)\d")
 """Each text starts with one of its own, by which it is found in a prompt."""
 _CALL = {"name": "get_tide", "arguments": {"port": 'Text0 "Abbs" & <Où>'}}
@@ -81,7 +82,7 @@ _FORMS: dict[str, Callable[[Message], Message]] = {
 class Trial(NamedTuple):
     conversation: str
     form: str
-    result: Chat | Refusal
+    result: Prompt | Refusal
 
 
 def _template(tokenizer: Tokenizer) -> str | None:
@@ -108,26 +109,36 @@ def trials(
                 shaped_one = replace(plain, messages=list(map(shaped, plain.messages)))
                 requests[name, form] = Request(shaped_one, template, _ROLES[name].endswith("user"))
     answers = pool.lay_out([job_for(tokenizer, each) for each in requests.values()])
-    results = tokenized(tokenizer, list(requests.values()), answers)
-    return [Trial(*names, result) for names, result in zip(requests, results, strict=True)]
+    return [
+        Trial(*names, answer if isinstance(answer, Refusal) else Prompt(tokenizer, request, answer))
+        for (names, request), answer in zip(requests.items(), answers, strict=True)
+    ]
+
+
+def added_ids_in(prompt: Prompt) -> list[int]:
+    """Of a trial's prompt. Its filler has none, and would take most of the time of a check."""
+    backend = prompt.tokenizer.backend
+    (ids,) = backend.encode([prompt.text.replace(_FILLER, "")])
+    return sorted(backend.added.keys() & ids)
 
 
 def rendered(tokenizer: Tokenizer) -> list[Chat]:
     """Each conversation that the template takes, in the first form whose texts it shows."""
-    chats: dict[str, Chat] = {}
-    for name, _, chat in trials(tokenizer, is_short=True):
-        if isinstance(chat, Chat) and chat.layout.spans:
-            chats.setdefault(name, chat)
-    if TOOL_USE not in chats:  # DeepSeek's takes arguments as a string, but no null content
+    shown: dict[str, Prompt] = {}
+    for name, _, prompt in trials(tokenizer, is_short=True):
+        if isinstance(prompt, Prompt) and prompt.layout.spans:
+            shown.setdefault(name, prompt)
+    found = shown.values()
+    chats = tokenized(tokenizer, [each.request for each in found], [each.layout for each in found])
+    if TOOL_USE not in shown:  # DeepSeek's takes arguments as a string, but no null content
         plain = conversation(TOOL_USE, is_short=True)
         messages = [
             _as_openai_sends_it(each) | {"content": each["content"]} for each in plain.messages
         ]
         with suppress(TokvizError):
-            chats[TOOL_USE] = render(
-                tokenizer, Request(replace(plain, messages=messages), _template(tokenizer))
-            )
-    return [each for each in chats.values() if each.layout.spans]
+            request = Request(replace(plain, messages=messages), _template(tokenizer))
+            chats.append(render(tokenizer, request))
+    return [each for each in chats if isinstance(each, Chat) and each.layout.spans]
 
 
 def plain_exchange(tokenizer: Tokenizer, template: str | None = None) -> Chat:
@@ -151,4 +162,4 @@ def exchange(tokenizer: Tokenizer) -> Chat | None:
 
 def prompts(tried: list[Trial]) -> list[str | None]:
     """None stands for a refusal."""
-    return [each.result.text if isinstance(each.result, Chat) else None for each in tried]
+    return [each.result.text if isinstance(each.result, Prompt) else None for each in tried]

@@ -11,6 +11,7 @@ BYTE_OF_LETTER = {chr(byte): byte for byte in _PRINTABLE} | {
 }
 """Byte-level vocabularies write each byte as one printable letter: `Ġ` is a space."""
 
+_BYTE_LETTERS = frozenset(BYTE_OF_LETTER)
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 
 
@@ -33,7 +34,7 @@ class Spelling:
         return self._letters(piece)
 
     def _letters(self, piece: str) -> bytes:
-        if self.byte_level and all(letter in BYTE_OF_LETTER for letter in piece):
+        if self.byte_level and _BYTE_LETTERS.issuperset(piece):
             return bytes(map(BYTE_OF_LETTER.__getitem__, piece))
         return (piece.replace(self.space, " ") if self.space else piece).encode()
 

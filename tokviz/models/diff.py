@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import filterfalse
+from itertools import chain, count, filterfalse
 from typing import Any, NamedTuple
 
 from tokviz.analysis.compare.comparison import Comparison
@@ -74,9 +74,10 @@ class TokenizerDiff(Checked):
             added = {token.content for each in (a, b) for token in each.backend.added.values()}
             new = [token for token, *_ in self.changes.added if token in added]
             is_new = re.compile("|".join(map(re.escape, new)) or "(?!)", re.IGNORECASE).search
-            from_tokens = list(filterfalse(is_new, from_tokens))
-        texts = [*self.own_texts, *probes_for(a, b), *from_tokens]
-        return Attempt(a, b, first_difference(a, b, texts), len(texts), parts)
+            from_tokens = filterfalse(is_new, from_tokens)
+        texts, tried = chain(self.own_texts, probes_for(a, b), from_tokens), count()
+        difference = first_difference(a, b, (text for text, _ in zip(texts, tried, strict=False)))
+        return Attempt(a, b, difference, next(tried), parts)
 
     @property
     def compared(self) -> tuple[Tokenizer, Tokenizer]:

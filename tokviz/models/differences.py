@@ -23,7 +23,7 @@ PROBES = (
     "🙂 👍🏽 👩‍👩‍👧 ❤️ !!! ... $5 a@b.c https://x.y/z?q=1",
     "long" * 40,
 )
-_BATCH_CHARACTERS = 100_000
+_BATCH_CHARACTERS = 20_000
 _LONGEST_SHRUNK = 200
 _MOST_TRIES = 2_000
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tokviz.chat.render import Chat
-from tokviz.chat.trials import PLAIN, SEVERAL_TURNS
+from tokviz.chat.render import Prompt
+from tokviz.chat.trials import PLAIN, SEVERAL_TURNS, added_ids_in
 from tokviz.errors import TokvizError
 from tokviz.findings import NotChecked
 from tokviz.models.model import Model
@@ -41,9 +41,12 @@ def _in_prompts(model: Model) -> Iterator[Use]:
     if not tokenizer.chat_templates:
         yield from (Use(each, False) for each in tokenizer.prefix_ids if model.generates)
         return
-    for name, _, chat in model.trials:
-        if isinstance(chat, Chat):
-            markers = sorted(set(chat.ids).intersection(tokenizer.backend.added))
+    for name, _, prompt in model.trials:
+        if isinstance(prompt, Prompt):
+            try:
+                markers = added_ids_in(prompt)
+            except TokvizError as error:
+                raise NotChecked(f"The template's prompts: {error}") from error
             is_certain = name in (PLAIN, SEVERAL_TURNS)
             yield from (
                 Use(each, False, is_certain)

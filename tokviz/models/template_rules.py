@@ -163,8 +163,8 @@ def message_dropped(model: Model) -> Iterator[Fault]:
 
 @RULES.reuse(content_rules.escaped_twice, only_if=_has_template, note_if="")
 def escaped_twice(model: Model) -> Iterator[Fault]:
-    chats = (each.chat for each in model.deliveries if each.is_usual)
-    faults = (fault for chat in chats for fault in content_rules.escaped_twice.check(chat))
+    prompts = (each.prompt for each in model.deliveries if each.is_usual)
+    faults = (fault for prompt in prompts for fault in content_rules.double_escapes(prompt))
     if fault := next(faults, None):
         yield _in_template(model, fault.message)
 

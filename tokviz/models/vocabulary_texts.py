@@ -2,9 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import product
+from collections.abc import Iterable, Iterator
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 from tokviz.core.backends.rust import RustBackend, steps_of
@@ -15,12 +14,14 @@ _MOST_NEIGHBOURS = 4
 # A byte-level token may begin or end inside a character. These bytes complete one.
 _LEADS = (b"", b"\xc3", b"\xe4", b"\xf1")
 _TAILS = (b"", b"\x80", b"\x80\x80", b"\xa0\x80", b"\x90\x80\x80", b"\x80\x80\x80")
+_COMPLETIONS = list(product(_LEADS, _TAILS))
 
 
 class ModelChanges(NamedTuple):
     parts: list[str]
     """Those that differ, such as "merges" or "normalizers"."""
-    texts: list[str]
+    texts: Iterable[str]
+    """Made as they are needed, since the first few often show a difference."""
 
 
 def model_changes(a: Tokenizer, b: Tokenizer) -> ModelChanges:
@@ -41,8 +42,16 @@ def model_changes(a: Tokenizer, b: Tokenizer) -> ModelChanges:
             parts.append("options")
     suspects = [_as_text(a.backend.piece_bytes(piece)) for piece in pieces]
     # Inside a longer word too, since a model may take a whole word without merging it.
-    texts = [*suspects, *(f"{text}q" for text in suspects), *_token_texts(a), *_token_texts(b)]
-    return ModelChanges(parts, list(dict.fromkeys(texts)))
+    texts = chain(suspects, (f"{text}q" for text in suspects), _token_texts(a), _token_texts(b))
+    return ModelChanges(parts, _distinct(texts))
+
+
+def _distinct(texts: Iterable[str]) -> Iterator[str]:
+    seen = set()
+    for text in texts:
+        if text not in seen:
+            seen.add(text)
+            yield text
 
 
 def _stages(backend: RustBackend) -> dict[str, object]:
@@ -57,6 +66,8 @@ def _stages(backend: RustBackend) -> dict[str, object]:
 
 def _merged_pieces(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
     """What the merges make that only one has, and where two that changed places compete."""
+    if ours.get("merges") == theirs.get("merges"):
+        return []
     in_a, in_b = (dict.fromkeys(map(tuple, each.get("merges", []))) for each in (ours, theirs))
     one_sided = [pair for pair in in_a | in_b if pair not in in_a or pair not in in_b]
     orders = [[pair for pair in each if pair in in_a and pair in in_b] for each in (in_a, in_b)]
@@ -88,7 +99,9 @@ def _token_texts(tokenizer: Tokenizer) -> Iterator[str]:
 
 
 def _as_text(data: bytes) -> str:
-    for lead, tail in product(_LEADS, _TAILS):
-        with suppress(UnicodeDecodeError):
+    for lead, tail in _COMPLETIONS:
+        try:
             return (lead + data + tail).decode()
+        except UnicodeDecodeError:
+            continue
     return data.decode(errors="ignore")
