@@ -2,10 +2,13 @@
 
 import copy
 import tempfile
+import uuid
+from unittest import mock
 
 import pytest
 
 from tests.support import SMOL, reference
+from tokviz.core.backends.rust import private_view
 
 torch, trl, peft, datasets = map(pytest.importorskip, ["torch", "trl", "peft", "datasets"])
 transformers = pytest.importorskip("transformers")
@@ -45,7 +48,11 @@ def talks(count=24):
 
 
 def own_tokenizer(name=SMOL, template=CHATML):
-    tokenizer = copy.deepcopy(reference(name))
+    """It shares only the vocabulary and the merges, which nothing changes."""
+    given = reference(name)
+    shared = {id(each): each for each in map(vars(given).get, ["_vocab", "_merges"])}
+    shared[id(given.backend_tokenizer)] = private_view(given.backend_tokenizer)
+    tokenizer = copy.deepcopy(given, shared)
     tokenizer.chat_template = template or tokenizer.chat_template
     return tokenizer
 
@@ -60,6 +67,8 @@ def tiny_model(tokenizer, **settings):
     return transformers.LlamaForCausalLM(config)
 
 
+# For the key of a cache that rows in memory never use, each `map` would pickle the tokenizer.
+@mock.patch("datasets.arrow_dataset.update_fingerprint", lambda *_: uuid.uuid4().hex)
 def trainer(kind, rows, tokenizer=None, model=None, given=None, **settings):
     """`kind` is such as SFT. `given` goes to the trainer, and `settings` to its config."""
     tokenizer = tokenizer or own_tokenizer()
