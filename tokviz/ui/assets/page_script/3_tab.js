@@ -34,6 +34,7 @@ class Tab {
   touched = new Set(); // the widgets that were used while a restore was under way
   revision = null; // the one that no run has carried yet
   isRestoring = false;
+  isRestoreLanding = false; // a text that an interrupted restore has set may still reach its box
 
   constructor(onChange) {
     this.onChange = onChange;
@@ -121,6 +122,7 @@ class Tab {
     }
     if (this.revision && run.revision !== this.revision) return;
     if (this.isRestoring) this.dropWhatTheRunHas(run);
+    this.isRestoreLanding ||= this.isRestoring;
     Object.assign(this, { run, revision: null, isRestoring: false, touched: new Set() });
     this.guarding ??= setInterval(() => this.guard(), GUARD_MS);
     this.guard();
@@ -148,6 +150,8 @@ class Tab {
         const isUnseen = !edit.isSent && checksum(text) !== this.run.checksums[key];
         if (edit.page !== location.pathname && (edit.isGuarded || isUnseen)) edit.isGuarded = true;
         else if (isNewRun) this.edits.delete(key);
+      } else if (edit.isGuarded && this.isRestoreLanding) {
+        continue;
       } else if (box.value === text ? checksum(text) === this.run.checksums[key] : !edit.isGuarded) {
         this.edits.delete(key);
         // The run may have had it from the restore, while the widget still holds an older text.
@@ -159,6 +163,7 @@ class Tab {
 
   /** Once nothing is under way, each box and the run must agree. An edit outranks the run. */
   settle() {
+    this.isRestoreLanding = false;
     this.review();
     if (!isIdle() || this.revision || this.isTyping) return;
     for (const box of document.querySelectorAll(`textarea:is(${BOXES})`)) {
