@@ -62,6 +62,13 @@ def _what_earlier_files_keep_is_not_walked_again():
     gc.freeze()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _the_browser_goes_first(request):
+    """Its tests run one after another, so a run cannot be shorter than they are."""
+    if sys.platform != "win32" and not _needs_a_browser(request):
+        os.nice(max(10 - os.nice(0), 0))
+
+
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     """A Hub on loopback, with an empty download cache."""
