@@ -67,8 +67,12 @@ def tiny_model(tokenizer, **settings):
     return transformers.LlamaForCausalLM(config)
 
 
-# For the key of a cache that rows in memory never use, each `map` would pickle the tokenizer.
-@mock.patch("datasets.arrow_dataset.update_fingerprint", lambda *_: uuid.uuid4().hex)
+def _any_fingerprint(*_):
+    """For the key of a cache that rows in memory never use, `map` would pickle the tokenizer."""
+    return uuid.uuid4().hex
+
+
+@mock.patch("datasets.arrow_dataset.update_fingerprint", _any_fingerprint)
 def trainer(kind, rows, tokenizer=None, model=None, given=None, **settings):
     """`kind` is such as SFT. `given` goes to the trainer, and `settings` to its config."""
     tokenizer = tokenizer or own_tokenizer()
