@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+from functools import lru_cache
 
 import pytest
 from hypothesis import HealthCheck, is_hypothesis_test, settings
@@ -13,6 +14,7 @@ from hypothesis import HealthCheck, is_hypothesis_test, settings
 from tests.mock_hub import MockHub
 from tests.support import MBERT, XLMR
 from tokviz import cli
+from tokviz.sources import built
 
 # The tokenizers that tests share make each full collection slow.
 gc.set_threshold(100_000, 20, 100)
@@ -67,6 +69,14 @@ def _the_browser_goes_first(request):
     """Its tests run one after another, so a run cannot be shorter than they are."""
     if sys.platform != "win32" and not _needs_a_browser(request):
         os.nice(max(10 - os.nice(0), 0))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _a_kept_pipeline_is_parsed_once():
+    """Each command and each page loads its tokenizer again. A back end never changes."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(built, "restored", lru_cache(maxsize=6)(built.restored))
+        yield
 
 
 @pytest.fixture

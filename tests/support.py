@@ -1,5 +1,6 @@
 """Real tokenizers, outside data, and the rules that every tokenization must keep."""
 
+import copy
 import json
 import os
 import subprocess
@@ -16,6 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tokviz
+from tokviz.core.backends.rust import private_view
 
 ROOT = Path(__file__).parent.parent
 
@@ -51,6 +53,14 @@ def reference(name):
         pipeline.no_truncation()
         pipeline.encode_special_tokens = tokenizer.split_special_tokens
     return tokenizer
+
+
+def own_reference(name):
+    """A copy to change. It shares only the vocabulary and the merges, which nothing changes."""
+    given = reference(name)
+    shared = {id(each): each for each in map(vars(given).get, ["_vocab", "_merges"])}
+    shared[id(given.backend_tokenizer)] = private_view(given.backend_tokenizer)
+    return copy.deepcopy(given, shared)
 
 
 def data_file(relative_path):

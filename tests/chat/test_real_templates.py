@@ -92,8 +92,7 @@ def outcomes(name, template, messages, tools):
         assert chat.mask_source == "template", name
         assert chat.assistant_mask == encoding["assistant_masks"], name
         yield "tagged"
-
-    chat = render_chat(load(SMOL), messages, template=without_tags(template), tools=tools)
+        chat = render_chat(load(SMOL), messages, template=without_tags(template), tools=tools)
     assert (chat.text, chat.mask_source) == (text, "derived"), name
     trained = trained_text(chat)
     assert trained.count("REPLY") == text.count("REPLY"), name

@@ -5,11 +5,11 @@ import tokenizers
 from tokenizers import normalizers, processors
 
 import tokviz
-from tests.support import BERT, GPT2, SMOL, T5, codes, finding, load, reference
+from tests.support import BERT, GPT2, SMOL, T5, codes, finding, load, own_reference, reference
 
 
 def own_copy(name):
-    return tokenizers.Tokenizer.from_str(reference(name).backend_tokenizer.to_str())
+    return own_reference(name).backend_tokenizer
 
 
 @pytest.mark.parametrize("name", [SMOL, BERT, T5])

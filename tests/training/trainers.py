@@ -7,8 +7,7 @@ from unittest import mock
 
 import pytest
 
-from tests.support import SMOL, reference
-from tokviz.core.backends.rust import private_view
+from tests.support import SMOL, own_reference
 
 torch, trl, peft, datasets = map(pytest.importorskip, ["torch", "trl", "peft", "datasets"])
 transformers = pytest.importorskip("transformers")
@@ -48,11 +47,7 @@ def talks(count=24):
 
 
 def own_tokenizer(name=SMOL, template=CHATML):
-    """It shares only the vocabulary and the merges, which nothing changes."""
-    given = reference(name)
-    shared = {id(each): each for each in map(vars(given).get, ["_vocab", "_merges"])}
-    shared[id(given.backend_tokenizer)] = private_view(given.backend_tokenizer)
-    tokenizer = copy.deepcopy(given, shared)
+    tokenizer = own_reference(name)
     tokenizer.chat_template = template or tokenizer.chat_template
     return tokenizer
 
