@@ -59,6 +59,11 @@ def test_used_tokenizers_and_their_results_are_pickled(source, engine):
     assert (again.ids, again.findings) == (tokens.ids, tokens.findings)
 
 
+def test_a_pickled_unigram_keeps_every_score_and_added_token():
+    tokenizer = tokviz.add_tokens(load(T5), ["żółw", "<tool>"])
+    assert copied(tokenizer).backend.pipeline.to_str() == tokenizer.backend.pipeline.to_str()
+
+
 def test_chats_audits_and_reports_are_pickled(tmp_path):
     tokenizer = load("demo")
     chat = tokviz.render_chat(tokenizer, MESSAGES)

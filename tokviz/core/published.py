@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tokenizers
 
-from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
+from tokviz.core.backends.rust import EMPTY_MODEL, STAGES, RustBackend, steps_of
 from tokviz.core.characters import shared_start
 from tokviz.core.tokenizer import Origin, Published, Tokenizer
 from tokviz.core.wrappers import inserted_by
@@ -43,7 +43,7 @@ def published(
     model = backend.pipeline.model  # shared where it can be, because a vocabulary is large
     if is_rebuilt := not _is_the_files_model(model, pipeline.get("model", {})):
         model = tokenizers.Tokenizer.from_buffer(file).model
-    empty = {"model": {"type": "BPE", "vocab": {}, "merges": []}, "added_tokens": []}
+    empty = {"model": EMPTY_MODEL, "added_tokens": []}
     stages = tokenizers.Tokenizer.from_str(json.dumps(pipeline | empty))
     view = tokenizers.Tokenizer(model)
     for stage in STAGES:

@@ -48,7 +48,7 @@ def summaries(
         work, ahead = partial(_summarized, setup, wanted), 2
         if len(first) == _WORTH_PROCESSES:
             work, ahead = _in_processes(setup, wanted, jobs, processes), 3 * jobs
-        pending: deque[tuple[Batch, Future[list[Summary]]]] = deque()
+        pending: deque[tuple[Batch, Future[Iterable[Summary]]]] = deque()
         for batch in chain(first, batches, [[]]):
             if batch:
                 pending.append((batch, in_background(partial(work, batch))))
@@ -58,8 +58,9 @@ def summaries(
                 yield from zip((row for _, row in given), done.result(), strict=True)
 
 
-def _summarized(setup: Setup, wanted: Wanted, batch: Batch) -> list[Summary]:
-    return list(map(Summarizer(wanted), audit_batch(setup, batch)))
+def _summarized(setup: Setup, wanted: Wanted, batch: Batch) -> Iterable[Summary]:
+    """The rules run as each row is asked for, so a caller that pauses frees the interpreter."""
+    return map(Summarizer(wanted), audit_batch(setup, batch))
 
 
 def _in_processes(setup: Setup, wanted: Wanted, jobs: int, stack: ExitStack) -> Any:
@@ -116,7 +117,7 @@ def _serve() -> None:
         gc.freeze()
         while True:
             try:
-                answer: object = _summarized(setup, wanted, pickle.load(requests))
+                answer: object = list(_summarized(setup, wanted, pickle.load(requests)))
             except TokvizError as error:
                 answer = error
             pickle.dump(answer, answers)

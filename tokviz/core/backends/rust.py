@@ -13,14 +13,15 @@ from tokviz.errors import TokvizError, tokenizer_failures
 from tokviz.lazy import cached_property
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+EMPTY_MODEL = {"type": "BPE", "vocab": {}, "merges": []}
 
 
-def private_view(source: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
-    """A tokenizer with settings and added tokens of its own, over the same vocabulary.
+def private_view(source: tokenizers.Tokenizer, model: Any = None) -> tokenizers.Tokenizer:
+    """A tokenizer with settings and added tokens of its own, over the same vocabulary or `model`.
 
     It has no truncation or padding, which some tokenizer.json files switch on.
     """
-    view = tokenizers.Tokenizer(source.model)
+    view = tokenizers.Tokenizer(model or source.model)
     for stage in STAGES:
         setattr(view, stage, getattr(source, stage))
     view.encode_special_tokens = source.encode_special_tokens
@@ -206,14 +207,20 @@ def restored(
     kind: type[RustBackend], saved: bytes, splits_special: bool, refusal: str | None = None
 ) -> RustBackend:
     """From the JSON of a back end's pipeline, exactly as it was."""
-    pipeline = tokenizers.Tokenizer.from_buffer(saved)
-    if isinstance(pipeline.model, tokenizers.models.Unigram):
-        # The library's parser may miss a score's last digit, which can decide a tie.
-        model = json.loads(saved)["model"]
-        scores = list(map(tuple, model["vocab"]))
-        pipeline.model = tokenizers.models.Unigram(scores, model["unk_id"], model["byte_fallback"])
+    is_unigram = b'"model":{"type":"Unigram"' in saved
+    pipeline = _exact_unigram(saved) if is_unigram else tokenizers.Tokenizer.from_buffer(saved)
     pipeline.encode_special_tokens = splits_special
     return kind(pipeline, refusal=refusal)
+
+
+def _exact_unigram(saved: bytes) -> tokenizers.Tokenizer:
+    """The library's parser may miss a score's last digit, which can decide a tie."""
+    pipeline = json.loads(saved)
+    model = pipeline["model"]
+    stages = tokenizers.Tokenizer.from_str(json.dumps(pipeline | {"model": EMPTY_MODEL}))
+    scores = list(map(tuple, model.pop("vocab")))
+    unigram = tokenizers.models.Unigram(scores, model["unk_id"], model["byte_fallback"])
+    return private_view(stages, unigram)
 
 
 def _spelling(source: tokenizers.Tokenizer) -> Spelling:
