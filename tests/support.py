@@ -32,8 +32,6 @@ SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
 RUST_BACKED = [GPT2, BERT, MBERT, ROBERTA, XLMR, T5, ALBERT, SMOL, MINILM]
-BY_KIND = [(GPT2, ROBERTA, SMOL), (BERT, MBERT, MINILM), (XLMR, T5, ALBERT)]
-"""Byte-level, WordPiece and SentencePiece."""
 
 load = cache(tokviz.load)
 

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from tests.support import (
     ALBERT,
     BERT,
-    BY_KIND,
     GPT2,
     MINILM,
     ROBERTA,
@@ -93,8 +92,7 @@ def test_every_emoji_sequence_is_one_segment(name):
     for sequence in sequences:
         assert edges.isdisjoint(range(start + 1, start + len(sequence))), sequence
         start += len(sequence) + 1
-    (kind,) = (each for each in BY_KIND if name in each)
-    for sequence in sequences[kind.index(name) :: len(kind)]:  # each is tried on each kind
+    for sequence in sequences:
         alone = tokenize(load(name), sequence).segments
         assert [segment.text for segment in alone if segment.text] == [sequence]
 

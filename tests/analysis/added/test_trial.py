@@ -21,7 +21,6 @@ from tests.support import (
     finding,
     given_any,
     load,
-    own_reference,
     reference,
     run_snippet,
     texts,
@@ -44,7 +43,9 @@ around = st.lists(st.sampled_from([*CONTENTS, " ", "ZORB", "nat"]) | texts, max_
 @pytest.mark.slow
 @pytest.mark.parametrize("name", RUST_BACKED)
 def test_ids_are_those_of_a_fresh_tokenizer_and_the_shared_one_is_unchanged(name):
-    fresh, base = own_reference(name), load(name)
+    from transformers import AutoTokenizer
+
+    fresh, base = AutoTokenizer.from_pretrained(name), load(name)
     pipeline = fresh.backend_tokenizer
     added_before, ids_before = repr(base.backend.added), tokenize(base, "".join(CONTENTS)).ids
 
