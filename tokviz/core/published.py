@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tokenizers
 
-from tokviz.core.backends.rust import EMPTY_MODEL, STAGES, RustBackend, steps_of
+from tokviz.core.backends.rust import EMPTY_MODEL, RustBackend, private_view, steps_of
 from tokviz.core.characters import shared_start
 from tokviz.core.tokenizer import Origin, Published, Tokenizer
 from tokviz.core.wrappers import inserted_by
@@ -45,9 +45,7 @@ def published(
         model = tokenizers.Tokenizer.from_buffer(file).model
     empty = {"model": EMPTY_MODEL, "added_tokens": []}
     stages = tokenizers.Tokenizer.from_str(json.dumps(pipeline | empty))
-    view = tokenizers.Tokenizer(model)
-    for stage in STAGES:
-        setattr(view, stage, getattr(stages, stage))
+    view = private_view(stages, model)
     listed = sorted(pipeline.get("added_tokens", []), key=lambda token: token["id"])
     view.add_tokens(
         [tokenizers.AddedToken(**{k: v for k, v in token.items() if k != "id"}) for token in listed]
