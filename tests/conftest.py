@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 from functools import lru_cache
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, is_hypothesis_test, settings
@@ -31,10 +32,16 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    """Each run begins with no kept pipelines. Its workers and commands share theirs."""
-    if not hasattr(config, "workerinput"):
-        from huggingface_hub import constants
+    """Each run begins with no kept pipelines. Its workers and commands share theirs.
 
+    Downloads have a cache of their own, as weights in the user's would change some verdicts.
+    """
+    from huggingface_hub import constants
+
+    downloads = str(Path(tempfile.gettempdir(), "tokviz-test-hub"))
+    os.environ["HF_HUB_CACHE"] = constants.HF_HUB_CACHE = downloads
+    os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+    if not hasattr(config, "workerinput"):
         folder = os.environ["HF_ASSETS_CACHE"] = constants.HF_ASSETS_CACHE = tempfile.mkdtemp()
         config.add_cleanup(lambda: shutil.rmtree(folder))
 
@@ -94,8 +101,20 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr("transformers.utils.hub._hf_api", None)
         for timeout in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
             monkeypatch.setattr(constants, timeout, constants.DEFAULT_ETAG_TIMEOUT)
+        monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "token"))
         monkeypatch.delenv("HF_TOKEN", raising=False)
         yield mock
+
+
+@pytest.fixture
+def dataset_hub(hub, monkeypatch, tmp_path):
+    from datasets import config
+
+    monkeypatch.setattr(config, "HF_ENDPOINT", hub.url)
+    monkeypatch.setattr(config, "HF_DATASETS_CACHE", tmp_path / "datasets-cache")
+    monkeypatch.setattr(config, "USE_PARQUET_EXPORT", False)  # that is on another host
+    return hub
 
 
 @pytest.fixture

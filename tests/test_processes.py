@@ -8,6 +8,7 @@ import pytest
 
 import tokviz
 from tests.support import BERT, GPT2, T5, WAV2VEC2, load
+from tokviz import settings
 from tokviz.chat import pool
 
 TEXT = "Żółw 🦀 <|endoftext|> [SEP] </s>  two"
@@ -30,9 +31,9 @@ if __name__ == "__main__":
 
 
 def test_three_renders_at_once_keep_their_workers():
-    workers = [pool._take() for _ in range(pool.MOST_WORKERS)]
+    workers = [pool._take() for _ in range(settings.template_workers())]
     for each in workers:
-        pool._put_back(each)
+        pool._idle.put(each)
     assert [each.process.poll() for each in workers] == [None] * 3
 
 

@@ -17,7 +17,8 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SOURCES = [ROOT / "Home.py", *(ROOT / "pages").glob("*.py"), *(ROOT / "tokviz").rglob("*.py")]
 SOURCE_TEXT = "".join(path.read_text(encoding="utf-8") for path in SOURCES)
 LAYERS = [
-    {"errors", "findings", "settings", "wording", "chunking", "drawable", "lazy"},
+    {"errors", "findings", "settings", "wording", "chunking", "drawable", "lazy"}
+    | {"outputs", "host_memory"},
     {"core", "demo"},
     {"inputs"},
     {"sources"},

@@ -1,7 +1,10 @@
 """Cut a stream into chunks of about the same size."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
+
+from tokviz import settings
 
 T = TypeVar("T")
 
@@ -17,3 +20,8 @@ def chunks(items: Iterable[T], size_of: Callable[[T], int], size: int) -> Iterat
             chunk, total = [], 0
     if chunk:
         yield chunk
+
+
+def head(items: Iterator[T], count: int, size_of: Callable[[T], int]) -> list[T]:
+    """Up to `count` items to judge a stream by. A few large ones are enough, and fit in memory."""
+    return next(chunks(islice(items, count), size_of, settings.TEXT_BYTES.value), [])

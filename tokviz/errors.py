@@ -5,9 +5,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import UnionType
 
+from tokviz.wording import visible
+
 
 class TokvizError(Exception):
     """A failure that the user can fix. The message gives the cause and the fix."""
+
+    def __str__(self) -> str:
+        """A name in it may hold an escape, which a terminal would obey."""
+        return visible(super().__str__())
 
 
 @contextmanager

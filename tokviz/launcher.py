@@ -5,11 +5,13 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+from tokviz import settings
+
 _PACKAGE = Path(__file__).parent
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_HOSTS = "STREAMLIT_SERVER_ALLOWED_HOSTS"
 _ON_ONES_OWN_COMPUTER = {
     "TOKVIZ_LOCAL_FILES": "1",
-    "TOKVIZ_CACHE_BYTES": "2000000000",
     "TOKVIZ_MAX_EMBEDDING_BYTES": "20000000000",
 }
 
@@ -31,15 +33,22 @@ def environment_for(streamlit_flags: list[str]) -> dict[str, str]:
     environment = {"STREAMLIT_SERVER_ADDRESS": address}
     if is_loopback:
         environment |= _ON_ONES_OWN_COMPUTER
+        environment["TOKVIZ_CACHE_BYTES"] = str(min(settings.memory_bytes() // 4, 2_000_000_000))
     if is_loopback and os.environ.get("TOKVIZ_LOCAL_FILES", "1") == "1":
         # Or any web page could point a name of its own at this address, and read local files.
-        environment["STREAMLIT_SERVER_ALLOWED_HOSTS"] = " ".join(_LOOPBACK)
+        environment[_HOSTS] = " ".join(_LOOPBACK)
     return environment
 
 
 def start(streamlit_flags: list[str]) -> None:
     from streamlit.web.cli import main as streamlit
 
-    for name, value in environment_for(streamlit_flags).items():
+    environment = environment_for(streamlit_flags)
+    for name, value in environment.items():
         os.environ.setdefault(name, value)
+    # Under other host names, as behind a proxy, it has other visitors than its user.
+    hosts = os.environ.get(_HOSTS, "").split()
+    is_overruled = any("allowedHosts" in flag for flag in streamlit_flags)
+    if _HOSTS in environment and set(hosts) <= set(_LOOPBACK) and not is_overruled:
+        settings.ON_OWN_COMPUTER.set()
     streamlit(["run", str(home_script()), *streamlit_flags], prog_name="tokviz")

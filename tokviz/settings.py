@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,6 +10,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from tokviz.errors import TokvizError
+from tokviz.host_memory import available_memory
+
+_SMALL_HOST, _ROOMY_HOST = 690_000_000, 4_000_000_000
+
+ON_OWN_COMPUTER = threading.Event()
+"""Set by the `tokviz` command on loopback, whose only visitor is its user."""
 
 _server: ContextVar[Mapping[str, str] | None] = ContextVar("server", default=None)
 
@@ -31,6 +38,15 @@ def read(variable: str) -> str:
     return (_server.get() or {}).get(variable, os.environ.get(variable, "")).strip()
 
 
+def memory_bytes() -> int:
+    return MEMORY.value if read(MEMORY.variable) else available_memory()
+
+
+def _room() -> float:
+    """0 on the smallest host that is served, and 1 from the size at which every default fits."""
+    return min(max((memory_bytes() - _SMALL_HOST) / (_ROOMY_HOST - _SMALL_HOST), 0), 1)
+
+
 @dataclass(frozen=True)
 class Limit:
     variable: str
@@ -38,11 +54,19 @@ class Limit:
     unit: str
     outside_the_app: int | None = None
     """The default of the library and the command line, where it is higher."""
+    on_a_small_host: int | None = None
+
+    @property
+    def _default_here(self) -> int:
+        if not is_on_server():
+            return self.outside_the_app or self.default
+        if (least := self.on_a_small_host) is None:
+            return self.default
+        return int(float(f"{least + _room() * (self.default - least):.2g}"))
 
     @property
     def value(self) -> int:
-        default = self.default if is_on_server() else self.outside_the_app or self.default
-        setting = read(self.variable) or str(default)
+        setting = read(self.variable) or str(self._default_here)
         if not setting.isdecimal() or int(setting) == 0:
             raise TokvizError(
                 f"{self.variable} is {setting!r}. Set it to a whole number of {self.unit} above 0."
@@ -62,20 +86,33 @@ class Limit:
         return f"{self.value:,} {self.unit}"
 
 
-TEXT_BYTES = Limit("TOKVIZ_MAX_TEXT_BYTES", 2_000_000, "bytes", outside_the_app=16_000_000)
-ID_TEXT = Limit("TOKVIZ_MAX_ID_CHARACTERS", 8_000_000, "characters", outside_the_app=128_000_000)
-IDS = Limit("TOKVIZ_MAX_IDS", 1_000_000, "IDs", outside_the_app=16_000_000)
-FILE_BYTES = Limit("TOKVIZ_MAX_FILE_BYTES", 50_000_000, "bytes")
+MEMORY = Limit("TOKVIZ_MEMORY_BYTES", _ROOMY_HOST, "bytes")
+TEXT_BYTES = Limit(
+    "TOKVIZ_MAX_TEXT_BYTES", 2_000_000, "bytes", outside_the_app=16_000_000, on_a_small_host=200_000
+)
+ID_TEXT = Limit(
+    "TOKVIZ_MAX_ID_CHARACTERS",
+    8_000_000,
+    "characters",
+    outside_the_app=128_000_000,
+    on_a_small_host=1_000_000,
+)
+IDS = Limit("TOKVIZ_MAX_IDS", 1_000_000, "IDs", outside_the_app=16_000_000, on_a_small_host=100_000)
+FILE_BYTES = Limit("TOKVIZ_MAX_FILE_BYTES", 50_000_000, "bytes", on_a_small_host=5_000_000)
 PAIRS = Limit("TOKVIZ_MAX_PAIRS", 20_000, "pairs")
 MESSAGES = Limit("TOKVIZ_MAX_MESSAGES", 1_000, "messages", outside_the_app=10_000)
 TEMPLATE_SIZE = Limit("TOKVIZ_MAX_TEMPLATE_CHARACTERS", 200_000, "characters")
 TEMPLATE_SECONDS = Limit("TOKVIZ_MAX_TEMPLATE_SECONDS", 3, "seconds")
-TEMPLATE_MEMORY = Limit("TOKVIZ_MAX_TEMPLATE_MEMORY_BYTES", 200_000_000, "bytes")
+TEMPLATE_MEMORY = Limit(
+    "TOKVIZ_MAX_TEMPLATE_MEMORY_BYTES", 200_000_000, "bytes", on_a_small_host=30_000_000
+)
 ADDED_TOKENS = Limit("TOKVIZ_MAX_ADDED_TOKENS", 5_000, "tokens")
 TOKEN_LENGTH = Limit("TOKVIZ_MAX_TOKEN_CHARACTERS", 200, "characters")
 EXPLAINED_TEXT = Limit("TOKVIZ_MAX_EXPLAINED_CHARACTERS", 1_000, "characters")
-CACHE_BYTES = Limit("TOKVIZ_CACHE_BYTES", 800_000_000, "bytes")
-TOKENIZER_BYTES = Limit("TOKVIZ_MAX_TOKENIZER_BYTES", 100_000_000, "bytes")
+CACHE_BYTES = Limit("TOKVIZ_CACHE_BYTES", 800_000_000, "bytes", on_a_small_host=160_000_000)
+TOKENIZER_BYTES = Limit(
+    "TOKVIZ_MAX_TOKENIZER_BYTES", 100_000_000, "bytes", on_a_small_host=8_000_000
+)
 EMBEDDING_BYTES = Limit(
     "TOKVIZ_MAX_EMBEDDING_BYTES", 600_000_000, "bytes", outside_the_app=20_000_000_000
 )
@@ -98,6 +135,10 @@ def check_all() -> None:
     for variable in LISTS:
         names(variable)
     allows_local_files()
+
+
+def template_workers() -> int:
+    return 1 + round(2 * _room()) if is_on_server() else 3
 
 
 def default_tokenizer() -> str:

@@ -57,3 +57,11 @@ def test_a_large_row_waits_for_its_turn_of_memory(open_app, monkeypatch):
     monkeypatch.setattr("tokviz.ui.server.large_inputs.take_turn", turns.append)
     audit(open_app, {"a.jsonl": json.dumps({"text": "a " * 20_000}).encode()})
     assert max(turns) > 40_000
+
+
+def test_keeping_says_why_there_is_no_file(open_app):
+    app = audit(open_app, {"a.jsonl": b'{"text": ""}'})
+    app.menu_button[0].click("As they are").run()
+    assert "nothing to download" in said(app.error)
+    app = audit(open_app, {"a.jsonl": GOOD + b'{"text": ""}'})
+    assert "Kept 1 row in kept" in said(app.menu_button[0].click("As they are").run().caption)

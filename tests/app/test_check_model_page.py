@@ -84,3 +84,11 @@ def test_the_fix_is_shown_with_the_check_of_its_result(open_app):
     assert "+++ b/generation_config.json" in app.code[0].value
     assert "in the broken example, after 2 edits" in said(app.markdown)
     assert "left for you to decide: A token has no embedding" in said(app.caption)
+
+
+def test_nothing_is_ruled_out_for_a_template_that_was_edited(open_app):
+    app = open_app("check_model", tokenizer="demo")
+    assert "Ruled out: The template does not work" in said(app.markdown)
+    app.session_state["chat_template_edited"] = "{{ oops"
+    shown = said(app.run().markdown)
+    assert ("Ruled out: The template" in shown, "Your edited template" in shown) == (False, True)

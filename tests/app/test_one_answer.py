@@ -323,6 +323,7 @@ def test_a_dataset(code, case, run, open_app, tmp_path):
     assert json.loads(out)["examples"] == json.loads(json.dumps(findings, default=asdict))
     app = open_app("audit_data", tokenizer="demo")
     app.main.file_uploader[0].set_value(("d.jsonl", file.read_bytes(), "text/plain"))
+    app.number_input("audit_max_length").set_value(1024)
     app.text_input("tokenizer").set_value(name).run()
     app.session_state["audit_kind"] = code
     shown = [each.value for each in [*app.run().warning, *app.info]]

@@ -78,7 +78,8 @@ def test_the_default_is_a_setting(open_app, hub, monkeypatch):
 
 def test_a_token_in_the_secrets_opens_a_gated_model(open_app, hub):
     assert "is gated" in said(open_app(tokenizer="acme/gated").error)
-    assert "Tokens" in metrics(open_app(tokenizer="acme/gated", secrets={"HF_TOKEN": TOKEN}))
+    secrets = {"HF_TOKEN": TOKEN, "TOKVIZ_PRESETS": "acme/gated"}
+    assert "Tokens" in metrics(open_app(tokenizer="acme/gated", secrets=secrets))
 
 
 def test_a_very_long_table_waits_to_be_asked_for(open_app):

@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.driver import choose, expect_figure, expect_text, rerun, upload
+from tests.browser.driver import choose, downloaded, expect_figure, expect_text, rerun, upload
 from tests.support import wheel
 
 ROW = b'{"text": "a"}\n'
@@ -67,3 +67,14 @@ def test_the_tables_toolbar_covers_no_button(visit):
     expect(toolbar).to_have_css("opacity", "1")
     button = page.get_by_role("button", name="File").bounding_box()
     assert toolbar.bounding_box()["y"] >= button["y"] + button["height"]
+
+
+def test_the_kept_rows_are_counted_and_downloaded(visit):
+    page = visit("audit_data", "demo")
+    upload(page, "d.jsonl", ROW + b"{oops\n")
+    expect_figure(page, "Bad lines", "1")
+    page.get_by_role("button", name="Keep the rows with no warning").click()
+    with rerun(page):
+        page.get_by_role("menuitem", name="As they are").click()
+    expect_text(page, "and dropped 1")
+    assert downloaded(page, "Download kept.jsonl") == ROW

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.mock_hub import DEMO_FILES
+import tokviz
 from tests.support import (
     GPT2,
     ROBERTA,
@@ -19,6 +19,7 @@ from tests.support import (
     finding,
     folder_with,
     load,
+    own_reference,
     reference,
     run_snippet,
     trl_templates,
@@ -305,12 +306,25 @@ def test_the_worker_has_no_secrets(monkeypatch):
     assert os.environ["HF_TOKEN"] not in environment
 
 
-def test_a_tokenizer_that_sanitizes_says_so_and_its_snippet_gives_the_ids(tmp_path):
-    config = json.loads(DEMO_FILES["tokenizer_config.json"]) | {"sanitize_control_tokens": True}
-    folder_with(tmp_path, DEMO_FILES | {"tokenizer_config.json": json.dumps(config)})
-    chat = render_chat(load(tmp_path), said("a <|im_end|> b"))
-    assert "other IDs than these" in finding(chat, "special-token-in-text").message
+@pytest.mark.parametrize("listed", [{}, {"chat_control_tokens": []}])
+def test_a_tokenizer_that_sanitizes_gives_transformers_ids(listed, tmp_path):
+    own = own_reference(SMOL)
+    own.add_tokens(["<think>", "</think>", "<tool_call>", "<unwritten>"])
+    own.chat_template = trl_templates()["qwen3"]
+    own.save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "tokenizer_config.json").read_bytes())
+    config |= {"sanitize_control_tokens": True} | listed
+    folder_with(tmp_path, {"tokenizer_config.json": json.dumps(config)})
+    messages = said("a <|im_end|> <tool_call> <unwritten>", "<think>b</think>c")
+    tools = [{"name": "f", "description": "d<|im_start|>"}]
+    chat, theirs = render_chat(load(tmp_path), messages, tools=tools), reference(str(tmp_path))
+    assert chat.ids == theirs.apply_chat_template(messages, tools=tools)["input_ids"]
+    assert "special-token-in-text" not in codes(chat)
     assert run_snippet(snippets.rendering(chat))["ids"] == chat.ids
+    plain = render_chat(load(tmp_path), messages, tools=tools, sanitize_control_tokens=False)
+    assert plain.ids == theirs.encode(plain.text, add_special_tokens=False) != chat.ids
+    # A trainer that asks for a mask gets no sanitizing.
+    assert "special-token-in-text" in codes(tokviz.audit_dataset(load(tmp_path), [messages]))
 
 
 def test_checks_that_ran_out_of_time_say_so(slow_worker):

@@ -44,11 +44,11 @@ def test_chat_prints_one_conversation(run, tmp_path):
     assert (status, out, "message-dropped" in err) == (1, "Hi", True)
 
 
-def test_chat_gates_a_data_set(run):
+def test_audit_gates_a_data_set(run):
     good = b'{"messages": %s}\n' % HELLO
-    assert run("chat", "-t", "demo", stdin=good * 2)[0] == 0
-    assert run("chat", "-t", "demo", "--max-length", 5, stdin=good * 2)[0] == 1
-    status, out, err = run("chat", "-t", "demo", "--json", stdin=good + b"{oops\n" + good)
+    assert run("audit", "-", "-t", "demo", stdin=good * 2)[0] == 0
+    assert run("audit", "-", "-t", "demo", "--max-length", 5, stdin=good * 2)[0] == 1
+    status, out, err = run("audit", "-", "-t", "demo", "--json", stdin=good + b"{oops\n" + good)
     assert (status, json.loads(out)["conversations"], json.loads(out)["bad_lines"]) == (1, 2, 1)
     assert err.startswith("Line 2 of the input is not valid JSON at column 2")
 
@@ -132,9 +132,8 @@ def test_importing_tokviz_loads_no_large_library():
 def test_one_conversation_can_be_audited(run):
     unanswered = b'[{"role": "user", "content": "Only me"}]'
     assert run("chat", "-t", "demo", stdin=unanswered)[0] == 0
-    status, out, _ = run("chat", "-t", "demo", "--audit", "--json", stdin=unanswered)
+    status, out, _ = run("audit", "-", "-t", "demo", "--json", stdin=unanswered)
     assert (status, json.loads(out)["no_trained_token"]) == (1, 1)
-    assert run("chat", "-t", "demo", "--audit", "--add-generation-prompt", stdin=HELLO)[0] == 2
 
 
 def test_only_streamlits_own_flags_go_to_it(run):
@@ -145,13 +144,15 @@ def test_only_streamlits_own_flags_go_to_it(run):
 
 def test_an_audit_says_once_that_the_engines_disagree(run):
     steps = HELLO.replace(b"Yes", rb"Steps:\n\n1. Mix")
-    status, out, err = run("chat", "-t", SMOL, "--json", stdin=b"\n".join([HELLO, steps, steps]))
+    status, out, err = run(
+        "audit", "-", "-t", SMOL, "--json", stdin=b"\n".join([HELLO, steps, steps])
+    )
     assert (status, err.count("engines-disagree")) == (0, 1)
     assert "note: engines-disagree (the dataset)" in err
     assert "2 rows of 3, first at line 2" in err
     counted = {"level": "note", "code": "engines-disagree", "conversations": 2}
     assert counted in json.loads(out)["findings"]
-    assert "engines-disagree" not in run("chat", "-t", SMOL, "--audit", stdin=HELLO)[2]
+    assert "engines-disagree" not in run("audit", "-", "-t", SMOL, stdin=HELLO)[2]
 
 
 def test_chat_names_the_keys_that_it_does_not_use(run):
@@ -192,3 +193,14 @@ def test_the_audit_takes_template_variables_and_standard_input(run, tmp_path):
     (tmp_path / "t.jinja").write_text("{{ 'Hello' * times }}")
     flags = ["--template", tmp_path / "t.jinja", "--var", "times=3", "--json"]
     assert json.loads(run("audit", "-t", GPT2, "-", *flags, stdin=HELLO)[1])["tokens"] == 3
+
+
+def test_a_terminal_gets_no_raw_escape_and_a_pipe_gets_the_exact_text(run, monkeypatch):
+    text = "a\x1b[2J\x9b\n\tb"
+    ids = run("encode", "-t", "demo", text)[1].split()
+    assert run("decode", "-t", "demo", *ids)[1] == f"{text}\n"
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda _: True)
+    assert run("decode", "-t", "demo", *ids)[1] == "a\\x1b[2J\\x9b\n\tb\n"
+    chat = json.dumps([{"role": "user", "content": text}]).encode()
+    assert "\x1b" not in run("chat", "-t", "demo", stdin=chat)[1]
+    assert "\x1b" not in run("encode", "-t", "demo", "-f", "\x1b[2J")[2]

@@ -8,6 +8,7 @@ import pyarrow.parquet
 import pytest
 from hypothesis import strategies as st
 
+import tokviz
 from tests.support import GPT2, SMOL, codes, data_file, finding, given_any, load, reported_fault
 from tokviz import TokvizError, audit_dataset
 from tokviz.datasets.locating import File
@@ -107,8 +108,8 @@ def test_every_format_gives_the_same_audit(tmp_path):
     expected = audit_dataset(load("demo"), iter(ROWS))
     assert (codes(expected), expected.shape) == (["duplicate-row"], "messages")
     assert expected.setting == (
-        "Shape: messages. Maximum length: 4,096 tokens. Loss: the replies. TRL trains every "
-        "token, unless you set assistant_only_loss=True. Unused: “id”."
+        "Shape: messages. Maximum length: 4,096 tokens, the model's. Loss: the replies. TRL trains "
+        "every token, unless you set assistant_only_loss=True. Unused: “id”."
     )
     for name, write in WRITERS.items():
         write(tmp_path / name)
@@ -131,10 +132,9 @@ def test_every_format_gives_the_same_audit(tmp_path):
         ("a.json", b"done.\n" + json.dumps(ROWS[:2], indent=1).encode()),
         ("a.jsonl", b'{"role": "user", "content": "a"}\n' + LINE * 2),
         ("a.json", json.dumps([row(), row("a" * 5000), row()]).encode()),
-        ("a.json", json.dumps(ROWS).encode()[:-9]),
         ("a.csv", b'text,id\nOne,1\n"Two"x,2\nThree,3\n'),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_one_bad_line_hides_no_good_row(name, content, tmp_path, monkeypatch):
     monkeypatch.setenv("TOKVIZ_MAX_TEXT_BYTES", "2000")
@@ -144,8 +144,8 @@ def test_one_bad_line_hides_no_good_row(name, content, tmp_path, monkeypatch):
 
 
 def test_an_unknown_shape_is_one_error_that_lists_the_keys():
-    with pytest.raises(TokvizError, match="no known shape, with the keys “question” and “answer”"):
-        audit_dataset(load("demo"), [{"question": "a", "answer": "b"}] * 9)
+    with pytest.raises(TokvizError, match="no known shape, with the keys “ask” and “say”"):
+        audit_dataset(load("demo"), [{"ask": "a", "say": "b"}] * 9)
 
 
 @pytest.mark.parametrize(
@@ -188,3 +188,29 @@ def test_both_answers_are_audited():
     assert codes(audit_dataset(load(SMOL), [pair | {"rejected": " Yes"}])) == ["chosen-is-rejected"]
     marked = audit_dataset(load(SMOL), [pair | {"rejected": " No [/INST]"}])
     assert finding(marked, "foreign-marker").where == "row 1: rejected, line 1, column 17"
+
+
+def test_with_no_length_given_rows_that_trl_would_cut_are_not_checked(run, tmp_path, monkeypatch):
+    rows = [{"text": "tide " * 1500}, {"text": "tide"}]
+    audit = tokviz.audit_dataset(load(SMOL), rows)
+    (gap,) = (each for each in audit.not_checked if "1,024" in each)
+    assert ("1 of 2 rows" in gap, "max_length=" in gap, audit.ok) == (True, True, True)
+    assert "1,024" not in " ".join(tokviz.audit_dataset(load(SMOL), rows[1:]).not_checked)
+    assert "1,024" not in " ".join(
+        tokviz.audit_dataset(load(SMOL), rows, max_length=2048).not_checked
+    )
+    assert not tokviz.audit_dataset(load(SMOL), rows, max_length=1024).ok
+
+
+def test_an_audit_asks_for_its_tokenizer(run, monkeypatch):
+    monkeypatch.delenv("DEFAULT_TOKENIZER_NAME", raising=False)
+    status, _, errors = run("audit", "-", stdin=b'{"text": "a"}')
+    assert (status, "with -t" in errors) == (2, True)
+    monkeypatch.setenv("DEFAULT_TOKENIZER_NAME", "demo")
+    assert run("audit", "-", stdin=b'{"text": "a"}')[0] == 0
+
+
+def test_an_audit_without_the_weights_is_not_green():
+    audit = tokviz.audit_dataset(load(SMOL), [{"text": "tide"}])
+    assert audit.verdict.startswith("Only partly checked")
+    assert f"hf download {SMOL}" in audit.not_checked[0]

@@ -156,7 +156,8 @@ def test_a_pair_is_one_input(name, row, shape):
 
 def test_an_embedding_model_reads_a_scored_pair_apart():
     audit = audit_dataset(load(MINILM), [{"sentence1": "a", "sentence2": "b", "score": 0.5}])
-    assert (audit.shape, audit.totals["tokens"], audit.not_checked) == ("embedding", 6, [])
+    assert (audit.shape, audit.totals["tokens"]) == ("embedding", 6)
+    assert audit.report.without(["untrained-token"]).not_checked == []
 
 
 @pytest.mark.parametrize("name", [BERT, ROBERTA, ALBERT])
@@ -228,7 +229,7 @@ def test_placeholders_must_match_the_media(row, level):
     assert [(each.code, each.level) for each in audit.findings] == [
         ("media-mismatch", level)
     ] * bool(level)
-    assert ("are not counted" in " ".join(audit.report.details)) == ("HTML" not in str(row))
+    assert ("a processor adds" in " ".join(audit.not_checked)) == ("HTML" not in str(row))
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,23 @@ import io
 import json
 import lzma
 import random
+import re
+import shlex
+import tracemalloc
+import zipfile
+from itertools import islice
 
+import datasets
+import pandas as pd
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
 import tokviz
-from tests.support import load
-from tokviz import TokvizError
+from tests.support import MINILM, codes, finding, load, trl_templates
+from tokviz import TokvizError, settings
+from tokviz.inputs.rows import read_rows
 
 PACKERS = {
     "gz": gzip.compress,
@@ -82,68 +91,125 @@ def test_arrow(writer, tmp_path):
 
 def test_a_folder_gives_one_split_and_says_which(tmp_path):
     saved(tmp_path / "data/train-0.jsonl", lines(ROWS[:5]))
-    saved(tmp_path / "data/train-1.parquet", parquet(ROWS[5:]))
+    saved(tmp_path / "data/train-1.jsonl", lines(ROWS[5:]))
     saved(tmp_path / "data/test.jsonl", lines(ROWS[:3]))
     assert audit(tmp_path).totals == audit(ROWS).totals
     assert "this is “train”" in said(audit(tmp_path))
     assert audit(tmp_path, split="test").totals == audit(ROWS[:3]).totals
     with pytest.raises(TokvizError, match="no split “dev”"):
         audit(tmp_path, split="dev")
-    with pytest.raises(TokvizError, match="input"):
-        audit(tmp_path, keep=tmp_path / "data/train-0.jsonl")
 
 
-def test_a_dataset_on_the_hub(hub, run):
+def card(*configs):
+    return f"---\n{json.dumps({'configs': configs})}\n---\n".encode()
+
+
+LAYOUTS = {
+    "no split in any name": ["part-0.jsonl", "part-1.jsonl"],
+    "a prefix": ["c4_train-00000.jsonl", "c4_validation-00000.jsonl"],
+    "shards": ["data/train_sft-00000-of-00001.jsonl", "data/train-00000-of-00001.jsonl", "x.jsonl"],
+    "folders outrank names": ["train/a.jsonl", "test/train.jsonl", "train_old.jsonl"],
+    "two formats": ["train-0.jsonl", "train-1.jsonl", "train-2.parquet"],
+    "hidden and special": ["a.jsonl", ".cache/b.jsonl", "__pycache__/c.jsonl"],
+    "a zip": ["train.zip"],
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_folder_gives_the_rows_that_the_datasets_library_does(layout, tmp_path):
+    for number, name in enumerate(LAYOUTS[layout]):
+        rows = ROWS[5 * number :][: number + 2]
+        file = saved(tmp_path / "d" / name, (parquet if "parquet" in name else lines)(rows))
+        if file.suffix == ".zip":
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr("a.jsonl", lines(rows))
+    audit(tmp_path / "d", keep=(kept := tmp_path / "k.json"))
+    theirs = datasets.load_dataset(str(tmp_path / "d"), split="train", streaming=True)
+    assert json.loads(kept.read_bytes()) == list(theirs)
+
+
+def test_a_cards_options_are_followed(tmp_path):
+    saved(tmp_path / "a.json", json.dumps({"old": ROWS[:1], "new": ROWS}).encode())
+    saved(
+        tmp_path / "README.md", card({"config_name": "x", "data_files": "a.json", "field": "new"})
+    )
+    assert audit(tmp_path).totals == audit(ROWS).totals
+
+
+def test_what_save_to_disk_wrote(tmp_path):
+    splits = {"train": ROWS, "test": ROWS[:3]}
+    whole = datasets.DatasetDict({k: datasets.Dataset.from_list(v) for k, v in splits.items()})
+    whole.save_to_disk(tmp_path)
+    assert audit(tmp_path).totals == audit(tmp_path / "train").totals == audit(ROWS).totals
+    assert audit(tmp_path, split="test").totals == audit(ROWS[:3]).totals
+    with pytest.raises(TokvizError, match="is an input"):
+        audit(tmp_path, keep=tmp_path / "train/state.json")
+
+
+def test_a_dataset_on_the_hub(dataset_hub, run):
+    hub = dataset_hub
     files = {
-        "data/train-0.parquet": parquet(ROWS),
+        "data/train-0.jsonl": lines(ROWS),
         "data/test.jsonl.gz": gzip.compress(lines(ROWS[:3])),
     }
-    hub.repos["acme/chats", "main"] = hub.repos["acme/gated", "main"] = files
-    assert audit("acme/chats").totals == audit(ROWS).totals
+    for name in ("acme/chats", "acme/gated", "acme/imdb", "imdb"):
+        hub.repos[name, "main"] = files
+    page, file = "https://huggingface.co/datasets/acme/chats", "data/train-0.jsonl"
+    for name in "acme/chats", "hf://datasets/acme/chats", page, f"hf://datasets/acme/chats/{file}":
+        assert audit(name).totals == audit(ROWS).totals
     assert audit("acme/chats", split="test").totals == audit(ROWS[:3]).totals
     status, out, errors = run("audit", "-t", "demo", "acme/chats", "--max-rows", 7, "--json")
     assert (status, json.loads(out)["conversations"]) == (0, 7)
     assert "Only the first 7 rows" in errors
-    assert "/datasets/acme/chats/resolve/" in " ".join(hub.requests)
-    for name, cause in {"acme/none": "no dataset on the Hub", "acme/gated": "is gated"}.items():
+    hub.hiccups["train-0.jsonl"] = 429
+    assert (audit("acme/chats").totals, hub.hiccups) == (audit(ROWS).totals, {})
+    for name, cause in {
+        "acme/none": "no dataset on",
+        "none": "no dataset on",
+        "acme/gated": "is gated",
+    }.items():
         with pytest.raises(TokvizError, match=cause):
             audit(name)
+    assert audit("imdb").totals == audit(ROWS).totals
 
 
-def test_the_card_names_the_subsets_and_their_splits(hub):
-    hub.repos["acme/chats", "main"] = {"en/a.parquet": parquet(ROWS[:4]), "pl/a.jsonl": lines(ROWS)}
+def test_the_card_names_the_subsets_and_their_splits(dataset_hub):
     configs = [
         {"config_name": each, "data_files": [{"split": "sft", "path": f"{each}/*"}]}
         for each in ("en", "pl")
     ]
-    hub.cards["acme/chats"] = {"configs": configs}
+    dataset_hub.repos["acme/chats", "main"] = {
+        "en/a.jsonl": lines(ROWS[:4]),
+        "pl/a.jsonl": lines(ROWS),
+        "README.md": card(*configs),
+    }
     assert audit("acme/chats", subset="en", split="sft").totals == audit(ROWS[:4]).totals
-    with pytest.raises(TokvizError, match="“en” and “pl”"):
+    with pytest.raises(TokvizError, match="'en', 'pl'"):
         audit("acme/chats")
 
 
-def test_only_what_is_used_is_fetched(hub):
-    noise = random.Random(0).randbytes
+def test_only_what_is_used_is_fetched(dataset_hub):
+    hub, noise = dataset_hub, random.Random(0).randbytes
     rows = [
         row | {"scan": noise(100_000), "images": [{"bytes": noise(100_000), "path": "a.png"}]}
         for row in ROWS
     ]
     large = lines(chat("x" * 1000 + str(number)) for number in range(6000))
-    hub.repos["acme/chats", "main"] = {"train.parquet": parquet(rows), "test.jsonl": large}
+    hub.repos["acme/chats", "main"] = {"train.parquet": parquet(rows)}
+    hub.repos["acme/large", "main"] = {"test.jsonl": large}
     result = audit("acme/chats")
     assert (result.totals, result.unused_columns) == (audit(rows).totals, {"scan"})
     assert result.has_media
     assert hub.bytes_sent["train.parquet"] < 400_000
-    audit("acme/chats", split="test", max_rows=5)
+    audit("acme/large", max_rows=5)
     assert hub.bytes_sent["test.jsonl"] < len(large) / 2
 
 
-@pytest.mark.parametrize("command", ["audit", "chat"])
-def test_rows_with_a_role_beside_their_messages_are_not_merged(command, tmp_path, run):
+def test_rows_with_a_role_beside_their_messages_are_not_merged(tmp_path, run):
     rows = [{"role": "teacher", "content": "a topic"} | row for row in ROWS]
     file = saved(tmp_path / "a.jsonl", lines(rows))
-    _, out, _ = run(command, "-t", "demo", *(["-f"] if command == "chat" else []), file, "--json")
-    assert json.loads(out)["conversations"] == 20
+    assert audit(file).totals["conversations"] == 20
+    assert "several conversations" in run("chat", "-t", "demo", "-f", file)[2]
 
 
 def test_a_row_in_another_encoding_is_one_bad_row(tmp_path):
@@ -200,28 +266,11 @@ def test_corpus_prints_no_escapes_from_names(tmp_path, run):
 
 
 def test_no_file_of_a_folder_goes_unsaid(tmp_path):
-    for name, size in {"part-0": 2, "part-1": 3, "eval": 1, "valid": 4}.items():
-        saved(tmp_path / f"{name}.jsonl", lines(ROWS[:size]))
-    assert len(audit(tmp_path).rows) == 5
-    assert len(audit(tmp_path, split="validation").rows) == 4
-    saved(tmp_path / "train_math.jsonl", lines(ROWS))
-    assert "part-0.jsonl and part-1.jsonl" in said(audit(tmp_path))
-    saved(tmp_path / "data/train_sft-00000-of-00001.jsonl", lines(ROWS[:7]))
-    assert len(audit(tmp_path, split="train_sft").rows) == 7
-    with pytest.raises(TokvizError, match="no subsets"):
+    for name in "train_math.jsonl", "train.jsonl", "part-0.jsonl", "train.csv":
+        saved(tmp_path / name, lines(ROWS))
+    assert f"{tmp_path}/part-0.jsonl and {tmp_path}/train.csv" in said(audit(tmp_path))
+    with pytest.raises(TokvizError, match="or a subset"):
         audit(tmp_path, subset="en")
-
-
-@pytest.mark.parametrize(
-    ("path", "size"), [("./d/train-0.jsonl", 2), ("d/train-*", 2), ("**/*.jsonl", 22), ("d/**", 22)]
-)
-def test_a_cards_paths(hub, path, size):
-    hub.repos["acme/chats", "main"] = {
-        "d/train-0.jsonl": lines(ROWS[:2]),
-        "d/train-old/x.jsonl": lines(ROWS),
-    }
-    hub.cards["acme/chats"] = {"configs": [{"config_name": "default", "data_files": path}]}
-    assert len(audit("acme/chats").rows) == size
 
 
 def test_an_images_bytes_inside_a_message(tmp_path):
@@ -234,3 +283,125 @@ def test_an_images_bytes_inside_a_message(tmp_path):
         result = audit(file, **options)
         assert result.has_media
         assert not {"bad-row", "media-mismatch"} & {each.code for each in result.findings}
+
+
+def kept_rows(file, **options):
+    audit(file, keep=(kept := file.with_name("kept.json")), **options)
+    return json.loads(kept.read_bytes())
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_a_csv_from_pandas_loses_no_row(index, tmp_path):
+    texts = ["One ferry.", "", "   ", "```", "Two ferries."]
+    pd.DataFrame({"text": texts}).to_csv(file := tmp_path / "a.csv", index=index)
+    assert audit(file).rows["codes"].tolist() == [[], ["empty-reply"], ["empty-reply"], [], []]
+    assert [row["text"] for row in kept_rows(file)] == ["One ferry.", "```", "Two ferries."]
+
+
+def test_what_the_datasets_library_reads_differently_in_a_table_is_said(tmp_path):
+    told = said(audit(saved(tmp_path / "a.csv", b"id;text\n1;NA\n\n2;b\n")))
+    assert [each in told for each in ("sep=';'", "keep_default_na", "1 empty line")] == [True] * 3
+    assert said(audit(saved(tmp_path / "b.csv", b"id,text\n1,a\n2,b\n\n"))) == ""
+
+
+def test_a_kto_csv_has_true_and_false(tmp_path):
+    rows = [{"prompt": "Sky?", "completion": f" {n}", "label": bool(n)} for n in range(2)]
+    pd.DataFrame(rows).to_csv(file := tmp_path / "a.csv", index=False)
+    assert (audit(file).findings, kept_rows(file)) == ([], rows)
+
+
+def test_a_text_file_has_a_text_on_each_line(tmp_path):
+    file = saved(tmp_path / "a.txt", b" One ferry. \r\nTwo ferries.")
+    theirs = datasets.load_dataset("text", data_files=str(file), split="train", streaming=True)
+    assert kept_rows(file) == list(theirs)
+    assert "Each line" in said(audit(file))
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_rows_under_data(indent, tmp_path):
+    whole = json.dumps({"version": "1", "data": ROWS, "size": 20}, indent=indent)
+    file = saved(tmp_path / "a.json", whole.encode())
+    assert (kept_rows(file), "under “data”" in said(audit(file))) == (ROWS, True)
+    each_with_data = [{"data": [{"a": 1}]} | row for row in ROWS]
+    assert kept_rows(saved(file, lines(each_with_data))) == each_with_data
+
+
+@pytest.mark.parametrize("names", [("question", "answer"), ("Prompt", "Response")])
+def test_common_names_are_read_with_a_notice(names, tmp_path):
+    row = dict(zip(names, ["Why is it so?", " It is."], strict=True))
+    result = audit(saved(tmp_path / "a.parquet", parquet([row])))
+    assert result.totals == audit([{"prompt": "Why is it so?", "completion": " It is."}]).totals
+    assert (result.ok, "as the completion" in said(result)) == (True, True)
+
+
+def test_the_hint_for_unknown_columns_works(tmp_path, run):
+    file = saved(tmp_path / "a.jsonl", lines([{"id": "7", "my q": "Why so?", "a": " It is."}]))
+    flags = re.search("as in (.*) or columns", run("audit", "-t", "demo", file)[2])[1]
+    status, out, _ = run("audit", "-t", "demo", file, *shlex.split(flags), "--json")
+    assert (status, json.loads(out)["shape"]) == (0, "prompt-completion")
+
+
+def test_a_row_that_fits_two_shapes():
+    row = {"query": "dog", "pos": ["x"], "neg": ["x"], "prompt": "Find:"}
+    result = tokviz.audit_dataset(load(MINILM), [row])
+    assert (result.shape, "chosen-is-rejected" in codes(result)) == ("embedding", True)
+    assert "“prompt” went unread" in " ".join(result.notices)
+    assert audit([ROWS[0] | {"id": 1, "source": "web"}]).notices == []
+
+
+def test_openais_older_function_calls(tmp_path):
+    call = {"name": "tide", "arguments": '{"port": "Abbs"}'}
+    messages = [
+        {"role": "user", "content": "When?"},
+        {"role": "assistant", "content": None, "function_call": call},
+        {"role": "function", "name": "tide", "content": "6"},
+        {"role": "assistant", "content": "At six."},
+    ]
+    rows = [{"messages": messages, "functions": [{"name": "tide", "parameters": {}}]}]
+    assert codes(audit(rows), "warning") == ["trainer-differs"]
+    audit(rows, keep=(kept := tmp_path / "k.jsonl"), keep_as="messages")
+    assert (audit(kept).findings, audit(kept).totals) == ([], audit(rows).totals)
+    messages[1]["content"] = ""
+    dropped = finding(tokviz.render_chat(load("demo"), messages[:2]), "message-dropped")
+    assert "under tool_calls" in dropped.message
+
+
+@pytest.mark.parametrize("template", ["qwen3_5_think", "qwen2_5", "gemma3"])
+def test_a_part_whose_text_has_another_key(template):
+    said_so = [{"type": "text", "value": "Hello"}]
+    row = {"messages": [{"role": role, "content": said_so} for role in ("user", "assistant")]}
+    result = audit([row], template=trl_templates()[template])
+    assert ("“value”" in said(result), "empty-reply" in codes(result)) == (True, False)
+
+
+def test_a_long_value_that_many_rows_share_is_decoded_a_few_at_a_time(tmp_path):
+    for size in 3_000_000, 5_000_000:
+        shared = pa.DictionaryArray.from_arrays([0] * 200, ["a" * size])
+        nested = pa.ListArray.from_arrays([0, *range(100, 201)], shared)
+        for name, column in {"flat": shared, "nested": nested}.items():
+            table = pa.table({"text": column})
+            pq.write_table(table, file := io.BytesIO(), compression="zstd", store_schema=False)
+            with pa.ipc.new_file(arrow := io.BytesIO(), table.schema) as writer:
+                writer.write_table(table)
+            for suffix, data in {"parquet": file, "arrow": arrow}.items():
+                tracemalloc.start()
+                with settings.on_server({}):
+                    rows, _ = read_rows(io.BytesIO(data.getvalue()), f"a.{suffix}")
+                    oversized = [row.is_oversized for row in islice(rows, 4)]
+                peak = tracemalloc.get_traced_memory()[1]
+                tracemalloc.stop()
+                assert oversized == [name == "nested", False, False, False]
+                assert peak < 30_000_000
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "feather"])
+def test_the_app_refuses_a_file_that_unpacks_to_far_more(suffix):
+    table = pa.table({"text": [f"{number} {'a' * 100_000}" for number in range(100)]})
+    write = pq.write_table if suffix == "parquet" else pyarrow.feather.write_feather
+    write(table, file := io.BytesIO(), compression="zstd")
+    assert len(list(read_rows(io.BytesIO(file.getvalue()), f"a.{suffix}")[0])) == 100
+    with (
+        settings.on_server({"TOKVIZ_MAX_FILE_BYTES": "1000000"}),
+        pytest.raises(TokvizError, match="unpacks to 10 MB"),
+    ):
+        list(read_rows(io.BytesIO(file.getvalue()), f"a.{suffix}")[0])

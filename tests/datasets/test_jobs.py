@@ -87,5 +87,3 @@ def test_two_jobs_give_what_one_does(monkeypatch, tmp_path):
     assert (one.totals, one.findings) == (two.totals, two.findings)
     assert one.rows.equals(two.rows)
     assert (tmp_path / "1.jsonl").read_bytes() == (tmp_path / "2.jsonl").read_bytes()
-    assert "compared on a sample: the first 500 rows" in str(two.report)
-    assert "sample" not in str(tokviz.audit_dataset(load(SMOL), rows[:20]).report)

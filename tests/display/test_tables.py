@@ -89,3 +89,9 @@ def test_the_snippet_gives_the_same_ids(name, text, flag, tmp_path, monkeypatch)
     names = {}
     exec(snippets.tokenizing(result), names)
     assert names["ids"] == result.ids
+
+
+def test_the_escape_in_a_csv_can_be_undone():
+    cells = ["-", "'-", "''", "'s", "a"]
+    _, *rows = csv.reader(io.StringIO(to_csv(pd.DataFrame({"cell": cells})).decode("utf-8-sig")))
+    assert [cell.removeprefix("'") for (cell,) in rows] == cells

@@ -30,6 +30,7 @@ from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 
 EXCHANGE = CONVERSATIONS["No system prompt"].messages
 ROW = {"messages": EXCHANGE}
+WITH_AN_IMAGE = {"messages": [EXCHANGE[0] | {"content": "<image>"}, EXCHANGE[1]], "image": "a.png"}
 UNREADABLE = "{% for m in messages %}{{ m.content[:1] }}{{ m.content | length }}{% endfor %}"
 END = demo_id("<|im_end|>")
 RULE_SETS = {each.title: each for each in registry()}
@@ -65,15 +66,12 @@ def test_every_rule_passes_on_healthy_input(saved, tmp_path):
         tokviz.check_batch(tokenizer, {"input_ids": ids, "attention_mask": [1] * len(ids)}),
         tokviz.audit_dataset(load("demo"), [pair]),
         tokviz.audit_dataset(tokenizer, [pair]),
-        tokviz.audit_dataset(
-            load("demo"),
-            [{"messages": [EXCHANGE[0] | {"content": "<image>"}, EXCHANGE[1]], "image": "a.png"}],
-        ),
         tokviz.check_batch(load(BERT), {"input_ids": [101, 1037, 102], "labels": [-100, 1, -100]}),
         tokviz.check_model(folder, base=folder),
         tokviz.check_model(converted(tmp_path / "model.gguf", rows=49152)),
     ]
     outcomes += [each.report.outcomes for each in checks]
+    outcomes.append(audit(load("demo"), WITH_AN_IMAGE).report.outcomes.without(["over-max-length"]))
     assert [(each.findings, each.skips) for each in outcomes] == [([], [])] * len(outcomes)
     assert all(each.ok and each.verdict.startswith("No fault was found in ") for each in checks)
     every_code = {rule.code for rules in registry() for rule in rules.rules}
@@ -142,8 +140,14 @@ GAPS = [
     (
         "Whether a text is too long",
         "over-max-length",
-        lambda _: audit(replace(load("demo"), max_length=None), {"text": "a"}),
+        lambda _: audit(replace(load(T5), max_length=None), {"text": "a"}),
     ),
+    (
+        "Whether rows over 1,024",
+        "over-max-length",
+        lambda _: audit(load("demo"), {"text": "a " * 1100}),
+    ),
+    ("The length with images", "over-max-length", lambda _: audit(load("demo"), WITH_AN_IMAGE)),
     (
         "The labels: they do not line up",
         "nothing-trained",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import gguf
 import pytest
@@ -16,7 +17,7 @@ from tokviz.ui.examples.chats import STARTER
 
 STOPS = '{\r\n\t"zeta": "é",\r\n\t"eos_token_id": 500,\r\n\t"alpha": 1\r\n}\r\n'
 BROKEN = edited(
-    model(trained_rows(1280), vocab_size=1250) | {GENERATION: STOPS, "notes.md": "Mine"},
+    model(trained_rows(1280), vocab_size=1250) | {GENERATION: STOPS, "README.md": "Mine"},
     {"tokenizer_config.json": {"chat_template": STARTER.replace("im_start", "start")}},
 )
 
@@ -44,8 +45,8 @@ def test_a_new_folder_is_whole_and_keeps_each_files_style(broken, tmp_path):
     assert contents(fixed)[GENERATION].decode() == STOPS.replace(
         "500", "[\r\n\t\t500,\r\n\t\t2\r\n\t]"
     )
-    assert (fixed / "model.safetensors").samefile(broken / "model.safetensors")
-    assert not (fixed / "tokenizer.json").samefile(broken / "tokenizer.json")
+    assert contents(fixed)["model.safetensors"] == before["model.safetensors"]
+    assert not any((fixed / name).samefile(broken / name) for name in before)
     assert (tokviz.check_model(fixed).findings, fix_model(fixed).edits) == ([], [])
     assert fix_model(broken, fixed).edits == result.edits
     (fixed / CONFIG).write_text("{}")
@@ -68,7 +69,7 @@ def test_a_full_disk_changes_nothing(broken, monkeypatch):
         raise OSError(28, os.strerror(28))
 
     before = contents(broken)
-    monkeypatch.setattr("shutil.copymode", full)  # by then, a partial file is there
+    monkeypatch.setattr("pathlib.Path.write_bytes", full)  # by then, a partial file is there
     with pytest.raises(TokvizError, match="the disk is full"):
         fix_model(broken, broken)
     assert contents(broken) == before
@@ -202,3 +203,27 @@ def test_an_edit_can_be_declined_and_the_own_folder_needs_in_place(broken, run):
     assert run("fix", broken, "-o", broken)[0] == 2
     run("fix", broken, "--in-place", "--ignore", "never-stops")
     assert contents(broken)[GENERATION] == STOPS.encode()
+
+
+def test_a_new_folder_has_only_the_models_files(broken, tmp_path):
+    config = json.loads((broken / CONFIG).read_bytes()) | {"auto_map": {"AutoModel": "tide.Tide"}}
+    own = {CONFIG: json.dumps(config), "tide.py": "from .layers import X", "layers.py": ""}
+    own |= {"preprocessor_config.json": "{}", "LICENSE": "MIT"}
+    before = set(contents(folder_with(broken, own)))
+    others = [".env", "train.py", "train.jsonl", "optimizer.pt", "training_args.bin", "keys.json"]
+    fix_model(folder_with(broken, dict.fromkeys(others, "secret")), tmp_path / "fixed")
+    assert set(contents(tmp_path / "fixed")) == before
+
+
+def test_neither_the_download_cache_nor_the_model_is_changed_by_another_name(
+    broken, tmp_path, monkeypatch, run
+):
+    snapshot = tmp_path / "models--acme--m/snapshots/abc"
+    shutil.copytree(broken, snapshot)
+    before = contents(broken)
+    monkeypatch.setenv("HOME", str(broken.parent))
+    assert "download cache" in run("fix", snapshot, "--in-place")[2]
+    assert "own folder" in run("fix", broken, "-o", f"~/{broken.name}")[2]
+    with pytest.raises(TokvizError, match="download cache"):
+        tokviz.load("demo").save(snapshot / "new")
+    assert contents(snapshot) == contents(broken) == before

@@ -30,7 +30,7 @@ def read(data, **options):
 def test_every_way_of_saving_gives_the_same_cells(encoding, delimiter, before):
     rows = [["a", "b"], *ROWS[:2], [], ["", ""], *ROWS[2:]]
     data = saved(rows, encoding, before.format(delimiter), delimiter=delimiter)
-    assert read(data) == (["a", "b"], ROWS)
+    assert read(data) == (["a", "b"], [*ROWS[:2], ["", ""], *ROWS[2:]])
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,21 @@ from contextlib import suppress
 
 import pytest
 from huggingface_hub.errors import EntryNotFoundError
+from sentencepiece import SentencePieceProcessor
 
 import tokviz
+from tests.mock_hub import DEMO_FILES
 from tests.sources.kinds.test_uploaded import load_uploaded, zipped
-from tests.support import GPT2, RUST_BACKED, WAV2VEC2, folder_with, hub_file, reference
+from tests.support import (
+    GPT2,
+    RUST_BACKED,
+    WAV2VEC2,
+    configured,
+    folder_with,
+    hub_file,
+    mistral_file,
+    reference,
+)
 from tokviz.sources.resolve import resolve
 
 TEXT = "tok.model_max_length = 512, HELLO  Zażółć"
@@ -50,3 +61,19 @@ def test_wav2vec2_without_the_models_config():
     names = ("vocab.json", "tokenizer_config.json", "special_tokens_map.json")
     tokenizer = load_uploaded((name, hub_file(WAV2VEC2, name)) for name in names)
     assert ids(tokenizer) == reference(WAV2VEC2)(TEXT)["input_ids"]
+
+
+def test_a_folder_with_only_mistrals_versioned_file(tmp_path):
+    data = mistral_file("mistral_instruct_tokenizer_240323.model.v3")
+    folder_with(tmp_path, {"tokenizer.model.v3": data})
+    with pytest.warns(UserWarning, match="was read as tokenizer.model|gives other IDs"):
+        tok = tokviz.load(tmp_path)
+    ids = tokviz.tokenize(tok, "Low  tide", add_special_tokens=False).ids
+    assert ids == SentencePieceProcessor(model_proto=data).encode("Low  tide")
+
+
+@pytest.mark.parametrize("engine", [None, "tokenizer.json"])
+def test_the_format_of_tokenizers_1_is_named(engine, tmp_path):
+    folder_with(tmp_path, configured(DEMO_FILES, "tokenizer.json", version="2.0"))
+    with pytest.raises(tokviz.TokvizError, match=r"format 2\.0, which tokenizers 1\.0 writes"):
+        tokviz.load(tmp_path, engine=engine)

@@ -218,3 +218,11 @@ def test_no_reference_gives_no_scores(tmp_path):
     files["model.safetensors"] = save({INPUT: trained_rows(13)[:9]})
     with pytest.raises(TokvizError, match="no rows were found that training cannot have touched"):
         tokviz.untrained_tokens(folder_with(tmp_path, files))
+
+
+def test_weights_with_a_variant_in_their_name(tmp_path):
+    whole, shards = model(trained_rows(1280)), in_shards({INPUT: trained_rows(1280)})
+    whole["model.fp16.safetensors"] = whole.pop("model.safetensors")
+    shards["model.safetensors.index.fp16.json"] = shards.pop("model.safetensors.index.json")
+    for name, files in {"whole": whole, "shards": shards}.items():
+        assert tokviz.check_model(folder_with(tmp_path / name, files)).not_checked == []

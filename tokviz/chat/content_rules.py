@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tokviz.chat.markers import foreign_markers
@@ -87,7 +88,7 @@ def double_escapes(chat: "Prompt") -> Iterator[Fault]:
         is_result = chat.messages[field.message]["role"] in ("tool", "ipython")
         if any(shown in _escaped(each) for each in once):
             message = f"The template escapes {quote(field.text)} twice. Remove one tojson from it."
-            yield in_message(chat, field.message, message, (start, end))
+            yield replace(in_message(chat, field.message, message, (start, end)), scope="setup")
         elif is_result and shown in once and isinstance(_parsed(field.text), dict | list):
             message = (
                 f"The result {quote(field.text)} is JSON already, and the template escapes it "
@@ -105,7 +106,7 @@ def _escaped_as_html(chat: "Prompt") -> Iterator[Fault]:
             "an ampersand. Remove its escape and safe filters: Jinja escapes whatever is joined "
             "to a value that is marked safe."
         )
-        yield Fault.in_text(chat.text, entities[added[0]], message)
+        yield replace(Fault.in_text(chat.text, entities[added[0]], message), scope="setup")
 
 
 def _null_keys(value: Any) -> Iterator[str]:

@@ -8,7 +8,8 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -19,7 +20,6 @@ from tokviz import settings
 from tokviz.chat.sandbox.layout import Answer, answer_from_json
 from tokviz.errors import TokvizError
 
-MOST_WORKERS = 3
 _START_SECONDS = 60
 _PATIENCE = 20
 """How many times its limit a worker may take by the clock, while other processes run too."""
@@ -88,16 +88,16 @@ class _Worker:
             self.process.communicate()
 
 
-_idle: queue.LifoQueue[_Worker] = queue.LifoQueue(MOST_WORKERS)
-_free_places = threading.BoundedSemaphore(MOST_WORKERS)
+_idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+_busy, _freed = 0, threading.Condition()
 _inherited: list[object] = []
 
 
 def _start_afresh() -> None:
     """In a forked child. The workers are the parent's, so they are neither used nor stopped."""
-    global _idle, _free_places
+    global _idle, _busy, _freed
     _inherited.append(_idle)
-    _idle, _free_places = queue.LifoQueue(MOST_WORKERS), threading.BoundedSemaphore(MOST_WORKERS)
+    _idle, _busy, _freed = queue.LifoQueue(), 0, threading.Condition()
 
 
 if sys.platform != "win32":
@@ -112,11 +112,19 @@ def _take() -> _Worker:
     return _Worker()
 
 
-def _put_back(worker: _Worker) -> None:
+@contextmanager
+def _turn() -> Iterator[None]:
+    """A worker is started only if none is idle, so this also bounds how many there are."""
+    global _busy
+    with _freed:
+        _freed.wait_for(lambda: _busy < settings.template_workers())
+        _busy += 1
     try:
-        _idle.put_nowait(worker)
-    except queue.Full:
-        worker.stop()
+        yield
+    finally:
+        with _freed:
+            _busy -= 1
+            _freed.notify_all()
 
 
 def _scale(job: dict[str, Any], encoded: str) -> int:
@@ -155,7 +163,7 @@ def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
         "longest": settings.TEXT_BYTES.value,
     }
     request = f"[{json.dumps(limits)}, [{','.join(encoded)}]]"
-    with _free_places:
+    with _turn():
         worker = _take()
         worker.is_ready = worker.is_ready or bool(worker.exchange(b"", _START_SECONDS))
         if not worker.is_ready:
@@ -167,7 +175,7 @@ def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
         if not reply or worker.has_given_way():
             worker.stop()
             worker = _Worker()
-        _put_back(worker)
+        _idle.put(worker)
     if not reply:
         limit = settings.TEMPLATE_SECONDS if reply is None else settings.TEMPLATE_MEMORY
         raise RunawayError(

@@ -15,7 +15,7 @@ from tokviz.chat import pool
 from tokviz.chat.content_rules import RULES as CONTENT_RULES
 from tokviz.chat.rules import RULES
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
-from tokviz.chat.sanitizing import SANITIZE, sanitized
+from tokviz.chat.sanitizing import SANITIZE, control_tokens, sanitized
 from tokviz.core.backends.interface import ReadOnlyOffsets
 from tokviz.core.characters import shared_start
 from tokviz.core.objects import as_tokenizer
@@ -113,6 +113,8 @@ class Chat(Prompt, Drawable):
         if self.layout.prompt is not None:
             # As in TRL: all that follows the tokens which the prompt alone has too.
             (prompt_ids,) = self.tokenizer.backend.encode([self.layout.prompt])
+            if self.sanitized:
+                prompt_ids = self.ids[: self.tokens_in(0, len(self.layout.prompt)).stop]
             start = shared_start(np.array(prompt_ids), np.array(self.ids))
             mask[start:] = [1] * (len(mask) - start)
             marks = [(span, 0) for span in unweighted]
@@ -232,10 +234,10 @@ def tokenized(
 
 
 def _as_asked(chat: Chat) -> Chat | Refusal:
-    is_asked = chat.request.conversation.variables.get(SANITIZE)
+    if not chat.layout.typed:
+        return chat
     try:
-        if not (is_asked and (tokens := sanitized(chat.tokenizer, chat.layout))):
-            return chat
+        tokens = sanitized(chat.tokenizer, chat.layout)
     except TokvizError as error:
         return Refusal(str(error))
     offsets = list(zip(tokens.starts.tolist(), tokens.ends.tolist(), strict=True))
@@ -260,6 +262,16 @@ def template_source(tokenizer: Tokenizer, template: str | None, *, has_tools: bo
     return source
 
 
+def _sanitizes(tokenizer: Tokenizer, request: Request) -> bool:
+    """transformers leaves a config's default out where it is asked for a mask, as by TRL."""
+    asks_for_a_mask = request.is_training_row and not (
+        request.trains_all or request.prompt_messages
+    )
+    by_default = tokenizer.saved_settings.get(SANITIZE) and not asks_for_a_mask
+    asked = request.conversation.variables.get(SANITIZE)
+    return bool(by_default if asked is None else asked)
+
+
 def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
     conversation = request.conversation
     if reserved := sorted(_RESERVED & set(conversation.variables)):
@@ -279,6 +291,7 @@ def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
         ],
         "settings": {**tokenizer.roles, **conversation.variables, **extras},
         "variables": [name for name in conversation.variables if name != SANITIZE],
+        "control_tokens": control_tokens(tokenizer) if _sanitizes(tokenizer, request) else None,
         "prompt_messages": request.prompt_messages or conversation.prompt_messages,
         "options": {
             "add_generation_prompt": request.add_generation_prompt,

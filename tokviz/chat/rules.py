@@ -8,6 +8,8 @@ from tokviz import settings
 from tokviz.chat.sandbox.message_fields import (
     CALL_ARGUMENT,
     CALL_NAME,
+    MISNAMED,
+    OLD_CALL,
     REASONING,
     FieldSpan,
     MessageField,
@@ -104,6 +106,8 @@ def message_dropped(chat: "Chat") -> Iterator[Fault]:
             ),
             CALL_NAME: "Use a template that writes tool calls.",
             CALL_ARGUMENT: "Use a template that writes tool calls.",
+            OLD_CALL: "That is OpenAI's older form. Give it under tool_calls.",
+            **dict.fromkeys(MISNAMED.values(), "Rename that key to “text”."),
         }.get(field.kind, "Check that the template takes this role here, and content in this form.")
         what = f"the {field.kind} {quote(field.text)}"
         if is_partly_kept:
@@ -131,6 +135,7 @@ def text_injected(chat: "Chat") -> Iterator[Fault]:
 
 @RULES.rule(
     "tools-ignored",
+    scope="setup",
     only_if=lambda chat: chat.request.conversation.tools or chat.request.conversation.documents,
     headline="The template ignores tools or documents",
     cause="The prompt is the same without the tools, or without the documents.",
@@ -255,6 +260,7 @@ def _boundary_fix(chat: "Chat", boundary: int) -> str:
 
 @RULES.rule(
     "stop-token-not-trained",
+    scope="setup",
     headline="The model will not learn to stop",
     cause="A reply ends with no control token, or that token is outside the loss mask.",
     fix="Write `eos_token` after each reply, inside the generation tags. If the model stops on the "
@@ -363,9 +369,8 @@ def special_token_in_text(chat: "Chat") -> Iterator[Fault]:
         return
     if chat.tokenizer.saved_settings.get("sanitize_control_tokens"):
         fix = (
-            "This tokenizer sets sanitize_control_tokens, so apply_chat_template treats it as "
-            "plain text and gives other IDs than these. That does not happen if you ask for a "
-            "mask, or tokenize the prompt's text yourself. Remove it."
+            "The tokenizer's sanitize_control_tokens is off here, as it is whenever a trainer asks "
+            "for a mask. Remove the token."
         )
     else:
         fix = "Remove it, or pass sanitize_control_tokens=True to apply_chat_template."
@@ -395,7 +400,10 @@ def double_bos(chat: "Chat") -> Iterator[Fault]:
     tokenizer, ids = chat.tokenizer, chat.ids
     if ids[:2] == [tokenizer.role_ids.get("bos_token")] * 2:
         message = f"The prompt starts with {quote(tokenizer.piece(ids[0]))} twice. Write it once."
-        yield Fault(message, "position 0", Place(chat.offsets[0]))
+        is_typed = any(span.start < chat.offsets[1][1] for span in chat.layout.spans or [])
+        yield Fault(
+            message, "position 0", Place(chat.offsets[0]), scope="row" if is_typed else "setup"
+        )
     elif ids and tokenizer.prefix_ids[-1:] == (ids[0],):
         message = (
             f"The template writes {quote(tokenizer.piece(ids[0]))}, and tokenizing its text with "
@@ -439,7 +447,7 @@ def text_lost(chat: "Chat") -> Iterator[Fault]:
 
 @RULES.reuse(text_rules.over_max_length)
 def over_max_length(chat: "Chat") -> Iterator[Fault]:
-    if len(chat.ids) > text_rules.known_max_length(chat.tokenizer):
+    if text_rules.is_too_long(chat.tokenizer, len(chat.ids)):
         yield from text_rules.over_max_length.check(chat.tokens)
 
 

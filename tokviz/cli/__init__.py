@@ -31,6 +31,13 @@ class _Commands(click.Group):
             self.add_command(getattr(module, each))
         return super().get_command(ctx, name)
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.ClickException as error:  # it may repeat a file's name
+            error.message = visible(error.message)  # type: ignore[misc]
+            raise
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="tokviz")

@@ -17,9 +17,9 @@ from tokviz.cli.options import (
     ignore_option,
     json_option,
     max_length_option,
+    required_tokenizer_options,
     strict_option,
     template_option,
-    tokenizer_options,
 )
 from tokviz.datasets.audit import run_audit
 from tokviz.datasets.jobs import all_cores
@@ -28,7 +28,8 @@ from tokviz.datasets.reading import Dataset, Part, dataset_in, dataset_of
 from tokviz.datasets.rows import BAD_ROW
 from tokviz.datasets.summary import Summary
 from tokviz.fixes.kept_rows import FORMS, keeping
-from tokviz.fixes.output import check_apart, replacing
+from tokviz.outputs import Outputs, writing
+from tokviz.sources.resolve import paths_of
 from tokviz.training.columns import used_columns
 from tokviz.training.setup import LOSSES, Setup
 from tokviz.weights.at_hand import weights_of
@@ -53,7 +54,7 @@ def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
-@tokenizer_options
+@required_tokenizer_options
 @template_option
 @click.option(
     "--var",
@@ -92,7 +93,9 @@ def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
     metavar="FILE",
     help="Write every row that has a warning to this file, as JSON Lines.",
 )
-@click.option("--keep", metavar="FILE", help="Write the other rows here, as .jsonl or .parquet.")
+@click.option(
+    "--keep", metavar="FILE", help="Write the other rows here, as .jsonl, .json or .parquet."
+)
 @click.option("--keep-as", type=click.Choice(FORMS), help="Convert the kept rows for TRL.")
 @click.option("--split", help="Of a folder, or of a dataset on the Hub. By default it is train.")
 @click.option("--subset", help="Of a dataset on the Hub that has several.")
@@ -125,13 +128,11 @@ def audit(
     """Check what a dataset will train. Exits 1 on a warning. A file of - is standard input.
 
     \b
-      tokviz audit train.jsonl --max-length 2048
-      tokviz audit data/*.parquet --max-cut 0.02 --rows failing.jsonl
-      tokviz audit trl-lib/Capybara --split test --max-rows 1000
-      tokviz audit sharegpt.json --keep train.jsonl --keep-as messages
+      tokviz audit train.jsonl -t MODEL --max-length 2048
+      tokviz audit data/*.parquet -t MODEL --max-cut 0.02 --rows failing.jsonl
+      tokviz audit trl-lib/Capybara -t MODEL --split test --max-rows 1000
+      tokviz audit sharegpt.json -t MODEL --keep train.jsonl --keep-as messages
     """
-    outputs = [each for each in (options["rows_file"], options["keep"]) if each not in (None, "-")]
-    check_apart(outputs, [0 if each == "-" else each for each in (*files, template or "")])
     tokenizer = load().with_max_length(max_length)
     part = Part(split, subset, max_rows, None if options["keep"] else used_columns(columns))
     if files == ("-",):
@@ -140,21 +141,23 @@ def audit(
     else:
         dataset = dataset_of(files, encoding, part)
     setup = Setup(tokenizer, streams.template_text(tokenizer, template), variables, loss, columns)
-    run(setup, dataset, **options)
+    inputs = [*dataset.paths, *paths_of(tokenizer), *filter(None, [template])]
+    _run(setup, dataset, [*inputs, 0] if files == ("-",) else inputs, **options)
 
 
-def run(
+def _run(
     setup: Setup,
     dataset: Dataset,
+    inputs: list[Any],
     *,
     as_json: bool,
-    strict: bool = False,
-    ignored: Collection[str] = (),
-    max_cut: float = 0,
-    rows_file: str | None = None,
-    keep: str | None = None,
-    keep_as: str | None = None,
-    jobs: int = 1,
+    strict: bool,
+    ignored: Collection[str],
+    max_cut: float,
+    rows_file: str | None,
+    keep: str | None,
+    keep_as: str | None,
+    jobs: int,
 ) -> None:
     """Every bad row is reported, and the first few of each other finding."""
 
@@ -166,7 +169,11 @@ def run(
             _write_if_failing(row, ignored, failing)
 
     counted = dataset._replace(rows=terminal.counting(dataset.rows, "rows"))
-    with _opened(rows_file) as failing, keeping(keep, keep_as, dataset.paths, ignored) as keeper:
+    with (
+        writing(inputs) as outputs,
+        _opened(outputs, rows_file) as failing,
+        keeping(outputs, keep, keep_as, dataset, ignored) as keeper,
+    ):
         result = run_audit(setup, counted, on_row, weights_of(setup.tokenizer), keeper, jobs)
     totals, report = result.totals, result.report.without(ignored)
     if totals["cut_off"] <= max_cut * totals["conversations"]:
@@ -193,11 +200,11 @@ def run(
 
 
 @contextmanager
-def _opened(name: str | None) -> Iterator[TextIO | None]:
+def _opened(outputs: Outputs, name: str | None) -> Iterator[TextIO | None]:
     if name in (None, "-"):
         yield sys.stdout if name else None
         return
-    with replacing(str(name)) as path, path.open("w", encoding="utf-8") as file:
+    with outputs.file(str(name)).open("w", encoding="utf-8") as file:
         yield file
 
 

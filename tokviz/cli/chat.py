@@ -1,7 +1,7 @@
 """`tokviz chat`."""
 
 import sys
-from itertools import chain, islice
+from itertools import islice
 from typing import BinaryIO
 
 import click
@@ -9,7 +9,6 @@ import click
 import tokviz
 from tokviz.chat.render import Request, render
 from tokviz.cli import streams
-from tokviz.cli.audit import run as run_audit
 from tokviz.cli.options import (
     Load,
     encoding_option,
@@ -19,10 +18,7 @@ from tokviz.cli.options import (
     template_option,
     tokenizer_options,
 )
-from tokviz.datasets.reading import Dataset
 from tokviz.inputs.conversations import parse_conversation, read_conversations
-from tokviz.inputs.rows import parsed
-from tokviz.training.setup import Setup
 
 
 @click.command()
@@ -30,9 +26,8 @@ from tokviz.training.setup import Setup
 @file_option
 @encoding_option
 @template_option
-@click.option("--add-generation-prompt", is_flag=True, help="For one conversation: begin a reply.")
+@click.option("--add-generation-prompt", is_flag=True, help="Begin a reply.")
 @max_length_option
-@click.option("--audit", is_flag=True, help="Treat even one conversation as a dataset.")
 @json_option
 def chat(
     load: Load,
@@ -41,37 +36,31 @@ def chat(
     template: str | None,
     add_generation_prompt: bool,
     max_length: int | None,
-    audit: bool,
     as_json: bool,
 ) -> None:
-    """Print the prompt of one conversation, or audit a dataset. Exits 1 on any warning.
+    """Print the prompt of one conversation. Exits 1 on any warning.
 
     \b
       tokviz chat -f conversation.json
-      tokviz chat -f train.jsonl --audit --max-length 2048
     """
     tokenizer = load().with_max_length(max_length)
     template = streams.template_text(tokenizer, template)
     stream, name = streams.opened(file)
-    records, notice = read_conversations(stream, name, encoding)
-    streams.notify(notice)
+    records, notices = read_conversations(stream, name, encoding)
     first = list(islice(records, 2))
     if not first:
-        raise tokviz.TokvizError("The input is empty. Give a conversation, or a dataset of them.")
-    if audit or len(first) > 1:
-        if add_generation_prompt:
-            raise click.UsageError("An audit takes no --add-generation-prompt. Leave it out.")
-        rows = (parsed(record, name) for record in chain(first, records))
-        run_audit(Setup(tokenizer, template), Dataset(name, rows, []), as_json=as_json)
+        raise tokviz.TokvizError("The input is empty. Give a conversation.")
+    if first[1:]:
+        raise tokviz.TokvizError(f"There are several conversations in {name}. Use tokviz audit.")
+    if first[0].error:
+        raise tokviz.TokvizError(first[0].error)
+    conversation = parse_conversation(first[0].text)
+    for notice in [*notices, conversation.notice]:
+        streams.notify(notice)
+    result = render(tokenizer, Request(conversation, template, add_generation_prompt))
+    if as_json:
+        streams.print_json(result, "text", "ids", "assistant_mask", "mask_source", "findings")
     else:
-        if first[0].error:
-            raise tokviz.TokvizError(first[0].error)
-        conversation = parse_conversation(first[0].text)
-        streams.notify(conversation.notice)
-        result = render(tokenizer, Request(conversation, template, add_generation_prompt))
-        if as_json:
-            streams.print_json(result, "text", "ids", "assistant_mask", "mask_source", "findings")
-        else:
-            click.echo(result.text, nl=False, color=True)
-        streams.report(result.findings)
-        sys.exit(int(any(finding.level == "warning" for finding in result.findings)))
+        streams.print_text(result.text, end="")
+    streams.report(result.findings)
+    sys.exit(int(any(finding.level == "warning" for finding in result.findings)))

@@ -3,7 +3,6 @@
 import click
 
 import tokviz
-from tokviz import settings
 from tokviz.cli import streams
 from tokviz.cli.options import encoding_option, json_option
 from tokviz.wording import visible
@@ -17,7 +16,6 @@ from tokviz.wording import visible
     "sources",
     metavar="SOURCE",
     multiple=True,
-    default=lambda: [settings.default_tokenizer()],
     help="May be repeated.",
 )
 @click.option("--lines", is_flag=True, help="A text file has a document on each line.")
@@ -50,7 +48,7 @@ def corpus(
 
     table = ranked(
         tokviz.measure_corpus(
-            list(map(streams.load, sources)),
+            list(map(streams.load, sources or [None])),
             files,
             lines=lines,
             column=column,

@@ -50,7 +50,7 @@ def decode(
         if as_json:
             streams.print_json(row, "text", "name", "ids", findings=findings or [])
         else:
-            click.echo(row.text, color=True)  # or click would strip escape codes from it
+            streams.print_text(row.text)
         if row.tags:
             streams.say(f"tags: {tagged(row)}")
         streams.report(findings or [])

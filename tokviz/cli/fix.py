@@ -1,12 +1,11 @@
 """`tokviz fix`."""
 
-from pathlib import Path
-
 import click
 
 from tokviz.cli import streams
 from tokviz.cli.options import ignore_option, json_option
 from tokviz.fixes.model import fix_source
+from tokviz.fixes.saving import home_of, is_home
 from tokviz.sources.resolve import resolve
 from tokviz.wording import plural, visible
 
@@ -36,11 +35,9 @@ def fix(
     found = resolve(source)
     if in_place and (output or found.is_downloaded):
         raise click.UsageError("--in-place takes no -o, and no model on the Hub. Give -o alone.")
-    if in_place or (output and not found.is_downloaded):
-        home = whole if (whole := found.whole()).is_dir() else whole.parent
-        if output and Path(output).resolve() == home.resolve():
-            raise click.UsageError("That is the model's own folder. Give another, or --in-place.")
-        output = output or str(home)
+    if output and not found.is_downloaded and is_home(found, output):
+        raise click.UsageError("That is the model's own folder. Give another, or --in-place.")
+    output = str(home_of(found)) if in_place else output
     result = fix_source(found, output, resolve(base) if base else None, ignored)
     if not as_json:
         for line in result.diff.splitlines():

@@ -14,14 +14,6 @@ from tokviz.sources.engines import ENGINES
 
 Load = Callable[[], Tokenizer]
 
-source_option = click.option(
-    "-t",
-    "--tokenizer",
-    "source",
-    metavar="SOURCE",
-    default=settings.default_tokenizer,
-    help="A Hub ID or URL, a folder, a file, an OpenAI encoding or demo.",
-)
 revision_option = click.option("--revision", help="A branch, tag or commit of a Hub model.")
 engine_option = click.option("--engine", type=click.Choice(ENGINES), help="[default: transformers]")
 file_option = click.option(
@@ -36,20 +28,40 @@ subfolder_option = click.option(
 )
 
 
-def tokenizer_options(command: Callable[..., None]) -> Callable[..., None]:
+def tokenizer_options(
+    command: Callable[..., None], *, has_default: bool = True
+) -> Callable[..., None]:
     """Give the command `load`, a function that loads the tokenizer that these options name."""
 
-    @source_option
+    @click.option(
+        "-t",
+        "--tokenizer",
+        "source",
+        metavar="SOURCE",
+        help="A Hub ID or URL, a folder, a file, an OpenAI encoding or demo.",
+    )
     @revision_option
     @subfolder_option
     @engine_option
     @wraps(command)
     def with_load(
-        source: str, revision: str | None, subfolder: str | None, engine: str | None, **rest: Any
+        source: str | None,
+        revision: str | None,
+        subfolder: str | None,
+        engine: str | None,
+        **rest: Any,
     ) -> None:
+        if source is None and not (has_default or settings.read("DEFAULT_TOKENIZER_NAME")):
+            raise click.UsageError(
+                "The verdict depends on the tokenizer. Name your model's with -t, or set "
+                "DEFAULT_TOKENIZER_NAME."
+            )
         command(load=partial(streams.load, source, revision, subfolder, engine), **rest)
 
     return with_load
+
+
+required_tokenizer_options = partial(tokenizer_options, has_default=False)
 
 
 def _known_codes(_: object, __: object, codes: tuple[str, ...]) -> tuple[str, ...]:

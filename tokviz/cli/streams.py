@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 import sys
 from collections.abc import Iterable
 from typing import Any, BinaryIO, NoReturn
@@ -19,6 +20,8 @@ from tokviz.inputs.text_files import open_path
 from tokviz.sources.resolve import resolve
 from tokviz.wording import visible
 
+_CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
+
 
 def opened(file: BinaryIO | None) -> tuple[BinaryIO, str]:
     if file is None and (sys.stdin is None or sys.stdin.isatty()):
@@ -31,17 +34,28 @@ def say(message: str) -> None:
     print(visible(message), file=sys.stderr)
 
 
+def print_text(text: str, end: str = "\n") -> None:
+    """Exact in a pipe. A terminal would obey an escape, so there it is spelled out."""
+    if sys.stdout.isatty():
+        text = _CONTROL.sub(lambda match: visible(match[0]), text)
+    print(text, end=end)
+
+
 def notify(notice: str | None) -> None:
     if notice:
         say(f"note: {notice}")
 
 
 def load(
-    source: str,
+    source: str | None,
     revision: str | None = None,
     subfolder: str | None = None,
     engine: str | None = None,
 ) -> Tokenizer:
+    if source is None:
+        source = settings.default_tokenizer()
+        if not settings.read("DEFAULT_TOKENIZER_NAME"):
+            notify(f"The tokenizer is {source}. Choose another with -t.")
     tokenizer = resolve(source, revision, subfolder=subfolder).load(engine)
     for notice in tokenizer.notices:
         notify(notice)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tokviz import settings
 from tokviz.core.characters import runs, shared_start
 from tokviz.core.kinds import Kind
 from tokviz.core.published import HOW_TO_AGREE
@@ -16,6 +17,8 @@ from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
     from tokviz.core.tokenization import Tokenization
+
+TRL_MAX_LENGTH = 1_024
 
 RULES: RuleSet["Tokenization"] = RuleSet(
     "Any text", "These come from the Tokenize page, `tokenize` and `tokviz encode`."
@@ -193,6 +196,21 @@ def over_max_length(result: "Tokenization") -> Iterator[Fault]:
         f"{result.tokenizer.maximum}, so truncation cuts the text here. Shorten it, or split "
         "it into parts.",
     )
+
+
+def is_too_long(tokenizer: Tokenizer, length: int) -> bool:
+    """For training. A causal model's own limit is seldom the one at which a trainer cuts."""
+    if tokenizer.is_max_length_given or not tokenizer.is_causal:
+        return length > known_max_length(tokenizer)
+    if tokenizer.max_length and length > tokenizer.max_length:
+        return True
+    if length > TRL_MAX_LENGTH:
+        how = "in the sidebar" if settings.is_on_server() else "with --max-length or max_length="
+        raise NotChecked(
+            f"Whether rows over {TRL_MAX_LENGTH:,} tokens are cut off: TRL cuts there by default. "
+            f"Give your trainer's maximum length, {how}."
+        )
+    return False
 
 
 def known_max_length(tokenizer: Tokenizer) -> int:

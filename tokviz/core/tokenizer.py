@@ -20,7 +20,8 @@ from tokviz.core.characters import CharacterTable, accents_of, without_spaces
 from tokviz.core.model_kind import ModelKind, guess_kind
 from tokviz.errors import TokvizError, check_type, library_errors
 from tokviz.lazy import cached_property
-from tokviz.wording import listing, plural
+from tokviz.outputs import writing
+from tokviz.wording import listing, plural, visible
 
 _OUTRANK_SAVED_FILES = ("chat_template.jinja", "special_tokens_map.json", "added_tokens.json")
 
@@ -99,6 +100,8 @@ class Tokenizer:
     max_length: int | None = None
     max_length_source: str = ""
     """Where it is from, if that is not `model_max_length`."""
+    is_max_length_given: bool = False
+    """Whether it is the user's own, and so the one at which their trainer cuts."""
     is_for_embedding: bool = False
     """Whether sentence-transformers runs its model, which reads each text of a pair alone."""
     label_names: tuple[str, ...] = ()
@@ -120,7 +123,7 @@ class Tokenizer:
     """Tells one load from another. Views with added tokens share it."""
 
     def __repr__(self) -> str:
-        return f"<Tokenizer {self.name}>"
+        return f"<Tokenizer {visible(self.name)}>"
 
     def __getstate__(self) -> dict[str, object]:
         """Without what it has worked out and kept."""
@@ -228,8 +231,9 @@ class Tokenizer:
                     "that, or choose an empty folder."
                 )
             Path(folder).mkdir(parents=True, exist_ok=True)
-            for name, text in files.items():
-                Path(folder, name).write_text(text, encoding="utf-8")
+            with writing() as outputs:
+                for name, text in files.items():
+                    outputs.file(Path(folder, name)).write_text(text, encoding="utf-8")
 
     @property
     def maximum(self) -> str:
@@ -257,7 +261,9 @@ class Tokenizer:
             return self
         if not isinstance(max_length, Integral) or max_length < 1:
             raise TokvizError(f"The maximum length is {max_length!r}. Give a whole number above 0.")
-        return replace(self, max_length=int(max_length), max_length_source="")
+        return replace(
+            self, max_length=int(max_length), max_length_source="", is_max_length_given=True
+        )
 
     def piece(self, token_id: int) -> str:
         """The token as the vocabulary writes it. An ID that it lacks has an empty piece."""

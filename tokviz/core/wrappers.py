@@ -17,6 +17,7 @@ SAVED_SETTINGS = (
     "model_input_names",
     "clean_up_tokenization_spaces",
     "sanitize_control_tokens",
+    "chat_control_tokens",
     "split_special_tokens",
 )
 

@@ -15,7 +15,7 @@ from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets.jobs import summaries
 from tokviz.datasets.reading import Dataset, Part, dataset_of
-from tokviz.datasets.rows import BAD_ROW, SAMPLE
+from tokviz.datasets.rows import BAD_ROW, with_a_known_shape
 from tokviz.datasets.rules import RULES, duplicate_row
 from tokviz.datasets.summary import Summary, Wanted
 from tokviz.datasets.token_uses import TokenUses
@@ -24,6 +24,8 @@ from tokviz.findings import Finding, Outcomes
 from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
 from tokviz.fixes.kept_rows import KeptRows, keeping
 from tokviz.lazy import cached_property
+from tokviz.outputs import writing
+from tokviz.sources.resolve import paths_of
 from tokviz.training.columns import used_columns
 from tokviz.training.setup import Setup
 from tokviz.training.shapes import ENCODER_SHAPES
@@ -37,7 +39,6 @@ if TYPE_CHECKING:
 
 MOST_EXAMPLES = 3
 _MOST_SETUP_FINDINGS = 50
-_NO_WEIGHTS = "No weights are at hand, so untrained tokens were not looked for."
 
 Kind = tuple[str, str]
 """A finding's level and code."""
@@ -51,7 +52,7 @@ class Audit(Checked):
     name: str
     reading_notices: list[str]
     token_uses: TokenUses | None = None
-    """None if no weights are at hand."""
+    """None if the tokenizer belongs to no model."""
     keeper: KeptRows | None = None
     """What writes the rows that raise no warning, if that was asked for."""
     file_sizes: Sequence[tuple[str, int]] = ()
@@ -63,6 +64,7 @@ class Audit(Checked):
     reply_ending: list[int] = field(default_factory=list)
     shapes: Counter[str] = field(default_factory=Counter)
     unused_columns: set[str] = field(default_factory=set)
+    unread_columns: set[str] = field(default_factory=set)
     conversions: set[str] = field(default_factory=set)
     lengths: Counter[int] = field(default_factory=Counter)
     """Of each sequence. A preference pair has two."""
@@ -74,8 +76,7 @@ class Audit(Checked):
     errors: list[tuple[int, str, str]] = field(default_factory=list)
     """The number, the place and the message of the first few bad rows."""
     disagreements: int = 0
-    """On how many of the `sampled` rows the engines give different IDs."""
-    sampled: int = 0
+    """On how many rows the engines give different IDs."""
     first_disagreement: tuple[int, str] | None = None
     _checked: set[str] = field(default_factory=set)
     _skips: set[tuple[str, str]] = field(default_factory=set)
@@ -106,6 +107,7 @@ class Audit(Checked):
             for part, length in zip(row.parts, row.lengths, strict=True):
                 self.texts[part.partition("[")[0], self._is_cut(length)] += 1
         self.unused_columns |= row.unused
+        self.unread_columns.update(row.unread)
         self.conversions |= row.conversions
         self._count_tokens(row)
         self._count_findings(row)
@@ -145,7 +147,6 @@ class Audit(Checked):
             said = self.examples[finding.level, finding.code]
             if len(said) < MOST_EXAMPLES and all(each.place.row != row.number for each in said):
                 said.append(finding)
-        self.sampled += row.engines_disagree is not None
         if row.engines_disagree:
             self.disagreements += 1
             self.first_disagreement = self.first_disagreement or (row.number, row.where)
@@ -235,16 +236,16 @@ class Audit(Checked):
         yield self.setting
         if shares := [f"{share:.1%} of {column}" for column, share in self.cut_shares.items()]:
             yield f"Cut off: {listing(shares, 8)}."
-        if self.tokenizer.published and self.sampled < self.shapes.total():
-            yield f"The two engines were compared on a sample: {SAMPLE}."
-        if self.has_media:
-            yield "The tokens that a processor adds for images, videos and sounds are not counted."
-        yield from [] if self.token_uses else [_NO_WEIGHTS]
         yield from [self.keeper.summary] if self.keeper else []
 
     def _notices(self) -> Iterator[str]:
         tokenizer, ending = self.tokenizer, self.reply_ending
         yield from tokenizer.kind_notices if "input_ids" in self.shapes else []
+        if unread := listing(map(quote, sorted(self.unread_columns)), 8):
+            yield (
+                f"The rows also fit another shape, so {unread} went unread. If your trainer reads "
+                "that, choose the columns."
+            )
         if self.setup.template and not (self.has_conversations or "input_ids" in self.shapes):
             yield "The template was not used, as no row is a conversation."
         if ending and tokenizer.stop_ids and set(ending).isdisjoint(tokenizer.stop_ids):
@@ -268,6 +269,8 @@ class Audit(Checked):
         """What was taken for granted, in words."""
         shapes = listing(f"{name} ({count:,})" for name, count in self.shapes.most_common())
         source = self.tokenizer.max_length_source and f", the {self.tokenizer.max_length_source}"
+        if not (source or self.tokenizer.is_max_length_given):
+            source = ", the model's"
         limit = f"{self.max_length:,} tokens{source}" if self.max_length else "none"
         sentences = [
             f"Shape: {shapes if len(self.shapes) > 1 else self.shape or 'none'}.",
@@ -290,11 +293,16 @@ def run_audit(
     """The one loop of the library, the commands and the page."""
     if dataset.label_names:
         setup = replace(setup, tokenizer=setup.tokenizer.with_label_names(dataset.label_names))
+    chosen = setup.columns
+    setup, rows = with_a_known_shape(setup, iter(dataset.rows))
+    if setup.columns != chosen:
+        read = (f"{quote(name)} as the {role}" for role, name in setup.columns.items())
+        dataset.notices.append(f"We read {listing(read)}. For another reading, choose the columns.")
     audit = Audit(setup, dataset.name, dataset.notices, keeper=keeper)
     audit.token_uses = TokenUses.watching(weights, setup.tokenizer) if weights else None
     suspects = audit.token_uses.suspects if audit.token_uses else frozenset()
     wanted = Wanted(suspects, keeper.form if keeper else None)
-    for source, row in summaries(setup, dataset.rows, wanted, jobs):
+    for source, row in summaries(setup, rows, wanted, jobs):
         audit.add(row)
         if keeper:
             keeper.add(source, row)
@@ -333,5 +341,8 @@ def audit_dataset(
     check_count(jobs, "jobs")
     part = Part(split, subset, max_rows, None if keep else used_columns(setup.columns))
     dataset = dataset_of(data, encoding, part)
-    with keeping(keep, keep_as, dataset.paths) as keeper:
+    with (
+        writing([*dataset.paths, *paths_of(tok)]) as outputs,
+        keeping(outputs, keep, keep_as, dataset) as keeper,
+    ):
         return run_audit(setup, dataset, weights=weights_of(tok), keeper=keeper, jobs=jobs or 1)

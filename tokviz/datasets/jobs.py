@@ -19,10 +19,10 @@ from pathlib import Path
 from typing import Any
 
 from tokviz.chunking import chunks
-from tokviz.datasets.rows import audit_batch, size_of, with_a_known_shape
+from tokviz.datasets.rows import audit_batch
 from tokviz.datasets.summary import Summarizer, Summary, Wanted
 from tokviz.errors import TokvizError
-from tokviz.inputs.rows import Row
+from tokviz.inputs.rows import Row, size_of
 from tokviz.sources.background import in_background
 from tokviz.training.setup import Setup
 
@@ -40,7 +40,7 @@ def all_cores() -> int:
 def summaries(
     setup: Setup, rows: Iterable[Row], wanted: Wanted, jobs: int
 ) -> Iterator[tuple[Row, Summary]]:
-    numbered = enumerate(with_a_known_shape(iter(rows), setup.columns), 1)
+    numbered = enumerate(rows, 1)
     batches = chunks(numbered, lambda each: size_of(each[1]), _BATCH_CHARACTERS)
     first = list(islice(batches, _WORTH_PROCESSES if jobs > 1 else 0))
     with ExitStack() as processes:

@@ -1,34 +1,29 @@
-"""The files of a dataset: by their paths, in a folder, or on the Hub by its ID."""
+"""The files of a dataset. For a folder or a Hub ID, the datasets library finds them."""
 
-import io
-import json
 import os
-import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import MISSING, fields
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from huggingface_hub import constants, errors, hf_api
-
 from tokviz.errors import TokvizError, library_errors
-from tokviz.inputs.rows import has_columns
+from tokviz.inputs.rows import has_columns, is_text
 from tokviz.inputs.text_files import open_path
-from tokviz.sources.hub import failures
-from tokviz.sources.hub.repository import DEFAULT_ACCESS, Repository, status_of
 from tokviz.wording import listing, quote
 
-_HUB_ID = re.compile(r"(?:https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-]*?)/?")
-_SHARD = re.compile(r"(?:^|/)(?P<split>\w+)-\d{5}-of-\d{5}")
-_SPLIT_WORDS = {
-    "train": "train|training",
-    "validation": "validation|valid|val|dev",
-    "test": "test|testing|eval|evaluation",
-}
-_WILDCARDS = {r"\*\*/": "(?:.*/)?", r"\*\*": ".*", r"\*": "[^/]*", r"\?": "[^/]"}
-_NOT_DATA = re.compile(r"(^|/)(\.|(dataset_infos?|dataset_dict|state)\.json$|cache-)")
-_REQUEST_BYTES = 2**22
+_ON_THE_HUB = "hf://datasets/"
+_HUB_ID = re.compile(
+    r"(?:hf://datasets/|https://(?:huggingface|hf)\.co/datasets/)?"
+    r"(?P<name>(?:\w[\w.-]*/)?\w[\w.-]*?)(?:@(?P<revision>[\w.%-]+))?/?"
+)
+_DESCRIPTIONS = (
+    *("README.md", ".huggingface.yaml", "dataset_infos.json"),
+    *("dataset_dict.json", "dataset_info.json", "state.json"),
+)
+_HARMLESS_OPTIONS = ("name", "version", "data_dir", "data_files", "description", "features")
 
 
 class File(NamedTuple):
@@ -37,194 +32,139 @@ class File(NamedTuple):
     encoding: str | None = None
 
 
-def files_of(
-    names: Iterable[str], split: str | None, subset: str | None, notices: list[str]
-) -> Iterator[File]:
-    for name in names:
-        if os.path.isdir(name):  # noqa: PTH112 (Path raises on a long name)
-            if subset:
-                raise TokvizError(
-                    f"{name} is a folder, which has no subsets. Give the one inside it."
-                )
-            yield from (
-                File(each, partial(open_path, each))
-                for each in _in_folder(Path(name), split, notices)
-            )
-        elif (repo := _HUB_ID.fullmatch(name)) and not _is_a_path(name):
-            yield from _on_the_hub(repo[1], split, subset, notices)
-        elif split or subset:
-            raise TokvizError(f"{name} is a file, which has no splits or subsets. Leave those out.")
-        else:
-            open_path(name).close()  # fail before the work begins
-            yield File(name, partial(open_path, name))
+class Located(NamedTuple):
+    files: list[File]
+    descriptions: list[Path]
+    """The other files that were read, such as a folder's card."""
+    stream: Any = None
+    """The rows as the datasets library reads them, where our readers would not read the same."""
 
 
-def _is_a_path(name: str) -> bool:
-    return has_columns(name) or os.path.exists(name.partition("/")[0])  # noqa: PTH110
+def locate(name: str, split: str | None, subset: str | None, notices: list[str]) -> Located:
+    hub_id = _HUB_ID.fullmatch(name)
+    if os.path.isdir(name):  # noqa: PTH112 (Path raises on a long name)
+        return _in_folder(Path(name), split, subset, notices)
+    if hub_id and not (_is_read_by_us(name) or os.path.exists(name.partition("/")[0])):  # noqa: PTH110
+        with _datasets(name) as datasets:
+            path = _ON_THE_HUB + _with_its_owner(hub_id["name"], notices)
+            builder = datasets.load_dataset_builder(path, subset, revision=hub_id["revision"])
+            return _split_of(builder, name, split, notices)
+    if split or subset:
+        raise TokvizError(f"{name} is a file, which has no splits or subsets. Leave those out.")
+    if name.startswith("hf://"):
+        with _datasets(name) as datasets:
+            urls = datasets.data_files.DataFilesList.from_patterns([name])
+        return Located(list(map(_file, urls)), [])
+    open_path(name).close()  # fail before the work begins
+    return Located([_file(name)], [])
 
 
-def _in_folder(folder: Path, split: str | None, notices: list[str]) -> list[str]:
-    with library_errors(f"{folder} cannot be read", "Check the folder, or save the dataset again."):
-        if (index := folder / "dataset_dict.json").exists():  # as save_to_disk writes it
-            splits = {each: [each] for each in json.loads(index.read_bytes())["splits"]}
-            folder /= _chosen(splits, split, str(folder), notices)[0]
-        elif split and (folder / "state.json").exists():
-            raise TokvizError(f"{folder} holds one dataset, with no splits. Leave the split out.")
-        if (state := folder / "state.json").exists():
-            return [
-                str(folder / each["filename"])
-                for each in json.loads(state.read_bytes())["_data_files"]
-            ]
-        names = [
-            each.relative_to(folder).as_posix() for each in folder.rglob("*") if each.is_file()
-        ]
-    return [
-        str(folder / each)
-        for each in _chosen(_by_name(names, notices), split, str(folder), notices)
-    ]
+def _with_its_owner(name: str, notices: list[str]) -> str:
+    """The Hub leads from an old name such as imdb to today's, but datasets does not follow."""
+    from huggingface_hub import dataset_info
+
+    if "/" in name:
+        return name
+    whole = dataset_info(name).id
+    notices.append(f"On the Hub, {name} is {whole}.")
+    return whole
 
 
-def _data_files(names: Iterable[str]) -> list[str]:
-    return sorted(each for each in names if has_columns(each) and not _NOT_DATA.search(each))
+def _is_read_by_us(name: str) -> bool:
+    return has_columns(name) or is_text(name)
 
 
-def _split_of(name: str) -> str | None:
-    if (shard := _SHARD.search(name)) and shard["split"] not in ("data", "part", "shard"):
-        return shard["split"]
-    found = (
-        split
-        for split, words in _SPLIT_WORDS.items()
-        if re.search(f"(?<![a-z])({words})(?![a-z])", name.lower())
-    )
-    return next(found, None)
+@contextmanager
+def _datasets(name: str) -> Iterator[Any]:
+    import datasets
+    from huggingface_hub.errors import RepositoryNotFoundError
 
-
-def _by_name(names: Iterable[str], notices: list[str]) -> dict[str, list[str]]:
-    """As the datasets library tells splits that no card lists, but no file goes unsaid."""
-    splits: dict[str, list[str]] = {}
-    for name in _data_files(names):
-        splits.setdefault(_split_of(name) or "", []).append(name)
-    if (others := splits.pop("", None)) and "train" in splits:
-        notices.append(f"Left out, as no split is in the name: {listing(others)}.")
-    elif others:
-        splits["train"] = others
-    return splits
-
-
-def _matching(pattern: str, files: list[str]) -> list[str]:
-    escaped = re.escape(posixpath.normpath(pattern))
-    own = re.sub("|".join(map(re.escape, _WILDCARDS)), lambda each: _WILDCARDS[each[0]], escaped)
-    return [each for each in files if re.fullmatch(own, each)]
-
-
-def _chosen(
-    splits: dict[str, list[str]], split: str | None, name: str, notices: list[str]
-) -> list[str]:
-    if not any(splits.values()):
-        raise TokvizError(f"{name} has no Parquet, Arrow, JSON or CSV file. Give one that has.")
-    chosen = split or ("train" if len(splits) > 1 else next(iter(splits)))
-    if chosen not in splits:
-        raise TokvizError(
-            f"{name} has no split {quote(chosen)}. Choose {listing(map(quote, splits), 12)}."
-        )
-    if not splits[chosen]:
-        raise TokvizError(
-            f"No file of {name} is where its card puts {quote(chosen)}. Give the files."
-        )
-    if split is None and list(splits) != ["train"]:
-        notices.append(f"Of the splits of {name} ({listing(splits)}), this is {quote(chosen)}.")
-    return splits[chosen]
-
-
-def _on_the_hub(name: str, split: str | None, subset: str | None, notices: list[str]) -> list[File]:
-    try:
-        info = hf_api.dataset_info(name, timeout=constants.HF_HUB_ETAG_TIMEOUT, files_metadata=True)
-    except failures.FAILURES as error:
-        raise _not_fetched(name, error) from error
-    sizes = {each.rfilename: each.size or 0 for each in info.siblings or []}
-    with library_errors(
-        f"The card of {name} cannot be read", "Download its files, and give those."
-    ):
-        configs = (info.card_data and info.card_data.get("configs")) or []
-        splits = _in_the_card(configs, subset, name, _data_files(sizes), notices) or _by_name(
-            sizes, notices
-        )
-    repository = Repository(name, info.sha, DEFAULT_ACCESS, "dataset")
-    return [
-        File(f"{name}/{path}", partial(_remote_file, repository, path, sizes[path]))
-        for path in _chosen(splits, split, name, notices)
-    ]
-
-
-def _in_the_card(
-    configs: list[Any], subset: str | None, name: str, files: list[str], notices: list[str]
-) -> dict[str, list[str]]:
-    named = {each["config_name"]: each for each in configs}
-    usual = [
-        key
-        for key, each in named.items()
-        if each.get("default") or key == "default" or len(named) == 1
-    ]
-    if not named and subset in (None, "default"):
-        return {}
-    if (chosen := subset or next(iter(usual), None)) not in named:
-        raise TokvizError(
-            f"Give a subset that {name} has: {listing(map(quote, named), 20) or 'none'}."
-        )
-    listed = named[chosen].get("data_files") or posixpath.join(
-        named[chosen].get("data_dir", ""), "**"
-    )
-    splits: dict[str, list[str]] = {}
-    for each in listed if isinstance(listed, list) else [listed]:
-        split, paths = (each["split"], each["path"]) if isinstance(each, dict) else ("train", each)
-        patterns = [paths] if isinstance(paths, str) else paths
-        found = [file for pattern in patterns for file in _matching(pattern, files)]
-        splits.setdefault(split, []).extend(found)
-    return splits if "data_files" in named[chosen] else _by_name(splits["train"], notices)
-
-
-def _not_fetched(name: str, error: Exception) -> TokvizError:
-    if isinstance(error, errors.GatedRepoError):
-        return TokvizError(f"The dataset {name} is gated. Accept its terms, and set HF_TOKEN.")
-    if (status := status_of(error)) in (401, 403, 404):
-        return TokvizError(
-            f"{name} is no file here, and no dataset on the Hub. Check the spelling. A private "
-            "dataset needs HF_TOKEN."
-        )
-    answer = f"it answered {status}" if status else "it cannot be reached"
-    return TokvizError(f"{name} could not be fetched from the Hub ({answer}). Try again.")
-
-
-def _remote_file(repository: Repository, path: str, size: int) -> BinaryIO:
-    # Parquet reads the parts that it needs, and a buffer would fetch the others too.
-    return io.BufferedReader(
-        _Ranges(repository, path, size), 1 if path.endswith(".parquet") else _REQUEST_BYTES
-    )
-
-
-class _Ranges(io.RawIOBase):
-    """A file on the Hub, of which only what is read is fetched."""
-
-    def __init__(self, repository: Repository, path: str, size: int) -> None:
-        self._repository, self._path, self._size, self._at = repository, path, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._at = offset + (0, self._at, self._size)[whence]
-        return self._at
-
-    def readinto(self, buffer: Any) -> int:
-        if (size := min(len(buffer), self._size - self._at)) <= 0:
-            return 0
+    with library_errors(f"{name} cannot be loaded as a dataset", "Give its files, or a subset."):
         try:
-            data = self._repository.read(self._path, self._at, size)
-        except failures.FAILURES as error:
-            raise _not_fetched(self._repository.name, error) from error
-        buffer[: len(data)] = data
-        self._at += len(data)
-        return len(data)
+            yield datasets
+        except (datasets.exceptions.DatasetNotFoundError, RepositoryNotFoundError) as error:
+            if "is a gated" in str(error):
+                problem = f"The dataset {name} is gated. Accept its terms, and set HF_TOKEN."
+            else:
+                problem = (
+                    f"{name} is no file here, and no dataset on the Hub. Check the spelling. A "
+                    "private dataset needs HF_TOKEN."
+                )
+            raise TokvizError(problem) from error
+
+
+def _in_folder(folder: Path, split: str | None, subset: str | None, notices: list[str]) -> Located:
+    descriptions = [file for name in _DESCRIPTIONS for file in folder.glob(f"**/{name}")]
+    with _datasets(str(folder)) as datasets:
+        if any((folder / name).exists() for name in ("dataset_dict.json", "state.json")):
+            if subset:
+                raise TokvizError(f"{folder} is a saved dataset, with no subsets. Leave that out.")
+            saved = datasets.load_from_disk(str(folder), keep_in_memory=False)
+            splits = saved if isinstance(saved, Mapping) else {"train": saved}
+            cached = splits[_chosen(splits, split, str(folder), notices)].cache_files
+            return Located(
+                [_file(_inside(folder, file["filename"])) for file in cached], descriptions
+            )
+        builder = datasets.load_dataset_builder(str(folder.resolve()), subset)
+        found = _split_of(builder, str(folder), split, notices)
+    used = {Path(file) for files in builder.config.data_files.values() for file in files}
+    left_out = [
+        _inside(folder, str(file))
+        for file in sorted(folder.resolve().glob("**/[!.]*"))
+        if has_columns(file.name) and file not in used and file.name not in _DESCRIPTIONS
+    ]
+    if left_out and not builder.builder_configs.keys() - {"default", builder.config.name}:
+        notices.append(f"Left out, as by the datasets library: {listing(left_out)}.")
+    files = [_file(_inside(folder, file.name)) for file in found.files]
+    return Located(files, descriptions, found.stream)
+
+
+def _inside(folder: Path, path: str) -> str:
+    """The path, with the folder written as the user wrote it."""
+    whole = folder.resolve()
+    return str(folder / Path(path).relative_to(whole)) if Path(path).is_relative_to(whole) else path
+
+
+def _split_of(builder: Any, name: str, split: str | None, notices: list[str]) -> Located:
+    config = builder.config
+    if builder.builder_configs.keys() - {config.name, "default"}:
+        notices.append(f"Of the subsets of {name}, this is {quote(config.name)}.")
+    chosen = _chosen(config.data_files, split, name, notices)
+    urls = config.data_files[chosen]
+    has_options = any(
+        getattr(config, option.name) not in (option.default, "\t")  # a tab is what .tsv implies
+        for option in fields(config)
+        if option.name not in _HARMLESS_OPTIONS and option.default is not MISSING
+    )
+    are_ours = all(_is_read_by_us(url) and url.partition("://")[0] in ("hf", url) for url in urls)
+    stream = builder.as_streaming_dataset(chosen) if has_options or not are_ours else None
+    return Located(list(map(_file, urls)), [], stream)
+
+
+def _chosen(splits: Mapping[str, Any], split: str | None, name: str, notices: list[str]) -> str:
+    names = list(map(str, splits))
+    chosen = split or ("train" if names[1:] else names[0])
+    if chosen not in names:
+        raise TokvizError(
+            f"{name} has no split {quote(chosen)}. Choose {listing(map(quote, names), 12)}."
+        )
+    if split is None and names != ["train"]:
+        notices.append(f"Of the splits of {name} ({listing(names)}), this is {quote(chosen)}.")
+    return chosen
+
+
+def _file(path: str) -> File:
+    if not path.startswith("hf://"):
+        return File(path, partial(open_path, path))
+    name = re.sub("@[0-9a-f]{40}", "", path.removeprefix(_ON_THE_HUB))
+    return File(name, partial(_open_on_the_hub, path))
+
+
+def _open_on_the_hub(url: str) -> BinaryIO:
+    from huggingface_hub import HfFileSystem
+
+    # Parquet reads the parts that it needs, and reading ahead would fetch the others too.
+    cache = "none" if url.endswith(".parquet") else "readahead"
+    with library_errors(f"{url} could not be fetched", "Try again."):
+        file: Any = HfFileSystem().open(url, "rb", block_size=2**22, cache_type=cache)
+        return file  # type: ignore[no-any-return]

@@ -6,22 +6,35 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from tokviz import settings
-from tokviz.datasets.locating import File, files_of
-from tokviz.errors import TokvizError, check_count
-from tokviz.inputs.columnar import Wanted, metadata_of
+from tokviz.chunking import head
+from tokviz.datasets.locating import File, locate
+from tokviz.errors import TokvizError, check_count, library_errors
+from tokviz.inputs.columnar import Wanted, schema_of
 from tokviz.inputs.conversations import is_message
 from tokviz.inputs.json_records import read_records
-from tokviz.inputs.rows import Row, numbered, parsed, read_rows
+from tokviz.inputs.rows import (
+    Row,
+    is_columnar,
+    is_table,
+    numbered,
+    parsed,
+    read_rows,
+    size_of,
+    table_rows,
+)
+from tokviz.inputs.tables import Table, read_table
 from tokviz.inputs.text_files import open_text
 from tokviz.training.encoder_shapes import TAGS
 from tokviz.training.shapes import shape_of
-from tokviz.wording import listing, plural
+from tokviz.wording import listing, plural, quote
 
 _ROWS_TO_JUDGE = 9
 _LINE = re.compile(r"[Ll]ine (\d[\d,]*) of ")
+_VERDICTS = {"true": True, "false": False, "1": 1, "0": 0}
+_NULL_TO_PANDAS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "NULL", "null"}
 
 
 class Dataset(NamedTuple):
@@ -32,7 +45,10 @@ class Dataset(NamedTuple):
     """On how the files were read. More may come as the rows are."""
     sizes: Sequence[tuple[str, int]] = ()
     """The name of each file, and how many rows it has. They come as the files are read."""
-    paths: Sequence[str] = ()
+    paths: Sequence[str | os.PathLike[str]] = ()
+    """Every file that is read for it."""
+    schemas: Sequence[Any] = ()
+    """Arrow's, where the data has one. They too come as the files are read."""
     label_names: Sequence[str] = ()
 
 
@@ -63,17 +79,41 @@ def dataset_of(data: Any, encoding: str | None = None, part: Part = _ALL) -> Dat
     items = iter(data)
     first, notices = list(islice(items, 1)), list[str]()
     if first and isinstance(first[0], str | os.PathLike):
-        paths = list(map(str, chain(first, items)))
-        found = files_of(paths, part.split, part.subset, notices)
-        dataset = dataset_in([each._replace(encoding=encoding) for each in found], part)
-        dataset.notices.extend(notices)
-        return dataset
+        return _named(list(map(str, chain(first, items))), encoding, part)
     if part.split or part.subset:
         raise TokvizError("Rows from Python have no splits or subsets. Give the rows of one split.")
     rows = _joined_if_messages(numbered(map(_plain, chain(first, items))))
-    return Dataset(
-        "", _first(rows, part.max_rows, notices), notices, label_names=label_names_of(data)
-    )
+    schemas = [features.arrow_schema] if (features := _features(data)) else []
+    paths = [file["filename"] for file in getattr(data, "cache_files", [])]
+    rows = _first(rows, part.max_rows, notices)
+    return Dataset("", rows, notices, (), paths, schemas, label_names_of(data))
+
+
+def _named(names: list[str], encoding: str | None, part: Part) -> Dataset:
+    notices: list[str] = []
+    found = [locate(name, part.split, part.subset, notices) for name in names]
+    files = [file._replace(encoding=encoding) for located in found for file in located.files]
+    if not any(located.stream for located in found):
+        dataset = dataset_in(files, part)
+    elif names[1:]:
+        raise TokvizError(f"One of {listing(names)} needs the datasets library. Give it alone.")
+    else:
+        with library_errors(f"{names[0]} cannot be read", "Check it with datasets.load_dataset."):
+            dataset = dataset_of(found[0].stream, part=Part(max_rows=part.max_rows))
+        dataset = dataset._replace(name=names[0], rows=_guarded(dataset.rows, names[0]))
+    dataset.notices.extend(notices)
+    descriptions = [file for located in found for file in located.descriptions]
+    return dataset._replace(paths=[*(file.name for file in files), *descriptions])
+
+
+def _guarded(rows: Iterable[Row], name: str) -> Iterator[Row]:
+    """A connection or a disk may fail in the middle."""
+    unread = iter(rows)
+    while True:
+        with library_errors(f"{name} could not be read to its end", "Check it, and try again."):
+            if (row := next(unread, None)) is None:
+                return
+        yield row
 
 
 def _first(rows: Iterator[Row], most: int | None, notices: list[str]) -> Iterator[Row]:
@@ -82,24 +122,32 @@ def _first(rows: Iterator[Row], most: int | None, notices: list[str]) -> Iterato
         notices.append(f"Only the first {plural(most, 'row')} of the dataset were read, as asked.")
 
 
+def _features(data: Any) -> Any:
+    """Those of a `datasets.Dataset`."""
+    features = getattr(data, "features", None)
+    return features if hasattr(features, "arrow_schema") else None
+
+
 def label_names_of(data: Any) -> list[str]:
-    """From the features of a `datasets.Dataset`."""
-    features: Any = getattr(data, "features", None)
-    for column in TAGS if isinstance(features, Mapping) else ():
-        with suppress(KeyError, AttributeError):
-            return list(features[column].feature.names)
+    for column in TAGS:
+        with suppress(KeyError, AttributeError, TypeError):
+            return list(data.features[column].feature.names)
     return []
+
+
+def _schema(file: File) -> Any:
+    if is_columnar(file.name):
+        with suppress(OSError, ValueError), file.open() as stream:  # reading it will say why
+            return schema_of(stream, file.name)
+    return None
 
 
 def _label_names_in(file: File) -> list[str]:
     """The datasets library keeps its features in a file's metadata."""
-    if file.name.lower().endswith((".parquet", ".arrow")):
-        with suppress(OSError, ValueError, LookupError, TypeError), file.open() as stream:
-            features = json.loads(metadata_of(stream, file.name)[b"huggingface"])["info"][
-                "features"
-            ]
-            tags: Any = next((features[each] for each in TAGS if each in features), {})
-            return list(map(str, (tags[0] if isinstance(tags, list) else tags["feature"])["names"]))
+    with suppress(AttributeError, ValueError, LookupError, TypeError):
+        features = json.loads(_schema(file).metadata[b"huggingface"])["info"]["features"]
+        tags: Any = next((features[column] for column in TAGS if column in features), {})
+        return list(map(str, (tags[0] if isinstance(tags, list) else tags["feature"])["names"]))
     return []
 
 
@@ -115,32 +163,61 @@ def dataset_in(files: list[File], part: Part = _ALL) -> Dataset:
     """If there are several files, each row's place names its own."""
     notices: list[str] = []
     sizes: list[tuple[str, int]] = []
+    schemas: list[Any] = []
 
     def rows() -> Iterator[Row]:
-        for name, open_file, encoding in files:
-            with open_file() as file:
-                own, said = read_rows(file, name, encoding, wanted=part.columns)
+        for file in files:
+            if part.columns is None and (schema := _schema(file)) is not None:
+                schemas.append(schema)
+            count, said = 0, list[str]()
+            with file.open() as stream:
+                own, said = _read(file, stream, part.columns)
                 notices.extend(said)
-                count = 0
-                for row in _joined_if_messages(_to_the_end(own)):
+                said.clear()  # more may come
+                for row in _joined_if_messages(_guarded(own, file.name)):
                     count += 1
-                    yield row._replace(where=f"{row.where} of {name}") if files[1:] else row
-            notices.extend([] if count else [f"{name} has no rows. Was it written to its end?"])
-            sizes.append((name, count))
+                    yield row._replace(where=f"{row.where} of {file.name}") if files[1:] else row
+            notices.extend(said)
+            notices.extend(
+                [] if count else [f"{file.name} has no rows. Was it written to its end?"]
+            )
+            sizes.append((file.name, count))
 
+    names = [file.name for file in files]
     label_names = next(map(_label_names_in, files), [])
-    return Dataset(
-        listing((file.name for file in files), 2),
-        _first(rows(), part.max_rows, notices),
-        notices,
-        sizes,
-        [file.name for file in files],
-        label_names,
-    )
+    first = _first(rows(), part.max_rows, notices)
+    return Dataset(listing(names, 2), first, notices, sizes, names, schemas, label_names)
+
+
+def _read(file: File, stream: BinaryIO, wanted: Wanted | None) -> tuple[Iterator[Row], list[str]]:
+    if not is_table(file.name):
+        return read_rows(stream, file.name, file.encoding, wanted=wanted)
+    table = read_table(stream, file.name, file.encoding)
+    return _as_for_training(table), table.notices
+
+
+def _as_for_training(table: Table) -> Iterator[Row]:
+    """The datasets library reads a table with pandas, which gives its cells types."""
+    if table.columns[1:] and table.delimiter != ("\t" if ".tsv" in table.name.lower() else ","):
+        table.notices.append(
+            f"To read {table.name} so, load_dataset needs sep={table.delimiter!r}."
+        )
+    labels = [name for name in table.columns if name.lower() in ("label", "kto_tag")]
+    nulls: set[str] = set()
+    for row in table_rows(table):
+        for name in labels if row.cells else ():
+            row.cells[name] = _VERDICTS.get(row.cells[name].lower(), row.cells[name])
+        nulls |= _NULL_TO_PANDAS.intersection(row.cells.values() if row.cells else ())
+        yield row
+    if nulls:
+        table.notices.append(
+            f"{table.name} has the cell {listing(map(quote, sorted(nulls)))}, which we read as "
+            "text. For the same, load_dataset needs keep_default_na=False."
+        )
 
 
 def unparsed_text(file: File, row: Row) -> str:
-    """The text of a row that has no cells, read again. Empty if the file broke off before it."""
+    """The text of a row that has no cells, read again."""
     with suppress(TokvizError), file.open() as stream:
         if row.where.startswith("line"):
             records, _ = read_records(stream, file.name, file.encoding)
@@ -154,23 +231,17 @@ def unparsed_text(file: File, row: Row) -> str:
     return ""
 
 
-def _to_the_end(rows: Iterator[Row]) -> Iterator[Row]:
-    """Where a file breaks off, that is its last row, and the next file is still read."""
-    last = None
-    try:
-        for last in rows:
-            yield last
-    except TokvizError as error:
-        if last is None:
-            raise
-        yield Row(f"after {last.where}", None, str(error))
-
-
 def _joined_if_messages(rows: Iterator[Row]) -> Iterator[Row]:
     """A file that is a list of messages is one conversation."""
-    first = list(islice(rows, _ROWS_TO_JUDGE))
+    first = head(rows, _ROWS_TO_JUDGE, size_of)
     if 2 * sum(is_message(row.cells) and not shape_of(row.cells) for row in first) <= len(first):
         return chain(first, rows)
-    messages = list(islice(chain(first, rows), settings.MESSAGES.value + 1))
+    rows = chain(first, rows)
+    messages = head(rows, settings.MESSAGES.value, size_of)
+    if next(rows, None):
+        raise TokvizError(
+            "Each row is a message, so they are one conversation, which is over the limit of "
+            f"{settings.MESSAGES} or {settings.TEXT_BYTES}. Give each row a list of messages."
+        )
     whole = first[0]._replace(cells=[row.cells for row in messages], text="")
     return iter([next((row for row in messages if row.error), whole)])

@@ -170,10 +170,15 @@ def setting_ignored(row: "AuditRow") -> Iterator[Fault]:
     return text_rules.ignored_settings(first.tokenizer, first.text)
 
 
-@RULES.reuse(text_rules.over_max_length, only_if=_is_text_or_ids)
+@RULES.reuse(text_rules.over_max_length, only_if=lambda row: _is_text_or_ids(row) or row.media)
 def over_max_length(row: "AuditRow") -> Iterator[Fault]:
+    if row.media:
+        raise NotChecked(
+            "The length with images, videos or sounds: a processor adds their tokens. Check the "
+            "trainer, which has them."
+        )
     for _, result, _ in row.sequences:
-        if len(result.ids) > text_rules.known_max_length(result.tokenizer):
+        if text_rules.is_too_long(result.tokenizer, len(result.ids)):
             yield from text_rules.over_max_length.check(result.tokens)
 
 

@@ -1,9 +1,9 @@
 """Audit the rows of a batch: read, render, tokenize and check each."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from tokviz.analysis.batches.check import input_rows
@@ -11,16 +11,17 @@ from tokviz.analysis.batches.row import BatchRow
 from tokviz.chat import pool
 from tokviz.chat.render import Chat, NoTemplateError, Request, job_for, tokenized
 from tokviz.chat.sandbox.layout import Answer, Refusal
+from tokviz.chunking import head
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.datasets import answer_rules, encoder_rules
 from tokviz.datasets.row_rules import RULES
 from tokviz.errors import TokvizError
 from tokviz.findings import Finding, Outcomes
 from tokviz.inputs.batches import Sample
-from tokviz.inputs.rows import Row
+from tokviz.inputs.rows import Row, size_of
 from tokviz.lazy import cached_property
 from tokviz.training import shapes
-from tokviz.training.columns import new_names, renamed
+from tokviz.training.columns import new_names, renamed, usual_columns
 from tokviz.training.differences import Difference, conversions, differences, of_names
 from tokviz.training.encoder_shapes import Encoded, Input, encoded
 from tokviz.training.media import COLUMNS, Media, media_in
@@ -31,7 +32,6 @@ from tokviz.wording import listing, quote
 BAD_ROW = "bad-row"
 
 _FIRST_IN_SAMPLE, _SAMPLE_STEP = 500, 20
-SAMPLE = f"the first {_FIRST_IN_SAMPLE} rows and every {_SAMPLE_STEP}th after them"
 _ROWS_TO_JUDGE = 200
 
 
@@ -43,6 +43,8 @@ class AuditRow:
     error: str | None = None
     shape: str = ""
     unused: set[str] = field(default_factory=set)
+    unread: tuple[str, ...] = ()
+    """The unused columns that would make a row of their own."""
     conversions: set[str] = field(default_factory=set)
     cells: Any = None
     """Those of `source`, under our names."""
@@ -58,7 +60,7 @@ class AuditRow:
 
     @property
     def is_sampled(self) -> bool:
-        """Whether it is encoded by both engines, and laid out with no help from a row like it."""
+        """Whether it is laid out with no help from a row like it."""
         return self.number <= _FIRST_IN_SAMPLE or self.number % _SAMPLE_STEP == 0
 
     @cached_property
@@ -105,23 +107,23 @@ class _Parsed(NamedTuple):
 
 def audit_rows(setup: Setup, rows: Iterable[Row]) -> list[AuditRow]:
     """For a few rows, whose tokens are all kept."""
-    return audit_batch(setup, list(enumerate(with_a_known_shape(iter(rows), setup.columns), 1)))
+    setup, rows = with_a_known_shape(setup, iter(rows))
+    return audit_batch(setup, list(enumerate(rows, 1)))
 
 
 def audit_batch(setup: Setup, numbered: list[tuple[int, Row]]) -> list[AuditRow]:
     return _tokenized_rows(setup, [_parse(setup, *each) for each in numbered])
 
 
-def size_of(row: Row) -> int:
-    """Roughly, in characters."""
-    return len(row.text or str(row.cells)) + 100
-
-
-def with_a_known_shape(rows: Iterator[Row], columns: Mapping[str, str]) -> Iterator[Row]:
-    """An unknown shape is one error, and not one for each row."""
-    first, keys = list[Row](), list[str]()
-    for row in islice(rows, _ROWS_TO_JUDGE):
-        first.append(row)
+def with_a_known_shape(setup: Setup, rows: Iterator[Row]) -> tuple[Setup, Iterator[Row]]:
+    """Common names of columns are taken. An unknown shape is one error, not one for each row."""
+    first, unknown = head(rows, _ROWS_TO_JUDGE, size_of), dict[str, Any]()
+    cells = next((row.cells for row in first if row.cells), None)
+    columns = setup.columns or usual_columns(
+        cells, is_for_embedding=setup.tokenizer.is_for_embedding
+    )
+    setup = replace(setup, columns=columns)
+    for row in first:
         given = renamed(row.cells, columns)
         with suppress(TokvizError):
             cells = shapes.as_cells(given)
@@ -129,10 +131,11 @@ def with_a_known_shape(rows: Iterator[Row], columns: Mapping[str, str]) -> Itera
             if has_all and (
                 shapes.shape_of(cells) or (isinstance(given, dict) and shapes.shape_of(given))
             ):
-                return chain(first, rows)
-            keys += map(str, row.cells if isinstance(row.cells, dict) else cells)
+                return setup, chain(first, rows)
+            unknown |= row.cells if isinstance(row.cells, dict) else cells
     if not first:
         raise TokvizError("The dataset is empty. Give one that has rows.")
+    keys = list(map(str, unknown))
     if keys and (
         lacking := {each.lower() for each in columns.values()} - set(map(str.lower, keys))
     ):
@@ -141,8 +144,8 @@ def with_a_known_shape(rows: Iterator[Row], columns: Mapping[str, str]) -> Itera
             f"{listing(map(quote, keys), 12)}."
         )
     if keys:
-        raise shapes.unknown_shape(keys, "The dataset")
-    return chain(first, rows)
+        raise shapes.unknown_shape(unknown, "The dataset")
+    return setup, chain(first, rows)
 
 
 def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
@@ -152,9 +155,7 @@ def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
     try:
         row.cells = renamed(source.cells, setup.columns)
         cells = shapes.as_cells(row.cells)
-        shape = shapes.checked_shape(
-            cells, row.cells, is_for_embedding=setup.tokenizer.is_for_embedding
-        )
+        shape = shapes.checked_shape(cells, row.cells, setup.tokenizer)
         row.examples = shape.read(cells)
         examples = {
             part: _request(setup, each, shape.name) if isinstance(each, shapes.Talk) else each
@@ -179,6 +180,7 @@ def _parse(setup: Setup, number: int, source: Row) -> _Parsed:
     row.unused = {
         str(key) for key in cells if key not in shape.keys and not (row.media and key in COLUMNS)
     }
+    row.unread = shapes.rival_columns({key: cells[key] for key in cells if key in row.unused})
     return _Parsed(row, examples, jobs)
 
 
@@ -236,7 +238,7 @@ def _tokenized_rows(setup: Setup, batch: list[_Parsed]) -> list[AuditRow]:
                 results[part] = chat
         row.sequences = sequences(results, trains_all=setup.trains_all(row.shape))
     rows = [each.row for each in batch]
-    _compare_engines(tokenizer, [each for each in rows if each.is_sampled])
+    _compare_engines(tokenizer, rows)
     return rows
 
 
@@ -247,7 +249,7 @@ def _compare_engines(tokenizer: Tokenizer, rows: list[AuditRow]) -> None:
         (row, result.text, result.own_ids if isinstance(result, TextSequence) else result.ids)
         for row in rows
         for _, result, _ in row.sequences
-        if not isinstance(result, BatchRow | Encoded)
+        if not isinstance(result, BatchRow | Encoded) and not getattr(result, "sanitized", None)
     ]
     others = tokenizer.published.tokenizer.backend.encode([text for _, text, _ in texts])
     for (row, _, ids), other in zip(texts, others, strict=True):

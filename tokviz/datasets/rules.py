@@ -7,7 +7,6 @@ from tokviz.chat import rules as chat_rules
 from tokviz.chat import stops
 from tokviz.core import published
 from tokviz.core import rules as text_rules
-from tokviz.datasets.rows import SAMPLE
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.models.weight_rules import untrained_token as in_a_model
 from tokviz.training.differences import CONVERSIONS
@@ -76,18 +75,16 @@ def variable_unused(audit: "Audit") -> Iterator[Fault]:
         published.has_two_engines(audit.tokenizer) and set(audit.shapes) - {"input_ids"}
     ),
     note_if="they agree on plain sentences",
-    cause="transformers and the published `tokenizer.json` tokenize some rows differently. They "
-    f"are compared on {SAMPLE}.",
+    cause="transformers and the published `tokenizer.json` tokenize some rows differently.",
 )
 def engines_disagree(audit: "Audit") -> Iterator[Fault]:
     if published.other_engine(audit.tokenizer) and audit.first_disagreement:
         (number, where), count = audit.first_disagreement, audit.disagreements
         plain = published.plain_disagreement(audit.tokenizer)
         fix = plain or published.HOW_TO_AGREE
-        sample = " in the sample" if audit.sampled < audit.shapes.total() else ""
         message = (
             "transformers and the published tokenizer.json give different IDs for "
-            f"{plural(count, 'row')} of {audit.sampled:,}{sample}, first at {where}. {fix}"
+            f"{plural(count, 'row')} of {audit.shapes.total():,}, first at {where}. {fix}"
         )
         yield Fault(message, "the dataset", Place(row=number, file="tokenizer.json"), not plain)
 
@@ -97,7 +94,7 @@ def engines_disagree(audit: "Audit") -> Iterator[Fault]:
     only_if=lambda audit: audit.token_uses,
     note_if="the model only reads it and can learn to, or it has no row yet",
     cause="A row uses a token whose embedding is almost zero, has near twins or is still the mean "
-    "of all rows. It is looked for if the model's weights are on this disk.",
+    "of all rows. It is not checked unless the model's weights are on this disk.",
 )
 def untrained_token(audit: "Audit") -> Iterator[Fault]:
     uses, tokenizer = audit.token_uses, audit.tokenizer

@@ -41,11 +41,11 @@ class Summary(NamedTuple):
     is_chat: bool = False
     has_media: bool = False
     reply_ending: tuple[int, ...] = ()
-    engines_disagree: bool | None = None
-    """None if the row is not in the sample."""
+    engines_disagree: bool = False
     uses: tuple[Use, ...] = ()
     converted: Any = None
     """The row in the form in which it is kept."""
+    unread: tuple[str, ...] = ()
 
 
 class Summarizer:
@@ -93,9 +93,10 @@ class Summarizer:
             is_chat,
             row.media is not None,
             tuple(ending or ()),
-            row.engines_disagree if row.is_sampled else None,
+            row.engines_disagree,
             self._uses(ids, masks) if self._wanted.suspects else (),
             convert(row) if convert else None,
+            row.unread,
         )
 
     def _uses(self, ids: list[list[int]], masks: list[list[int] | None]) -> tuple[Use, ...]:

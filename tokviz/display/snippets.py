@@ -4,6 +4,7 @@ import numpy as np
 from tokenizers import AddedToken
 
 from tokviz.chat.render import Chat
+from tokviz.chat.sanitizing import SANITIZE
 from tokviz.core.adding import flags_of
 from tokviz.core.kinds import Kind
 from tokviz.core.tokenization import Tokenization
@@ -121,16 +122,15 @@ def decoding(tokens: Tokenization, skip_special_tokens: bool) -> str:
 def rendering(chat: Chat) -> str:
     """For the transformers engine, whose loading brings the template along."""
     request, conversation = chat.request, chat.request.conversation
+    sanitizes = chat.sanitized or conversation.variables.get(SANITIZE)  # that gives no mask
     settings: dict[str, object] = {
         "tools": conversation.tools,
         "documents": conversation.documents,
         "chat_template": request.template or chat.tokenizer.processor_template,
         "add_generation_prompt": request.add_generation_prompt or None,
         "continue_final_message": request.continue_final_message or None,
-        "return_assistant_tokens_mask": chat.mask_source == "template" or None,
+        "return_assistant_tokens_mask": (chat.mask_source == "template" and not sanitizes) or None,
     }
-    if chat.tokenizer.saved_settings.get("sanitize_control_tokens"):
-        settings["sanitize_control_tokens"] = False
     arguments = [f"{name}={value!r}" for name, value in settings.items() if value is not None]
     if conversation.variables:
         arguments.append(f"**{conversation.variables!r}")

@@ -5,11 +5,14 @@ import re
 
 import pandas as pd
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n']")
 
 
 def as_text(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
+    """An apostrophe keeps a spreadsheet from running a cell as a formula.
+
+    A cell that starts with one gets another, so removing the first always gives the cell back.
+    """
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 

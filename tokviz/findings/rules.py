@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any, Generic, Literal, TypeVar
 
 from tokviz.findings.edits import Edit
-from tokviz.wording import line_and_column
+from tokviz.wording import line_and_column, visible
 
 Level = Literal["note", "warning"]
 Scope = Literal["row", "batch", "setup"]
@@ -70,7 +70,7 @@ class Finding:
     """The change to a file that fixes it, if there is one."""
 
     def __str__(self) -> str:
-        return f"{self.level}: {self.code} ({self.where}): {self.message}"
+        return visible(f"{self.level}: {self.code} ({self.where}): {self.message}")
 
 
 @dataclass(frozen=True)

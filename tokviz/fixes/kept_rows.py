@@ -4,23 +4,30 @@ import json
 import os
 import pickle
 import tempfile
+from array import array
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
+from tokviz.chunking import chunks
+from tokviz.datasets.reading import Dataset
 from tokviz.datasets.rows import BAD_ROW
 from tokviz.datasets.summary import Summary
 from tokviz.errors import TokvizError, check_type
-from tokviz.fixes.output import check_apart, replacing
 from tokviz.inputs.rows import Row
+from tokviz.outputs import Outputs
 from tokviz.wording import listing, plural
+
+Write = Callable[[Row, Any], None]
+"""It takes a row, and its cells after a conversion, if there was one."""
 
 FORMS = ("messages", "ids")
 
-_ROWS_AT_ONCE = 1_000
+_BYTES_AT_ONCE = 16_000_000
 _NO_MASK = "no loss mask"
 
 
@@ -29,7 +36,7 @@ class KeptRows:
     name: str
     form: str | None
     ignored: Collection[str]
-    write: Callable[[Row], object]
+    write: Write
     kept: int = 0
     dropped: int = 0
     reasons: Counter[str] = field(default_factory=Counter)
@@ -44,7 +51,7 @@ class KeptRows:
             self.reasons.update(reasons)
             return
         self.kept += 1
-        self.write(Row(row.where, row.converted) if self.form else source)
+        self.write(source, row.converted)
 
     def _reasons_to_drop(self, row: Summary) -> set[str]:
         if row.error:
@@ -63,45 +70,52 @@ class KeptRows:
 
 @contextmanager
 def keeping(
+    outputs: Outputs,
     file: str | os.PathLike[str] | None,
     form: str | None,
-    inputs: Sequence[str],
+    dataset: Dataset,
     ignored: Collection[str] = (),
 ) -> Iterator[KeptRows | None]:
-    """Yields None if there is no `file`. Rows from one Parquet file keep its types."""
+    """Yields None if there is no `file`."""
     check_type(file, str | os.PathLike | None, "keep", "Give the path of the file to write")
     if file is None:
         if form:
             raise TokvizError("There is a form to keep the rows in, and no file. Give one to keep.")
         yield None
         return
-    name, like = os.fspath(file), inputs[0] if len(inputs) == 1 else None
-    check_apart([name], inputs)
     if form not in (None, *FORMS):
         raise TokvizError(f'keep_as is {form!r}. Give "messages" or "ids".')
-    suffix = Path(name).suffix.lower()
-    if name == "-" or suffix in (".csv", ".tsv", ".gz", ".zst", ".bz2", ".xz", ".arrow"):
-        raise TokvizError(f"{name} is no name for the kept rows. End it in .jsonl or .parquet.")
-    with replacing(name) as path:
-        writer = (
-            _parquet(path, None if form else like) if suffix == ".parquet" else _json_lines(path)
+    name = os.fspath(file)
+    path, suffix = outputs.file(name), Path(name).suffix.lower()
+    if name == "-" or suffix not in ("", ".jsonl", ".ndjson", ".json", ".parquet"):
+        raise TokvizError(
+            f"{name} is no name for the kept rows. End it in .jsonl, .json or .parquet."
         )
-        with writer as write:
-            yield KeptRows(name, form, ignored, write)
+    if suffix == ".parquet":
+        writer = _parquet(path, dataset.schemas)
+    else:
+        writer = _json(path, is_array=suffix == ".json")
+    with writer as write:
+        yield KeptRows(name, form, ignored, write)
 
 
 @contextmanager
-def _json_lines(path: Path) -> Iterator[Callable[[Row], object]]:
-    def line(row: Row) -> str:
-        if row.text and "\n" not in row.text.strip():
-            return row.text.strip()
-        try:
-            return json.dumps(row.cells, ensure_ascii=False)
-        except TypeError as error:
-            raise TokvizError(f"In {row.where}: {error}. Keep the rows as .parquet.") from error
+def _json(path: Path, *, is_array: bool) -> Iterator[Write]:
+    separators = chain([""], repeat(",")) if is_array else repeat("")
+
+    def write(row: Row, converted: Any) -> None:
+        line = row.text.strip()
+        if converted is not None or not line or "\n" in line:
+            try:
+                line = json.dumps(row.cells if converted is None else converted, ensure_ascii=False)
+            except TypeError as error:
+                raise TokvizError(f"In {row.where}: {error}. Keep the rows as .parquet.") from error
+        file.write(f"{next(separators)}\n{line}" if is_array else f"{line}\n")
 
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-        yield lambda row: file.write(f"{line(row)}\n")
+        file.write("[" if is_array else "")
+        yield write
+        file.write("\n]\n" if is_array else "")
 
 
 def _tools_in(value: Any) -> Iterator[str]:
@@ -113,44 +127,58 @@ def _tools_in(value: Any) -> Iterator[str]:
 
 
 @contextmanager
-def _parquet(path: Path, like: str | None) -> Iterator[Callable[[Row], object]]:
-    """A later row may have a column that the first lack, so all are set aside until the end."""
+def _parquet(path: Path, schemas: Sequence[Any]) -> Iterator[Write]:
+    """A later row may have a column that the first lack, so all are set aside until the end.
+
+    A column keeps the type that it has in `schemas`, unless a conversion has changed it.
+    """
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    count = 0
+    sizes, names, changed = array("q"), dict[str, None](), set[str]()
 
     def batches() -> Iterator[list[Any]]:
         spool.seek(0)
-        for first in range(0, count, _ROWS_AT_ONCE):
-            yield [pickle.load(spool) for _ in range(min(_ROWS_AT_ONCE, count - first))]
+        for batch in chunks(sizes, int, _BYTES_AT_ONCE):
+            yield [pickle.load(spool) for _ in batch]
 
-    def write(row: Row) -> None:
-        nonlocal count
-        count += 1
-        pickle.dump(row.cells if isinstance(row.cells, dict) else {"messages": row.cells}, spool)
+    def write(row: Row, converted: Any) -> None:
+        given = row.cells if isinstance(row.cells, dict) else {"messages": row.cells}
+        cells = given if converted is None else converted
+        if converted is not None:
+            changed.update(key for key in cells if key not in given or given[key] != cells[key])
+        names.update(dict.fromkeys(cells))
+        sizes.append(spool.write(pickle.dumps(cells)))
+
+    def unified(parts: Sequence[Any]) -> Any:
+        return pa.unify_schemas([*parts, pa.schema([])], promote_options="permissive")
+
+    def schema() -> Any:
+        given = unified(schemas)
+        known = {field.name: field for field in given if field.name not in changed}
+        others = [name for name in names if name not in known]
+        found = unified(
+            [
+                pa.table({name: [row.get(name) for row in batch] for name in others}).schema
+                for batch in (batches() if others else ())
+            ]
+        )
+        fields = [known[name] if name in known else found.field(name) for name in names or known]
+        is_same = [field.name for field in fields] == given.names
+        metadata = {k: v for k, v in (given.metadata or {}).items() if is_same or k != b"pandas"}
+        return pa.schema(fields, metadata)
 
     with tempfile.TemporaryFile(dir=path.parent) as spool:
         yield write
         try:
-            if like and like.lower().endswith(".parquet"):
-                schema = pq.read_schema(like)
-            else:
-                schemas = [pa.schema(pa.array(each).type) for each in batches()] or [pa.schema([])]
-                schema = pa.unify_schemas(schemas, promote_options="permissive")
-            with pq.ParquetWriter(path, schema) as file:
-                for each in batches():
-                    file.write_table(table := pa.Table.from_pylist(each, schema))
-                    if (given := list(_tools_in(each))) and given != list(
+            with pq.ParquetWriter(path, schema()) as file:
+                for batch in batches():
+                    file.write_table(table := pa.Table.from_pylist(batch, file.schema))
+                    if (tools := list(_tools_in(batch))) and tools != list(
                         _tools_in(table.to_pylist())
                     ):
                         raise pa.ArrowInvalid("it would add nulls to the tools or their arguments")
-        except (
-            pa.ArrowInvalid,
-            pa.ArrowTypeError,
-            pa.ArrowNotImplementedError,
-            OverflowError,
-        ) as error:
+        except (pa.ArrowException, OverflowError, UnicodeError, TypeError) as error:
             raise TokvizError(
                 f"These rows fit no Parquet schema ({error}). Keep them as .jsonl."
             ) from error

@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, BinaryIO
 
 from tokviz import settings
+from tokviz.chunking import head
 from tokviz.errors import TokvizError
 from tokviz.inputs.json_files import check_plain, parse_json
 from tokviz.inputs.json_records import Record, read_records
@@ -82,20 +83,24 @@ def parse_conversation(text: str) -> Conversation:
 
 def read_conversations(
     file: BinaryIO, name: str, encoding: str | None = None
-) -> tuple[Iterator[Record], str | None]:
+) -> tuple[Iterator[Record], list[str]]:
     """A record for each conversation. A file that is a list of messages is one conversation."""
-    records, notice = read_records(file, name, encoding)
-    return joined_if_messages(records), notice
+    records, notices = read_records(file, name, encoding)
+    return joined_if_messages(records), notices
 
 
 def joined_if_messages(records: Iterator[Record]) -> Iterator[Record]:
-    first = list(islice(records, _RECORDS_TO_JUDGE))
+    first = head(records, _RECORDS_TO_JUDGE, _size)
     if 2 * sum(_is_message(each.text) for each in first) <= len(first):
         return chain(first, records)
     # One more than the limit is enough for the conversation to be refused.
-    messages = list(islice(chain(first, records), settings.MESSAGES.value + 1))
+    messages = head(chain(first, records), settings.MESSAGES.value + 1, _size)
     whole = Record(1, f"[{','.join(each.text for each in messages)}]")
     return iter([next((each for each in messages if each.error), whole)])
+
+
+def _size(record: Record) -> int:
+    return len(record.text)
 
 
 def _is_message(text: str) -> bool:
@@ -150,3 +155,25 @@ def _from_sharegpt(message: Any) -> Any:
     functions = calls if isinstance(calls, list) else [calls]
     tool_calls = [{"type": "function", "function": function} for function in functions]
     return {"role": "assistant", "content": "", "tool_calls": tool_calls} | rest
+
+
+def as_tools(functions: Any) -> Any:
+    """OpenAI's older `functions`, as `tools`."""
+    if isinstance(functions, str):
+        functions = parse_json(functions, "The functions") if functions.strip() else []
+    if not isinstance(functions, list):
+        return functions
+    return [{"type": "function", "function": function} for function in functions]
+
+
+def with_tool_calls(message: Any) -> Any:
+    """A message with OpenAI's older `function_call`, or its result, in today's form."""
+    if isinstance(message, dict) and message.get("role") == "function":
+        return message | {"role": "tool"}
+    if not (isinstance(message, dict) and isinstance(call := message.get("function_call"), dict)):
+        return message
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        call = call | {"arguments": json.loads(call["arguments"])}
+    rest = {key: value for key, value in message.items() if key != "function_call"}
+    calls = message.get("tool_calls") or [{"type": "function", "function": call}]
+    return rest | {"content": message.get("content") or "", "tool_calls": calls}

@@ -3,18 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, count, islice
+from itertools import chain, count
 from typing import Any, BinaryIO, TextIO
 
 import regex
 
 from tokviz import settings
+from tokviz.chunking import head
 from tokviz.core.characters import is_spaced, utf8
 from tokviz.errors import TokvizError
 from tokviz.inputs import compression, text_files
 from tokviz.inputs.conversations import is_message
 from tokviz.inputs.json_files import parse_json
-from tokviz.inputs.rows import Row, has_columns, read_rows
+from tokviz.inputs.rows import Row, has_columns, read_rows, size_of
 from tokviz.wording import listing, plural, quote
 
 _SAMPLE_ROWS = 200
@@ -96,14 +97,14 @@ def columns_of(
 ) -> tuple[list[str], str | None]:
     """The columns, and the one that clearly holds the text, if there is one."""
     rows, _ = read_rows(file, name, encoding, has_header=header)
-    sample = _sample(list(islice(rows, _SAMPLE_ROWS)), name)
+    sample = _sample(head(rows, _SAMPLE_ROWS, size_of), name)
     return list(sample), _text_column(sample)
 
 
 def _from_column(
     rows: Iterator[Row], notices: list[str], name: str, wanted: str | None
 ) -> Documents:
-    first = list(islice(rows, _SAMPLE_ROWS))
+    first = head(rows, _SAMPLE_ROWS, size_of)
     sample = _sample(first, name)
     column = _named(sample, wanted) if wanted else _text_column(sample)
     if column is None:

@@ -9,13 +9,20 @@ from itertools import chain
 from typing import BinaryIO, NamedTuple, TextIO
 
 from tokviz import settings
+from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
 from tokviz.inputs.json_files import unfenced
+from tokviz.wording import quote
 
 _CHUNK = 2**16
 _LINES_TO_JUDGE = 20
 _STRING_OR_MARK = re.compile(r'"(?:[^"\\\n]++|\\.)*+(?P<closed>")?|[\[\]{},]')
 _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"]|$))')
+_ROWS_UNDER_A_KEY = re.compile(
+    r'\s*\{(\s*"[^"]*"\s*:\s*("[^"]*"|[\w.+-]+)\s*,)*'
+    r'\s*"(?P<key>data|rows|examples|instances)"\s*:\s*\[(?=\s*\{)'
+)
+_NEXT_OBJECT = re.compile(r"\}\s*\n\{")
 _NO_CHARACTER = re.compile("[\udc80-\udcff]")
 
 
@@ -29,10 +36,14 @@ class Record(NamedTuple):
 
 def read_records(
     file: BinaryIO, name: str, encoding: str | None = None
-) -> tuple[Iterator[Record], str | None]:
-    """The items of a JSON array, the lines of JSON Lines, or the objects of a JSON file."""
+) -> tuple[Iterator[Record], list[str]]:
+    """The items of a JSON array, the lines of JSON Lines, or the objects of a JSON file.
+
+    More notices may come as they are read.
+    """
     stream, notice = text_files.open_text(file, name, encoding, is_json=True)
-    return (_checked(record, name) for record in _records(stream, name)), notice
+    notices = [notice] if notice else []
+    return (_checked(record, name) for record in _records(stream, name, notices)), notices
 
 
 def _checked(record: Record, name: str) -> Record:
@@ -51,11 +62,17 @@ def _oversized(line: int, name: str) -> Record:
     return Record(line, "", error, is_oversized=True)
 
 
-def _records(stream: TextIO, name: str) -> Iterator[Record]:
+def _records(stream: TextIO, name: str, notices: list[str]) -> Iterator[Record]:
     with text_files.decoding(name):
         head = _head(stream)
         # What is above the JSON, such as a log's line, is reported and skipped.
         start = next((at for at, line in enumerate(head) if _JSON_START.match(line)), 0)
+        whole = "".join(head)
+        if (key := _ROWS_UNDER_A_KEY.match(whole)) and not _NEXT_OBJECT.search(whole):
+            notices.append(f"Of {name}, only the rows under {quote(key['key'])} were read.")
+            chunks = chain([whole[key.end() :]], iter(partial(stream.read, _CHUNK), ""))
+            yield from _items(chunks, name, key[0].count("\n") + 1, is_in_an_object=True)
+            return
         if _is_one_record_a_line(head[start:]):
             yield from _lines(_Resumed("".join(head), stream), name)
             return
@@ -138,7 +155,9 @@ class _Item:
         return [Record(self.first_line, text)] if unfenced(text).strip() else []
 
 
-def _items(chunks: Iterator[str], name: str, line: int) -> Iterator[Record]:
+def _items(
+    chunks: Iterator[str], name: str, line: int, *, is_in_an_object: bool = False
+) -> Iterator[Record]:
     """The items of an array, from after its `[`. Only brackets are read, so a bad item passes."""
     item, depth, opening = _Item(line), 0, ""
     for chunk in _with_whole_escapes(chunks):
@@ -156,13 +175,18 @@ def _items(chunks: Iterator[str], name: str, line: int) -> Iterator[Record]:
             yield from item.records(name)
             item, start = _Item(item.line), mark.end()
             if depth < 0:
-                if any(unfenced(rest).strip() for rest in chain([text[start:]], chunks)):
-                    fix = "Keep one array, or use JSON Lines."
-                    yield Record(item.line, "", f"{name} goes on after its array ends. {fix}")
+                is_more = _NEXT_OBJECT.search if is_in_an_object else str.strip
+                if any(is_more(unfenced(rest)) for rest in chain([text[start:]], chunks)):
+                    raise TokvizError(
+                        f"{name} goes on after its array ends, at line {item.line:,}. Keep one "
+                        "array, or use JSON Lines."
+                    )
                 return
         item.add(text[start:])
-    error = f"{name} ends before its array does, after line {item.first_line:,}. Save it again."
-    yield Record(item.first_line, "", error)
+    raise TokvizError(
+        f"{name} ends inside the row at line {item.first_line:,}. It is cut short, or a bracket "
+        "there is not closed. Correct that, or save it again."
+    )
 
 
 def _with_whole_escapes(chunks: Iterable[str]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """A table with a pair of texts in each row."""
 
 import re
-from itertools import combinations, islice, zip_longest
+from itertools import combinations, zip_longest
 
 import pandas as pd
 from rapidfuzz import fuzz
@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs.tables import Table
-from tokviz.wording import quote
+from tokviz.wording import plural, quote
 
 _SAMPLE_ROWS = 20
 _MOST_COLUMNS = 40
@@ -25,8 +25,17 @@ def read_pairs(table: Table) -> pd.DataFrame:
             "Separate the texts with a comma or a tab, or name the separator in a first line, "
             "such as sep=;"
         )
-    rows = list(islice(table.rows, settings.PAIRS.value + 1))
-    settings.PAIRS.check(len(rows), table.name, "Split it")
+    rows, size, blank = [], 0, 0
+    for row in table.rows:
+        size += sum(map(len, row))
+        settings.FILE_BYTES.check(size, f"The text in {table.name}", "Split it")
+        if any(row):
+            rows.append(row)
+            settings.PAIRS.check(len(rows), table.name, "Split it")
+        else:
+            blank += 1
+    if blank:
+        table.notices.append(f"Skipped in {table.name}: {plural(blank, 'row')} with no text.")
     return pd.DataFrame(rows, columns=table.columns, dtype="str")
 
 

@@ -6,14 +6,16 @@ All but the last two may be compressed.
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
+from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs import compression
 from tokviz.inputs.columnar import Wanted, arrow_rows, parquet_rows
 from tokviz.inputs.json_files import parse_json
 from tokviz.inputs.json_records import Record, read_records
-from tokviz.inputs.tables import OversizedError, Table, read_table
+from tokviz.inputs.tables import Table, read_table
+from tokviz.inputs.text_files import OversizedError, bounded_lines, open_text
 
 _TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
 _COLUMNAR = {".parquet": parquet_rows, ".arrow": arrow_rows, ".feather": arrow_rows}
@@ -43,6 +45,19 @@ def is_table(name: str) -> bool:
     return _suffix(name) in _TABLES
 
 
+def is_text(name: str) -> bool:
+    return _suffix(name) == ".txt"
+
+
+def is_columnar(name: str) -> bool:
+    return _suffix(name) in _COLUMNAR
+
+
+def size_of(row: Row) -> int:
+    """Roughly, in characters."""
+    return len(row.text or str(row.cells)) + 100
+
+
 def read_rows(
     file: BinaryIO,
     name: str,
@@ -51,14 +66,21 @@ def read_rows(
     has_header: bool | None = True,
     wanted: Wanted | None = None,
 ) -> tuple[Iterator[Row], list[str]]:
-    """The rows, and the notices on how the file was read. By default it is read as JSON."""
+    """The rows, and the notices on how the file was read. By default it is read as JSON.
+
+    Where a file breaks off, the rows raise a `TokvizError`, since the rest cannot be accounted for.
+    """
     if is_table(name):
         table = read_table(file, name, encoding, has_header=has_header)
-        return _table_rows(table), table.notices
+        return table_rows(table), table.notices
     if read := _COLUMNAR.get(_suffix(name)):
         return numbered(read(file, name, wanted)), []
-    records, notice = read_records(file, name, encoding)
-    return (parsed(record, name) for record in records), [notice] if notice else []
+    if is_text(name):
+        stream, notice = open_text(file, name, encoding)
+        how = f"Each line of {name} was read as a text, as the datasets library does."
+        return _text_rows(stream, name), [how, notice] if notice else [how]
+    records, notices = read_records(file, name, encoding)
+    return (parsed(record, name) for record in records), notices
 
 
 def parsed(record: Record, name: str) -> Row:
@@ -73,15 +95,25 @@ def parsed(record: Record, name: str) -> Row:
         return Row(where, None, str(error))
 
 
-def numbered(rows: Iterable[Any]) -> Iterator[Row]:
-    return (Row(f"row {number:,}", cells) for number, cells in enumerate(rows, 1))
-
-
-def _table_rows(table: Table) -> Iterator[Row]:
-    for row in numbered(table.rows_and_errors):
-        if isinstance(row.cells, TokvizError):
-            yield row._replace(
-                cells=None, error=str(row.cells), is_oversized=isinstance(row.cells, OversizedError)
-            )
+def numbered(rows: Iterable[Any], unit: str = "row") -> Iterator[Row]:
+    """An error stands for a row that could not be read."""
+    for number, cells in enumerate(rows, 1):
+        if isinstance(cells, TokvizError):
+            yield Row(f"{unit} {number:,}", None, str(cells), isinstance(cells, OversizedError))
         else:
-            yield row._replace(cells=dict(zip(table.columns, row.cells, strict=True)))
+            yield Row(f"{unit} {number:,}", cells)
+
+
+def table_rows(table: Table) -> Iterator[Row]:
+    return numbered(
+        row if isinstance(row, TokvizError) else dict(zip(table.columns, row, strict=True))
+        for row in table.rows_and_errors
+    )
+
+
+def _text_rows(stream: TextIO, name: str) -> Iterator[Row]:
+    too_long = OversizedError(settings.TEXT_BYTES.refusal(f"This line of {name}", "Split it"))
+    lines = bounded_lines(stream, name)
+    return numbered(
+        (too_long if line is None else {"text": line.removesuffix("\n")} for line in lines), "line"
+    )

@@ -9,13 +9,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import module_from_spec
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from tokviz import settings
+from tokviz.chunking import head
 from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
 from tokviz.inputs.headers import guess_header, is_sentence
+from tokviz.inputs.text_files import OversizedError
 from tokviz.wording import listing, plural, quote
 
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
@@ -37,10 +39,6 @@ def _own_csv() -> Any:
     return module
 
 
-class OversizedError(TokvizError):
-    """A row has a line that is over the limit on a text."""
-
-
 @dataclass(frozen=True)
 class Table:
     name: str
@@ -50,6 +48,7 @@ class Table:
     notices: list[str]
     """More may come as the rows are read."""
     has_header: bool
+    delimiter: str
 
     @property
     def rows(self) -> Iterator[list[str]]:
@@ -81,11 +80,14 @@ def read_table(
     notices = [notice] if notice else []
     oversized: set[int] = set()
     lines = _lines(stream, name, oversized)
-    sample = list(islice(lines, _SAMPLE_LINES))
+    lines = _unfenced(lines)
+    sample = head(lines, _SAMPLE_LINES, len)
+    is_whole = not (more := list(islice(lines, 1)))
+    lines = chain(more, lines)
     declared = _DECLARATION.fullmatch(sample[0]) if sample else None
     if declared:
         sample[0] = "\n"
-    layout = _layout(sample, name, declared[1] if declared else None)
+    layout = _layout(sample, is_whole, name, declared[1] if declared else None)
     if has_header is not False and not declared and _is_one_column(sample, layout):
         notices.append(
             f"{name} was read as one column, because its first line has no separator. If that "
@@ -93,10 +95,11 @@ def read_table(
         )
         layout = _ONE_COLUMN
     records = _records(chain(sample, lines), name, layout, oversized)
-    titles = [_raised(cells) for _, cells in islice(records, layout.titles)]
-    first = list(islice(records, _ROWS_TO_JUDGE if has_header is None else 1))
+    titles = [_raised(cells) for _, cells in islice(filter(_is_filled, records), layout.titles)]
+    records = dropwhile(lambda record: not _is_filled(record), records)
+    first = head(records, _ROWS_TO_JUDGE if has_header is None else 1, lambda r: len(str(r[1])))
     records = chain(first, records)
-    rows = [cells for _, cells in first if isinstance(cells, list)]
+    rows = [cells for _, cells in filter(_is_filled, first) if isinstance(cells, list)]
     if has_header is None:
         has_header, doubt = guess_header(rows, name)
         notices += [doubt] if doubt else []
@@ -110,7 +113,8 @@ def read_table(
         notices.append(f"{name} has a space after each separator, which stays a part of the cell.")
     width = max(len(header), layout.width)
     columns = _column_names(header, width)
-    return Table(name, columns, _rows(records, name, width), notices, has_header)
+    cells = _rows(records, name, width, notices)
+    return Table(name, columns, cells, notices, has_header, layout.delimiter)
 
 
 def _lines(stream: TextIO, name: str, oversized: set[int]) -> Iterator[str]:
@@ -118,6 +122,14 @@ def _lines(stream: TextIO, name: str, oversized: set[int]) -> Iterator[str]:
         if line is None:
             oversized.add(number)
         yield "\n" if line is None else line
+
+
+def _unfenced(lines: Iterator[str]) -> Iterator[str]:
+    """A table from a chat or a README is inside a code fence. Elsewhere backticks are text."""
+    first = next(lines, "")
+    is_fenced = bool(text_files.CODE_FENCE.match(first))
+    for line in chain([first] if first else [], lines):
+        yield "\n" if is_fenced and text_files.CODE_FENCE.match(line) else line
 
 
 def _reader(lines: Iterable[str], delimiter: str, quoted: bool) -> Any:
@@ -137,28 +149,36 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _is_blank(cells: list[str]) -> bool:
-    return not any(cells) or (
-        len(cells) == 1 and not text_files.CODE_FENCE.sub("", cells[0]).strip()
-    )
+    return not any(cells) or (len(cells) == 1 and cells[0].isspace())
 
 
-def _try_layout(sample: list[str], delimiter: str, quoted: bool) -> _Layout | None:
+def _is_filled(record: "_Record") -> bool:
+    return isinstance(record[1], TokvizError) or not _is_blank(record[1])
+
+
+def _try_layout(sample: list[str], is_whole: bool, delimiter: str, quoted: bool) -> _Layout | None:
     rows: list[list[str]] = []
     is_well_quoted = False
     reader = _reader(sample, delimiter, quoted)
     with suppress(_own_csv().Error):
         rows.extend(cells for cells in reader if not _is_blank(cells))
         is_well_quoted = True
-    if not is_well_quoted and delimiter == "\t" and quoted and reader.line_num < _SAMPLE_LINES:
-        return _try_layout(sample, delimiter, quoted=False)  # many programs write TSV unquoted
+    if (
+        not is_well_quoted
+        and delimiter == "\t"
+        and quoted
+        and (is_whole or reader.line_num < len(sample))
+    ):
+        return _try_layout(sample, is_whole, delimiter, False)  # many programs write TSV unquoted
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if not widths:
         return None
     usual = widths.most_common(1)[0][0]
     filled = [sum(map(bool, cells)) for cells in rows]
     # A title is narrower than the table, or has one cell filled where the table has more.
+    # pandas' header for an index and one column, `,text`, is none.
     is_title = [
-        len(cells) < min(usual, 3) or count < min(2, max(filled))
+        len(cells) < min(usual, 3) or (count < min(2, max(filled)) and not all(cells[1:]))
         for cells, count in zip(rows, filled, strict=True)
     ]
     titles = is_title.index(False) if False in is_title else 0
@@ -167,7 +187,7 @@ def _try_layout(sample: list[str], delimiter: str, quoted: bool) -> _Layout | No
     if titles and (fit < _MOSTLY or 2 * titles > len(rows) + 2):
         return None
     share = fit * (len(rows) - titles) / len(rows)
-    if len(sample) < _SAMPLE_LINES:  # all rows are here, so we know which columns stay empty
+    if is_whole:  # all rows are here, so we know which columns stay empty
         width = min(width, max(len(_trimmed(cells)) for cells in rows[titles:]))
     return _Layout(share, delimiter, quoted, titles, width)
 
@@ -176,7 +196,7 @@ def _is_one_column(sample: list[str], layout: _Layout) -> bool:
     """Whether what looks like a title is the name of a column whose texts hold the separator."""
     if not layout.titles:
         return False
-    records = islice(_records(sample, "", layout), layout.titles + 1)
+    records = islice(filter(_is_filled, _records(sample, "", layout)), layout.titles + 1)
     rows = [(line, _raised(cells)) for line, cells in records]
     (first_line, (first, *_)), *_, (last_line, header) = rows
     above = sample[first_line - 1 : last_line - 1]
@@ -188,8 +208,8 @@ def _is_one_column(sample: list[str], layout: _Layout) -> bool:
     return first.isidentifier() and (first.islower() or is_like_prose)
 
 
-def _layout(sample: list[str], name: str, declared: str | None) -> _Layout:
-    tried = (_try_layout(sample, each, quoted=True) for each in declared or _DELIMITERS)
+def _layout(sample: list[str], is_whole: bool, name: str, declared: str | None) -> _Layout:
+    tried = (_try_layout(sample, is_whole, each, quoted=True) for each in declared or _DELIMITERS)
     layouts = sorted(filter(None, tried), key=lambda layout: -layout.fit)
     best = [layout for layout in layouts if layout.fit == layouts[0].fit]
     if not best:
@@ -203,39 +223,54 @@ def _layout(sample: list[str], name: str, declared: str | None) -> _Layout:
     return best[0]
 
 
-_Records = Iterator[tuple[int, list[str] | TokvizError]]
+_Record = tuple[int, list[str] | TokvizError]
 
 
 def _records(
     lines: Iterable[str], name: str, layout: _Layout, oversized: Collection[int] = ()
-) -> _Records:
-    """The rows that are not blank, each with the number of its first line."""
-    reader = _reader(lines, layout.delimiter, layout.quoted)
+) -> Iterator[_Record]:
+    """Each row with the number of its first line. An empty line has no cells."""
+    line, size, most = 1, 0, 4 * settings.TEXT_BYTES.value
+
+    def measured(text: str) -> str:
+        """A quote that stays open would take in the rest of the file."""
+        nonlocal size
+        if (size := size + len(text)) > most:
+            raise _own_csv().Error
+        return text
+
+    reader = _reader(map(measured, lines), layout.delimiter, layout.quoted)
     while True:
-        line = reader.line_num + 1
+        line, size = reader.line_num + 1, 0
         try:
             cells = next(reader, None)
         except _own_csv().Error:
-            yield (
-                line,
-                TokvizError(
-                    f"The row at line {line:,} of {name} has a quote that is not closed where "
-                    "its cell ends. Put quotes around the whole cell, and write a quote inside it "
-                    'as "".'
-                ),
+            error = TokvizError(
+                f"The row at line {line:,} of {name} has a quote that is not closed where its "
+                'cell ends. Put quotes around the whole cell, and write a quote inside it as "".'
             )
+            if reader.line_num > line:  # nobody can tell how many rows it has taken in
+                raise error from None
+            yield line, error
             continue
         if cells is None:
             return
         if any(number in oversized for number in range(line, reader.line_num + 1)):
             subject = f"The row at line {line:,} of {name}"
             yield line, OversizedError(settings.TEXT_BYTES.refusal(subject, "Split it"))
-        elif not _is_blank(cells):
-            yield line, _trimmed(cells)
+        else:
+            yield line, cells and (_trimmed(cells) or [""])
 
 
-def _rows(records: _Records, name: str, width: int) -> Iterator[list[str] | TokvizError]:
+def _rows(
+    records: Iterator[_Record], name: str, width: int, notices: list[str]
+) -> Iterator[list[str] | TokvizError]:
+    empty_lines = between_rows = 0
     for line, cells in records:
+        if cells == []:
+            empty_lines += 1
+            continue
+        between_rows = empty_lines
         if isinstance(cells, TokvizError):
             yield cells
         elif len(cells) > width:
@@ -245,6 +280,8 @@ def _rows(records: _Records, name: str, width: int) -> Iterator[list[str] | Tokv
             )
         else:
             yield cells + [""] * (width - len(cells))
+    if between_rows:
+        notices.append(f"Skipped in {name}: {plural(between_rows, 'empty line')} between its rows.")
 
 
 def _column_names(header: list[str], width: int) -> list[str]:

@@ -37,6 +37,10 @@ _BINARY_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEAD_BYTES = 2**20
 
 
+class OversizedError(TokvizError):
+    """One row is over a limit. The others can still be read."""
+
+
 class TextFile(NamedTuple):
     text: str
     notice: str | None

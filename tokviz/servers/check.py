@@ -87,13 +87,13 @@ def check_server(
 def _own_conversations(given: Any) -> tuple[list[Conversation], list[str]]:
     if isinstance(given, str | os.PathLike):
         with open_path(os.fspath(given)) as file:
-            records, notice = read_conversations(file, os.fspath(given))
+            records, notices = read_conversations(file, os.fspath(given))
             own = [parse_conversation(each.text) for each in islice(records, MOST_OWN + 1)]
     else:
         check_type(given, list | tuple, "The conversations", "Give a list of them, or a path")
-        own, notice = list(map(conversation_of, given[: MOST_OWN + 1])), None
+        own, notices = list(map(conversation_of, given[: MOST_OWN + 1])), []
     cut = f"Only the first {MOST_OWN} of your conversations were sent." if own[MOST_OWN:] else None
-    return own[:MOST_OWN], list(filter(None, [notice, cut]))
+    return own[:MOST_OWN], list(filter(None, [*notices, cut]))
 
 
 def _comparison(exchange: Exchange) -> Comparison | None:

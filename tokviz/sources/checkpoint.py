@@ -17,7 +17,7 @@ from tokviz.inputs.text_files import refuse_lfs_pointer
 from tokviz.lazy import cached_property
 from tokviz.sources.gguf.header import ReadPart, read_header
 from tokviz.sources.gguf.vocabulary import PREFIX, Vocabulary
-from tokviz.sources.names import VOCABULARIES, Files
+from tokviz.sources.names import VOCABULARIES, Files, usual_name
 from tokviz.wording import quote
 
 CONFIG, GENERATION, ADAPTER = "config.json", "generation_config.json", "adapter_config.json"
@@ -37,6 +37,14 @@ class Checkpoint:
     unknown: frozenset[str] = frozenset()
     """The files that the model may have, and that could not be fetched."""
     _configs: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of_folder(cls, files: Files) -> "Checkpoint":
+        renamed = {name: usual for name in files if (usual := usual_name(name)) != name}
+        return cls(
+            {usual_name(name): data for name, data in files.items()},
+            tuple(f"{quote(name)} was read as {usual}." for name, usual in renamed.items()),
+        )
 
     @classmethod
     def of_gguf(cls, read: ReadPart, name: str, *notices: str) -> "Checkpoint":
@@ -108,6 +116,12 @@ class Checkpoint:
     def pipeline(self) -> dict[str, Any]:
         """tokenizer.json without its vocabulary, which must be one and not the path of one."""
         pipeline = parse_config(self.files.get("tokenizer.json", b"{}"), "tokenizer.json")
+        if (version := pipeline.get("version", "1.0")) == "2.0":
+            raise TokvizError(
+                f"tokenizer.json is in the format {version}, which tokenizers 1.0 writes. Only "
+                "tokenizers 1.0 or later can load it: transformers cannot, and so tokviz cannot. "
+                "Give the file that it was made from, or build it with tokenizers 0.23."
+            )
         model = pipeline.get("model", {})
         if not isinstance(model, dict) or any(
             isinstance(model.pop(table, None), str) for table in ("vocab", "merges")

@@ -135,6 +135,7 @@ def _file_origin(source: "SavedSource", engine: str, file: str) -> Origin:
 
 
 def _published(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
+    _ = checkpoint.pipeline  # this names a format that cannot be loaded
     backend = RustBackend(tokenizers.Tokenizer.from_buffer(checkpoint.files["tokenizer.json"]))
     origin = _file_origin(source, PUBLISHED, "tokenizer.json")
     prefix, suffix = inserted_by(backend.pipeline)

@@ -50,23 +50,54 @@ VOCABULARIES = (
 )
 KNOWN = CONFIGS + COMPANIONS + VOCABULARIES
 
-WEIGHTS = ("model.safetensors", "consolidated.safetensors")
+WEIGHTS = (
+    "model.safetensors",
+    "consolidated.safetensors",
+    "model.fp16.safetensors",
+    "model.bf16.safetensors",
+)
 ADAPTER_WEIGHTS = "adapter_model.safetensors"
-INDEX = ".index.json"
-"""A model in shards has a file with this after the name of its weights, which lists them."""
-
+_INDEX = re.compile(r".*\.safetensors\.index(\.\w+)?\.json")
+_MISTRALS_VOCABULARY = re.compile(r"tokenizer\.model\.v\d\w*")
+_BESIDE_THE_TOKENIZER = re.compile(
+    r"(\d+_\w+/)?"  # a module of sentence-transformers
+    r"([^./][^/]*\.(safetensors|gguf|onnx|index(\.\w+)?\.json)"
+    r"|(\w*model|consolidated)[\w.-]*\.(bin|pth?|h5|msgpack)"
+    r"|(\w*(process|extract)or_|quantiz\w+_|hf_quant_|sentence_\w+_)?config\.json"
+    r"|(config_sentence_transformers|modules|params)\.json|README\.md|(LICEN[CS]E|NOTICE)[\w.-]*)"
+)
 _NAMED_TEMPLATE = re.compile(r"additional_chat_templates/\w[\w.-]{0,80}\.jinja")
 
 
 def tokenizer_files(names: list[str]) -> list[str]:
     """Those of `names` that belong to a tokenizer. No other file is ever read."""
     templates = sorted(filter(_NAMED_TEMPLATE.fullmatch, names))
-    return templates + [name for name in KNOWN if name in names]
+    has_vocabulary = not set(names).isdisjoint(VOCABULARIES)
+    mistrals = [] if has_vocabulary else sorted(filter(_MISTRALS_VOCABULARY.fullmatch, names))
+    return templates + [name for name in KNOWN if name in names] + mistrals[-1:]
+
+
+def usual_name(name: str) -> str:
+    return "tokenizer.model" if _MISTRALS_VOCABULARY.fullmatch(name) else name
+
+
+def is_model_file(name: str) -> bool:
+    return bool(tokenizer_files([name]) or _BESIDE_THE_TOKENIZER.fullmatch(name))
+
+
+def index_of(weights: str) -> str:
+    """The file that lists a model's shards: a variant such as `.fp16` comes after `.index`."""
+    stem, _, variant = weights.removesuffix(".safetensors").partition(".")
+    return f"{stem}.safetensors.index{variant and '.'}{variant}.json"
+
+
+def is_index(name: str) -> bool:
+    return _INDEX.fullmatch(name) is not None
 
 
 def weight_files(names: list[str]) -> list[str]:
     """Those of `names` that are a model's weights, its shards or their index."""
-    indexes = [name for name in names if name.endswith(f".safetensors{INDEX}")]
+    indexes = list(filter(is_index, names))
     shards = [name for name in names if indexes and name.endswith(".safetensors")]
     return [name for name in names if name in (*WEIGHTS, ADAPTER_WEIGHTS, *indexes, *shards)]
 

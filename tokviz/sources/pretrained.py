@@ -3,7 +3,6 @@
 import inspect
 import re
 import tempfile
-import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,16 +18,12 @@ from tokviz.sources.ignored import ignored_settings
 from tokviz.sources.names import Files
 from tokviz.wording import quote
 
-# transformers imports its parts on first use, which is not safe from two threads.
-_loading = threading.Lock()
-
 
 def build(checkpoint: Checkpoint, origin: Origin, *, is_trusted: bool) -> Tokenizer:
     quieten_transformers()
     try:
-        with _loading:
-            complete, supplied = bare.completed(checkpoint)
-            loaded = _auto_tokenizer(confined(complete, is_trusted=is_trusted), origin.source)
+        complete, supplied = bare.completed(checkpoint)
+        loaded = _auto_tokenizer(confined(complete, is_trusted=is_trusted), origin.source)
     except Exception as error:
         refuse_remote_code(checkpoint, origin.source)
         named_templates(checkpoint.config("tokenizer_config.json").get("chat_template"))

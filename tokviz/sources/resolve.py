@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from tokviz.sources.kinds.in_memory import InMemory
 from tokviz.sources.kinds.local import File, Folder
 from tokviz.sources.kinds.openai import ENCODINGS, OpenAIEncoding
 from tokviz.sources.source import Source
-from tokviz.wording import quote
+from tokviz.wording import quote, visible
 
 _PATH_LIKE = re.compile(
     r"([/\\~]|\.\.?[/\\]|[A-Za-z]:[/\\]).*|[^:]*\.(json|model|zip|txt)|([^:/]*/)?[^:/]*\.gguf"
@@ -46,7 +47,7 @@ def load(
     check_type(engine, str | None, "The engine", "Give a str")
     tokenizer = resolve(source, revision, subfolder=subfolder).load(engine)
     for notice in tokenizer.notices:
-        warnings.warn(notice, stacklevel=2)
+        warnings.warn(visible(notice), stacklevel=2)
     return tokenizer
 
 
@@ -129,3 +130,15 @@ def resolve_name(
 def _refuse_revision(revision: str | None, what: str) -> None:
     if revision:
         raise TokvizError(f"This is {what}, which has no revisions. Leave {quote(revision)} out.")
+
+
+def source_of(tokenizer: Tokenizer) -> Source | None:
+    """Not for a visitor's tokenizer, whose name could be any path."""
+    origin = tokenizer.origin
+    with suppress(TokvizError):  # a tokenizer that was built in memory comes from nowhere
+        return resolve(origin.source, origin.revision, subfolder=origin.subfolder)
+    return None
+
+
+def paths_of(tokenizer: Tokenizer) -> list[Path]:
+    return source.paths() if (source := source_of(tokenizer)) else []

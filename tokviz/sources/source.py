@@ -1,5 +1,6 @@
 """What every kind of source can do. `resolve` picks the kind, and nothing else asks for it."""
 
+import threading
 from abc import ABC, abstractmethod
 from pathlib import Path
 
@@ -8,6 +9,10 @@ from tokviz.errors import TokvizError
 from tokviz.sources import engines
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.stored import Stored
+
+# Building takes several times the memory that a tokenizer keeps. And transformers imports its parts
+# on first use, which is not safe from two threads.
+_building = threading.Lock()
 
 
 class Source(ABC):
@@ -18,6 +23,8 @@ class Source(ABC):
     """Only the files on one's own computer may have settings that name other files."""
     is_downloaded = False
     """A server's allow-list applies only to what is downloaded."""
+    has_a_model = True
+    """Whether it belongs to a model, which has weights somewhere."""
     is_whole = True
     """Whether a file that is missing here is missing from the model."""
 
@@ -43,6 +50,10 @@ class Source(ABC):
     def whole(self) -> Path:
         """The folder with all of its files, or its GGUF. What is on the Hub is downloaded."""
         raise TokvizError(f"{self.name} is not a folder. Save or unpack it in one, and give that.")
+
+    def paths(self) -> list[Path]:
+        """Its files, if they are the user's own. No output may replace one."""
+        return []
 
     def on_this_disk(self) -> "Source | None":
         """Itself, or what was downloaded of it before."""
@@ -73,4 +84,5 @@ class SavedSource(Source):
         return folder._replace(expression=f"{folder.expression} + {'/' + file!r}")
 
     def build(self, checkpoint: Checkpoint, engine: str | None = None) -> Tokenizer:
-        return engines.build(checkpoint, self, engine)
+        with _building:
+            return engines.build(checkpoint, self, engine)

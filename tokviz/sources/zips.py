@@ -10,7 +10,13 @@ from typing import IO
 
 from tokviz.errors import TokvizError, library_errors
 from tokviz.lazy import cached_property
-from tokviz.sources.names import VOCABULARIES, Files, check_tokenizer_size, tokenizer_files
+from tokviz.sources.names import (
+    VOCABULARIES,
+    Files,
+    check_tokenizer_size,
+    tokenizer_files,
+    usual_name,
+)
 from tokviz.sources.stored import Open, Stored, UnreadError
 from tokviz.wording import quote
 
@@ -52,7 +58,7 @@ class Zip:
         }
 
     def _home(self, paths: list[PurePosixPath]) -> PurePosixPath:
-        homes = {path.parent for path in paths if path.name in VOCABULARIES}
+        homes = {path.parent for path in paths if usual_name(path.name) in VOCABULARIES}
         homes = homes or {path.parent for path in paths if path.name == "adapter_config.json"}
         top = [home for home in homes if len(home.parts) == min(len(each.parts) for each in homes)]
         if len(top) != 1:
@@ -69,7 +75,10 @@ class Zip:
         check_tokenizer_size(sum(each.file_size for each in wanted.values()))
         with self._archive() as archive:
             # A size is given to read, because a header may understate what unpacks.
-            return {name: archive.open(each).read(each.file_size) for name, each in wanted.items()}
+            return {
+                usual_name(name): archive.open(each).read(each.file_size)
+                for name, each in wanted.items()
+            }
 
     def stored(self, file: str) -> Stored | None:
         if (member := self._members.get(file)) is None:

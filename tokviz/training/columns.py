@@ -5,10 +5,22 @@ from typing import Any
 
 from tokviz.errors import TokvizError
 from tokviz.training import media
-from tokviz.training.shapes import SHAPES
+from tokviz.training.shapes import SHAPES, shape_of
 from tokviz.wording import listing, quote
 
 KNOWN = frozenset({key for shape in SHAPES for key in shape.keys} | media.COLUMNS.keys())
+
+
+_USUAL_NAMES = (
+    {"instruction": "instruction", "input": "context", "output": "response"},
+    *(
+        {"prompt": prompt, "completion": answer}
+        for prompt in ("prompt", "question", "problem", "query", "instruction", "input")
+        for answer in ("response", "answer", "solution", "output", "target", "reply")
+        if prompt != "prompt" or answer not in ("answer", "solution")
+    ),
+)
+"""What people often call a prompt and its answer. In GRPO, an `answer` is for the reward."""
 
 
 def check_columns(columns: object) -> None:
@@ -27,7 +39,8 @@ def check_columns(columns: object) -> None:
 
 def used_columns(columns: Mapping[str, str]) -> Callable[[list[str]], list[str]]:
     """Picks those of a file's columns that an audit reads. A list of messages is read whole."""
-    used = KNOWN | {each.lower() for each in columns.values()}
+    usual = (name for names in _USUAL_NAMES for name in names.values())
+    used = {*KNOWN, *usual, *map(str.lower, columns.values())}
 
     def pick(names: list[str]) -> list[str]:
         return (
@@ -37,6 +50,17 @@ def used_columns(columns: Mapping[str, str]) -> Callable[[list[str]], list[str]]
         )
 
     return pick
+
+
+def usual_columns(row: Any, *, is_for_embedding: bool) -> dict[str, str]:
+    """For a row of no known shape: our name for each of its columns, if theirs are common ones."""
+    if not isinstance(row, dict) or shape_of(renamed(row, {})):
+        return {}
+    lower = {str(key).lower() for key in row}
+    found = next((names for names in _USUAL_NAMES if lower.issuperset(names.values())), {})
+    if is_for_embedding and "prompt" in found:
+        return {"anchor": found["prompt"], "positive": found["completion"]}
+    return found
 
 
 def new_names(row: Mapping[Any, Any], columns: Mapping[str, str]) -> dict[str, str]:

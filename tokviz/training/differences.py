@@ -50,6 +50,16 @@ def _in_ids(cells: Cells) -> Iterator[Difference]:
 def _in_trls_shapes(shape: Shape, cells: Cells) -> Iterator[Difference]:
     if shape.name == "kto" and isinstance(cells.get("label"), str):
         yield Difference("label", "It is a string, on which TRL fails. Give true or false.", True)
+    talks = [cells[key] for key in shape.keys if isinstance(cells.get(key), list)]
+    has_calls = any(isinstance(m, dict) and m.get("function_call") for talk in talks for m in talk)
+    if has_calls or ("functions" in shape.keys and cells.get("functions") and "tools" not in cells):
+        what = (
+            "We read OpenAI's older function_call and functions as tool_calls and tools. TRL "
+            "ignores them, and trains such a reply as an empty one."
+        )
+        yield _to_convert("function_call" if has_calls else "functions", what)._replace(
+            is_trls_shape=True
+        )
     prompt = cells.get("prompt")
     answers = [
         key for key in ("completion", "chosen", "rejected") if key in cells and key in shape.keys

@@ -2,15 +2,26 @@
 
 import json
 import re
+import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from tokviz import settings
+from tokviz.core.model_kind import ModelKind
 from tokviz.core.tokenization import check_text_size
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 from tokviz.inputs.batches import IGNORED_ID, Sample, line_up, rows_of
-from tokviz.inputs.conversations import VARIABLE_KEYS, Conversation, conversation_of, is_message
+from tokviz.inputs.conversations import (
+    VARIABLE_KEYS,
+    Conversation,
+    as_tools,
+    conversation_of,
+    is_message,
+    with_tool_calls,
+)
 from tokviz.inputs.json_files import check_plain
 from tokviz.training import encoder_shapes as encoders
 from tokviz.training.media import COLUMNS
@@ -44,7 +55,14 @@ _FIRST_ROLES = ("system", "developer", "user", "human")
 _OTHER_ANSWERS = {"response", "output", "target", "reply"}
 _TEXT_OR_MESSAGES = "a string, or a list of messages"
 _MESSAGES = ("messages", "conversations", "conversation")
-_BESIDE_MESSAGES = ("system", "tools", "documents", "chat_template_kwargs", *VARIABLE_KEYS)
+_BESIDE_MESSAGES = (
+    "system",
+    "tools",
+    "functions",
+    "documents",
+    "chat_template_kwargs",
+    *VARIABLE_KEYS,
+)
 _BESIDE_IDS = (
     "labels",
     "seq_lengths",
@@ -79,7 +97,11 @@ def _talk(row: Cells, prompt: Any, completion: Any = ()) -> Talk:
     if not isinstance(prompt, list):
         raise TokvizError('The messages are not a list. Write them as [{"role": …, "content": …}].')
     extras = {key: row[key] for key in _BESIDE_MESSAGES if key in row}
-    conversation = conversation_of(extras | {"messages": [*prompt, *completion]})
+    if "functions" in row and not row.get("tools"):
+        extras["tools"] = as_tools(row["functions"])
+    conversation = conversation_of(
+        extras | {"messages": list(map(with_tool_calls, [*prompt, *completion]))}
+    )
     # As in TRL, because an empty list makes some templates write their preamble on tools.
     conversation = replace(conversation, tools=None) if conversation.tools == [] else conversation
     return Talk(conversation, len(conversation.messages) - len(completion) if completion else 0)
@@ -287,11 +309,8 @@ SHAPES = (
     EMBEDDING := Shape(
         "embedding",
         lambda row: (
-            not _is_written_out(row)
-            and (
-                encoders.pair_in(row)
-                or (row.keys() & encoders.ANCHORS and row.keys() & encoders.POSITIVES)
-            )
+            (encoders.pair_in(row) and not _is_written_out(row))
+            or (row.keys() & encoders.ANCHORS and row.keys() & encoders.POSITIVES)
         ),
         encoders.apart,
         tuple(encoders.NAMES - {*encoders.WORDS, *encoders.TAGS, "context"} | {*encoders.LABELS}),
@@ -367,9 +386,18 @@ def shape_of(cells: Cells) -> Shape | None:
     return next((shape for shape in SHAPES if shape.fits(cells)), None)
 
 
-def checked_shape(cells: Cells, given: Any, *, is_for_embedding: bool = False) -> Shape:
+def rival_columns(unused: Cells) -> tuple[str, ...]:
+    """Those of a row's unused columns that have a shape of their own."""
+    rival = shape_of(unused) if unused else None
+    return tuple(key for key in unused if key in rival.keys) if rival else ()
+
+
+def checked_shape(cells: Cells, given: Any, tokenizer: Tokenizer) -> Shape:
     """A row that lacks a field is told which, and is not taken for another shape."""
     shape = shape_of(cells)
+    if shape and shape.name == "prompt" and tokenizer.kind == ModelKind.ENCODER:
+        # Such a model generates nothing, so a prompt is only an instruction beside its task.
+        shape = shape_of({key: cells[key] for key in cells if key != "prompt"}) or shape
     if shape is None or shape.name == "prompt":
         keys = given.keys() if isinstance(given, dict) else cells.keys()
         meant = (
@@ -381,7 +409,7 @@ def checked_shape(cells: Cells, given: Any, *, is_for_embedding: bool = False) -
             if lacking := [key for key in needed if key not in cells]:
                 raise _wrong_field(lacking[0], "null or missing")
     if shape is None:
-        raise unknown_shape(list(map(str, cells)), "The row")
+        raise unknown_shape(cells, "The row")
     has_null_label = isinstance(given, dict) and given.keys() & encoders.LABELS - cells.keys()
     if (
         shape is EMBEDDING
@@ -391,13 +419,28 @@ def checked_shape(cells: Cells, given: Any, *, is_for_embedding: bool = False) -
     ):
         raise TokvizError(f"{quote(min(has_null_label))} is null. Give the pair its label.")
     is_pair = shape.name == "classification" and encoders.pair_in(cells)
-    return EMBEDDING if is_for_embedding and is_pair else shape
+    return EMBEDDING if tokenizer.is_for_embedding and is_pair else shape
 
 
-def unknown_shape(keys: list[str], subject: str) -> TokvizError:
-    return TokvizError(
-        f"{subject} has no known shape, with the keys {listing(map(quote, keys), 12) or 'none'}. "
+def unknown_shape(cells: Cells, subject: str) -> TokvizError:
+    keys = listing((quote(str(key)) for key in cells), 12) or "none"
+    fix = (
         "Name the columns messages, text, prompt and completion, chosen and rejected, tokens and "
-        "tags, or anchor and positive. To say which of yours holds what, use Columns on the page, "
-        "--column text=body or columns={'text': 'body'}."
+        "tags, or anchor and positive."
     )
+    if columns := _likely_columns(cells):
+        flags = " ".join(shlex.join(["--column", "=".join(pair)]) for pair in columns.items())
+        how = "under Columns" if settings.is_on_server() else f"as in {flags} or columns={columns}"
+        fix += f" Or say which of yours holds what, {how}."
+    return TokvizError(f"{subject} has no known shape, with the keys {keys}. {fix}")
+
+
+def _likely_columns(cells: Cells) -> dict[str, str]:
+    for key, value in cells.items():
+        if isinstance(value, list) and value and is_message(value[0]):
+            return {"messages": str(key)}
+    texts = {str(key): value for key, value in cells.items() if isinstance(value, str)}
+    prose = [key for key, text in texts.items() if " " in text.strip()]
+    if prose[1:]:
+        return {"prompt": prose[0], "completion": prose[-1]}
+    return {"text": max(texts, key=lambda key: len(texts[key]))} if texts else {}

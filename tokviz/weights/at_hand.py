@@ -2,23 +2,29 @@
 
 from contextlib import suppress
 
+from tokviz import settings
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
-from tokviz.sources.resolve import resolve
+from tokviz.sources.resolve import source_of
 from tokviz.sources.source import Source
 from tokviz.weights.files import NO_WEIGHTS, Weights, find_weights
 
 
-def weights_in(source: Source) -> Weights | None:
-    if (copy := source.on_this_disk()) is None:
+def weights_in(source: Source | None) -> Weights | None:
+    """None if there is no model, and so nothing to miss."""
+    if source and not source.has_a_model:
         return None
-    weights = find_weights(copy, copy.read())
-    return None if weights.problem == NO_WEIGHTS else weights
+    with suppress(TokvizError):
+        if copy := source and source.on_this_disk():
+            weights = find_weights(copy, copy.read())
+            if weights.problem != NO_WEIGHTS:
+                return weights
+    how = "give the tokenizer of a folder that has them"
+    if source and source.is_downloaded:
+        how = f"run “hf download {source.name}”"
+        how = "press “Read the embeddings” on Check a model" if settings.is_on_server() else how
+    return Weights(problem=f"the model's weights were not read (for that, {how})")
 
 
 def weights_of(tokenizer: Tokenizer) -> Weights | None:
-    """Not for a visitor's tokenizer, whose name could be any path."""
-    origin = tokenizer.origin
-    with suppress(TokvizError):  # a tokenizer that was built in memory comes from nowhere
-        return weights_in(resolve(origin.source, origin.revision, subfolder=origin.subfolder))
-    return None
+    return weights_in(source_of(tokenizer))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tokviz import settings
 from tokviz.sources.checkpoint import CONFIG, Checkpoint
 from tokviz.sources.gguf.header import Header
-from tokviz.sources.names import ADAPTER_WEIGHTS, INDEX, WEIGHTS
+from tokviz.sources.names import ADAPTER_WEIGHTS, WEIGHTS, index_of, is_index
 from tokviz.sources.source import Source
 from tokviz.sources.stored import Stored, UnreadError
 from tokviz.weights import headers
@@ -29,7 +29,7 @@ _INPUT = re.compile(rf"(^|\.)({INPUT}|(backbone|rwkv|transformer)\.embeddings?){
 _OUTPUT = re.compile(rf"(^|\.)({OUTPUT}){_WRAPPERS}")
 _OTHER_MEDIUM = re.compile("vision|visual|image|audio|speech|talker|code_predictor|depth")
 _SAMPLE = 4_096  # bytes
-_PICKLES = ("pytorch_model.bin", f"pytorch_model.bin{INDEX}")
+_PICKLES = ("pytorch_model.bin", "pytorch_model.bin.index.json")
 
 
 class Damage(NamedTuple):
@@ -141,7 +141,7 @@ def _add_gguf(weights: Weights, source: Source, header: Header) -> None:
 
 def _add_safetensors(weights: Weights, source: Source, names: list[str], every_shard: bool) -> None:
     for name in names:
-        if file := source.stored(name) or source.stored(name + INDEX):
+        if file := source.stored(name) or source.stored(index_of(name)):
             break
     else:
         pickles = ["adapter_model.bin"] if names == [ADAPTER_WEIGHTS] else _PICKLES
@@ -150,13 +150,12 @@ def _add_safetensors(weights: Weights, source: Source, names: list[str], every_s
                 f"{pickles[0]} is a pickle, which tokviz never opens (save it as safetensors)"
             )
         if source.is_whole and source.has_shards():
-            cause = f"there are shards, and no {names[0]}{INDEX} lists them"
-            weights.damage.append(Damage(names[0] + INDEX, cause))
+            cause = f"there are shards, and no {index_of(names[0])} lists them"
+            weights.damage.append(Damage(index_of(names[0]), cause))
             raise UnreadError(cause)
         raise UnreadError(NO_WEIGHTS)
     try:
-        is_index = file.name.endswith(INDEX)
-        for each in _shards(weights, source, file, every_shard) if is_index else [file]:
+        for each in _shards(weights, source, file, every_shard) if is_index(file.name) else [file]:
             file = each
             _add(weights, file, headers.in_safetensors(file))
     except headers.DamagedError as error:

@@ -193,6 +193,7 @@ def inner_bos(row: "BatchRow") -> Iterator[Fault]:
 
 @RULES.reuse(
     chat_rules.stop_token_not_trained,
+    scope="row",
     only_if=_may_be_generated,
     cause="A reply, a row or a packed document has no stop token with a label. Blocks that are cut "
     "from a stream need none at their end.",

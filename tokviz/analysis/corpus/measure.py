@@ -19,7 +19,7 @@ from tokviz.inputs.documents import Documents, read_documents
 from tokviz.inputs.rows import has_columns
 from tokviz.inputs.text_files import open_path
 from tokviz.sources.resolve import load
-from tokviz.wording import quote
+from tokviz.wording import quote, visible
 
 _BATCH_CHARACTERS = 200_000
 _UNNAMED_COLUMN = re.compile(r"column \d+", re.IGNORECASE)
@@ -71,7 +71,7 @@ def measure_corpus(
                 )
                 yield documents
             for notice in documents.notices:
-                on_notice(notice)
+                on_notice(visible(notice))
 
     loaded = [load(each) for each in _several(tokenizers)]
     return measure(loaded, files())

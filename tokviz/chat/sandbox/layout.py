@@ -58,6 +58,8 @@ class Layout(NamedTuple):
     """For a prompt and a completion: the prompt alone, with the generation prompt."""
     unread: Sequence[str] = ()
     """The variables that were given, and that the template never reads."""
+    typed: Sequence[tuple[int, int]] = ()
+    """Where the input spells out a control token that is to be sanitized."""
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "Layout":

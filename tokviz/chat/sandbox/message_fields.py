@@ -9,12 +9,16 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from tokviz.core.media import MEDIA
 from tokviz.core.wildcards import embed
 
 Message = dict[str, Any]
 Render = Callable[[list[Message]], str]
 
 CONTENT, REASONING, CALL_NAME, CALL_ARGUMENT = "content", "reasoning", "tool call", "tool argument"
+OLD_CALL = "function_call"
+MISNAMED = {key: f"part's “{key}”" for key in ("value", "content")}
+"""The kind of a text that a part holds under another key than `text`."""
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 
 # Templates look for these tags and trim white space, so marks go inside both.
@@ -48,6 +52,8 @@ def rewrite(messages: list[Message], change: Callable[[MessageField, str], str])
             if kind == CALL_ARGUMENT or "type" not in value:
                 return {key: text(item, index, kind) for key, item in value.items()}
             kinds = {"text": kind} | dict.fromkeys(REASONING_KEYS, REASONING)
+            if value.get("text") is None and value["type"] not in MEDIA:
+                kinds |= MISNAMED
             return value | {k: text(value[k], index, kinds[k]) for k in kinds if k in value}
         if not isinstance(value, str):
             return value
@@ -75,6 +81,8 @@ def rewrite(messages: list[Message], change: Callable[[MessageField, str], str])
             copy["content"] = text(message["content"], index, CONTENT)
         if "tool_calls" in message:
             copy["tool_calls"] = [call(each, index) for each in message["tool_calls"]]
+        if isinstance(message.get(OLD_CALL), dict):
+            copy[OLD_CALL] = {k: text(v, index, OLD_CALL) for k, v in message[OLD_CALL].items()}
         copies.append(copy)
     return copies
 

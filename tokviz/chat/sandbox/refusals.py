@@ -67,6 +67,14 @@ def _with_parts(message: Message) -> Message:
     )
 
 
+def _with_text_key(message: Message) -> Message:
+    if not isinstance(parts := message.get("content"), list):
+        return message
+    with suppress(KeyError, TypeError):
+        return message | {"content": "".join(part["value"] for part in parts)}
+    return message
+
+
 def _with_string(message: Message) -> Message:
     content = message.get("content", "")
     return message | {"content": content if isinstance(content, str) else json.dumps(content)}
@@ -75,6 +83,7 @@ def _with_string(message: Message) -> Message:
 _CHANGES: dict[str, Callable[[Message], Message]] = {
     "It takes tool arguments as an object, not as a JSON string.": _with_arguments(json.loads),
     "It takes tool arguments as a JSON string.": _with_arguments(json.dumps),
+    "It does not read a part's “value”. Give that text as the content.": _with_text_key,
     "It takes the content of every message as a string.": _with_string,
     'It takes content as parts: [{"type": "text", "text": "…"}].': _with_parts,
 }

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from tokviz.chat.sandbox.message_fields import FieldSpan, Message, MessageField, locate
@@ -55,6 +56,25 @@ class Template:
             [messages], chat_template=self.source, **self.settings | options
         )
         return texts[0], spans[0] if spans else []
+
+    def sanitized(
+        self, messages: list[Message], tokens: dict[str, list[str]], **options: Any
+    ) -> tuple[str, list[tuple[int, int]]] | None:
+        """The text, and where the input has control tokens in it. None if the input has none."""
+        from transformers.utils import chat_template_utils as chats
+
+        written = chats._get_template_literal_text(self.source)
+        control = (*tokens["certain"], *filter(written.__contains__, tokens["if_written"]))
+        any_token, marks = chats._get_control_token_patterns(control)
+        inputs = {key: value for key, value in self.settings.items() if not key.endswith("_token")}
+        marked, marked_inputs = chats.mark_control_tokens([messages, inputs], any_token)
+        if (marked, marked_inputs) == (messages, inputs):
+            return None
+        pieces = [
+            piece or "" for piece in marks.split(self.run(marked, **marked_inputs, **options)[0])
+        ]
+        edges = list(accumulate(map(len, pieces)))
+        return "".join(pieces), list(zip(edges[::2], edges[1::2], strict=False))
 
     def attempt(self, messages: list[Message], **options: Any) -> str | None:
         """The text, or None if the template refuses, as some do for a part of a conversation."""

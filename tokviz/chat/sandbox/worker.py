@@ -72,6 +72,10 @@ def answer(
     try:
         with _giving_way_when_slow():
             text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
+            typed, tokens = list[tuple[int, int]](), job.get("control_tokens")
+            if tokens and (sanitized := template.sanitized(messages, tokens, **options)):
+                has_tags &= sanitized[0] == text
+                text, typed = sanitized
             prompt, unread = None, template.unread(job["variables"])
             if count := job.get("prompt_messages"):
                 prompt, _ = template.run(messages[:count], add_generation_prompt=True)
@@ -94,7 +98,9 @@ def answer(
             template.tails.clear()
         elif pattern and not layout.unstable:
             tails[key] = layout
-    return layout._replace(tagged=tagged if has_tags else None, prompt=prompt, unread=unread)
+    return layout._replace(
+        tagged=tagged if has_tags else None, prompt=prompt, unread=unread, typed=typed
+    )
 
 
 def _limit_memory(extra_bytes: int) -> None:

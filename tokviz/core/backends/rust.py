@@ -128,6 +128,12 @@ class RustBackend:
             view.add_tokens(list(tokens))
             return type(self)(view, self.tables)
 
+    def without_added(self) -> "RustBackend":
+        view = tokenizers.Tokenizer(self.pipeline.model)
+        for stage in STAGES:
+            setattr(view, stage, getattr(self.pipeline, stage))
+        return type(self)(view, self.tables)
+
     def check_can_encode(self) -> None:
         if self.refusal:
             raise TokvizError(self.refusal)

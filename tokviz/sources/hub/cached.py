@@ -3,8 +3,6 @@
 from contextlib import suppress
 from pathlib import Path
 
-import huggingface_hub as hf
-
 from tokviz.sources import disk
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.hub.repository import Repository
@@ -31,12 +29,7 @@ def record_absences(prefix: str, downloaded: dict[str, Path]) -> None:
 
 
 def complete_copy(repository: Repository, prefix: str) -> Checkpoint | None:
-    found = {
-        name: hf.try_to_load_from_cache(
-            repository.name, prefix + name, revision=repository.revision
-        )
-        for name in KNOWN
-    }
+    found = {name: repository.downloaded(prefix + name) for name in KNOWN}
     paths = {name: Path(path) for name, path in found.items() if isinstance(path, str)}
     needed = [*_NEEDED, "chat_template.jinja"]
     if "vocab.json" in paths and "tokenizer.json" not in paths:

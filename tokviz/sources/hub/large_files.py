@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import huggingface_hub as hf
 from huggingface_hub import errors
 
 from tokviz.sources import disk
@@ -17,8 +16,7 @@ _WORTH_A_BAR = 5_000_000  # bytes
 
 def stored(repository: Repository, path: str, name: str) -> Stored | None:
     is_public = not repository.access.is_private
-    copy = hf.try_to_load_from_cache(repository.name, path, revision=repository.revision)
-    if is_public and isinstance(copy, str):
+    if isinstance(copy := repository.downloaded(path), str):
         return disk.stored(Path(copy), name)
     try:
         found = repository.metadata(path)

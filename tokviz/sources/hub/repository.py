@@ -4,6 +4,7 @@ huggingface_hub retries a refused connection for 46 s and a rate limit for half 
 with a few quick tries of our own, and watch its downloads from outside.
 """
 
+import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
@@ -12,26 +13,30 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import httpx2
 import huggingface_hub as hf
 from huggingface_hub import constants, errors
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, tqdm
 
+from tokviz.sources import disk_cache
 from tokviz.sources.background import in_background
 
 T = TypeVar("T")
 
+DOWNLOADS = "downloads"
 _WATCH_SECONDS = 2
 _PAUSES = (0.3, 0.7)  # seconds before each further try
 
 
 class Access(NamedTuple):
-    token: str | None = None
-    """None leaves it to HF_TOKEN, or to the login on this machine."""
+    token: str | Literal[False] | None = None
+    """None leaves it to HF_TOKEN, or to the login on this machine. False sends none."""
     is_private: bool = False
-    """Whether the files stay out of the download cache, from which others could be served."""
+    """Whether the files stay out of every cache, from which others could be served."""
+    is_bounded: bool = False
+    """Whether they go to a cache of limited size, and not to the user's own."""
 
 
 DEFAULT_ACCESS = Access()
@@ -71,8 +76,22 @@ class Repository:
     name: str
     revision: str | None = None
     access: Access = field(default=DEFAULT_ACCESS, repr=False)
-    kind: str | None = None
-    """With "dataset" it can only be `read`. None is a model."""
+
+    @property
+    def cache(self) -> Path | None:
+        """Where its downloads stay, if that is not the usual place. It may be removed whole."""
+        key = repr([self.name, self.revision, self.access.token is False])
+        name = hashlib.sha256(key.encode()).hexdigest()
+        return disk_cache.folder(DOWNLOADS) / name if self.access.is_bounded else None
+
+    def downloaded(self, path: str) -> object:
+        """The path of an earlier download, a mark that the file does not exist, or None."""
+        if self.access.is_private:
+            return None
+        found = hf.try_to_load_from_cache(self.name, path, self.cache, self.revision)
+        if found is None and self.access.token is not False:  # the host's may be of private models
+            return hf.try_to_load_from_cache(self.name, path, revision=self.revision)
+        return found
 
     def sizes(self, wanted: Sequence[str]) -> dict[str, int]:
         """Of every file. From a mirror that has no list, only of those `wanted`, and as 0."""
@@ -125,7 +144,7 @@ class Repository:
     def _stream(self, name: str, start: int, size: int) -> Iterator[httpx2.Response]:
         with hf.get_session().stream(
             "GET",
-            hf.hf_hub_url(self.name, name, repo_type=self.kind, revision=self.revision),
+            hf.hf_hub_url(self.name, name, revision=self.revision),
             headers=build_hf_headers(token=self.access.token)
             | {"Range": f"bytes={start}-{start + size - 1}", "Accept-Encoding": "identity"},
             timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,
@@ -155,7 +174,7 @@ class Repository:
         url = hf.hf_hub_url(self.name, name, revision=self.revision)
         return _with_tries(lambda: hf.get_hf_file_metadata(url, token=self.access.token))
 
-    def download(self, names: Sequence[str], cache: str | None) -> list[Path]:
+    def download(self, names: Sequence[str], cache: str | Path | None) -> list[Path]:
         """Side by side. We give up only if no bytes arrive, and the Hub then fails to answer."""
         progress = PROGRESS.get() or Progress()
         fetch = partial(

@@ -2,24 +2,30 @@
 
 import re
 import tempfile
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from huggingface_hub import errors, try_to_load_from_cache
+from huggingface_hub import errors
 
 from tokviz.core.tokenizer import Code
 from tokviz.errors import TokvizError, library_errors
-from tokviz.sources import disk
+from tokviz.sources import disk, disk_cache
 from tokviz.sources.checkpoint import CONFIG, Checkpoint
 from tokviz.sources.gguf.header import first_part, model_files
 from tokviz.sources.hub import cached, failures, large_files
 from tokviz.sources.hub.repository import DEFAULT_ACCESS, Access, Repository, status_of
 from tokviz.sources.kinds.local import File, Folder
-from tokviz.sources.names import KNOWN, VOCABULARIES, check_tokenizer_size, tokenizer_files
+from tokviz.sources.names import (
+    KNOWN,
+    VOCABULARIES,
+    check_tokenizer_size,
+    tokenizer_files,
+    usual_name,
+)
 from tokviz.sources.source import SavedSource, Source
 from tokviz.sources.stored import Stored
 from tokviz.wording import listing, quote
@@ -102,8 +108,7 @@ class HubModel(SavedSource):
     def on_this_disk(self) -> Source | None:
         is_gguf = self.subfolder and self.subfolder.endswith(".gguf")
         file = self.subfolder if is_gguf else self._prefix + CONFIG
-        copy = try_to_load_from_cache(self.name, str(file), revision=self.revision)
-        if self.access.is_private or not isinstance(copy, str):
+        if not isinstance(copy := self.repository.downloaded(str(file)), str):
             return None
         return File(copy) if is_gguf else Folder(str(Path(copy).parent))
 
@@ -121,19 +126,19 @@ class HubModel(SavedSource):
         }
         names = tokenizer_files(list(sizes))
         models = model_files(prefix + each for each in sizes)
-        if models and set(names).isdisjoint(VOCABULARIES):
+        if models and set(map(usual_name, names)).isdisjoint(VOCABULARIES):
             return Checkpoint.of_first_model(self.repository.read, models)
         self._check_folder(names, list(listed))
         check_tokenizer_size(sum(sizes[name] for name in names))
-        private = (
-            tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-            if self.access.is_private
-            else nullcontext()
-        )
-        with private as cache:
+        with self._cache() as cache:
             paths = self.repository.download([prefix + name for name in names], cache)
             cached.record_absences(prefix, dict(zip(names, paths, strict=True)))
-            return Checkpoint(dict(zip(names, disk.contents(paths), strict=True)))
+            return Checkpoint.of_folder(dict(zip(names, disk.contents(paths), strict=True)))
+
+    def _cache(self) -> AbstractContextManager[str | Path | None]:
+        if self.access.is_private:
+            return tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        return disk_cache.using(folder) if (folder := self.repository.cache) else nullcontext()
 
     def _check_folder(self, names: list[str], paths: list[str]) -> None:
         if "tokenizer_config.json" in names or not set(names).isdisjoint(VOCABULARIES):

@@ -25,7 +25,7 @@ class Folder(SavedSource):
     is_trusted = True
 
     def read(self) -> Checkpoint:
-        saved = Checkpoint(disk.read_folder(Path(self.name)))
+        saved = Checkpoint.of_folder(disk.read_folder(Path(self.name)))
         models = model_files(path.name for path in self._gguf_files())
         if models and not saved.has_vocabulary:
             return Checkpoint.of_first_model(self._read_part, models)
@@ -42,6 +42,9 @@ class Folder(SavedSource):
 
     def whole(self) -> Path:
         return Path(self.name)
+
+    def paths(self) -> list[Path]:
+        return disk.model_paths(Path(self.name))
 
     def has_shards(self) -> bool:
         return any(Path(self.name).glob("model-*-of-*.safetensors"))
@@ -108,6 +111,10 @@ class File(SavedSource):
         return zips.Zip(
             path.name, partial(open_path, self.name), f"{path.resolve()} {self.version()}"
         )
+
+    def paths(self) -> list[Path]:
+        path = Path(self.name)
+        return disk.model_paths(path.parent if path.name in KNOWN else path)
 
     def whole(self) -> Path:
         path = Path(self.name)

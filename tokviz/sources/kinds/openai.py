@@ -20,6 +20,7 @@ _DOWNLOAD_SECONDS = 30
 class OpenAIEncoding(Source):
     name: str
     is_downloaded = True
+    has_a_model = False
 
     def build(self, checkpoint: Checkpoint, engine: str | None = None) -> Tokenizer:
         if engine:

@@ -11,7 +11,7 @@ from tokviz.analysis.compare.comparison import Comparison
 from tokviz.display import markdown
 from tokviz.display.payload import Look
 from tokviz.display.tables.models import changes_table, checklist, declared_table
-from tokviz.findings import RuleSet
+from tokviz.findings import Outcomes, RuleSet
 from tokviz.findings.report import Report
 from tokviz.inputs import text_files
 from tokviz.models import diff_rules, rules, template_rules, weight_rules
@@ -132,6 +132,7 @@ def checked(selection: Selection, base: Selection | None, texts: list[str]) -> R
         if not (fields.HAS_CHOSEN.get() or selection.files):
             picker.base_tokenizer()  # where the default does not load, demo replaces it
         raise
+    check = _without_the_edit(check)
     if base is None or other is None:
         return Result(check)
     # Two vocabularies are as much work as a large text.
@@ -146,6 +147,20 @@ def checked(selection: Selection, base: Selection | None, texts: list[str]) -> R
         return Result(check)
     report = loading.check(base).report
     return Result(check, replace(report, subject=f"the base {report.subject} itself"))
+
+
+def _without_the_edit(check: ModelCheck) -> ModelCheck:
+    """The check reads the model's files, so it rules nothing out for a template that was edited."""
+    if not fields.TEMPLATE_EDITED.is_set or fields.CHECK_SUBJECT.get() == "example":
+        return check
+    reason = (
+        "Your edited template: this check reads the model's own. Download it on Chat templates, "
+        "and check the model with that file."
+    )
+    on_the_template = [*template_rules.RULES.rules, rules.never_stops, weight_rules.untrained_token]
+    skips = Outcomes(skips=[(rule.code, reason) for rule in on_the_template])
+    report = replace(check.own_report, outcomes=check.own_report.outcomes + skips)
+    return replace(check, own_report=report)
 
 
 def _loaded_base(base: Selection) -> Tokenizer:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from concurrent.futures import wait
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -20,6 +21,7 @@ from tokviz.sources.background import in_background
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.hub.repository import PROGRESS, Access, Progress
 from tokviz.sources.kinds.uploaded import Uploaded
+from tokviz.sources.presets import presets
 from tokviz.sources.resolve import resolve
 from tokviz.sources.source import Source
 from tokviz.ui.parts import alerts
@@ -185,7 +187,7 @@ def _source(selection: Selection, *, may_read_disk: bool = True) -> Source:
     source = resolve(
         selection.name,
         selection.revision,
-        _access(selection.hub_token),
+        _access(selection),
         subfolder=selection.subfolder,
         may_read_disk=may_read_disk and settings.allows_local_files(),
     )
@@ -197,7 +199,26 @@ def _source(selection: Selection, *, may_read_disk: bool = True) -> Source:
     return source
 
 
-def _access(token: str) -> Access:
+def _access(selection: Selection) -> Access:
+    """The host's token and download cache are only for the models that the host has named."""
+    token, hosts_token = selection.hub_token, settings.read("HF_TOKEN") or None
     if not (token.isascii() and token.isprintable()):
         raise TokvizError("The access token contains an invalid character. Paste it again.")
-    return Access(token, is_private=True) if token else Access(settings.read("HF_TOKEN") or None)
+    if token:
+        return Access(token, is_private=True)
+    if settings.ON_OWN_COMPUTER.is_set():
+        return Access(hosts_token)
+    allowed, wanted = settings.names("TOKVIZ_ALLOWED_TOKENIZERS"), _on_the_hub(selection.name)
+    named = [settings.default_tokenizer(), *(preset.source for preset in presets()), *allowed]
+    offered = list(filter(None, map(_on_the_hub, named)))
+    if wanted and (allowed or wanted[0] in (name for name, _ in offered)):
+        # Visitors choose among any number of revisions, and of names that a pattern allows.
+        return Access(hosts_token, is_bounded=bool(selection.revision) or wanted not in offered)
+    return Access(False, is_bounded=True)
+
+
+def _on_the_hub(name: str) -> tuple[str, str | None] | None:
+    with suppress(TokvizError):
+        source = resolve(name, may_read_disk=False)
+        return source.name.lower(), source.revision
+    return None

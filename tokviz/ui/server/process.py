@@ -7,7 +7,10 @@ from functools import cache
 
 import pyarrow as pa
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+from tokviz import settings
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_SMALL_HOST = 1_500_000_000
 
 
 @cache
@@ -20,6 +23,9 @@ def tune() -> None:
     # 64 MB at its end, where malloc_trim does not reach.
     _glibc("mallopt", _M_TRIM_THRESHOLD, 1_000_000)
     _glibc("mallopt", _M_MMAP_THRESHOLD, 4_000_000)
+    if settings.memory_bytes() < _SMALL_HOST:  # slower, but little that is freed stays in a heap
+        _glibc("mallopt", _M_ARENA_MAX, 1)
+        _glibc("mallopt", _M_MMAP_THRESHOLD, 130_000)
     # Arrow's own allocator keeps freed tables to itself, out of the reach of `trim`.
     pa.set_memory_pool(pa.system_memory_pool())
 

@@ -13,7 +13,8 @@ from tokviz.ui.server import cache, configuration, live, loading, process
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    process.tune()
+    with suppress(TokvizError), configuration.applied():
+        process.tune()
     live.ROUTE_IS_UP.set()
     for module in pkgutil.walk_packages(screens.__path__, f"{screens.__name__}."):
         import_module(module.name)

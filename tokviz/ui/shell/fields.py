@@ -211,12 +211,13 @@ SAMPLE_SEED = Field("sample_seed", 0, [VOCABULARY])
 
 # Audit data.
 AUDIT_FILES = Uploads("audit_file", AUDIT)
-AUDIT_MAX_LENGTH = Field("audit_max_length", 1024, [AUDIT])
+AUDIT_MAX_LENGTH = Field("audit_max_length", 0, [AUDIT])
 AUDIT_VARIABLES = Field("audit_variables", "", [AUDIT])
 AUDIT_LOSS = Choice("audit_loss", {"replies": "The replies", "all": "Every token"}, [AUDIT])
 AUDIT_ROLES = Field("audit_roles", "")
 AUDIT_KIND = Field("audit_kind", "")
 AUDIT_ROW = Field[Any]("audit_row", None)
+AUDIT_KEPT = Field[Any]("audit_kept", None)
 AUDIT_REPORT = Field[Any]("audit_report", None)
 
 # Check a model.

@@ -10,7 +10,7 @@ from tokviz.datasets.locating import File
 from tokviz.datasets.reading import dataset_in
 from tokviz.inputs.uploads import Upload
 from tokviz.training import shapes
-from tokviz.training.columns import renamed
+from tokviz.training.columns import renamed, usual_columns
 from tokviz.ui.parts import widgets
 from tokviz.ui.shell import fields
 
@@ -33,7 +33,8 @@ def chosen(files: list[Upload]) -> dict[str, str]:
     with st.container():
         if not (first := _first_row(files)):
             return {}
-        is_unknown = shapes.shape_of(shapes.as_cells(renamed(first, {}))) is None
+        usual = usual_columns(first, is_for_embedding=False)
+        is_unknown = shapes.shape_of(renamed(first, usual)) is None
         with st.expander("Columns", expanded=is_unknown):
             roles = _ROLES[widgets.select("They hold", fields.AUDIT_ROLES, list(_ROLES))]
             names = list(map(str, first))

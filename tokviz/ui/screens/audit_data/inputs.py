@@ -8,13 +8,13 @@ from streamlit.delta_generator import DeltaGenerator
 from tokviz import Tokenizer, TokvizError
 from tokviz.chat.render import NoTemplateError
 from tokviz.core.model_kind import ModelKind
+from tokviz.core.rules import TRL_MAX_LENGTH
 from tokviz.datasets.audit import Audit, run_audit
 from tokviz.datasets.locating import File
 from tokviz.datasets.reading import Dataset, Part, dataset_in
-from tokviz.datasets.rows import size_of
 from tokviz.datasets.summary import Summary
 from tokviz.inputs.json_files import parse_json
-from tokviz.inputs.rows import Row, numbered
+from tokviz.inputs.rows import Row, numbered, size_of
 from tokviz.inputs.uploads import Upload
 from tokviz.training.columns import used_columns
 from tokviz.training.setup import Setup
@@ -54,8 +54,8 @@ def _in_turn(row: Row) -> Row:
 
 
 def options() -> None:
-    widgets.number("Maximum length", fields.AUDIT_MAX_LENGTH, _LONGEST)
-    st.caption("Your trainer's. TRL cuts at 1,024 by default.")
+    widgets.number("Maximum length", fields.AUDIT_MAX_LENGTH, _LONGEST, least=0)
+    st.caption("Your trainer's, or 0 if you do not know it. TRL cuts at 1,024 by default.")
     widgets.choice("Train on", fields.AUDIT_LOSS)
     st.text_input(
         "Template variables",
@@ -66,10 +66,10 @@ def options() -> None:
 
 
 def files() -> list[Upload]:
-    label = "A dataset as JSONL, JSON, Parquet or CSV"
+    label = "A dataset as JSONL, JSON, Parquet, CSV or text"
     chosen = list(map(uploads.with_encoding, uploads.choose_several(label, fields.AUDIT_FILES)))
     if not chosen:
-        st.caption("This is an example with a few planted faults. Upload your own.")
+        st.caption("This is an example with a few planted faults, cut as by TRL. Upload your own.")
     return chosen
 
 
@@ -78,9 +78,10 @@ def job(tokenizer: Tokenizer, chosen: list[Upload], columns: dict[str, str]) -> 
     if not isinstance(variables, dict):
         raise TokvizError('The variables are not an object. Write them as {"name": value}.')
     # An encoder cannot read past its own limit, whatever a trainer is told.
-    limit, own = fields.AUDIT_MAX_LENGTH.get(), tokenizer.max_length
+    limit = fields.AUDIT_MAX_LENGTH.get() or (0 if chosen else TRL_MAX_LENGTH)
+    own = tokenizer.max_length
     is_over = tokenizer.kind == ModelKind.ENCODER and own and own < limit
-    limited = tokenizer if is_over else tokenizer.with_max_length(limit)
+    limited = tokenizer if is_over else tokenizer.with_max_length(limit or None)
     has_scores = loading.has_scores(picker.selection())
     setup = Setup(limited, template.current(tokenizer), variables, fields.AUDIT_LOSS.get(), columns)
     return Job(setup, chosen, has_scores)
@@ -94,12 +95,17 @@ def audited(job: Job) -> Audit:
         template.offer_a_starter(job.setup.tokenizer)
 
 
+def give_way(row: Summary) -> None:
+    if row.number % _PROGRESS_EVERY == 0:
+        large_inputs.give_way()
+
+
 def _run(job: Job, progress: DeltaGenerator) -> Audit:
     fields.AUDIT_ROW.clear()
 
     def on_row(row: Summary) -> None:
+        give_way(row)
         if row.number % _PROGRESS_EVERY == 0:
-            large_inputs.give_way()
             progress.caption(f":material/hourglass: Auditing: {row.number:,} rows so far")
 
     weights = loading.weights(picker.selection())
