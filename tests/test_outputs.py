@@ -61,12 +61,19 @@ def test_no_input_changes_whatever_the_files_folders_and_links(made, read, writt
 @pytest.mark.parametrize("flag", ["--rows", "--keep"])
 @pytest.mark.parametrize(
     "output",
-    ["data/train.jsonl", "data/README.md", "m/tokenizer.json", "~/m/config.json", "t.json"],
+    [
+        "data/train.jsonl",
+        "data/test.jsonl",
+        "data/README.md",
+        "m/tokenizer.json",
+        "~/m/config.json",
+        "t.json",
+    ],
 )
 def test_an_audit_replaces_nothing_that_it_read(flag, output, tmp_path, monkeypatch, run):
     monkeypatch.chdir(folder_with(tmp_path, {"t.json": '{"chat_template": "{{ messages }}"}'}))
     monkeypatch.setenv("HOME", str(tmp_path))
-    folder_with(tmp_path / "data", {"train.jsonl": LINE, "README.md": "Mine."})
+    folder_with(tmp_path / "data", {"train.jsonl": LINE, "test.jsonl": LINE, "README.md": "Mine."})
     folder_with(tmp_path / "m", DEMO_FILES | {"config.json": "{}"})
     before = contents("data") | contents("m")
     status, _, errors = run("audit", "data", "-t", "m", "--template", "t.json", flag, output)
@@ -118,10 +125,17 @@ def test_kept_shards_keep_their_schema_and_their_labels_names(form, tmp_path):
         text=datasets.Value("large_string"),
         n=datasets.Value("int8"),
         at=datasets.Value("timestamp[ns]"),
+        hour=datasets.Value("time64[ns]"),
         share=datasets.Value("float32"),
         topic=datasets.ClassLabel(names=["sea", "land"]),
     )
-    columns = {"text": ["a", "", "b"], "n": [1, 2, None], "at": [1, 2, 3], "share": [0.1] * 3}
+    columns = {
+        "text": ["a", "", "b"],
+        "n": [1, 2, None],
+        "at": [1, 2, 3],
+        "hour": [1, 2, 3],
+        "share": [0.1] * 3,
+    }
     table = pa.table(columns | {"topic": [0, 1, 1]}, features.arrow_schema)
     for number in range(2):
         pq.write_table(table, tmp_path / f"{number}.parquet")
@@ -131,6 +145,24 @@ def test_kept_shards_keep_their_schema_and_their_labels_names(form, tmp_path):
     assert datasets.Features.from_arrow_schema(pq.read_schema(kept)) == features
     audit_dataset(load("demo"), datasets.Dataset(table), keep=kept, keep_as=form)
     assert datasets.Features.from_arrow_schema(pq.read_schema(kept)) == features
+
+
+def test_files_of_different_kinds_lose_no_value(tmp_path):
+    rows = [{"text": "a", "n": 1, "meta": {"a": 1}}, {"text": "b", "n": 1.5, "meta": {"b": "x"}}]
+    pq.write_table(pa.Table.from_pylist(rows[:1]), tmp_path / "a.parquet")
+    folder_with(tmp_path, {"b.jsonl": json.dumps(rows[1])})
+    audit_dataset(load("demo"), sorted(tmp_path.iterdir()), keep=(kept := tmp_path / "k.parquet"))
+    assert pq.read_table(kept).to_pylist()[1] == rows[1] | {"meta": {"a": None, "b": "x"}}
+    for name in "PER", "LOC":
+        features = datasets.Features(
+            text=datasets.Value("string"), tag=datasets.ClassLabel(names=[name])
+        )
+        pq.write_table(
+            pa.table({"text": ["a"], "tag": [0]}, features.arrow_schema),
+            tmp_path / f"{name}.parquet",
+        )
+    with pytest.raises(TokvizError, match="different names"):
+        audit_dataset(load("demo"), [tmp_path / "PER.parquet", tmp_path / "LOC.parquet"], keep=kept)
 
 
 def test_half_a_character_in_an_unused_column(tmp_path):

@@ -84,6 +84,10 @@ def test_visitors_downloads_are_bounded_and_the_hosts_stay(hub, monkeypatch):
     for number in range(4):
         hub.repos[f"acme/m{number}", "main"] = hub.repos["acme/plain", f"v{number}"] = DEMO_FILES
         as_a_visitor("acme/plain", f"v{number}", TOKVIZ_PRESETS="acme/plain")
+        hub.repos[spelled := "acme/plain".replace("plain"[number], "PLAIN"[number]), "main"] = (
+            DEMO_FILES
+        )
+        as_a_visitor(spelled, TOKVIZ_PRESETS="acme/plain")
         as_a_visitor(f"acme/m{number}")
     downloads = disk_cache.folder("downloads")
     assert (size(constants.HF_HUB_CACHE), 0 < size(downloads) <= most) == (own, True)

@@ -318,12 +318,15 @@ def test_a_text_file_has_a_text_on_each_line(tmp_path):
 
 
 @pytest.mark.parametrize("indent", [None, 2])
-def test_rows_under_data(indent, tmp_path):
-    whole = json.dumps({"version": "1", "data": ROWS, "size": 20}, indent=indent)
+@pytest.mark.parametrize("limit", ["1000", "100000"])
+def test_rows_under_data(indent, limit, tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKVIZ_MAX_TEXT_BYTES", limit)
+    whole = json.dumps({"meta": {"version": 1}, "data": ROWS, "size": 20}, indent=indent)
     file = saved(tmp_path / "a.json", whole.encode())
     assert (kept_rows(file), "under “data”" in said(audit(file))) == (ROWS, True)
     each_with_data = [{"data": [{"a": 1}]} | row for row in ROWS]
-    assert kept_rows(saved(file, lines(each_with_data))) == each_with_data
+    for rows in each_with_data, each_with_data[:1]:
+        assert kept_rows(saved(file, lines(rows).replace(b"\n", b"\n "))) == rows
 
 
 @pytest.mark.parametrize("names", [("question", "answer"), ("Prompt", "Response")])
@@ -405,3 +408,34 @@ def test_the_app_refuses_a_file_that_unpacks_to_far_more(suffix):
         pytest.raises(TokvizError, match="unpacks to 10 MB"),
     ):
         list(read_rows(io.BytesIO(file.getvalue()), f"a.{suffix}")[0])
+
+
+def test_json_lines_under_the_name_of_a_text(tmp_path):
+    result = audit(saved(tmp_path / "a.txt", lines(ROWS)))
+    assert (result.totals, "read as JSON" in said(result)) == (audit(ROWS).totals, True)
+
+
+def test_a_classifiers_labels_stay_as_they_are(tmp_path):
+    file = saved(tmp_path / "a.csv", b"text,label\na,1\nb,2\nc,True\n")
+    assert [row["label"] for row in kept_rows(file)] == ["1", "2", "True"]
+
+
+def test_no_column_is_lost_to_a_guess_or_a_choice(tmp_path):
+    row = {"instruction": "Sum up", "input": "The tide.", "response": "Ok"}
+    (kept,) = kept_rows(file := saved(tmp_path / "a.jsonl", lines([row])), keep_as="messages")
+    assert kept["messages"][0]["content"] == "Sum up\nThe tide."
+    chosen = {"prompt": "instruction", "completion": "response"}
+    assert "The tide." in kept_rows(file, keep_as="messages", columns=chosen)[0].values()
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.binary(100_000)])
+def test_parquets_other_ways_to_repeat_a_value(kind):
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    table = pa.table({"text": pa.array(["a" * 100_000] * 600, kind)})
+    pq.write_table(table, file := io.BytesIO(), **options if kind == pa.string() else {})
+    before, (rows, _) = (
+        pa.total_allocated_bytes(),
+        read_rows(io.BytesIO(file.getvalue()), "a.parquet"),
+    )
+    assert len(next(rows).cells["text"]) == 100_000
+    assert pa.total_allocated_bytes() - before < 20_000_000

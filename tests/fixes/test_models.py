@@ -208,11 +208,12 @@ def test_an_edit_can_be_declined_and_the_own_folder_needs_in_place(broken, run):
 def test_a_new_folder_has_only_the_models_files(broken, tmp_path):
     config = json.loads((broken / CONFIG).read_bytes()) | {"auto_map": {"AutoModel": "tide.Tide"}}
     own = {CONFIG: json.dumps(config), "tide.py": "from .layers import X", "layers.py": ""}
-    own |= {"preprocessor_config.json": "{}", "LICENSE": "MIT"}
+    own |= {"preprocessor_config.json": "{}", "LICENSE": "MIT", "mm_projector.bin": ""}
     before = set(contents(folder_with(broken, own)))
     others = [".env", "train.py", "train.jsonl", "optimizer.pt", "training_args.bin", "keys.json"]
-    fix_model(folder_with(broken, dict.fromkeys(others, "secret")), tmp_path / "fixed")
+    result = fix_model(folder_with(broken, dict.fromkeys(others, "secret")), tmp_path / "fixed")
     assert set(contents(tmp_path / "fixed")) == before
+    assert all(f"“{name}”" in result.notices[-1] for name in others)
 
 
 def test_neither_the_download_cache_nor_the_model_is_changed_by_another_name(

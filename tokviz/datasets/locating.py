@@ -34,8 +34,8 @@ class File(NamedTuple):
 
 class Located(NamedTuple):
     files: list[File]
-    descriptions: list[Path]
-    """The other files that were read, such as a folder's card."""
+    others: list[Path]
+    """A folder's other files, such as its card and its other splits."""
     stream: Any = None
     """The rows as the datasets library reads them, where our readers would not read the same."""
 
@@ -94,7 +94,7 @@ def _datasets(name: str) -> Iterator[Any]:
 
 
 def _in_folder(folder: Path, split: str | None, subset: str | None, notices: list[str]) -> Located:
-    descriptions = [file for name in _DESCRIPTIONS for file in folder.glob(f"**/{name}")]
+    others = [file for name in _DESCRIPTIONS for file in folder.glob(f"**/{name}")]
     with _datasets(str(folder)) as datasets:
         if any((folder / name).exists() for name in ("dataset_dict.json", "state.json")):
             if subset:
@@ -102,9 +102,12 @@ def _in_folder(folder: Path, split: str | None, subset: str | None, notices: lis
             saved = datasets.load_from_disk(str(folder), keep_in_memory=False)
             splits = saved if isinstance(saved, Mapping) else {"train": saved}
             cached = splits[_chosen(splits, split, str(folder), notices)].cache_files
-            return Located(
-                [_file(_inside(folder, file["filename"])) for file in cached], descriptions
-            )
+            files = [_file(_inside(folder, file["filename"])) for file in cached]
+            return Located(files, others)
+        if not any(
+            file.is_file() and file.suffix for file in folder.glob("**/[!.]*") if file not in others
+        ):
+            raise TokvizError(f"{folder} holds no data file. Give a folder that has some.")
         builder = datasets.load_dataset_builder(str(folder.resolve()), subset)
         found = _split_of(builder, str(folder), split, notices)
     used = {Path(file) for files in builder.config.data_files.values() for file in files}
@@ -116,7 +119,7 @@ def _in_folder(folder: Path, split: str | None, subset: str | None, notices: lis
     if left_out and not builder.builder_configs.keys() - {"default", builder.config.name}:
         notices.append(f"Left out, as by the datasets library: {listing(left_out)}.")
     files = [_file(_inside(folder, file.name)) for file in found.files]
-    return Located(files, descriptions, found.stream)
+    return Located(files, [*others, *used], found.stream)
 
 
 def _inside(folder: Path, path: str) -> str:
@@ -131,8 +134,10 @@ def _split_of(builder: Any, name: str, split: str | None, notices: list[str]) ->
         notices.append(f"Of the subsets of {name}, this is {quote(config.name)}.")
     chosen = _chosen(config.data_files, split, name, notices)
     urls = config.data_files[chosen]
+    is_tsv = all(".tsv" in url for url in urls)
     has_options = any(
-        getattr(config, option.name) not in (option.default, "\t")  # a tab is what .tsv implies
+        getattr(config, option.name)
+        != ("\t" if (option.name, is_tsv) == ("sep", True) else option.default)
         for option in fields(config)
         if option.name not in _HARMLESS_OPTIONS and option.default is not MISSING
     )

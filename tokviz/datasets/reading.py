@@ -14,7 +14,7 @@ from tokviz.datasets.locating import File, locate
 from tokviz.errors import TokvizError, check_count, library_errors
 from tokviz.inputs.columnar import Wanted, schema_of
 from tokviz.inputs.conversations import is_message
-from tokviz.inputs.json_records import read_records
+from tokviz.inputs.json_records import read_records, records_under
 from tokviz.inputs.rows import (
     Row,
     is_columnar,
@@ -33,6 +33,7 @@ from tokviz.wording import listing, plural, quote
 
 _ROWS_TO_JUDGE = 9
 _LINE = re.compile(r"[Ll]ine (\d[\d,]*) of ")
+_KEYS_OF_ROWS = ("data", "rows", "examples", "instances")
 _VERDICTS = {"true": True, "false": False, "1": 1, "0": 0}
 _NULL_TO_PANDAS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "NULL", "null"}
 
@@ -48,7 +49,7 @@ class Dataset(NamedTuple):
     paths: Sequence[str | os.PathLike[str]] = ()
     """Every file that is read for it."""
     schemas: Sequence[Any] = ()
-    """Arrow's, where the data has one. They too come as the files are read."""
+    """Arrow's for each file, or None where it has none. They too come as the files are read."""
     label_names: Sequence[str] = ()
 
 
@@ -102,8 +103,8 @@ def _named(names: list[str], encoding: str | None, part: Part) -> Dataset:
             dataset = dataset_of(found[0].stream, part=Part(max_rows=part.max_rows))
         dataset = dataset._replace(name=names[0], rows=_guarded(dataset.rows, names[0]))
     dataset.notices.extend(notices)
-    descriptions = [file for located in found for file in located.descriptions]
-    return dataset._replace(paths=[*(file.name for file in files), *descriptions])
+    others = [file for located in found for file in located.others]
+    return dataset._replace(paths=[*(file.name for file in files), *others])
 
 
 def _guarded(rows: Iterable[Row], name: str) -> Iterator[Row]:
@@ -167,8 +168,8 @@ def dataset_in(files: list[File], part: Part = _ALL) -> Dataset:
 
     def rows() -> Iterator[Row]:
         for file in files:
-            if part.columns is None and (schema := _schema(file)) is not None:
-                schemas.append(schema)
+            if part.columns is None:
+                schemas.append(_schema(file))
             count, said = 0, list[str]()
             with file.open() as stream:
                 own, said = _read(file, stream, part.columns)
@@ -190,10 +191,28 @@ def dataset_in(files: list[File], part: Part = _ALL) -> Dataset:
 
 
 def _read(file: File, stream: BinaryIO, wanted: Wanted | None) -> tuple[Iterator[Row], list[str]]:
-    if not is_table(file.name):
-        return read_rows(stream, file.name, file.encoding, wanted=wanted)
-    table = read_table(stream, file.name, file.encoding)
-    return _as_for_training(table), table.notices
+    if is_table(file.name):
+        table = read_table(stream, file.name, file.encoding)
+        return _as_for_training(table), table.notices
+    rows, notices = read_rows(stream, file.name, file.encoding, wanted=wanted)
+    return rows if is_columnar(file.name) else _unwrapped(file, rows, notices), notices
+
+
+def _unwrapped(file: File, rows: Iterator[Row], notices: list[str]) -> Iterator[Row]:
+    """A file that is one object of no known shape may have its rows under a key."""
+    first = list(islice(rows, 2))
+    if len(first) == 1 and first[0].is_oversized:
+        with file.open() as stream:
+            if found := records_under(_KEYS_OF_ROWS, stream, file.name, file.encoding):
+                notices.append(f"Of {file.name}, only the rows under {quote(found[0])} were read.")
+                yield from (parsed(record, file.name) for record in found[1])
+                return
+    elif len(first) == 1 and isinstance(whole := first[0].cells, dict) and not shape_of(whole):
+        for key in (key for key in _KEYS_OF_ROWS if isinstance(whole.get(key), list)):
+            notices.append(f"Of {file.name}, only the rows under {quote(key)} were read.")
+            yield from numbered(whole[key])
+            return
+    yield from chain(first, rows)
 
 
 def _as_for_training(table: Table) -> Iterator[Row]:
@@ -202,7 +221,9 @@ def _as_for_training(table: Table) -> Iterator[Row]:
         table.notices.append(
             f"To read {table.name} so, load_dataset needs sep={table.delimiter!r}."
         )
-    labels = [name for name in table.columns if name.lower() in ("label", "kto_tag")]
+    names = {name.lower(): name for name in table.columns}
+    is_kto = names.keys() & {"completion", "messages", "conversations", "response"}
+    labels = [names[name] for name in ("label", "kto_tag") if name in names and is_kto]
     nulls: set[str] = set()
     for row in table_rows(table):
         for name in labels if row.cells else ():

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import re
 import tempfile
 from array import array
 from collections import Counter
@@ -28,6 +29,7 @@ Write = Callable[[Row, Any], None]
 FORMS = ("messages", "ids")
 
 _BYTES_AT_ONCE = 16_000_000
+_LABEL_NAMES = re.compile(r'"names": \[.*?\]')
 _NO_MASK = "no loss mask"
 
 
@@ -126,6 +128,14 @@ def _tools_in(value: Any) -> Iterator[str]:
             yield from _tools_in(item)
 
 
+def _check_label_names(schemas: Sequence[Any]) -> None:
+    features = (
+        str((schema.metadata or {}).get(b"huggingface")) for schema in filter(None, schemas)
+    )
+    if len({names for text in features if (names := tuple(_LABEL_NAMES.findall(text)))}) > 1:
+        raise TokvizError("These files give their labels different names. Keep each one apart.")
+
+
 @contextmanager
 def _parquet(path: Path, schemas: Sequence[Any]) -> Iterator[Write]:
     """A later row may have a column that the first lack, so all are set aside until the end.
@@ -154,16 +164,20 @@ def _parquet(path: Path, schemas: Sequence[Any]) -> Iterator[Write]:
         return pa.unify_schemas([*parts, pa.schema([])], promote_options="permissive")
 
     def schema() -> Any:
-        given = unified(schemas)
+        given = unified([schema for schema in schemas if schema is not None])
+        _check_label_names(schemas)
         known = {field.name: field for field in given if field.name not in changed}
-        others = [name for name in names if name not in known]
+        # The rows of a file that has no schema may need wider types.
+        is_mixed = any(schema is None for schema in schemas)
+        others = [name for name in names if is_mixed or name not in known]
         found = unified(
             [
                 pa.table({name: [row.get(name) for row in batch] for name in others}).schema
                 for batch in (batches() if others else ())
             ]
         )
-        fields = [known[name] if name in known else found.field(name) for name in names or known]
+        whole = unified([pa.schema(known.values()), found])
+        fields = [whole.field(name) for name in names or known]
         is_same = [field.name for field in fields] == given.names
         metadata = {k: v for k, v in (given.metadata or {}).items() if is_same or k != b"pandas"}
         return pa.schema(fields, metadata)

@@ -17,7 +17,7 @@ from tokviz.models.check import ModelCheck, check_source
 from tokviz.sources.checkpoint import Checkpoint
 from tokviz.sources.resolve import resolve
 from tokviz.sources.source import Source
-from tokviz.wording import plural
+from tokviz.wording import listing, plural, quote
 
 _MOST_ROUNDS = 8
 
@@ -124,6 +124,8 @@ def fix_source(
     result = fixed(found, lambda each: check_source(each, base), ignored)
     if not (result.before.files or result.before.gguf):
         raise TokvizError(f"{found.name} has no files to fix. Save it in a folder, and give that.")
-    if folder is not None:
-        save(found, result.files, result.after.gguf if result.edits else None, os.fspath(folder))
+    gguf = result.after.gguf if result.edits else None
+    if folder is not None and (left_out := save(found, result.files, gguf, os.fspath(folder))):
+        notice = f"Not copied, as no part of the model: {listing(map(quote, left_out), 12)}."
+        return replace(result, own_report=replace(result.report, notices=[*result.notices, notice]))
     return result

@@ -20,9 +20,23 @@ def is_home(source: Source, folder: str) -> bool:
     return os.path.exists(target) and home_of(source).samefile(target)  # noqa: PTH110
 
 
-def save(source: Source, files: dict[str, bytes], gguf: Vocabulary | None, folder: str) -> None:
-    """`gguf` has the new metadata, if that has changed."""
-    home, own = home_of(source), model_paths(source.whole())
+def save(
+    source: Source, files: dict[str, bytes], gguf: Vocabulary | None, folder: str
+) -> list[str]:
+    """`gguf` has the new metadata, if that has changed. Returns what was not copied."""
+    home, target = home_of(source), Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
+    own = [
+        file
+        for file in model_paths(source.whole())
+        if file.parent == home or file.parent.resolve() != target
+    ]
+    taken = {file.relative_to(home).parts[0] for file in own}
+    entries = (
+        sorted(home.iterdir()) if source.whole().is_dir() and not is_home(source, folder) else []
+    )
+    left_out = [
+        entry.name for entry in entries if entry.name not in taken and entry.resolve() != target
+    ]
     changed = [Path(gguf.header.name).name] if gguf else list(files)
     with writing(own) as outputs:
         if is_home(source, folder):
@@ -39,6 +53,7 @@ def save(source: Source, files: dict[str, bytes], gguf: Vocabulary | None, folde
                 write_gguf(home / name, gguf.header.metadata, path)
             else:
                 path.write_bytes(files[name])
+    return left_out
 
 
 def _copy(file: Path, copy: Path) -> None:

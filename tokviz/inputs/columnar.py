@@ -62,14 +62,18 @@ def _batches(file: BinaryIO, name: str, metadata: Any, group: int, paths: list[s
         return parquet.iter_batches(rows, [group], columns, use_threads=False)
 
     about, stored, expanded, coded = metadata.row_group(group), 0, 0, []
-    for column in map(about.column, range(about.num_columns)):
+    for index, column in enumerate(map(about.column, range(about.num_columns))):
         if (path := column.path_in_schema) not in paths:
             continue
         stored += column.total_uncompressed_size + _BYTES_OF_A_VALUE * column.num_values
         _check_unpacked_size(stored, name)
-        if not column.has_dictionary_page or column.physical_type != "BYTE_ARRAY":
+        if column.physical_type == "FIXED_LEN_BYTE_ARRAY":
+            expanded += column.num_values * metadata.schema.column(index).length
+        elif "DELTA_BYTE_ARRAY" in column.encodings:  # each value may repeat the one before
+            expanded += column.num_values * column.total_uncompressed_size
+        elif not column.has_dictionary_page or column.physical_type != "BYTE_ARRAY":
             continue
-        if column.total_uncompressed_size <= _BYTES_AT_ONCE:
+        elif column.total_uncompressed_size <= _BYTES_AT_ONCE:
             coded.append(path)
         else:
             expanded += column.num_values * _longest_entry(next(read(1, [path], [path]))[0])
@@ -159,13 +163,21 @@ def _small_parts(batches: Iterator[Any], name: str) -> Iterator[list[Any] | Tokv
     most = limit.value if settings.is_on_server() else sys.maxsize
     for whole in batches:
         for start in range(0, len(whole), _ROWS_AT_ONCE):
-            batch = whole.slice(start, _ROWS_AT_ONCE)
+            batch = _with_whole_times(whole.slice(start, _ROWS_AT_ONCE))
             sizes = sum(map(_sizes, batch.columns), np.zeros(len(batch), np.int64)).tolist()
             for rows in chunks(range(len(batch)), sizes.__getitem__, min(_BYTES_AT_ONCE, most)):
                 is_oversized = sizes[rows[-1]] > most  # such a row ends its chunk
                 yield batch.slice(rows[0], len(rows) - is_oversized).to_pylist()
                 if is_oversized:
                     yield OversizedError(limit.refusal(f"This row of {name}", "Split it"))
+
+
+def _with_whole_times(batch: Any) -> Any:
+    """Python's time has no nanoseconds, so those stay numbers."""
+    for index, field in enumerate(batch.schema):
+        if str(field.type) == "time64[ns]":
+            batch = batch.set_column(index, field.name, batch[index].cast("int64"))
+    return batch
 
 
 def schema_of(file: BinaryIO, name: str) -> Any:

@@ -12,17 +12,11 @@ from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
 from tokviz.inputs.json_files import unfenced
-from tokviz.wording import quote
 
 _CHUNK = 2**16
 _LINES_TO_JUDGE = 20
 _STRING_OR_MARK = re.compile(r'"(?:[^"\\\n]++|\\.)*+(?P<closed>")?|[\[\]{},]')
 _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"]|$))')
-_ROWS_UNDER_A_KEY = re.compile(
-    r'\s*\{(\s*"[^"]*"\s*:\s*("[^"]*"|[\w.+-]+)\s*,)*'
-    r'\s*"(?P<key>data|rows|examples|instances)"\s*:\s*\[(?=\s*\{)'
-)
-_NEXT_OBJECT = re.compile(r"\}\s*\n\{")
 _NO_CHARACTER = re.compile("[\udc80-\udcff]")
 
 
@@ -37,13 +31,22 @@ class Record(NamedTuple):
 def read_records(
     file: BinaryIO, name: str, encoding: str | None = None
 ) -> tuple[Iterator[Record], list[str]]:
-    """The items of a JSON array, the lines of JSON Lines, or the objects of a JSON file.
-
-    More notices may come as they are read.
-    """
+    """The items of a JSON array, the lines of JSON Lines, or the objects of a JSON file."""
     stream, notice = text_files.open_text(file, name, encoding, is_json=True)
-    notices = [notice] if notice else []
-    return (_checked(record, name) for record in _records(stream, name, notices)), notices
+    return (_checked(record, name) for record in _records(stream, name)), [notice] if notice else []
+
+
+def records_under(
+    keys: Iterable[str], file: BinaryIO, name: str, encoding: str | None
+) -> tuple[str, Iterator[Record]] | None:
+    """For one object that is too large to parse: the key of its array of rows, and those."""
+    stream, _ = text_files.open_text(file, name, encoding, is_json=True)
+    start = stream.read(_CHUNK)
+    if not (found := re.search(rf'"({"|".join(keys)})"\s*:\s*\[(?=\s*\{{)', start)):
+        return None
+    chunks = chain([start[found.end() :]], iter(partial(stream.read, _CHUNK), ""))
+    items = _items(chunks, name, start.count("\n", 0, found.end()) + 1, is_in_an_object=True)
+    return found[1], (_checked(record, name) for record in items)
 
 
 def _checked(record: Record, name: str) -> Record:
@@ -62,17 +65,11 @@ def _oversized(line: int, name: str) -> Record:
     return Record(line, "", error, is_oversized=True)
 
 
-def _records(stream: TextIO, name: str, notices: list[str]) -> Iterator[Record]:
+def _records(stream: TextIO, name: str) -> Iterator[Record]:
     with text_files.decoding(name):
         head = _head(stream)
         # What is above the JSON, such as a log's line, is reported and skipped.
         start = next((at for at, line in enumerate(head) if _JSON_START.match(line)), 0)
-        whole = "".join(head)
-        if (key := _ROWS_UNDER_A_KEY.match(whole)) and not _NEXT_OBJECT.search(whole):
-            notices.append(f"Of {name}, only the rows under {quote(key['key'])} were read.")
-            chunks = chain([whole[key.end() :]], iter(partial(stream.read, _CHUNK), ""))
-            yield from _items(chunks, name, key[0].count("\n") + 1, is_in_an_object=True)
-            return
         if _is_one_record_a_line(head[start:]):
             yield from _lines(_Resumed("".join(head), stream), name)
             return
@@ -175,8 +172,8 @@ def _items(
             yield from item.records(name)
             item, start = _Item(item.line), mark.end()
             if depth < 0:
-                is_more = _NEXT_OBJECT.search if is_in_an_object else str.strip
-                if any(is_more(unfenced(rest)) for rest in chain([text[start:]], chunks)):
+                after = [] if is_in_an_object else chain([text[start:]], chunks)
+                if any(unfenced(rest).strip() for rest in after):
                     raise TokvizError(
                         f"{name} goes on after its array ends, at line {item.line:,}. Keep one "
                         "array, or use JSON Lines."

@@ -12,6 +12,7 @@ from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs import compression
 from tokviz.inputs.columnar import Wanted, arrow_rows, parquet_rows
+from tokviz.inputs.compression import unpacked
 from tokviz.inputs.json_files import parse_json
 from tokviz.inputs.json_records import Record, read_records
 from tokviz.inputs.tables import Table, read_table
@@ -19,6 +20,9 @@ from tokviz.inputs.text_files import OversizedError, bounded_lines, open_text
 
 _TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
 _COLUMNAR = {".parquet": parquet_rows, ".arrow": arrow_rows, ".feather": arrow_rows}
+
+
+_JSON_LINE = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 
 
 class Row(NamedTuple):
@@ -75,11 +79,13 @@ def read_rows(
         return table_rows(table), table.notices
     if read := _COLUMNAR.get(_suffix(name)):
         return numbered(read(file, name, wanted)), []
-    if is_text(name):
+    if is_text(name) and not _JSON_LINE.match((file := unpacked(file, name, 2**16)).peek()):
         stream, notice = open_text(file, name, encoding)
         how = f"Each line of {name} was read as a text, as the datasets library does."
         return _text_rows(stream, name), [how, notice] if notice else [how]
     records, notices = read_records(file, name, encoding)
+    if is_text(name):
+        notices.append(f"{name} was read as JSON. For load_dataset, end its name in .jsonl.")
     return (parsed(record, name) for record in records), notices
 
 

@@ -60,12 +60,12 @@ ADAPTER_WEIGHTS = "adapter_model.safetensors"
 _INDEX = re.compile(r".*\.safetensors\.index(\.\w+)?\.json")
 _MISTRALS_VOCABULARY = re.compile(r"tokenizer\.model\.v\d\w*")
 _BESIDE_THE_TOKENIZER = re.compile(
-    r"(\d+_\w+/)?"  # a module of sentence-transformers
-    r"([^./][^/]*\.(safetensors|gguf|onnx|index(\.\w+)?\.json)"
-    r"|(\w*model|consolidated)[\w.-]*\.(bin|pth?|h5|msgpack)"
-    r"|(\w*(process|extract)or_|quantiz\w+_|hf_quant_|sentence_\w+_)?config\.json"
-    r"|(config_sentence_transformers|modules|params)\.json|README\.md|(LICEN[CS]E|NOTICE)[\w.-]*)"
+    r"(?!optimizer|scheduler|scaler|rng_state|training_args)\w[\w.-]*"
+    r"\.(safetensors|gguf|onnx(.data)?|bin|pth?|h5|msgpack|tiktoken|index(\.\w+)?\.json)"
+    r"|(\w*(process|extract)or|quantiz\w+|hf_quant|sentence_\w+|router)_config\.json"
+    r"|(config_sentence_transformers|modules|params)\.json|README\.md|(LICEN[CS]E|NOTICE)[\w.-]*"
 )
+_OF_A_TRAINING_RUN = (".", "checkpoint-", "global_step", "runs/", "wandb/")
 _NAMED_TEMPLATE = re.compile(r"additional_chat_templates/\w[\w.-]{0,80}\.jinja")
 
 
@@ -82,7 +82,10 @@ def usual_name(name: str) -> str:
 
 
 def is_model_file(name: str) -> bool:
-    return bool(tokenizer_files([name]) or _BESIDE_THE_TOKENIZER.fullmatch(name))
+    """A subfolder may hold a part of the model, as in sentence-transformers."""
+    own = name.rpartition("/")[2]
+    is_usual = tokenizer_files([name, own]) or _BESIDE_THE_TOKENIZER.fullmatch(own)
+    return bool(is_usual) and not name.startswith(_OF_A_TRAINING_RUN)
 
 
 def index_of(weights: str) -> str:

@@ -12,7 +12,12 @@ KNOWN = frozenset({key for shape in SHAPES for key in shape.keys} | media.COLUMN
 
 
 _USUAL_NAMES = (
-    {"instruction": "instruction", "input": "context", "output": "response"},
+    *(
+        {"instruction": prompt, "input": context, "output": answer}
+        for prompt in ("instruction", "prompt")
+        for context in ("input", "context")
+        for answer in ("response", "output")
+    ),
     *(
         {"prompt": prompt, "completion": answer}
         for prompt in ("prompt", "question", "problem", "query", "instruction", "input")
@@ -83,7 +88,7 @@ def new_names(row: Mapping[Any, Any], columns: Mapping[str, str]) -> dict[str, s
 
 
 def renamed(row: Any, columns: Mapping[str, str]) -> Any:
-    """Where columns were chosen, no other can decide the shape."""
+    """Where columns were chosen, no other can decide the shape. It stays under a new name."""
     if not isinstance(row, dict) or not ((names := new_names(row, columns)) or columns):
         return row
     rest = {key: value for key, value in row.items() if key not in names.values()}
@@ -92,10 +97,5 @@ def renamed(row: Any, columns: Mapping[str, str]) -> Any:
         ours: row[ours] for ours, theirs in columns.items() if ours == theirs and ours in row
     }
     meant = next((shape for shape in SHAPES if columns and shape.fits(chosen)), None)
-    if meant:
-        rest = {
-            key: value
-            for key, value in rest.items()
-            if key not in KNOWN - {*meant.keys, *media.COLUMNS}
-        }
-    return rest | chosen
+    rivals = KNOWN - {*meant.keys, *media.COLUMNS} if meant else set()
+    return {f"unused_{key}" if key in rivals else key: rest[key] for key in rest} | chosen

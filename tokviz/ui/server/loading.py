@@ -211,8 +211,8 @@ def _access(selection: Selection) -> Access:
     allowed, wanted = settings.names("TOKVIZ_ALLOWED_TOKENIZERS"), _on_the_hub(selection.name)
     named = [settings.default_tokenizer(), *(preset.source for preset in presets()), *allowed]
     offered = list(filter(None, map(_on_the_hub, named)))
-    if wanted and (allowed or wanted[0] in (name for name, _ in offered)):
-        # Visitors choose among any number of revisions, and of names that a pattern allows.
+    if wanted and (allowed or wanted[0].lower() in (name.lower() for name, _ in offered)):
+        # Visitors choose among any number of revisions, spellings, and names that a pattern allows.
         return Access(hosts_token, is_bounded=bool(selection.revision) or wanted not in offered)
     return Access(False, is_bounded=True)
 
@@ -220,5 +220,5 @@ def _access(selection: Selection) -> Access:
 def _on_the_hub(name: str) -> tuple[str, str | None] | None:
     with suppress(TokvizError):
         source = resolve(name, may_read_disk=False)
-        return source.name.lower(), source.revision
+        return source.name, source.revision
     return None
