@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tokviz.analysis.vocabulary import search, search_hint
+from tokviz.explore.vocabulary import search, search_hint
 from tokviz.ui.parts import alerts, scores, widgets
 from tokviz.ui.screens import vocabulary
 from tokviz.ui.server import cache, loading

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tokviz.servers.rules import RULES
+from tokviz.checks.server.rules import RULES
 from tokviz.ui.parts import alerts
 from tokviz.ui.screens import check_model, check_server, fix_model
 from tokviz.ui.shell import navigation

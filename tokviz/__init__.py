@@ -9,53 +9,53 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tokviz.analysis.added.suggestions import suggest_tokens as suggest_tokens
-    from tokviz.analysis.added.trial import try_tokens as try_tokens
-    from tokviz.analysis.batches.check import check_batch as check_batch
-    from tokviz.analysis.compare.comparison import compare_texts as compare_texts
-    from tokviz.analysis.corpus.measure import measure_corpus as measure_corpus
-    from tokviz.analysis.explain.stages import explain as explain
-    from tokviz.analysis.ids.decoding import detokenize as detokenize
     from tokviz.chat.render import render_chat as render_chat
+    from tokviz.checks.audit.audit import audit_dataset as audit_dataset
+    from tokviz.checks.batch import check_batch as check_batch
+    from tokviz.checks.trainer.callback import TrainerCheck as TrainerCheck
+    from tokviz.checks.trainer.check import check_trainer as check_trainer
     from tokviz.core.adding import add_tokens as add_tokens
+    from tokviz.core.decoding import detokenize as detokenize
     from tokviz.core.tokenization import Tokenization as Tokenization
     from tokviz.core.tokenize import tokenize as tokenize
     from tokviz.core.tokenizer import Tokenizer as Tokenizer
-    from tokviz.datasets.audit import audit_dataset as audit_dataset
     from tokviz.errors import TokvizError as TokvizError
+    from tokviz.explore.added.suggestions import suggest_tokens as suggest_tokens
+    from tokviz.explore.added.trial import try_tokens as try_tokens
+    from tokviz.explore.compare.comparison import compare_texts as compare_texts
+    from tokviz.explore.corpus.measure import measure_corpus as measure_corpus
+    from tokviz.explore.explain.stages import explain as explain
     from tokviz.findings import Finding as Finding
-    from tokviz.fixes.model import fix_model as fix_model
     from tokviz.inputs.ids import parse_ids as parse_ids
     from tokviz.models.check import check_model as check_model
     from tokviz.models.diff import diff_tokenizers as diff_tokenizers
+    from tokviz.models.fixes.model import fix_model as fix_model
     from tokviz.models.scores import untrained_tokens as untrained_tokens
     from tokviz.sources.resolve import load as load
-    from tokviz.training.callback import TrainerCheck as TrainerCheck
-    from tokviz.training.check import check_trainer as check_trainer
 
 _MODULE_OF = {
     "Finding": "findings",
     "Tokenization": "core.tokenization",
     "Tokenizer": "core.tokenizer",
     "TokvizError": "errors",
-    "TrainerCheck": "training.callback",
+    "TrainerCheck": "checks.trainer.callback",
     "add_tokens": "core.adding",
-    "audit_dataset": "datasets.audit",
-    "check_batch": "analysis.batches.check",
+    "audit_dataset": "checks.audit.audit",
+    "check_batch": "checks.batch",
     "check_model": "models.check",
-    "check_trainer": "training.check",
+    "check_trainer": "checks.trainer.check",
     "diff_tokenizers": "models.diff",
-    "compare_texts": "analysis.compare.comparison",
-    "detokenize": "analysis.ids.decoding",
-    "explain": "analysis.explain.stages",
-    "fix_model": "fixes.model",
+    "compare_texts": "explore.compare.comparison",
+    "detokenize": "core.decoding",
+    "explain": "explore.explain.stages",
+    "fix_model": "models.fixes.model",
     "load": "sources.resolve",
-    "measure_corpus": "analysis.corpus.measure",
+    "measure_corpus": "explore.corpus.measure",
     "parse_ids": "inputs.ids",
     "render_chat": "chat.render",
-    "suggest_tokens": "analysis.added.suggestions",
+    "suggest_tokens": "explore.added.suggestions",
     "tokenize": "core.tokenize",
-    "try_tokens": "analysis.added.trial",
+    "try_tokens": "explore.added.trial",
     "untrained_tokens": "models.scores",
 }
 

@@ -9,10 +9,10 @@ from tokenizers import AddedToken
 
 from tests.support import ALBERT, BERT, GPT2, SMOL, T5, XLMR, data_file, load, reference
 from tokviz import TokvizError, add_tokens, measure_corpus, tokenize
-from tokviz.analysis.corpus.measure import measure
-from tokviz.analysis.corpus.ranking import ranked, table_of, with_premium
 from tokviz.cli.corpus import corpus
 from tokviz.display.tables.premiums import heat_map
+from tokviz.explore.corpus.measure import measure
+from tokviz.explore.corpus.ranking import ranked, table_of, with_premium
 from tokviz.inputs.documents import Documents, distinct_names
 from tokviz.ui.examples.texts import PARALLEL
 

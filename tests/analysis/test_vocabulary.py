@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import BERT, GPT2, load
-from tokviz.analysis.vocabulary import by_script, search, search_hint, vocabulary_table
+from tokviz.explore.vocabulary import by_script, search, search_hint, vocabulary_table
 
 
 def test_the_vocabulary_is_searched_by_readable_text_and_by_id():

@@ -7,7 +7,7 @@ from pathlib import Path
 import tokviz
 from tests.benchmarks.measure import best_times, flores, mixed_text, peak_memory, report
 from tests.support import GPT2, T5, XLMR, load, reference
-from tokviz.analysis.vocabulary import search, vocabulary_table
+from tokviz.explore.vocabulary import search, vocabulary_table
 
 
 def count_only(path):

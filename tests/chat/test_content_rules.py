@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import BERT, SMOL, T5, codes, finding, load, reported_fault, trl_templates
 from tokviz import TokvizError, render_chat
-from tokviz.chat.content_rules import RULES
+from tokviz.examples.rules.content import RULES
 from tokviz.ui.examples.chats import CONVERSATIONS
 
 OURS = {rule.code for rule in RULES.rules}

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import tokviz
 from tests.support import GPT2, SMOL, codes, data_file, finding, given_any, load, reported_fault
 from tokviz import TokvizError, audit_dataset
-from tokviz.datasets.locating import File
-from tokviz.datasets.reading import dataset_in
-from tokviz.datasets.rows import audit_rows
-from tokviz.training.setup import Setup
+from tokviz.checks.audit.locating import File
+from tokviz.checks.audit.reading import dataset_in
+from tokviz.examples.records import audit_rows
+from tokviz.examples.setup import Setup
 
 TAGGED = (
     "{% for m in messages %}{% if m.role == 'assistant' %}{% generation %}{{ m.content }}"

@@ -24,10 +24,10 @@ from tests.support import (
     run_snippet,
 )
 from tokviz import TokvizError, audit_dataset, check_batch
-from tokviz.datasets.rows import audit_rows
 from tokviz.display import snippets
+from tokviz.examples.records import audit_rows
+from tokviz.examples.setup import Setup
 from tokviz.inputs.rows import numbered
-from tokviz.training.setup import Setup
 
 NAMES = ["O", "B-ORG", "I-ORG"]
 WORDS, TAGS = ["Quillmoor", "Ferries", "sails", "to", "U.S.", "ports", "."], [1, 2, 0, 0, 1, 0, 0]

@@ -8,7 +8,7 @@ import pytest
 import tokviz
 from tests.support import SMOL, load
 from tokviz.chat.sandbox import worker
-from tokviz.datasets import jobs
+from tokviz.checks.audit import jobs
 
 TEXTS = [
     "Hi.",

@@ -28,8 +28,8 @@ from tests.support import (
 )
 from tests.weights.saving import END, adapter, model, with_twins
 from tokviz.findings import registry
-from tokviz.fixes.editing import Edited
 from tokviz.models.check import check_source
+from tokviz.models.fixes.editing import Edited
 from tokviz.sources.resolve import resolve
 from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 

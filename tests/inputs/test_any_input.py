@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support import given_any, load, texts
 from tokviz import settings
-from tokviz.analysis.vocabulary import search, vocabulary_table
+from tokviz.explore.vocabulary import search, vocabulary_table
 from tokviz.inputs import text_files
 from tokviz.inputs.conversations import parse_conversation
 from tokviz.inputs.documents import read_documents

@@ -36,9 +36,9 @@ from tests.support import (
     wheel,
 )
 from tokviz import TokvizError, add_tokens, detokenize, explain, render_chat, tokenize
-from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.backends.piece_spans import piece_spans
 from tokviz.display import snippets
+from tokviz.explore.vocabulary import vocabulary_table
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 

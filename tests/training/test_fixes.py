@@ -15,7 +15,7 @@ from tests.training.trainers import (
     trainer,
     transformers,
 )
-from tokviz.fixes.editing import Edited
+from tokviz.models.fixes.editing import Edited
 from tokviz.sources.resolve import resolve
 
 

@@ -6,9 +6,9 @@ import tokviz
 from tests.support import BERT, GPT2, SMOL, T5, codes, trl_templates
 from tests.training.trainers import own_tokenizer, trainer, turns
 from tokviz.core.objects import as_tokenizer
-from tokviz.datasets.rows import audit_rows
+from tokviz.examples.records import audit_rows
+from tokviz.examples.setup import Setup
 from tokviz.inputs.rows import numbered
-from tokviz.training.setup import Setup
 
 TEMPLATE = (
     "{% for m in messages %}{{ m.role }}:{% if m.role == 'assistant' %}{% generation %} "

@@ -4,9 +4,9 @@ import pytest
 
 from tests.support import BERT, GPT2, SMOL, T5, codes, finding, load, reference
 from tokviz import TokvizError, audit_dataset
-from tokviz.datasets.rows import audit_rows
+from tokviz.examples.records import audit_rows
+from tokviz.examples.setup import Setup
 from tokviz.inputs.rows import numbered
-from tokviz.training.setup import Setup
 
 TEMPLATE = (
     "{% for m in messages %}{{ m.role }}:{% if m.role == 'assistant' %}{% generation %} "

@@ -12,8 +12,6 @@ import numpy as np
 
 from tokviz import settings
 from tokviz.chat import pool
-from tokviz.chat.content_rules import RULES as CONTENT_RULES
-from tokviz.chat.rules import RULES
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
 from tokviz.chat.sanitizing import SANITIZE, control_tokens, sanitized
 from tokviz.core.backends.interface import ReadOnlyOffsets
@@ -25,6 +23,8 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.wrappers import named_templates
 from tokviz.drawable import Drawable
 from tokviz.errors import TokvizError, check_type, library_errors
+from tokviz.examples.rules.content import RULES as CONTENT_RULES
+from tokviz.examples.rules.rendering import RULES
 from tokviz.findings import Finding, Outcomes, Span
 from tokviz.inputs.conversations import Conversation, Message
 from tokviz.inputs.json_files import check_plain

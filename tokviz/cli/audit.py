@@ -10,6 +10,12 @@ from typing import Any, TextIO
 
 import click
 
+from tokviz.checks.audit.audit import run_audit
+from tokviz.checks.audit.jobs import all_cores
+from tokviz.checks.audit.kept_rows import FORMS, keeping
+from tokviz.checks.audit.locating import File
+from tokviz.checks.audit.reading import Dataset, Part, dataset_in, dataset_of
+from tokviz.checks.audit.summary import Summary
 from tokviz.cli import streams, terminal
 from tokviz.cli.options import (
     Load,
@@ -21,17 +27,11 @@ from tokviz.cli.options import (
     strict_option,
     template_option,
 )
-from tokviz.datasets.audit import run_audit
-from tokviz.datasets.jobs import all_cores
-from tokviz.datasets.locating import File
-from tokviz.datasets.reading import Dataset, Part, dataset_in, dataset_of
-from tokviz.datasets.rows import BAD_ROW
-from tokviz.datasets.summary import Summary
-from tokviz.fixes.kept_rows import FORMS, keeping
+from tokviz.examples.records import BAD_ROW
+from tokviz.examples.setup import LOSSES, Setup
+from tokviz.examples.shapes.columns import used_columns
 from tokviz.outputs import Outputs, writing
 from tokviz.sources.resolve import paths_of
-from tokviz.training.columns import used_columns
-from tokviz.training.setup import LOSSES, Setup
 from tokviz.weights.at_hand import weights_of
 
 

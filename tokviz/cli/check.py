@@ -5,6 +5,8 @@ from typing import Any, BinaryIO, NoReturn
 import click
 
 from tokviz import settings
+from tokviz.checks.server.check import check_server
+from tokviz.checks.server.connection import is_address
 from tokviz.cli import streams, terminal
 from tokviz.cli.options import (
     encoding_option,
@@ -18,8 +20,6 @@ from tokviz.cli.options import (
 from tokviz.findings.report import Report
 from tokviz.models.check import check_source, model_of
 from tokviz.models.diff import TokenizerDiff, diff_tokenizers
-from tokviz.servers.check import check_server
-from tokviz.servers.connection import is_address
 from tokviz.sources.engines import ENGINES
 from tokviz.sources.resolve import resolve
 

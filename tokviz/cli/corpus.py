@@ -44,7 +44,7 @@ def corpus(
       tokviz corpus chats.jsonl
     """
     # Imported here, because pandas would slow the start of every command.
-    from tokviz.analysis.corpus.ranking import ranked
+    from tokviz.explore.corpus.ranking import ranked
 
     table = ranked(
         tokviz.measure_corpus(

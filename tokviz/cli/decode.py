@@ -6,7 +6,7 @@ from typing import BinaryIO
 import click
 
 from tokviz import settings
-from tokviz.analysis.batches.check import check_rows
+from tokviz.checks.batch import check_rows
 from tokviz.cli import streams
 from tokviz.cli.options import (
     Load,

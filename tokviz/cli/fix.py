@@ -4,8 +4,8 @@ import click
 
 from tokviz.cli import streams
 from tokviz.cli.options import ignore_option, json_option
-from tokviz.fixes.model import fix_source
-from tokviz.fixes.saving import home_of, is_home
+from tokviz.models.fixes.model import fix_source
+from tokviz.models.fixes.saving import home_of, is_home
 from tokviz.sources.resolve import resolve
 from tokviz.wording import plural, visible
 

@@ -8,8 +8,8 @@ from html import escape
 from itertools import islice
 from typing import Any
 
+from tokviz.checks.audit.audit import Audit
 from tokviz.core.kinds import Kind
-from tokviz.datasets.audit import Audit
 from tokviz.display import summaries
 from tokviz.display.labels import clipped
 from tokviz.display.markdown import with_spaces_shown

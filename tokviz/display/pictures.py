@@ -4,20 +4,20 @@ from collections.abc import Iterator
 from functools import singledispatch
 from typing import NamedTuple
 
-from tokviz.analysis.added.trial import Trial
-from tokviz.analysis.batches.check import BatchCheck
-from tokviz.analysis.batches.row import BatchRow
-from tokviz.analysis.compare.comparison import Comparison
-from tokviz.analysis.ids.decoding import Detokenization
 from tokviz.chat.render import Chat
+from tokviz.checks.batch import BatchCheck
+from tokviz.checks.server.check import ServerCheck
+from tokviz.checks.trainer.check import TrainerReport
+from tokviz.core.decoding import Detokenization
 from tokviz.core.kinds import Kind
 from tokviz.core.tokenization import Tokenization
 from tokviz.display.payload import tones
 from tokviz.display.shading import Shading, Tone, by_difference, by_mask, by_use
+from tokviz.examples.from_ids import BatchRow
+from tokviz.explore.added.trial import Trial
+from tokviz.explore.compare.comparison import Comparison
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
-from tokviz.servers.check import ServerCheck
-from tokviz.training.check import TrainerReport
 from tokviz.wording import visible
 
 COLOURS = {

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tokviz.analysis.batches.labels import Use
-from tokviz.analysis.batches.row import BatchRow
-from tokviz.analysis.compare.comparison import Comparison
 from tokviz.core.characters import Ints
 from tokviz.display.labels import clipped
+from tokviz.examples.from_ids import BatchRow
+from tokviz.examples.labels import Use
+from tokviz.explore.compare.comparison import Comparison
 from tokviz.wording import quote
 
 

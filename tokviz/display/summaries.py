@@ -3,13 +3,13 @@
 from functools import singledispatch
 from typing import Any
 
-from tokviz.analysis.added.trial import Trial
-from tokviz.analysis.batches.row import BatchRow
-from tokviz.analysis.compare.comparison import Comparison
-from tokviz.analysis.ids.decoding import Detokenization
 from tokviz.chat.render import Chat
+from tokviz.core.decoding import Detokenization
 from tokviz.core.pieces import readable
 from tokviz.core.tokenization import Tokenization
+from tokviz.examples.from_ids import BatchRow
+from tokviz.explore.added.trial import Trial
+from tokviz.explore.compare.comparison import Comparison
 from tokviz.findings.report import Checked
 from tokviz.wording import plural, quote, visible
 

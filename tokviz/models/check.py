@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from tokviz.checks.server.check import ServerCheck, check_server
+from tokviz.checks.server.connection import is_address
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError, check_type
 from tokviz.findings import NotChecked
@@ -14,8 +16,6 @@ from tokviz.lazy import cached_property
 from tokviz.models import delivery, rules, template_rules, weight_rules
 from tokviz.models.diff import TokenizerDiff
 from tokviz.models.model import Model, read_model
-from tokviz.servers.check import ServerCheck, check_server
-from tokviz.servers.connection import is_address
 from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
 from tokviz.sources.resolve import resolve
 from tokviz.sources.source import Source

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import chain, count, filterfalse
 from typing import Any, NamedTuple
 
-from tokviz.analysis.compare.comparison import Comparison
 from tokviz.chat.trials import exchange
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.published import PUBLISHED
 from tokviz.core.tokenization import check_text_size
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.explore.compare.comparison import Comparison
 from tokviz.findings.report import Checked, Report
 from tokviz.lazy import cached_property
 from tokviz.models.diff_rules import RULES

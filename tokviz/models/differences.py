@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tokviz.analysis.explain.stages import explain
 from tokviz.chunking import chunks
 from tokviz.core.published import PLAIN_SENTENCES
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
+from tokviz.explore.explain.stages import explain
 
 PROBES = (
     *PLAIN_SENTENCES,

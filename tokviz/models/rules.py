@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tokviz.chat import rules as chat_rules
 from tokviz.chat import stops
 from tokviz.core import published
 from tokviz.core import rules as text_rules
 from tokviz.core.media import MEDIA, PLACEHOLDER
 from tokviz.core.model_kind import ModelKind
+from tokviz.examples.rules import rendering as chat_rules
 from tokviz.findings import Fault, NotChecked, Place, RuleSet
 from tokviz.findings.edits import Edit
 from tokviz.models.differences import first_difference, probes_for

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from tokviz.chat import content_rules, trials
-from tokviz.chat import rules as chat_rules
+from tokviz.chat import trials
 from tokviz.chat.render import Chat, render
 from tokviz.chat.sandbox.layout import Refusal
 from tokviz.errors import TokvizError
+from tokviz.examples.rules import content as content_rules
+from tokviz.examples.rules import rendering as chat_rules
 from tokviz.findings import Fault, NotChecked, RuleSet
 from tokviz.findings.advice import split_off_fix
 from tokviz.findings.edits import Edit

@@ -26,12 +26,12 @@ from tests.support import (
     texts,
 )
 from tokviz import TokvizError, add_tokens, suggest_tokens, tokenize, try_tokens
-from tokviz.analysis.added.export import export_zip
-from tokviz.analysis.added.suggestions import held_out_saving, suggestions
 from tokviz.core.adding import FLAGS
 from tokviz.core.backends.rust import private_view
 from tokviz.display import snippets
 from tokviz.display.tables.added import trial_table
+from tokviz.explore.added.export import export_zip
+from tokviz.explore.added.suggestions import held_out_saving, suggestions
 from tokviz.inputs.token_lists import from_file
 from tokviz.ui.examples.texts import ADDED
 

@@ -16,8 +16,8 @@ from tests.support import (
     reported_fault,
 )
 from tokviz import TokvizError, check_batch, detokenize
-from tokviz.analysis.batches.labels import Use
 from tokviz.display.shading import by_use
+from tokviz.examples.labels import Use
 
 TEXTS = ["The ferry leaves at seven.", "Yes."]
 

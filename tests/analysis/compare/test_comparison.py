@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from tests.support import BERT, GPT2, ROBERTA, SMOL, T5, XLMR, codes, finding, load, reference
 from tokviz import compare_texts, detokenize, tokenize
-from tokviz.analysis.compare import hunks as diffing
-from tokviz.analysis.compare.comparison import Comparison
-from tokviz.analysis.compare.hunks import Hunk, diff
+from tokviz.core import hunks as diffing
+from tokviz.core.hunks import Hunk, diff
 from tokviz.display.tables.comparisons import hunks_table, verdicts_table
+from tokviz.explore.compare.comparison import Comparison
 
 
 def verdicts(found):

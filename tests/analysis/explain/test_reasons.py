@@ -3,8 +3,8 @@ import sentencepiece
 
 from tests.support import BERT, GPT2, T5, hub_file, load
 from tokviz import explain
-from tokviz.analysis.explain.reasons import best_two_splits
 from tokviz.display.tables.explanations import stages_table, steps_table
+from tokviz.explore.explain.reasons import best_two_splits
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import given
 import tokviz
 from tests.support import BERT, GPT2, RUST_BACKED, T5, XLMR, folder_with, load, mistral_file, texts
 from tokviz import TokvizError, add_tokens, explain, tokenize
-from tokviz.analysis.explain.stages import explain_token
+from tokviz.explore.explain.stages import explain_token
 
 
 def assert_ends_in_the_real_tokens(tokenizer, text):

@@ -12,7 +12,7 @@ from tests.mock_hub import DEMO_FILES
 from tests.sources.gguf.writing import every_pair_merges
 from tests.support import GPT2, given_any, hub_file, load, mistral_file
 from tokviz import TokvizError, add_tokens, tokenize
-from tokviz.analysis.added.export import export_zip
+from tokviz.explore.added.export import export_zip
 from tokviz.inputs.uploads import Upload
 from tokviz.sources.kinds.uploaded import Uploaded
 from tokviz.sources.loose_files import recognize

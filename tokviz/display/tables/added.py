@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from tokviz.analysis.added.suggestions import Suggestion
-from tokviz.analysis.added.trial import Trial
 from tokviz.core.pieces import readable
+from tokviz.explore.added.suggestions import Suggestion
+from tokviz.explore.added.trial import Trial
 from tokviz.wording import quote
 
 

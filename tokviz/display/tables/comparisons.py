@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from tokviz.analysis.compare.comparison import Comparison, compare_texts
 from tokviz.core.pieces import readable
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.explore.compare.comparison import Comparison, compare_texts
 from tokviz.wording import quote
 
 _MOST_TOKENS = 12

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from tokviz.analysis.explain.model_steps import Merge, Step
-from tokviz.analysis.explain.reasons import spelled
-from tokviz.analysis.explain.stages import Explanation
+from tokviz.explore.explain.model_steps import Merge, Step
+from tokviz.explore.explain.reasons import spelled
+from tokviz.explore.explain.stages import Explanation
 from tokviz.wording import quote, visible
 
 _LONGEST_PART = 200

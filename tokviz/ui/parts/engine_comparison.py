@@ -3,9 +3,9 @@
 import streamlit as st
 
 from tokviz import Tokenization
-from tokviz.analysis.compare.comparison import Comparison
 from tokviz.core.published import PUBLISHED
 from tokviz.display.payload import Look
+from tokviz.explore.compare.comparison import Comparison
 from tokviz.sources.engines import TRANSFORMERS
 from tokviz.ui.parts import token_view, widgets
 from tokviz.ui.server import cache

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tokviz import Tokenization
-from tokviz.analysis.compare.comparison import Comparison
 from tokviz.display.payload import Look, Style, identity, pack
 from tokviz.display.shading import Shading, by_difference
+from tokviz.explore.compare.comparison import Comparison
 from tokviz.ui.parts import components, widgets
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from tokviz import Tokenizer, TokvizError, diff_tokenizers, settings
-from tokviz.analysis.compare.comparison import Comparison
+from tokviz.checks.server.connection import is_address
 from tokviz.display import markdown
 from tokviz.display.payload import Look
 from tokviz.display.tables.models import changes_table, checklist, declared_table
+from tokviz.explore.compare.comparison import Comparison
 from tokviz.findings import Outcomes, RuleSet
 from tokviz.findings.report import Report
 from tokviz.inputs import text_files
 from tokviz.models import diff_rules, rules, template_rules, weight_rules
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
-from tokviz.servers.connection import is_address
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
 from tokviz.ui.examples.checkpoint import broken_files
 from tokviz.ui.parts import alerts, grid, scores, token_view, uploads, widgets

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from tokviz import TokvizError, settings
-from tokviz.servers.check import ServerCheck, check_server
-from tokviz.servers.connection import MOST_REQUESTS, is_address
+from tokviz.checks.server.check import ServerCheck, check_server
+from tokviz.checks.server.connection import MOST_REQUESTS, is_address
 from tokviz.ui.parts import alerts
 from tokviz.ui.screens import check_model
 from tokviz.ui.server import loading

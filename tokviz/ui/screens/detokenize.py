@@ -7,13 +7,13 @@ from typing import NamedTuple
 import streamlit as st
 
 from tokviz import Tokenizer, TokvizError
-from tokviz.analysis.batches.check import BatchCheck, check_rows
-from tokviz.analysis.batches.labels import Task, Use
-from tokviz.analysis.batches.row import BatchRow
+from tokviz.checks.batch import BatchCheck, check_rows
 from tokviz.core.kinds import Kind
 from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
 from tokviz.display.shading import by_use
+from tokviz.examples.from_ids import BatchRow
+from tokviz.examples.labels import Task, Use
 from tokviz.inputs.ids import read_ids
 from tokviz.ui.examples.texts import printed_ids
 from tokviz.ui.parts import alerts, panels, tags, token_view, widgets

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from tokviz.fixes.gguf_copy import write_gguf
-from tokviz.fixes.model import Fixed
 from tokviz.models.check import ModelCheck
+from tokviz.models.fixes.gguf_copy import write_gguf
+from tokviz.models.fixes.model import Fixed
 from tokviz.sources.gguf.header import Header
 from tokviz.ui.parts import alerts, widgets
 from tokviz.ui.server import loading

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from tokviz import Tokenizer
-from tokviz.analysis.vocabulary import SIGNS, by_script
+from tokviz.explore.vocabulary import SIGNS, by_script
 from tokviz.ui.parts import alerts, charts, grid, widgets
 from tokviz.ui.shell import fields
 from tokviz.weights.embeddings import Embeddings

@@ -15,11 +15,11 @@ import streamlit as st
 
 import tokviz
 from tokviz import Tokenization, Tokenizer, settings
-from tokviz.analysis.compare.comparison import Comparison
-from tokviz.analysis.vocabulary import vocabulary_table
 from tokviz.core.tokenization import check_text_size
-from tokviz.fixes.model import Fixed
+from tokviz.explore.compare.comparison import Comparison
+from tokviz.explore.vocabulary import vocabulary_table
 from tokviz.models.check import ModelCheck
+from tokviz.models.fixes.model import Fixed
 from tokviz.models.scores import Scores
 from tokviz.ui.server import large_inputs, memory
 from tokviz.ui.shell.state import Field

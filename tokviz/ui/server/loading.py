@@ -11,10 +11,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenizer, TokvizError, settings
-from tokviz.fixes.editing import Edited
-from tokviz.fixes.model import Fixed, fixed
 from tokviz.inputs.uploads import Upload
 from tokviz.models.check import ModelCheck, checked, compared
+from tokviz.models.fixes.editing import Edited
+from tokviz.models.fixes.model import Fixed, fixed
 from tokviz.models.model import Model, read_model
 from tokviz.models.scores import Scores, scores_of
 from tokviz.sources.background import in_background

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from tokviz import Tokenization, Tokenizer, add_tokens, settings
-from tokviz.analysis.added.export import export_zip
-from tokviz.analysis.added.suggestions import held_out_saving, suggestions
-from tokviz.analysis.added.trial import Trial
 from tokviz.display import snippets
 from tokviz.display.scene import Scene
 from tokviz.display.tables.added import suggestions_table
+from tokviz.explore.added.export import export_zip
+from tokviz.explore.added.suggestions import held_out_saving, suggestions
+from tokviz.explore.added.trial import Trial
 from tokviz.inputs import text_files
 from tokviz.ui.parts import alerts, charts, grid, panels, token_view, uploads, widgets
 from tokviz.ui.screens.added_tokens import editor

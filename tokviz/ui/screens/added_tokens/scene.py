@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from tokenizers import AddedToken
 
 from tokviz import Tokenizer, try_tokens
-from tokviz.analysis.added.trial import Trial
 from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
+from tokviz.explore.added.trial import Trial
 from tokviz.inputs import token_lists
 from tokviz.inputs.token_lists import TokenRecord
 from tokviz.ui.parts import token_view

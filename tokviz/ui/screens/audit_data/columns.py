@@ -6,11 +6,11 @@ from itertools import islice
 import streamlit as st
 
 from tokviz import TokvizError
-from tokviz.datasets.locating import File
-from tokviz.datasets.reading import dataset_in
+from tokviz.checks.audit.locating import File
+from tokviz.checks.audit.reading import dataset_in
+from tokviz.examples.shapes import shapes
+from tokviz.examples.shapes.columns import renamed, usual_columns
 from tokviz.inputs.uploads import Upload
-from tokviz.training import shapes
-from tokviz.training.columns import renamed, usual_columns
 from tokviz.ui.parts import widgets
 from tokviz.ui.shell import fields
 

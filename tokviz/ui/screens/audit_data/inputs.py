@@ -7,17 +7,17 @@ from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenizer, TokvizError
 from tokviz.chat.render import NoTemplateError
+from tokviz.checks.audit.audit import Audit, run_audit
+from tokviz.checks.audit.locating import File
+from tokviz.checks.audit.reading import Dataset, Part, dataset_in
+from tokviz.checks.audit.summary import Summary
 from tokviz.core.model_kind import ModelKind
 from tokviz.core.rules import TRL_MAX_LENGTH
-from tokviz.datasets.audit import Audit, run_audit
-from tokviz.datasets.locating import File
-from tokviz.datasets.reading import Dataset, Part, dataset_in
-from tokviz.datasets.summary import Summary
+from tokviz.examples.setup import Setup
+from tokviz.examples.shapes.columns import used_columns
 from tokviz.inputs.json_files import parse_json
 from tokviz.inputs.rows import Row, numbered, size_of
 from tokviz.inputs.uploads import Upload
-from tokviz.training.columns import used_columns
-from tokviz.training.setup import Setup
 from tokviz.ui.examples.dataset import ROWS
 from tokviz.ui.parts import uploads, widgets
 from tokviz.ui.screens.chat_templates import template

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import streamlit as st
 
 from tokviz import TokvizError
-from tokviz.datasets.audit import Audit, run_audit
-from tokviz.fixes.kept_rows import keeping
+from tokviz.checks.audit.audit import Audit, run_audit
+from tokviz.checks.audit.kept_rows import keeping
+from tokviz.examples.shapes.conversion import WITHOUT_IDS
 from tokviz.inputs.rows import is_columnar
 from tokviz.outputs import writing
-from tokviz.training.conversion import WITHOUT_IDS
 from tokviz.ui.parts import alerts, widgets
 from tokviz.ui.screens.audit_data.inputs import Job, give_way
 from tokviz.ui.shell import fields

@@ -5,17 +5,17 @@ from itertools import islice
 
 import streamlit as st
 
-from tokviz.analysis.batches.row import BatchRow
-from tokviz.datasets.audit import Audit
-from tokviz.datasets.reading import unparsed_text
-from tokviz.datasets.rows import AuditRow, audit_rows
+from tokviz.checks.audit.audit import Audit
+from tokviz.checks.audit.reading import unparsed_text
 from tokviz.display.labels import clipped
 from tokviz.display.markdown import escape
 from tokviz.display.payload import Look
 from tokviz.display.shading import by_mask_and_cut, by_tag, with_cut
 from tokviz.errors import TokvizError
+from tokviz.examples.from_ids import BatchRow
+from tokviz.examples.records import AuditRow, audit_rows
+from tokviz.examples.shapes.encoders import Encoded
 from tokviz.inputs.rows import Row
-from tokviz.training.encoder_shapes import Encoded
 from tokviz.ui.parts import alerts, tags, token_view
 from tokviz.ui.screens.audit_data.inputs import Job
 from tokviz.ui.server import large_inputs

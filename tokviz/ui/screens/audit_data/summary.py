@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from tokviz.datasets.audit import Audit
+from tokviz.checks.audit.audit import Audit
 from tokviz.display.markdown import sentence
 from tokviz.ui.parts import alerts, charts, grid, panels, widgets
 from tokviz.ui.shell import fields

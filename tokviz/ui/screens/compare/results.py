@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from tokviz.analysis.compare.comparison import Comparison
 from tokviz.display.scene import Scene
 from tokviz.display.tables.comparisons import hunks_table
+from tokviz.explore.compare.comparison import Comparison
 from tokviz.ui.parts import grid, panels, token_view
 from tokviz.ui.server import cache
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from tokviz import Tokenization, Tokenizer, TokvizError, detokenize
-from tokviz.analysis.compare.comparison import Comparison
 from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
+from tokviz.explore.compare.comparison import Comparison
 from tokviz.inputs.batches import one_row
 from tokviz.ui.parts import token_view
 from tokviz.ui.parts.panels import VERDICTS

@@ -8,11 +8,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from tokviz import Tokenizer, TokvizError
-from tokviz.analysis.corpus.measure import measure
-from tokviz.analysis.corpus.ranking import ranked, with_premium
 from tokviz.display.labels import short_names
 from tokviz.display.markdown import sentence
 from tokviz.display.tables.premiums import heat_map
+from tokviz.explore.corpus.measure import measure
+from tokviz.explore.corpus.ranking import ranked, with_premium
 from tokviz.inputs.documents import Documents, columns_of, distinct_names, read_documents
 from tokviz.inputs.rows import has_columns, is_table
 from tokviz.inputs.uploads import Upload

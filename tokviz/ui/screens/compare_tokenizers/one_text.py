@@ -6,11 +6,11 @@ import pandas as pd
 import streamlit as st
 
 from tokviz import Tokenization, Tokenizer, TokvizError
-from tokviz.analysis.corpus.ranking import ranked, table_of
 from tokviz.display.labels import short_names
 from tokviz.display.markdown import escape
 from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
+from tokviz.explore.corpus.ranking import ranked, table_of
 from tokviz.ui.parts import alerts, charts, grid, token_view, widgets
 from tokviz.ui.server import cache, live
 from tokviz.ui.shell import fields

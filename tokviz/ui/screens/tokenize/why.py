@@ -3,11 +3,11 @@
 import streamlit as st
 
 from tokviz import Tokenization, explain
-from tokviz.analysis.explain.stages import explain_token
 from tokviz.core.kinds import Kind
 from tokviz.core.tokenize import Composite
 from tokviz.display.markdown import sentence
 from tokviz.display.tables.explanations import stages_table, steps_table
+from tokviz.explore.explain.stages import explain_token
 from tokviz.ui.parts import alerts, grid
 from tokviz.wording import quote
 

@@ -1,1 +1,0 @@
-"""What a collator's batch trains on, and what is wrong with it."""

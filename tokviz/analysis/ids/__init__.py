@@ -1,1 +1,0 @@
-"""From IDs back to text, and what their labels train."""

@@ -1,0 +1,1 @@
+"""Each check gathers examples or files, runs rules, and gives a report."""

@@ -1,0 +1,348 @@
+"""`audit_dataset`: the totals and the findings of a dataset, summed up as its rows stream by."""
+
+import os
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tokviz.chat.render import check_template_name
+from tokviz.checks.audit.jobs import summaries
+from tokviz.checks.audit.kept_rows import KeptRows, keeping
+from tokviz.checks.audit.reading import Dataset, Part, dataset_of
+from tokviz.checks.audit.rules import RULES, duplicate_row
+from tokviz.checks.audit.summary import Summary, Wanted
+from tokviz.checks.audit.token_uses import TokenUses
+from tokviz.core.characters import Ints
+from tokviz.core.objects import as_tokenizer
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.errors import check_count
+from tokviz.examples.records import BAD_ROW, with_a_known_shape
+from tokviz.examples.setup import Setup
+from tokviz.examples.shapes.columns import used_columns
+from tokviz.examples.shapes.shapes import ENCODER_SHAPES
+from tokviz.findings import Finding, Outcomes
+from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
+from tokviz.lazy import cached_property
+from tokviz.outputs import writing
+from tokviz.sources.resolve import paths_of
+from tokviz.weights.at_hand import weights_of
+from tokviz.weights.files import Weights
+from tokviz.wording import listing, plural, quote
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import NDArray
+
+MOST_EXAMPLES = 3
+_MOST_SETUP_FINDINGS = 50
+
+Kind = tuple[str, str]
+"""A finding's level and code."""
+
+
+@dataclass(eq=False, repr=False)
+class Audit(Checked):
+    """It keeps 24 bytes of each row. Of the rows' findings it keeps the first few of each kind."""
+
+    setup: Setup
+    name: str
+    reading_notices: list[str]
+    token_uses: TokenUses | None = None
+    """None if the tokenizer belongs to no model."""
+    keeper: KeptRows | None = None
+    """What writes the rows that raise no warning, if that was asked for."""
+    file_sizes: Sequence[tuple[str, int]] = ()
+    """The name of each file, and how many rows it has."""
+    has_conversations: bool = False
+    has_media: bool = False
+    texts: Counter[tuple[str, bool]] = field(default_factory=Counter)
+    """Of an embedding model's rows: how many texts each column has, by whether they are cut."""
+    reply_ending: list[int] = field(default_factory=list)
+    shapes: Counter[str] = field(default_factory=Counter)
+    unused_columns: set[str] = field(default_factory=set)
+    unread_columns: set[str] = field(default_factory=set)
+    conversions: set[str] = field(default_factory=set)
+    lengths: Counter[int] = field(default_factory=Counter)
+    """Of each sequence. A preference pair has two."""
+    row_lengths: Counter[int] = field(default_factory=Counter)
+    """Of each row's longest sequence, which decides whether the row is cut off."""
+    counts: Counter[Kind] = field(default_factory=Counter)
+    """How many rows have each kind of finding."""
+    examples: dict[Kind, list[Finding]] = field(default_factory=dict)
+    errors: list[tuple[int, str, str]] = field(default_factory=list)
+    """The number, the place and the message of the first few bad rows."""
+    disagreements: int = 0
+    """On how many rows the engines give different IDs."""
+    first_disagreement: tuple[int, str] | None = None
+    _checked: set[str] = field(default_factory=set)
+    _skips: set[tuple[str, str]] = field(default_factory=set)
+    _rows_skipped: Counter[str] = field(default_factory=Counter)
+    _sums: Counter[str] = field(default_factory=Counter)
+    _tokens: "array[int]" = field(default_factory=lambda: array("i"))
+    _trained: "array[int]" = field(default_factory=lambda: array("i"))
+    _hashes: "array[int]" = field(default_factory=lambda: array("q"))
+    _codes: list[tuple[str, ...]] = field(default_factory=list)
+    _distinct_codes: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)
+
+    def add(self, row: Summary) -> None:
+        codes = row.codes
+        self._codes.append(self._distinct_codes.setdefault(codes, codes))
+        if row.error:
+            self._sums["bad_lines"] += 1
+            self._tokens.append(-1)
+            self._trained.append(-1)
+            self._hashes.append(-row.number)
+            if len(self.errors) < MOST_EXAMPLES:
+                self.errors.append((row.number, row.where, row.error))
+            return
+        self.shapes[row.shape] += 1
+        self.has_conversations |= row.is_chat
+        self.reply_ending = self.reply_ending or list(row.reply_ending)
+        self.has_media |= row.has_media
+        if row.shape == "embedding":
+            for part, length in zip(row.parts, row.lengths, strict=True):
+                self.texts[part.partition("[")[0], self._is_cut(length)] += 1
+        self.unused_columns |= row.unused
+        self.unread_columns.update(row.unread)
+        self.conversions |= row.conversions
+        self._count_tokens(row)
+        self._count_findings(row)
+        if self.token_uses:
+            self.token_uses.add(row)
+
+    def _is_cut(self, length: int) -> bool:
+        return self.max_length is not None and length > self.max_length
+
+    def _count_tokens(self, row: Summary) -> None:
+        longest, trained = max(row.lengths), row.trained or ()
+        for length in row.lengths:
+            self.lengths[length] += 1
+        self.row_lengths[longest] += 1
+        self._tokens.append(sum(row.lengths))
+        self._trained.append(-1 if row.trained is None else sum(trained))
+        self._hashes.append(row.fingerprint)
+        self._sums["cut_off"] += self._is_cut(longest)
+        self._sums["no_trained_token"] += 0 in trained and row.shape != "prompt"
+        self._sums["mask_unavailable"] += row.trained is None and row.shape not in ENCODER_SHAPES
+        self._sums["trained_tokens"] += sum(trained)
+
+    def _count_findings(self, row: Summary) -> None:
+        self._checked.update(row.checked)
+        if row.skips:
+            self._skips.update(row.skips)
+            self._rows_skipped.update({reason for _, reason in row.skips})
+        for kind in {(each.level, each.code): 0 for each in (*row.of_the_setup, *row.findings)}:
+            self.counts[kind] += 1
+            self.examples.setdefault(kind, [])
+        for finding in row.of_the_setup:
+            said = self.examples[finding.level, finding.code]
+            has_room = len(said) < _MOST_SETUP_FINDINGS
+            if has_room and all(each.place.key != finding.place.key for each in said):
+                said.append(finding)
+        for finding in row.findings:
+            said = self.examples[finding.level, finding.code]
+            if len(said) < MOST_EXAMPLES and all(each.place.row != row.number for each in said):
+                said.append(finding)
+        if row.engines_disagree:
+            self.disagreements += 1
+            self.first_disagreement = self.first_disagreement or (row.number, row.where)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.setup.tokenizer
+
+    @cached_property
+    def duplicates(self) -> tuple[Ints, Ints]:
+        """The index of each row that repeats an earlier one, and the index of that one."""
+        _, firsts, groups = np.unique(self._hashes, return_index=True, return_inverse=True)
+        repeats = np.flatnonzero(firsts[groups] != np.arange(len(groups)))
+        return repeats, firsts[groups[repeats]]
+
+    @property
+    def max_length(self) -> int | None:
+        return self.tokenizer.max_length
+
+    @property
+    def shape(self) -> str | None:
+        """That of most rows."""
+        return self.shapes.most_common(1)[0][0] if self.shapes else None
+
+    @property
+    def totals(self) -> dict[str, int]:
+        names = ("bad_lines", "cut_off", "no_trained_token", "mask_unavailable")
+        return {
+            "conversations": self.shapes.total(),
+            **{name: self._sums[name] for name in names},
+            "tokens": sum(length * count for length, count in self.lengths.items()),
+            "longest": max(self.lengths, default=0),
+            "trained_tokens": self._sums["trained_tokens"],
+        }
+
+    @property
+    def cut_shares(self) -> dict[str, float]:
+        """For an embedding model's rows: the share of each column's texts that is cut off."""
+        cut, whole = (
+            {column: self.texts[column, each] for column, _ in self.texts} for each in (True, False)
+        )
+        return {column: count / (count + whole[column]) for column, count in cut.items()}
+
+    def percentile(self, percent: int) -> int:
+        """Of the rows' lengths."""
+        sizes = sorted(self.row_lengths)
+        running = np.cumsum([self.row_lengths[size] for size in sizes])
+        return sizes[np.searchsorted(running, running[-1] * percent / 100)] if sizes else 0
+
+    @cached_property
+    def rows(self) -> "pd.DataFrame":
+        """A bad row has no tokens, and a row whose mask is unavailable no trained tokens."""
+        import pandas as pd
+
+        tokens, trained = (
+            pd.Series(np.array(each), dtype="Int64") for each in (self._tokens, self._trained)
+        )
+        codes = list(map(list, self._codes))
+        for index in self.duplicates[0]:
+            codes[index].append(duplicate_row.code)
+        return pd.DataFrame(
+            {
+                "row": np.arange(1, len(self._codes) + 1),
+                "tokens": tokens.mask(tokens < 0),
+                "trained": trained.mask(trained < 0),
+                "codes": codes,
+            }
+        )
+
+    @cached_property
+    def report(self) -> Report:
+        size = plural(len(self._codes), "row")
+        skips = [
+            (code, f"{reason} That holds for {self._rows_skipped[reason]:,} of {size}.")
+            for code, reason in sorted(self._skips)
+        ]
+        findings = [each for found in self.examples.values() for each in found]
+        return Report(
+            f"{size}{self.name and ' of '}{self.name}, with the tokenizer {self.tokenizer.name}",
+            Outcomes(findings, sorted(self._checked), skips) + RULES.run(self),
+            details=list(self._details()),
+            notices=list(self._notices()),
+            advice=BEFORE_TRAINING,
+        )
+
+    def _details(self) -> Iterator[str]:
+        yield self.setting
+        if shares := [f"{share:.1%} of {column}" for column, share in self.cut_shares.items()]:
+            yield f"Cut off: {listing(shares, 8)}."
+        yield from [self.keeper.summary] if self.keeper else []
+
+    def _notices(self) -> Iterator[str]:
+        tokenizer, ending = self.tokenizer, self.reply_ending
+        yield from tokenizer.kind_notices if "input_ids" in self.shapes else []
+        if unread := listing(map(quote, sorted(self.unread_columns)), 8):
+            yield (
+                f"The rows also fit another shape, so {unread} went unread. If your trainer reads "
+                "that, choose the columns."
+            )
+        if self.setup.template and not (self.has_conversations or "input_ids" in self.shapes):
+            yield "The template was not used, as no row is a conversation."
+        if ending and tokenizer.stop_ids and set(ending).isdisjoint(tokenizer.stop_ids):
+            yield (
+                f"Replies end with {quote(tokenizer.piece(ending[0]))}, on which this model's "
+                "config does not stop. Check the checkpoint after training, for the edit."
+            )
+
+    @property
+    def file_of_rows(self) -> "NDArray[np.int64]":
+        """For each row, its file's index in `file_sizes`."""
+        return np.repeat(np.arange(len(self.file_sizes)), [size for _, size in self.file_sizes])
+
+    def rows_with(self, kind: Kind) -> int:
+        own = {BAD_ROW: self._sums["bad_lines"], "engines-disagree": self.disagreements}
+        own[duplicate_row.code] = len(self.duplicates[0])
+        return own.get(kind[1], self.counts[kind])
+
+    @property
+    def setting(self) -> str:
+        """What was taken for granted, in words."""
+        shapes = listing(f"{name} ({count:,})" for name, count in self.shapes.most_common())
+        source = self.tokenizer.max_length_source and f", the {self.tokenizer.max_length_source}"
+        if not (source or self.tokenizer.is_max_length_given):
+            source = ", the model's"
+        limit = f"{self.max_length:,} tokens{source}" if self.max_length else "none"
+        sentences = [
+            f"Shape: {shapes if len(self.shapes) > 1 else self.shape or 'none'}.",
+            f"Maximum length: {limit}.",
+            self.setup.about_the_loss(set(self.shapes)),
+        ]
+        if self.unused_columns:
+            sentences.append(f"Unused: {listing(map(quote, sorted(self.unused_columns)), 8)}.")
+        return " ".join(filter(None, sentences))
+
+
+def run_audit(
+    setup: Setup,
+    dataset: Dataset,
+    on_row: Callable[[Summary], object] = lambda row: None,
+    weights: Weights | None = None,
+    keeper: KeptRows | None = None,
+    jobs: int = 1,
+) -> Audit:
+    """The one loop of the library, the commands and the page."""
+    if dataset.label_names:
+        setup = replace(setup, tokenizer=setup.tokenizer.with_label_names(dataset.label_names))
+    chosen = setup.columns
+    setup, rows = with_a_known_shape(setup, iter(dataset.rows))
+    if setup.columns != chosen:
+        read = (f"{quote(name)} as the {role}" for role, name in setup.columns.items())
+        dataset.notices.append(f"We read {listing(read)}. For another reading, choose the columns.")
+    audit = Audit(setup, dataset.name, dataset.notices, keeper=keeper)
+    audit.token_uses = TokenUses.watching(weights, setup.tokenizer) if weights else None
+    suspects = audit.token_uses.suspects if audit.token_uses else frozenset()
+    wanted = Wanted(suspects, keeper.form if keeper else None)
+    for source, row in summaries(setup, rows, wanted, jobs):
+        audit.add(row)
+        if keeper:
+            keeper.add(source, row)
+        on_row(row)
+    audit.file_sizes = dataset.sizes
+    return audit
+
+
+def audit_dataset(
+    tok: Tokenizer,
+    data: Any,
+    *,
+    template: str | None = None,
+    max_length: int | None = None,
+    encoding: str | None = None,
+    loss: str = "replies",
+    columns: Mapping[str, str] | None = None,
+    keep: str | os.PathLike[str] | None = None,
+    keep_as: str | None = None,
+    split: str | None = None,
+    subset: str | None = None,
+    max_rows: int | None = None,
+    jobs: int | None = None,
+    **variables: Any,
+) -> Audit:
+    """`data` is a path or a Hub ID, several, or an iterable of dicts such as a `datasets.Dataset`.
+
+    `max_length` is the tokenizer's by default. `loss` may be "all", for every token of a
+    conversation. The rows that raise no warning are written to `keep`: as they are, or with
+    `keep_as` as "messages" or "ids". `columns` maps our names to the data's.
+    The rows are spread over `jobs` processes, one by default. `variables` go to the template.
+    """
+    tok = as_tokenizer(tok)
+    check_template_name(tok, template)
+    setup = Setup(tok.with_max_length(max_length), template, variables, loss, columns or {})
+    check_count(jobs, "jobs")
+    part = Part(split, subset, max_rows, None if keep else used_columns(setup.columns))
+    dataset = dataset_of(data, encoding, part)
+    with (
+        writing([*dataset.paths, *paths_of(tok)]) as outputs,
+        keeping(outputs, keep, keep_as, dataset) as keeper,
+    ):
+        return run_audit(setup, dataset, weights=weights_of(tok), keeper=keeper, jobs=jobs or 1)

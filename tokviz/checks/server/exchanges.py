@@ -1,0 +1,71 @@
+"""The conversations that are sent to a server, and what it and the base make of each."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from tokviz.chat import trials
+from tokviz.chat.render import Chat, Request, render
+from tokviz.checks.server.connection import RefusedError
+from tokviz.checks.server.server import Served, Server
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.errors import TokvizError
+from tokviz.inputs.conversations import Conversation
+from tokviz.models.differences import PROBES
+
+MOST_OWN = 12
+SCRIPTS = "several scripts, digits and white space"
+
+
+class Exchange(NamedTuple):
+    name: str
+    conversation: Conversation
+    served: Served
+    expected: Chat | None
+    """None if there is no base."""
+
+
+def conversations(own: list[Conversation]) -> dict[str, Conversation]:
+    """Each ends where a reply is asked for."""
+    names = (trials.QUESTION, trials.SYSTEM, trials.SEVERAL_TURNS, trials.TOOL_USE)
+    found = {name: trials.conversation(name, is_short=True) for name in names}
+    found[SCRIPTS] = Conversation([{"role": "user", "content": " ".join(["Text1", *PROBES])}])
+    found |= {f"your conversation {number}": each for number, each in enumerate(own, 1)}
+    return {name: _as_a_prompt(each) for name, each in found.items()}
+
+
+def _as_a_prompt(conversation: Conversation) -> Conversation:
+    messages = list(conversation.messages)
+    while messages[1:] and messages[-1]["role"] == "assistant":
+        messages.pop()
+    return replace(conversation, messages=messages, prompt_messages=0)
+
+
+class Refusals(NamedTuple):
+    by_the_base: list[str]
+    by_the_server: list[str]
+
+
+def exchanges(
+    server: Server, base: Tokenizer | None, own: list[Conversation], refusals: Refusals
+) -> Iterator[Exchange]:
+    for name, conversation in conversations(own).items():
+        expected = _rendered(base, conversation) if base else None
+        if base and expected is None:
+            refusals.by_the_base.append(name)
+            continue
+        try:
+            yield Exchange(name, conversation, server.serve(conversation), expected)
+        except RefusedError as error:
+            if name == trials.QUESTION:
+                raise TokvizError(f"The server refuses a plain question. {error}") from error
+            refusals.by_the_server.append(f"{name}. {error}")
+
+
+def _rendered(base: Tokenizer, conversation: Conversation) -> Chat | None:
+    """None if its template was not written for this."""
+    with suppress(TokvizError):
+        chat = render(base, Request(conversation, add_generation_prompt=True))
+        return None if chat.layout.ignored else chat
+    return None

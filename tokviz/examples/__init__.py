@@ -1,0 +1,1 @@
+"""One model of an example, whatever its form, and the rules about it."""

@@ -1,0 +1,1 @@
+"""The rules about an example, and about the examples of one row."""

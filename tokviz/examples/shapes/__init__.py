@@ -1,0 +1,1 @@
+"""The shapes that rows of training data come in."""

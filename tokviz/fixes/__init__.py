@@ -1,1 +1,0 @@
-"""Applying the edits that findings give, and writing the rows that pass."""

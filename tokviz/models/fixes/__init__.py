@@ -1,0 +1,1 @@
+"""Making the safe edits to a model's files."""
