@@ -28,6 +28,8 @@ with left:
     number = summary.rows(audit, code)
 with right:
     if number is None:
-        alerts.findings(each for each in audit.findings if each.code == code)
+        alerts.findings(
+            [finding for finding in audit.findings if finding.code == code], are_asked_for=True
+        )
     else:
         one_row.draw(job, audit, number)

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from tokviz.checks.server.rules import RULES
 from tokviz.ui.parts import alerts
 from tokviz.ui.screens import check_model, check_server, fix_model
 from tokviz.ui.shell import navigation
@@ -25,7 +24,7 @@ if is_server:
             check_server.verdict(served)
     if served:
         check_server.prompts(served)
-        check_model.checks(served.report, [RULES])
+        check_model.checks(served.report)
 else:
     with right, alerts.errors():
         result = check_model.checked(selection, base, texts)

@@ -18,6 +18,8 @@ from hypothesis import strategies as st
 
 import tokviz
 from tokviz.core.backends.rust import private_view
+from tokviz.examples.from_rows import from_rows, with_a_known_shape
+from tokviz.inputs.rows import numbered
 
 ROOT = Path(__file__).parent.parent
 
@@ -202,3 +204,13 @@ def configured(files, name="tokenizer_config.json", **settings):
     """The files, with these settings in one of their configs."""
     config = json.loads(files.get(name, "{}")) | settings
     return files | {name: json.dumps(config).encode()}
+
+
+def record_of(setup, row):
+    setup, rows = with_a_known_shape(setup, numbered([row]))
+    (record,) = from_rows(setup, list(enumerate(rows, 1)))
+    return record
+
+
+def ids_and_masks(record):
+    return [(example.ids, example.trained.astype(int).tolist()) for example in record.examples]

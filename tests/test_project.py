@@ -12,26 +12,39 @@ import pytest
 import tokviz
 from tests.support import ROOT, folder_with
 from tokviz.display import findings_page
+from tokviz.rules import RULE_SETS
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SOURCES = [ROOT / "Home.py", *(ROOT / "pages").glob("*.py"), *(ROOT / "tokviz").rglob("*.py")]
 SOURCE_TEXT = "".join(path.read_text(encoding="utf-8") for path in SOURCES)
 LAYERS = [
-    {"errors", "findings", "settings", "wording", "chunking", "drawable", "lazy"}
-    | {"outputs", "host_memory"},
+    {"wording", "lazy", "reader", "drawing", "host_memory"},
+    {"errors"},
+    {"settings", "outputs"},
+    {"findings", "chunking"},
     {"core", "demo"},
     {"inputs"},
     {"sources"},
-    {"weights", "chat"},
-    {"analysis"},
-    {"models", "servers"},
-    {"datasets", "training", "fixes"},
+    {"chat"},
+    {"examples"},
+    {"weights"},
+    {"models"},
+    {"explore"},
+    {"checks"},
     {"display"},
-    {"__init__", "launcher"},
+    {"rules", "__init__", "launcher"},
     {"ui", "cli"},
     {"pages", "Home"},
 ]
 LAYER_OF = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+
+MODULES = [
+    ".".join(path.relative_to(ROOT / "tokviz").with_suffix("").parts)
+    for path in (ROOT / "tokviz").rglob("*.py")
+]
+MODULE_IN_A_STRING = re.compile(
+    r"tokviz(\.\w+)+|" + "|".join(re.escape(name) for name in MODULES if "." in name)
+)
 
 
 def doc(name):
@@ -44,6 +57,14 @@ def imports(path):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and MODULE_IN_A_STRING.fullmatch(str(node.value)):
+            yield f"tokviz.{node.value.removeprefix('tokviz.')}"
+
+
+def test_a_module_in_a_string_counts_as_an_import():
+    assert {"tokviz.checks.batch", "tokviz.display.notebook"} <= set(
+        imports(ROOT / "tokviz/__init__.py")
+    )
 
 
 def test_imports_run_one_way():
@@ -54,8 +75,9 @@ def test_imports_run_one_way():
         for name in imports(path):
             package, _, rest = name.partition(".")
             if package == "tokviz":
-                level = LAYER_OF.get(rest.partition(".")[0], LAYER_OF["__init__"])
-                assert level <= LAYER_OF[part], (path, name)
+                other = rest.partition(".")[0]
+                level = LAYER_OF.get(other, LAYER_OF["__init__"])
+                assert other == part or level < LAYER_OF[part], (path, name)
             assert package != "streamlit" or part in ("ui", "pages", "launcher", "Home"), path
 
 
@@ -91,7 +113,7 @@ print(len(next(table.rows)[0]), before == (csv.field_size_limit(), sys.getswitch
 
 
 def test_the_page_of_findings_is_current():
-    assert doc("docs/findings.md") == findings_page.page()
+    assert doc("docs/findings.md") == findings_page.page(RULE_SETS)
 
 
 def test_requirements_pin_the_dependencies():

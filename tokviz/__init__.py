@@ -8,26 +8,28 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from tokviz import drawing
+
 if TYPE_CHECKING:
-    from tokviz.chat.render import render_chat as render_chat
     from tokviz.checks.audit.audit import audit_dataset as audit_dataset
     from tokviz.checks.batch import check_batch as check_batch
+    from tokviz.checks.model import check_model as check_model
     from tokviz.checks.trainer.callback import TrainerCheck as TrainerCheck
     from tokviz.checks.trainer.check import check_trainer as check_trainer
     from tokviz.core.adding import add_tokens as add_tokens
-    from tokviz.core.decoding import detokenize as detokenize
     from tokviz.core.tokenization import Tokenization as Tokenization
     from tokviz.core.tokenize import tokenize as tokenize
     from tokviz.core.tokenizer import Tokenizer as Tokenizer
     from tokviz.errors import TokvizError as TokvizError
+    from tokviz.examples.from_messages import render_chat as render_chat
     from tokviz.explore.added.suggestions import suggest_tokens as suggest_tokens
     from tokviz.explore.added.trial import try_tokens as try_tokens
     from tokviz.explore.compare.comparison import compare_texts as compare_texts
     from tokviz.explore.corpus.measure import measure_corpus as measure_corpus
+    from tokviz.explore.decode import detokenize as detokenize
     from tokviz.explore.explain.stages import explain as explain
     from tokviz.findings import Finding as Finding
     from tokviz.inputs.ids import parse_ids as parse_ids
-    from tokviz.models.check import check_model as check_model
     from tokviz.models.diff import diff_tokenizers as diff_tokenizers
     from tokviz.models.fixes.model import fix_model as fix_model
     from tokviz.models.scores import untrained_tokens as untrained_tokens
@@ -42,17 +44,17 @@ _MODULE_OF = {
     "add_tokens": "core.adding",
     "audit_dataset": "checks.audit.audit",
     "check_batch": "checks.batch",
-    "check_model": "models.check",
+    "check_model": "checks.model",
     "check_trainer": "checks.trainer.check",
     "diff_tokenizers": "models.diff",
     "compare_texts": "explore.compare.comparison",
-    "detokenize": "core.decoding",
+    "detokenize": "explore.decode",
     "explain": "explore.explain.stages",
     "fix_model": "models.fixes.model",
     "load": "sources.resolve",
     "measure_corpus": "explore.corpus.measure",
     "parse_ids": "inputs.ids",
-    "render_chat": "chat.render",
+    "render_chat": "examples.from_messages",
     "suggest_tokens": "explore.added.suggestions",
     "tokenize": "core.tokenize",
     "try_tokens": "explore.added.trial",
@@ -66,6 +68,13 @@ def __getattr__(name: str) -> object:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'tokviz' has no attribute {name!r}")
     return getattr(import_module(f"tokviz.{_MODULE_OF[name]}"), name)
+
+
+def _draw(view: object, form: str) -> str:
+    return str(getattr(import_module("tokviz.display.notebook"), form)(view))
+
+
+drawing.draw = _draw
 
 
 def __dir__() -> list[str]:

@@ -11,9 +11,14 @@ from tokviz.wording import visible
 class TokvizError(Exception):
     """A failure that the user can fix. The message gives the cause and the fix."""
 
+    def __init__(self, problem: str, fix: str = "") -> None:
+        """The two are given apart where the error may become a finding."""
+        super().__init__(problem, *filter(None, [fix]))
+        self.problem, self.fix = problem, fix
+
     def __str__(self) -> str:
         """A name in it may hold an escape, which a terminal would obey."""
-        return visible(super().__str__())
+        return visible(f"{self.problem} {self.fix}".rstrip())
 
 
 @contextmanager
@@ -30,7 +35,7 @@ def library_errors(what: str, fix: str) -> Iterator[None]:
         if is_disk_full(error):
             raise TokvizError(f"{what}, because the disk is full. Free some space.") from error
         cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
-        raise TokvizError(f"{what} ({cause}). {fix}") from error
+        raise TokvizError(f"{what} ({cause}).", fix) from error
 
 
 def is_disk_full(error: BaseException) -> bool:
@@ -48,7 +53,7 @@ def tokenizer_failures() -> AbstractContextManager[None]:
 
 def check_type(value: object, kind: type | UnionType, subject: str, fix: str) -> None:
     if not isinstance(value, kind):
-        raise TokvizError(f"{subject} is of the type {type(value).__name__}. {fix}.")
+        raise TokvizError(f"{subject} is of the type {type(value).__name__}.", f"{fix}.")
 
 
 def check_count(value: object, name: str) -> None:

@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 
 from tokviz.errors import TokvizError
 from tokviz.host_memory import available_memory
+from tokviz.reader import read_in
 
 _SMALL_HOST, _ROOMY_HOST = 690_000_000, 4_000_000_000
 
@@ -25,7 +26,8 @@ def on_server(values: Mapping[str, str]) -> Iterator[None]:
     """The app's limits hold in here, and `values` outrank the environment."""
     entered = _server.set(values)
     try:
-        yield
+        with read_in("page"):
+            yield
     finally:
         _server.reset(entered)
 
@@ -36,6 +38,10 @@ def is_on_server() -> bool:
 
 def read(variable: str) -> str:
     return (_server.get() or {}).get(variable, os.environ.get(variable, "")).strip()
+
+
+class OversizedError(TokvizError):
+    """An input is over a limit."""
 
 
 def memory_bytes() -> int:
@@ -73,12 +79,13 @@ class Limit:
             )
         return int(setting)
 
-    def refusal(self, subject: str, fix: str) -> str:
-        return f"{subject} is over the limit of {self}. {fix}, or raise {self.variable}."
+    def refusal(self, subject: str, fix: str) -> OversizedError:
+        problem = f"{subject} is over the limit of {self}."
+        return OversizedError(problem, f"{fix}, or raise {self.variable}.")
 
     def check(self, amount: int, subject: str, fix: str) -> None:
         if amount > self.value:
-            raise TokvizError(self.refusal(subject, fix))
+            raise self.refusal(subject, fix)
 
     def __str__(self) -> str:
         if self.unit == "bytes" and self.value % 100_000 == 0:

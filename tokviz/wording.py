@@ -17,6 +17,10 @@ def quote(text: str, longest: int = 40) -> str:
     return f"“{visible(text[:longest])}{'…' if len(text) > longest else ''}”"
 
 
+def clipped(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.app.reading import said
-from tests.servers.following import CHATML
-from tests.servers.mocks import vllm
+from tests.checks.server.following import CHATML
+from tests.checks.server.mocks import vllm
 from tokviz.ui.shell import links
 
 

@@ -24,10 +24,11 @@ from tests.support import (
     trl_templates,
 )
 from tests.weights.saving import END, model, with_twins
+from tokviz.core.view import entries
 from tokviz.display import markdown
-from tokviz.findings import registry
-from tokviz.findings.advice import split_off_fix
 from tokviz.inputs.token_lists import as_record
+from tokviz.reader import read_in
+from tokviz.rules import CODES
 from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 from tokviz.ui.shell import links
 
@@ -113,7 +114,6 @@ CHATS = {
     "not-prefix-stable": (SMOL, turns("a", "<think>b</think>c", "d"), "qwen3"),
     "boundary-merge": (SMOL, turns("a", "    b"), None),
     "stop-token-not-trained": (SMOL, turns("a", "b"), PLAIN),
-    "pad-is-eos": (SMOL, turns("a", "b"), None),
     "marker-not-a-token": (GPT2, turns("a"), STARTER),
     "special-token-in-text": (SMOL, turns("a<|im_end|>"), None),
     "double-bos": (ROBERTA, turns("a"), "{{ bos_token }}" + PLAIN),
@@ -172,7 +172,7 @@ ENCODERS = {
 }
 ANSWERS = {
     "empty-prompt": (GPT2, {"prompt": "", "completion": "a"}),
-    "prompts-differ": ("demo", {"chosen": turns("a", "b"), "rejected": turns("c", "d")}),
+    "pair-prompts-differ": ("demo", {"chosen": turns("a", "b"), "rejected": turns("c", "d")}),
     "prompt-repeated": ("demo", {"prompt": turns("a"), "completion": turns("a", "b")}),
     "answer-is-no-reply": ("demo", {"prompt": turns("a"), "completion": turns("b")}),
 }
@@ -180,7 +180,7 @@ DATASETS = {
     "duplicate-row": ("demo", {"text": "a"}),
     "bad-row": ("demo", {"messages": []}),
     "untrained-token": (UNTRAINED, {"messages": turns("a", "b")}),
-    "data-converted": ("demo", {"instruction": "a", "output": "b"}),
+    "data-converted": ("demo", {"question": "a", "answer": " b"}),
     "engines-disagree": (SMOL, {"messages": turns("a", STEPS)}),
 }
 
@@ -218,67 +218,97 @@ DIFFS = {
 
 
 def test_every_rule_has_a_case():
-    with_ids = [*PAIRS, "unknown-id"]
-    cases = [[*TEXTS, "truncated"], IDS, with_ids, ADDED, CHATS, CONTENTS, BATCHES, TURNS, TAGS]
-    cases += [ROWS, ANSWERS, ENCODERS]
-    cases += [[*DATASETS, "variable-unused"]]
-    cases += [[*MODELS, "pre-tokenizer-missing", "engines-disagree"], TEMPLATES]
-    cases += [[*WEIGHTS, "rows-without-tokens"], DIFFS]
-    cases += [["prompts-differ", "untrained-token"]]  # tests/training has those of a trainer
-    cases += [["prompts-differ", "ids-differ", "never-stops", "message-dropped"]]  # tests/servers
-    assert [{rule.code for rule in each.rules} for each in registry()] == list(map(set, cases))
+    tables = [TEXTS, IDS, PAIRS, ADDED, CHATS, CONTENTS, BATCHES, TURNS, TAGS, ROWS, ANSWERS]
+    tables += [ENCODERS, DATASETS, MODELS, TEMPLATES, WEIGHTS, DIFFS]
+    assert {"truncated", "pre-tokenizer-missing", "rows-without-tokens"}.union(*tables) == CODES
+
+
+def as_read(check):
+    """The library's view of a result for each reader. Only a fix may differ between them."""
+    views = {}
+    for reader in ("python", "command", "page"):
+        with read_in(reader):
+            views[reader] = check().view()
+    problems = [
+        [(found.kind, found.problem, where) for found, where in view.entries]
+        for view in views.values()
+    ]
+    assert problems[0] == problems[1] == problems[2]
+    for reader, foreign in (
+        ("python", " --[a-z]"),
+        ("command", "=True|=False"),
+        ("page", " --[a-z]"),
+    ):
+        fixes = [found.fix for found, _ in views[reader].entries]
+        assert all(fixes)
+        ours = "split.special|add.special|keep.as|max.length|shifted"
+        assert [
+            fix
+            for fix in fixes
+            if re.search(ours, fix) and re.search(foreign, fix) and "Where your code" not in fix
+        ] == []
+    return views
+
+
+def findings_in(view):
+    return view.report.findings if view.report else [entry.finding for entry in view.entries]
 
 
 @pytest.fixture
 def page_shows(open_app):
-    def page_shows(findings, code, page, tokenizer, **state):
-        assert code in [each.code for each in findings]
+    def page_shows(views, code, page, tokenizer, **state):
+        assert code in [found.code for found in findings_in(views["page"])]
         app = open_app(page, tokenizer=tokenizer, share=links.encode(state))
-        shown = [each.value for each in [*app.warning, *app.info]]
-        assert sorted(shown) == sorted(map(markdown.finding, findings))
-        assert [each.message for each in findings if not split_off_fix(each.message)[1]] == []
+        shown = [alert.value for alert in [*app.warning, *app.info]]
+        assert sorted(shown) == sorted(map(markdown.finding, views["page"].entries))
 
     return page_shows
 
 
-def assert_prints(findings, outcome):
-    _, out, err = outcome
-    assert json.loads(out)["findings"] == json.loads(json.dumps(findings, default=asdict))
-    notices = json.loads(out).get("notices", [])
-    assert err == "".join(f"{each}\n" for each in [*findings, *(f"note: {n}" for n in notices)])
+def as_json(findings):
+    return json.loads(json.dumps(findings, default=asdict))
+
+
+def assert_prints(views, outcome):
+    view, (_, out, err) = views["command"], outcome
+    assert sorted(json.loads(out)["findings"], key=str) == sorted(
+        as_json(findings_in(view)), key=str
+    )
+    notices = [f"note: {notice}" for notice in json.loads(out).get("notices", [])]
+    assert err == "".join(f"{line}\n" for line in [*view.entries, *notices])
 
 
 @pytest.mark.parametrize("code", TEXTS)
 def test_a_text(code, run, page_shows):
     name, text = TEXTS[code]
-    findings = tokviz.tokenize(load(name), text).findings
-    assert_prints(findings, run("encode", "--json", "-t", name, text))
-    page_shows(findings, code, "tokenize", name, text=text)
+    views = as_read(lambda: tokviz.tokenize(load(name), text))
+    assert_prints(views, run("encode", "--json", "-t", name, text))
+    page_shows(views, code, "tokenize", name, text=text)
 
 
 @pytest.mark.parametrize(("code", "case"), [*(IDS | BATCHES | TURNS).items(), *TAGS.items()])
 def test_ids(code, case, run, page_shows):
     name, printed = case
-    batch = tokviz.check_batch(load(name), printed)
-    findings = batch.findings
+    views = as_read(lambda: tokviz.check_batch(load(name), printed))
     if code in IDS:
-        assert tokviz.detokenize(load(name), batch.rows[0].ids).findings == findings
+        ids = list(map(int, printed.split()))
+        assert tokviz.detokenize(load(name), ids).findings == findings_in(views["python"])
     status, out, err = run("decode", "--json", "-t", name, printed)
     assert ("tags: [CLS]" in err) == (name == NER)
-    assert_prints(findings, (status, out.splitlines()[0], re.sub("tags: .*\n", "", err)))
-    page_shows(findings, code, "detokenize", name, ids=printed)
+    assert_prints(views, (status, out.splitlines()[0], re.sub("tags: .*\n", "", err)))
+    page_shows(views, code, "detokenize", name, ids=printed)
 
 
 @pytest.mark.parametrize("code", PAIRS)
 def test_two_texts(code, page_shows):
     name, a, b = PAIRS[code]
-    findings = tokviz.compare_texts(load(name), a, b).findings
-    page_shows(findings, code, "compare", name, compare_A=a, compare_B=b)
+    views = as_read(lambda: tokviz.compare_texts(load(name), a, b))
+    page_shows(views, code, "compare", name, compare_A=a, compare_B=b)
 
 
 def test_a_side_of_ids_has_the_finding_of_detokenize(open_app):
     link = links.encode({"compare_B": "60000", "compare_B_form": "ids"})
-    (expected,) = tokviz.detokenize(load(GPT2), [60000]).findings
+    (expected,) = tokviz.detokenize(load(GPT2), [60000]).view().entries
     (shown,) = open_app("compare", tokenizer=GPT2, share=link).warning
     assert shown.value == markdown.finding(expected).replace("position 0", "B\\, position 0")
 
@@ -286,10 +316,8 @@ def test_a_side_of_ids_has_the_finding_of_detokenize(open_app):
 @pytest.mark.parametrize("code", ADDED)
 def test_added_tokens(code, page_shows):
     name, token, text = ADDED[code]
-    findings = tokviz.try_tokens(load(name), [token], text).findings
-    page_shows(
-        findings, code, "added_tokens", name, added_text=text, added_tokens=[as_record(token)]
-    )
+    views = as_read(lambda: tokviz.try_tokens(load(name), [token], text))
+    page_shows(views, code, "added_tokens", name, added_text=text, added_tokens=[as_record(token)])
 
 
 @pytest.mark.parametrize("code", CHATS | CONTENTS)
@@ -300,15 +328,18 @@ def test_a_conversation(code, run, page_shows, request, tmp_path):
     template = trl_templates()[template] if template == "qwen3" else template
     tools = CONVERSATIONS["A tool call"].tools if code == "tools-ignored" else None
     variables = {"mood": "calm"} if code == "variable-unused" else {}
-    chat = tokviz.render_chat(load(name), messages, template=template, tools=tools, **variables)
-    findings = chat.findings
+    views = as_read(
+        lambda: tokviz.render_chat(
+            load(name), messages, template=template, tools=tools, **variables
+        )
+    )
     document = json.dumps({"messages": messages, "tools": tools, "chat_template_kwargs": variables})
     state, flags = {"chat_json": document}, []
     if template:
         (tmp_path / "t.jinja").write_text(template, encoding="utf-8")
         state["chat_template_edited"], flags = template, ["--template", tmp_path / "t.jinja"]
-    assert_prints(findings, run("chat", "--json", "-t", name, *flags, stdin=document.encode()))
-    page_shows(findings, code, "chat_templates", name, **state)
+    assert_prints(views, run("chat", "--json", "-t", name, *flags, stdin=document.encode()))
+    page_shows(views, code, "chat_templates", name, **state)
 
 
 @pytest.mark.parametrize(
@@ -318,27 +349,27 @@ def test_a_dataset(code, case, run, open_app, tmp_path):
     name, row = case
     lines = f"{json.dumps(row)}\n" * (2 if code == "duplicate-row" else 1)
     file = folder_with(tmp_path, {"d.jsonl": lines}) / "d.jsonl"
-    findings = tokviz.audit_dataset(load(name), file, max_length=1024).findings
-    _, out, _ = run("audit", "--json", "-t", name, "--max-length", 1024, file)
-    assert json.loads(out)["examples"] == json.loads(json.dumps(findings, default=asdict))
+    views = as_read(lambda: tokviz.audit_dataset(load(name), file.name, max_length=1024))
+    _, out, _ = run("audit", "--json", "-t", name, "--max-length", 1024, file.name)
+    assert json.loads(out)["examples"] == as_json(findings_in(views["command"]))
     app = open_app("audit_data", tokenizer="demo")
     app.main.file_uploader[0].set_value(("d.jsonl", file.read_bytes(), "text/plain"))
     app.number_input("audit_max_length").set_value(1024)
     app.text_input("tokenizer").set_value(name).run()
     app.session_state["audit_kind"] = code
     shown = [each.value for each in [*app.run().warning, *app.info]]
-    (expected,) = (each for each in findings if each.code == code)
-    assert markdown.finding(expected) in shown or (
+    (expected,) = (found for found in findings_in(views["page"]) if found.code == code)
+    assert markdown.finding(*entries([expected])) in shown or (
         code == "bad-row" and expected.message[:20] in said(app.error)
     )
 
 
 def test_a_truncated_pair(run, page_shows):
-    findings = tokviz.tokenize(load(GPT2), "a b c", pair=" d", max_length=3).findings
+    views = as_read(lambda: tokviz.tokenize(load(GPT2), "a b c", pair=" d", max_length=3))
     _, _, err = run("show", "-t", GPT2, "--pair", " d", "--max-length", 3, "a b c")
-    assert err.endswith("".join(f"{each}\n" for each in findings))
+    assert err.endswith("".join(f"{each}\n" for each in views["command"].entries))
     page_shows(
-        findings,
+        views,
         "truncated",
         "tokenize",
         GPT2,
@@ -363,23 +394,24 @@ def test_a_model(code, run, page_shows, tmp_path):
         source = UNTRAINED
     else:
         source = folder_with(tmp_path / "model", edited(demo_model(), (MODELS | TEMPLATES)[code]))
-    findings = tokviz.check_model(source).findings
-    assert_prints(findings, run("check", "--json", source))
-    page_shows(findings, code, "check_model", str(source))
+    views = as_read(lambda: tokviz.check_model(source))
+    assert_prints(views, run("check", "--json", source))
+    page_shows(views, code, "check_model", str(source))
 
 
 def test_a_resized_model(run, page_shows, tmp_path):
     other = folder_with(tmp_path / "other", model(with_twins(rows=1283), vocab_size=1283))
-    findings = tokviz.check_model(other, base=UNTRAINED).findings
-    assert_prints(findings, run("check", "--json", other, "--base", UNTRAINED))
-    page_shows(findings, "rows-without-tokens", "check_model", str(other), check_base=UNTRAINED)
+    views = as_read(lambda: tokviz.check_model(other, base=UNTRAINED))
+    assert_prints(views, run("check", "--json", other, "--base", UNTRAINED))
+    page_shows(views, "rows-without-tokens", "check_model", str(other), check_base=UNTRAINED)
 
 
 @pytest.mark.parametrize("code", DIFFS)
 def test_two_tokenizers(code, run, page_shows, tmp_path):
     other = folder_with(tmp_path / "other", edited(DEMO_FILES, DIFFS[code]))
-    findings = tokviz.diff_tokenizers("demo", other).findings
-    assert_prints(findings, run("diff", "--json", "demo", other))
-    both = tokviz.check_model(other, base="demo").findings
-    assert set(both) == {*tokviz.check_model(other).findings, *findings}
+    views = as_read(lambda: tokviz.diff_tokenizers("demo", other))
+    assert_prints(views, run("diff", "--json", "demo", other))
+    both = as_read(lambda: tokviz.check_model(other, base="demo"))
+    apart = [*tokviz.check_model(other).findings, *findings_in(views["python"])]
+    assert {found.kind for found in findings_in(both["python"])} == {found.kind for found in apart}
     page_shows(both, code, "check_model", str(other), check_base="demo")

@@ -45,7 +45,7 @@ def test_both_ends_of_each_turn(shape, name):
     source, tokenizer = SHAPES[shape], add_tokens(load(name), MARKERS)
     tagged = source.replace("[[", "{% generation %}").replace("]]", "{% endgeneration %}")
     chat = render_chat(tokenizer, CALL.messages, template=untagged(source))
-    first, second = (chat.text[turn.start : turn.end] for turn in chat.layout.turns)
+    first, second = (chat.text[turn.start : turn.end] for turn in chat.rendering.layout.replies)
     assert (first[:11], first[-9:]) == (" { get_tide", "}<|stop|>")
     assert second == " At six in the morning.<|stop|>"
     assert "stop-token-not-trained" not in codes(chat)

@@ -144,4 +144,7 @@ def test_a_derived_turn_runs_from_its_header_through_its_stop(name, kind, expect
     chat = render_chat(
         load(SMOL), messages, template=without_tags(trl_templates()[name]), tools=tools
     )
-    assert "".join(chat.text[turn.start : turn.end] for turn in chat.layout.turns) == expected
+    assert (
+        "".join(chat.text[turn.start : turn.end] for turn in chat.rendering.layout.replies)
+        == expected
+    )

@@ -29,6 +29,7 @@ from tokviz.chat import pool
 from tokviz.chat.render import Request, render
 from tokviz.display import snippets
 from tokviz.display.tables.chats import messages_table, owners, training_json
+from tokviz.examples.from_messages import from_messages
 from tokviz.inputs.conversations import Conversation
 from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 
@@ -51,7 +52,7 @@ def trained(chat):
 def test_smollm2_injects_a_system_prompt_and_is_healthy():
     chat = render_chat(load(SMOL), said("Hi", "Hello!"))
     assert len(chat.ids) == 35
-    assert codes(chat) == codes(chat, "note") == ["text-injected", "pad-is-eos"]
+    assert codes(chat) == codes(chat, "note") == ["text-injected"]
     injected = chat.text[slice(*finding(chat, "text-injected").span)]
     assert injected == "You are a helpful AI assistant named SmolLM, trained by Hugging Face"
     own = render_chat(load(SMOL), [{"role": "system", "content": "Be brief, please."}, *said("Hi")])
@@ -61,7 +62,9 @@ def test_smollm2_injects_a_system_prompt_and_is_healthy():
 def test_a_template_with_no_tags_gets_a_derived_mask():
     chat = render_chat(load(SMOL), said("Bird?", "A tern."))
     assert (chat.mask_source, chat.assistant_mask) == ("derived", [0] * 32 + [1] * 5 + [0])
-    assert messages_table(chat, owners(chat))[["tokens", "trained"]].to_numpy().tolist() == [
+    assert messages_table(chat, owners(chat.rendering))[
+        ["tokens", "trained"]
+    ].to_numpy().tolist() == [
         [2, 0],
         [4, 4],
         [32, 1],
@@ -104,7 +107,7 @@ def test_a_reply_that_comes_first_or_follows_another():
     replies = [{"role": "assistant", "content": text} for text in "xy"]
     assert trained(render_chat(load(SMOL), replies)) == "x<|im_end|>y<|im_end|>"
     chat = render_chat(load(SMOL), [*said("q"), *replies], template=trl_templates()["gptoss"])
-    last = chat.layout.turns[-1]
+    last = chat.rendering.layout.replies[-1]
     assert chat.text[last.start : last.end] == "<|channel|>final<|message|>y<|return|>"
 
 
@@ -150,7 +153,7 @@ def test_boundary_merge():
     merged = finding(
         render_chat(load(GPT2), said("bird?", "tern"), template=template), "boundary-merge"
     )
-    assert "last “ ” and the reply's first “ter”" in merged.message
+    assert "Reply: ” and the reply's start “tern" in merged.message
 
 
 def test_a_later_system_message_is_dropped():
@@ -162,7 +165,7 @@ def test_a_later_system_message_is_dropped():
     dropped = finding(
         render_chat(load(SMOL), messages, template=trl_templates()["gptoss"]), "message-dropped"
     )
-    assert (dropped.level, dropped.where) == ("warning", "message 3 (system)")
+    assert (dropped.level, dropped.where) == ("warning", "message 3")
 
 
 def test_earlier_reasoning_is_dropped_by_design():
@@ -174,17 +177,17 @@ def test_earlier_reasoning_is_dropped_by_design():
 
 
 def test_tools_and_calls_that_a_template_ignores():
-    chat = render(load(SMOL), Request(CONVERSATIONS["A tool call"]))
+    chat = from_messages(render(load(SMOL), Request(CONVERSATIONS["A tool call"])))
     assert codes(chat, "warning") == ["message-dropped", "tools-ignored"]
     assert "tool call “get_tide”" in finding(chat, "message-dropped").message
 
 
 @pytest.mark.parametrize("name", CONVERSATIONS)
 def test_demo_takes_every_example_and_the_snippet_gives_its_ids(name):
-    chat = render(load("demo"), Request(CONVERSATIONS[name]))
+    chat = from_messages(render(load("demo"), Request(CONVERSATIONS[name])))
     assert chat.findings == []
     names = {}
-    exec(snippets.rendering(chat), names)
+    exec(snippets.rendering(chat.rendering), names)
     assert (names["ids"], names["encoding"]["assistant_masks"]) == (chat.ids, chat.assistant_mask)
     assert sum(chat.assistant_mask) > 0
 
@@ -192,8 +195,8 @@ def test_demo_takes_every_example_and_the_snippet_gives_its_ids(name):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ("{% generation %}{{ m.content }}{% endgeneration %}<|im_end|>", "outside the mask"),
-        ("{{ m.content }}\n", "no stop token"),
+        ("{% generation %}{{ m.content }}{% endgeneration %}<|im_end|>", "outside the loss"),
+        ("{{ m.content }}\n", "without a stop token"),
     ],
 )
 def test_a_stop_token_that_is_not_trained(body, words):
@@ -208,7 +211,7 @@ def test_markers_typed_tokens_and_bos():
         render_chat(load(GPT2), said("Hi"), template=STARTER), "warning"
     )
     typed = finding(render_chat(load(SMOL), said("a", "b<|im_end|>")), "special-token-in-text")
-    assert typed.where == "message 2 (assistant)"
+    assert typed.where == "message 2"
     template = "{{ bos_token }}" + each_message("{{ m.role }}: {{ m.content }}\n")
     chat = render_chat(load(ROBERTA), said("Low tide?"), template=template)
     assert (chat.ids, codes(chat, "note")) == (
@@ -320,7 +323,7 @@ def test_a_tokenizer_that_sanitizes_gives_transformers_ids(listed, tmp_path):
     chat, theirs = render_chat(load(tmp_path), messages, tools=tools), reference(str(tmp_path))
     assert chat.ids == theirs.apply_chat_template(messages, tools=tools)["input_ids"]
     assert "special-token-in-text" not in codes(chat)
-    assert run_snippet(snippets.rendering(chat))["ids"] == chat.ids
+    assert run_snippet(snippets.rendering(chat.rendering))["ids"] == chat.ids
     plain = render_chat(load(tmp_path), messages, tools=tools, sanitize_control_tokens=False)
     assert plain.ids == theirs.encode(plain.text, add_special_tokens=False) != chat.ids
     # A trainer that asks for a mask gets no sanitizing.
@@ -328,5 +331,5 @@ def test_a_tokenizer_that_sanitizes_gives_transformers_ids(listed, tmp_path):
 
 
 def test_checks_that_ran_out_of_time_say_so(slow_worker):
-    chat = render(load("demo"), Request(Conversation(said("a", "b")), STARTER))
+    chat = from_messages(render(load("demo"), Request(Conversation(said("a", "b")), STARTER)))
     assert (chat.mask_source, codes(chat, "warning")) == ("unavailable", ["checks-unfinished"])

@@ -65,7 +65,7 @@ def test_every_variable_that_the_template_never_reads_is_named():
         ("tone", "warning"),
         ("enable_thinking", "note"),
     ]
-    assert "give max_length" in audit.findings[0].message
+    assert "takes it as max_length=" in audit.findings[0].message
     assert audit.rows["codes"].tolist() == [[], []]
 
 

@@ -50,7 +50,7 @@ def test_audit_gates_a_data_set(run):
     assert run("audit", "-", "-t", "demo", "--max-length", 5, stdin=good * 2)[0] == 1
     status, out, err = run("audit", "-", "-t", "demo", "--json", stdin=good + b"{oops\n" + good)
     assert (status, json.loads(out)["conversations"], json.loads(out)["bad_lines"]) == (1, 2, 1)
-    assert err.startswith("Line 2 of the input is not valid JSON at column 2")
+    assert err.startswith("warning: bad-row (the input:2): Line 2 of the input is not valid JSON")
 
 
 def test_corpus_ranks_by_loss_first(run, tmp_path):
@@ -148,8 +148,7 @@ def test_an_audit_says_once_that_the_engines_disagree(run):
         "audit", "-", "-t", SMOL, "--json", stdin=b"\n".join([HELLO, steps, steps])
     )
     assert (status, err.count("engines-disagree")) == (0, 1)
-    assert "note: engines-disagree (the dataset)" in err
-    assert "2 rows of 3, first at line 2" in err
+    assert "note: engines-disagree (2 rows, first at the input:2, message 2)" in err
     counted = {"level": "note", "code": "engines-disagree", "conversations": 2}
     assert counted in json.loads(out)["findings"]
     assert "engines-disagree" not in run("audit", "-", "-t", SMOL, stdin=HELLO)[2]
@@ -175,10 +174,10 @@ def test_the_audit_as_a_gate(run, tmp_path):
     status, out, _ = run(*audit, "--rows", tmp_path / "rows.jsonl")
     assert (status, out.splitlines()[-1]) == (
         1,
-        f"Fix this before you train: 2 kinds of fault in 10 rows of {tmp_path / 'a.jsonl'}, with "
+        f"Fix this before you train: 2 problems in 10 rows of {tmp_path / 'a.jsonl'}, with "
         "the tokenizer demo.",
     )
-    assert "warning empty-reply: 1" in out
+    assert out.startswith("rows: 10 · tokens: 286 · trained: 55 · longest: 162 · cut off: 1\n")
     failing = map(json.loads, (tmp_path / "rows.jsonl").read_text().splitlines())
     assert [(each["row"], each["codes"]) for each in failing] == [
         (9, ["over-max-length"]),

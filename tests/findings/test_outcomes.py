@@ -24,8 +24,10 @@ from tests.sources.gguf.writing import converted, every_pair_merges
 from tests.support import BERT, GPT2, ROOT, SMOL, T5, codes, configured, folder_with, load
 from tests.weights.saving import adapter, model
 from tokviz.chat.render import Request, render
-from tokviz.findings import registry
+from tokviz.examples.from_messages import from_messages
+from tokviz.findings import run as run_rules
 from tokviz.inputs.conversations import Conversation
+from tokviz.rules import CODES, RULE_SETS
 from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 
 EXCHANGE = CONVERSATIONS["No system prompt"].messages
@@ -33,7 +35,7 @@ ROW = {"messages": EXCHANGE}
 WITH_AN_IMAGE = {"messages": [EXCHANGE[0] | {"content": "<image>"}, EXCHANGE[1]], "image": "a.png"}
 UNREADABLE = "{% for m in messages %}{{ m.content[:1] }}{{ m.content | length }}{% endfor %}"
 END = demo_id("<|im_end|>")
-RULE_SETS = {each.title: each for each in registry()}
+SETS = {rules.title: rules for rules in RULE_SETS}
 
 
 @pytest.fixture
@@ -49,15 +51,17 @@ def test_every_rule_passes_on_healthy_input(saved, tmp_path):
     text, ids = tokviz.tokenize(load(GPT2), "Low tide"), load("demo").backend.encode(["Yes"])[0]
     pair = {"prompt": "Is ice cold?", "chosen": " Yes", "rejected": " No"}
     outcomes = [
-        RULE_SETS["Any text"].run(text),
-        RULE_SETS["Two texts"].run(tokviz.compare_texts(load(GPT2), "a b", "a c")),
-        RULE_SETS["Added tokens"].run(tokviz.try_tokens(load(GPT2), ["<|node|>"], "a<|node|>b")),
-        render(tokenizer, Request(replace(call, variables={"mood": ""}))).outcomes(
-            without=["double-bos"]  # a template that writes the BOS gets a note
+        run_rules(SETS["Any text or IDs"], text),
+        run_rules(SETS["Two texts"], tokviz.compare_texts(load(GPT2), "a b", "a c")),
+        run_rules(SETS["Added tokens"], tokviz.try_tokens(load(GPT2), ["<|node|>"], "a<|node|>b")),
+        from_messages(
+            render(tokenizer, Request(replace(call, variables={"mood": ""})))
+        ).outcomes.without(
+            ["double-bos"]  # a template that writes the BOS gets a note
         ),
-        render(load("demo"), Request(call)).outcomes(),
+        from_messages(render(load("demo"), Request(call))).outcomes,
     ]
-    chat = render(load("demo"), Request(Conversation(EXCHANGE)))
+    chat = tokviz.render_chat(load("demo"), EXCHANGE)
     checks = [
         tokviz.check_batch(
             load("demo"), {"input_ids": chat.ids, "assistant_masks": chat.assistant_mask}
@@ -74,8 +78,7 @@ def test_every_rule_passes_on_healthy_input(saved, tmp_path):
     outcomes.append(audit(load("demo"), WITH_AN_IMAGE).report.outcomes.without(["over-max-length"]))
     assert [(each.findings, each.skips) for each in outcomes] == [([], [])] * len(outcomes)
     assert all(each.ok and each.verdict.startswith("No fault was found in ") for each in checks)
-    every_code = {rule.code for rules in registry() for rule in rules.rules}
-    assert {code for each in outcomes for code in each.checked} == every_code
+    assert {code for each in outcomes for code in each.checked} == CODES
 
 
 def audit(tokenizer, row=ROW, **options):
@@ -149,9 +152,11 @@ GAPS = [
     ),
     ("The length with images", "over-max-length", lambda _: audit(load("demo"), WITH_AN_IMAGE)),
     (
-        "The labels: they do not line up",
-        "nothing-trained",
-        lambda _: audit(load(T5), {"input_ids": [5, 1], "labels": [6, 7, 1]}),
+        "Whether rows were truncated",
+        "stop-token-not-trained",
+        lambda _: tokviz.check_batch(
+            load(GPT2), dict.fromkeys(["input_ids", "labels"], [[257] * 32] * 2)
+        ),
     ),
     (
         "Whether tokenizer.json gives the same IDs",
@@ -232,7 +237,7 @@ GAPS = [
         lambda folder: tokviz.diff_tokenizers("demo", untokenizable(folder)),
     ),
     (
-        "The prompts that B is served with",
+        "The prompts that the checkpoint is served with",
         "prompts-differ",
         lambda _: tokviz.check_model(replace(load(SMOL), chat_templates={}), base=SMOL),
     ),
@@ -270,7 +275,7 @@ GAPS = [
         lambda folder: tokviz.check_model(folder_with(folder, PICKLED)),
     ),
     (
-        "Whether the rows' tokens were trained",
+        "Whether the tokens that it needs were trained",
         "untrained-token",
         lambda folder: audit(tokviz.load(folder_with(folder, PICKLED))),
     ),
@@ -301,7 +306,9 @@ def test_a_rule_that_cannot_run_says_why(reason, stopped, check, tmp_path):
 
 def test_renderings_for_which_time_ran_out_are_not_checked(slow_worker):
     chat = render(load("demo"), Request(Conversation(EXCHANGE, tools=[{"a": 1}]), STARTER))
-    skipped = {code for code, reason in chat.outcomes().skips if "time ran out" in reason}
+    skipped = {
+        code for code, reason in from_messages(chat).outcomes.skips if "time ran out" in reason
+    }
     assert skipped == {"tools-ignored", "not-prefix-stable"}
 
 
@@ -314,7 +321,10 @@ def test_every_reason_in_the_source_has_a_case():
                 starts.update(
                     [text.value.partition(":")[0]] if isinstance(text, ast.Constant) else []
                 )
-    tested = [reason for reason, *_ in GAPS] + ["The template's other renderings"]
+    tested = [reason for reason, *_ in GAPS] + [
+        "The template's other renderings",
+        "Whether the shards",
+    ]
     tested += ["The prompts of training", "The server's", "Whether the server", "Whether special"]
     assert len(starts) > 15
     assert [a for a in starts if not any(a.startswith(b) or b.startswith(a) for b in tested)] == []
@@ -365,7 +375,7 @@ def test_a_check_with_a_base_has_one_verdict(run, saved):
     folder = saved(files | {"model.safetensors": safetensors(1280)})
     status, out, _ = run("check", folder, "--base", "demo")
     assert (status, "No fault" in out) == (1, False)
-    assert out.splitlines()[-1].startswith("The same text gets different IDs: 1 kind of fault")
+    assert out.splitlines()[-1].startswith("The same text gets different IDs: 1 problem")
     document = json.loads(run("check", folder, "--base", "demo", "--json")[1])
     assert (document["ok"], document["same_ids"], document["stop_ids"]) == (False, False, [END])
 

@@ -27,9 +27,9 @@ from tests.support import (
     reference,
 )
 from tests.weights.saving import END, adapter, model, with_twins
-from tokviz.findings import registry
 from tokviz.models.check import check_source
 from tokviz.models.fixes.editing import Edited
+from tokviz.rules import CODES
 from tokviz.sources.resolve import resolve
 from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 
@@ -214,6 +214,10 @@ pairs(
             },
             {"max_length": 100},
         ),
+        "pair-prompts-differ": (
+            {"rows": [{"chosen": turns("a", "b"), "rejected": turns("c", "d")}]},
+            {"rows": [{"chosen": turns("a", "b"), "rejected": turns("a", "d")}]},
+        ),
         "empty-prompt": ({"rows": [{"messages": turns("", "b")}]}, {"rows": [GOOD]}),
         "prompt-repeated": ({"rows": [ASKED | {"completion": turns("a", "b")}]}, {"rows": [ASKED]}),
         "answer-is-no-reply": ({"rows": [ASKED | {"completion": turns("b")}]}, {"rows": [ASKED]}),
@@ -225,7 +229,7 @@ pairs(
 def _(_, folder):
     before = tokviz.audit_dataset(
         load("demo"),
-        [{"instruction": "a", "output": "b"}],
+        [{"question": "a", "answer": " b"}],
         keep=folder / "k.jsonl",
         keep_as="messages",
     )
@@ -371,7 +375,7 @@ def _(_, folder):
 
 
 def test_every_code_has_a_case():
-    assert set(CASES) == {rule.code for rules in registry() for rule in rules.rules}
+    assert set(CASES) == CODES
 
 
 @pytest.mark.parametrize("code", CASES)

@@ -173,7 +173,10 @@ def test_no_edit_is_taken_from_a_base_that_the_gguf_was_not_converted_from(tmp_p
     file = converted(tmp_path / "m.gguf")
     for base in ("demo", "HuggingFaceTB/SmolLM2-135M"):
         result = fix_model(file, base=base)
-        assert (result.edits, "no edit is taken from A" in str(result.report.details)) == ([], True)
+        assert (result.edits, "No edit is taken from the base" in str(result.report.details)) == (
+            [],
+            True,
+        )
 
 
 def test_a_bos_that_the_template_writes_is_left_on(tmp_path):

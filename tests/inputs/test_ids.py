@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support import given_any
 from tokviz import TokvizError, parse_ids, settings
-from tokviz.inputs.batches import Sample, line_up, one_row
+from tokviz.inputs.batches import line_up, one_row
 from tokviz.inputs.ids import read_ids
 
 ids = st.just(-100) | st.integers(0, 300_000)
@@ -169,11 +169,13 @@ def test_any_input_gives_rows_or_a_message(text, found):
 
 def test_labels_and_masks_line_up_with_their_inputs():
     text = "labels=[[5, 6], [7]] attention_mask=[[1, 0], [1, 1]] input_ids=[[1, 2], [3, 4]]"
-    assert line_up(parse_ids(text)) == [
-        Sample("input_ids[0]", [1, 2], [5, 6], [1, 0]),
-        Sample("input_ids[1]", [3, 4], None, [1, 1]),
-        Sample("labels[0]", [5, 6]),
-        Sample("labels[1]", [7]),
+    assert [
+        (row.name, row.ids, row.labels, row.attention_mask) for row in line_up(parse_ids(text))
+    ] == [
+        ("input_ids[0]", [1, 2], [5, 6], [1, 0]),
+        ("input_ids[1]", [3, 4], None, [1, 1]),
+        ("labels[0]", [5, 6], None, None),
+        ("labels[1]", [7], None, None),
     ]
     assert one_row("input_ids=[1] labels=[2]") == [1]
     with pytest.raises(TokvizError, match="several rows"):

@@ -260,5 +260,5 @@ def test_the_command_gives_its_verdict_as_its_status(run, tmp_path):
     status, out, err = run("check", folder, "--base", SMOL)
     assert (status, "never-stops" in err) == (1, True)
     assert "The IDs are the same" in out
-    assert out.splitlines()[-1].startswith(f"The model will not stop: 1 kind of fault in {folder}")
+    assert out.splitlines()[-1].startswith(f"The model will not stop: 1 problem in {folder}")
     assert run("check", folder, "--ignore", "never-stops")[0] == 0

@@ -105,7 +105,7 @@ def test_a_processors_template(tmp_path):
     folder_with(tmp_path, files | {"chat_template.json": '{"chat_template": "P{{ 1 }}"}'})
     with pytest.warns(UserWarning, match="the processor's"):
         chat = render_chat(tokviz.load(tmp_path), HI)
-    assert (chat.text, run_snippet(snippets.rendering(chat))["ids"]) == ("P1", chat.ids)
+    assert (chat.text, run_snippet(snippets.rendering(chat.rendering))["ids"]) == ("P1", chat.ids)
 
 
 @pytest.mark.parametrize(

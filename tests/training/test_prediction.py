@@ -3,12 +3,10 @@
 import pytest
 
 import tokviz
-from tests.support import BERT, GPT2, SMOL, T5, codes, trl_templates
+from tests.support import BERT, GPT2, SMOL, T5, codes, ids_and_masks, record_of, trl_templates
 from tests.training.trainers import own_tokenizer, trainer, turns
 from tokviz.core.objects import as_tokenizer
-from tokviz.examples.records import audit_rows
 from tokviz.examples.setup import Setup
-from tokviz.inputs.rows import numbered
 
 TEMPLATE = (
     "{% for m in messages %}{{ m.role }}:{% if m.role == 'assistant' %}{% generation %} "
@@ -27,9 +25,9 @@ def tokenizer(request):
 
 
 def predicted(tokenizer, row, loss="replies"):
-    (audited,) = audit_rows(Setup(as_tokenizer(tokenizer), loss=loss), numbered([row]))
+    audited = record_of(Setup(as_tokenizer(tokenizer), loss=loss), row)
     assert audited.error is None
-    return [(each.result.ids, each.mask) for each in audited.sequences]
+    return ids_and_masks(audited)
 
 
 def real(kind, tokenizer, row, **settings):

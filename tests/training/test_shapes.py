@@ -2,11 +2,20 @@
 
 import pytest
 
-from tests.support import BERT, GPT2, SMOL, T5, codes, finding, load, reference
+from tests.support import (
+    BERT,
+    GPT2,
+    SMOL,
+    T5,
+    codes,
+    finding,
+    ids_and_masks,
+    load,
+    record_of,
+    reference,
+)
 from tokviz import TokvizError, audit_dataset
-from tokviz.examples.records import audit_rows
 from tokviz.examples.setup import Setup
-from tokviz.inputs.rows import numbered
 
 TEMPLATE = (
     "{% for m in messages %}{{ m.role }}:{% if m.role == 'assistant' %}{% generation %} "
@@ -21,9 +30,9 @@ TOKENIZERS = [GPT2, BERT, T5]
 
 
 def sequences(name, row, shape):
-    (audited,) = audit_rows(Setup(load(name), TEMPLATE), numbered([row]))
+    audited = record_of(Setup(load(name), TEMPLATE), row)
     assert (audited.error, audited.shape) == (None, shape)
-    return [(each.result.ids, each.mask) for each in audited.sequences]
+    return ids_and_masks(audited)
 
 
 def rendered(name, messages, **options):
@@ -122,5 +131,5 @@ def test_rows_that_differ_only_past_the_cut_are_repeats():
     rows = [{"text": text} for text in ("a b c d", "x", "a b c e")]
     assert "duplicate-row" not in codes(audit_dataset(load(GPT2), rows))
     audit = audit_dataset(load(GPT2), rows, max_length=3)
-    assert "row 3 repeats row 1" in finding(audit, "duplicate-row").message
+    assert "Row 3 has the same IDs as row 1" in finding(audit, "duplicate-row").message
     assert ["duplicate-row" in each for each in audit.rows["codes"]] == [False, False, True]

@@ -158,7 +158,7 @@ def test_the_hub_sends_only_the_embeddings_only_when_asked_and_only_once(hub, sc
 
     unasked, size = sent()
     assert (codes(unasked), size < 1000) == ([], True)
-    assert "--weights" in unasked.not_checked[0]
+    assert "weights=True" in unasked.not_checked[0]
     asked, size = sent(weights=True)
     assert codes(asked) == ["untrained-token"]
     assert TABLE.nbytes <= size < 1.1 * TABLE.nbytes

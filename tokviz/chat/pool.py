@@ -153,7 +153,7 @@ def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
         encoded = list(map(json.JSONEncoder(default=_as_text).encode, jobs))
     except TypeError as error:
         raise TokvizError(
-            f"{error}. Give the conversation as plain lists, dicts and strings."
+            f"{error}.", "Give the conversation as plain lists, dicts and strings."
         ) from error
     scale = max(map(_scale, jobs, encoded), default=1)
     seconds = scale * settings.TEMPLATE_SECONDS.value

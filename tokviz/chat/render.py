@@ -1,33 +1,26 @@
-"""`render_chat`: a conversation as the model sees it."""
+"""A conversation as a template writes it, and its tokens."""
 
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import itemgetter
-from typing import Any, Literal
-
-import numpy as np
+from typing import Any
 
 from tokviz import settings
 from tokviz.chat import pool
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
+from tokviz.chat.sandbox.message_fields import FieldSpan
 from tokviz.chat.sanitizing import SANITIZE, control_tokens, sanitized
 from tokviz.core.backends.interface import ReadOnlyOffsets
-from tokviz.core.characters import shared_start
-from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.wrappers import named_templates
-from tokviz.drawable import Drawable
-from tokviz.errors import TokvizError, check_type, library_errors
-from tokviz.examples.rules.content import RULES as CONTENT_RULES
-from tokviz.examples.rules.rendering import RULES
-from tokviz.findings import Finding, Outcomes, Span
+from tokviz.errors import TokvizError, check_type
+from tokviz.findings import NotChecked, Place, Span
 from tokviz.inputs.conversations import Conversation, Message
-from tokviz.inputs.json_files import check_plain
 from tokviz.lazy import cached_property
 from tokviz.wording import listing, quote
 
@@ -43,6 +36,14 @@ class NoTemplateError(TokvizError):
     """No conversation can be rendered with this tokenizer alone."""
 
 
+class RefusedError(TokvizError):
+    """The template gave no prompt for a conversation."""
+
+    def __init__(self, *refusal: str) -> None:
+        self.refusal = Refusal(*refusal)
+        super().__init__(self.refusal.problem, self.refusal.fix)
+
+
 @dataclass(frozen=True)
 class Request:
     conversation: Conversation
@@ -50,12 +51,8 @@ class Request:
     """A template's text, or the name of one of the tokenizer's."""
     add_generation_prompt: bool = False
     continue_final_message: bool = False
-    is_training_row: bool = False
-    """Then something must be trained."""
-    prompt_messages: int = 0
-    """For a prompt and a completion: how many messages the prompt has."""
-    trains_all: bool = False
-    """Whether the loss is on every token, and not only on the replies."""
+    asks_for_a_mask: bool = False
+    """As a trainer does for the replies. transformers then does not sanitize by default."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,19 +76,38 @@ class Prompt:
     def text(self) -> str:
         return self.layout.text
 
+    @property
+    def spans(self) -> list[FieldSpan]:
+        """For a rule: where each text of the messages stands in the prompt."""
+        if self.layout.spans is None:
+            raise NotChecked(
+                "What the template does with each text: it rewrites them too much to tell."
+            )
+        return self.layout.spans
+
+    def calls(self) -> Iterator[tuple[int, Any, Any]]:
+        """The message, the name and the arguments of each tool call."""
+        for index, message in enumerate(self.messages):
+            for call in message.get("tool_calls") or []:
+                function = call["function"] if isinstance(call.get("function"), dict) else call
+                yield index, function.get("name"), function.get("arguments")
+
+    def structured_values(self) -> Iterator[tuple[int, Any]]:
+        """The contents and the arguments that are no strings, each with its message."""
+        values = [(index, message.get("content")) for index, message in enumerate(self.messages)]
+        values += [(index, arguments) for index, _, arguments in self.calls()]
+        return (pair for pair in values if not isinstance(pair[1], str))
+
+    def place_in(self, index: int, span: Span | None = None) -> Place:
+        return Place(f"message {index + 1}", span, message=index + 1)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chat(Prompt, Drawable):
+class Chat(Prompt):
     ids: list[int]
     offsets: ReadOnlyOffsets
     sanitized: Tokenization | None = None
     """Its tokens, if a special token in a message was made plain text."""
-
-    @property
-    def mask_source(self) -> Literal["template", "derived", "unavailable"]:
-        if self.layout.tagged is not None:
-            return "template"
-        return "unavailable" if self.layout.turns is None else "derived"
 
     def tokens_in(self, start: int, end: int) -> range:
         """The tokens that overlap a span of the text, by transformers' rule."""
@@ -99,79 +115,8 @@ class Chat(Prompt, Drawable):
         return range(first, bisect_left(self.offsets, end, first, key=itemgetter(0)))
 
     @cached_property
-    def assistant_mask(self) -> list[int] | None:
-        """1 for each token that is trained on. None if that cannot be determined."""
-        if self.request.trains_all:
-            return [1] * len(self.ids)
-        spans = self.layout.tagged
-        if spans is None and self.layout.turns is not None:
-            spans = [(turn.start, turn.end) for turn in self.layout.turns]
-        unweighted = self._unweighted_spans()
-        if unweighted is None or (spans is None and self.layout.prompt is None):
-            return None
-        mask = [0] * len(self.ids)
-        if self.layout.prompt is not None:
-            # As in TRL: all that follows the tokens which the prompt alone has too.
-            (prompt_ids,) = self.tokenizer.backend.encode([self.layout.prompt])
-            if self.sanitized:
-                prompt_ids = self.ids[: self.tokens_in(0, len(self.layout.prompt)).stop]
-            start = shared_start(np.array(prompt_ids), np.array(self.ids))
-            mask[start:] = [1] * (len(mask) - start)
-            marks = [(span, 0) for span in unweighted]
-        else:
-            marks = [(span, 1) for span in spans or [] if not _overlaps(span, unweighted)]
-        for span, value in marks:
-            tokens = self.tokens_in(*span)
-            mask[tokens.start : tokens.stop] = [value] * len(tokens)
-        return mask
-
-    def _unweighted_spans(self) -> list[Span] | None:
-        """The turns that have `weight: 0`. None if there are some, and they cannot be found."""
-        indexes = {at for at, message in enumerate(self.messages) if message.get("weight") == 0}
-        if not indexes:
-            return []
-        if self.layout.turns is None:
-            return None
-        return [(turn.start, turn.end) for turn in self.layout.turns if turn.message in indexes]
-
-    @cached_property
     def tokens(self) -> Tokenization:
         return self.sanitized or tokenize(self.tokenizer, self.text, add_special_tokens=False)
-
-    @cached_property
-    def findings(self) -> list[Finding]:
-        return self.outcomes().findings
-
-    def outcomes(self, *, without: Collection[str] = ()) -> Outcomes:
-        return RULES.run(self, without=without) + CONTENT_RULES.run(self, without=without)
-
-
-def _overlaps(span: Span, others: list[Span]) -> bool:
-    return any(span[0] < end and start < span[1] for start, end in others)
-
-
-def render_chat(
-    tok: Tokenizer,
-    messages: Sequence[Mapping[str, Any]],
-    *,
-    template: str | None = None,
-    tools: list[Any] | None = None,
-    add_generation_prompt: bool = False,
-    documents: list[dict[str, Any]] | None = None,
-    continue_final_message: bool = False,
-    **variables: Any,
-) -> Chat:
-    """What `apply_chat_template` gives, with the loss mask and the findings."""
-    tok = as_tokenizer(tok)
-    check_template_name(tok, template)
-    if isinstance(tools, list) and any(map(callable, tools)):
-        tools = list(map(_schema, tools))
-    plain: Any = list(messages) if isinstance(messages, list | tuple) else messages
-    check_plain([plain, tools, documents, variables], "The conversation")
-    conversation = Conversation(plain, tools, documents, variables)
-    return render(
-        tok, Request(conversation, template, add_generation_prompt, continue_final_message)
-    )
 
 
 def check_template_name(tok: Tokenizer, template: str | None) -> None:
@@ -202,17 +147,10 @@ def template_in_file(text: str) -> tuple[str, str | None]:
     return named[name], f"The template is the chat_template in that file{which}."
 
 
-def _schema(tool: Any) -> Any:
-    from transformers.utils import get_json_schema
-
-    with library_errors("A tool's function cannot be described", "Give it types and a docstring."):
-        return get_json_schema(tool) if callable(tool) else tool
-
-
 def render(tokenizer: Tokenizer, request: Request) -> Chat:
     (chat,) = tokenized(tokenizer, [request], pool.lay_out([job_for(tokenizer, request)]))
     if isinstance(chat, Refusal):
-        raise TokvizError(chat.message)
+        raise RefusedError(*chat)
     return chat
 
 
@@ -239,7 +177,7 @@ def _as_asked(chat: Chat) -> Chat | Refusal:
     try:
         tokens = sanitized(chat.tokenizer, chat.layout)
     except TokvizError as error:
-        return Refusal(str(error))
+        return Refusal(error.problem, error.fix)
     offsets = list(zip(tokens.starts.tolist(), tokens.ends.tolist(), strict=True))
     return replace(chat, ids=tokens.ids, offsets=offsets, sanitized=tokens)
 
@@ -263,11 +201,7 @@ def template_source(tokenizer: Tokenizer, template: str | None, *, has_tools: bo
 
 
 def _sanitizes(tokenizer: Tokenizer, request: Request) -> bool:
-    """transformers leaves a config's default out where it is asked for a mask, as by TRL."""
-    asks_for_a_mask = request.is_training_row and not (
-        request.trains_all or request.prompt_messages
-    )
-    by_default = tokenizer.saved_settings.get(SANITIZE) and not asks_for_a_mask
+    by_default = tokenizer.saved_settings.get(SANITIZE) and not request.asks_for_a_mask
     asked = request.conversation.variables.get(SANITIZE)
     return bool(by_default if asked is None else asked)
 
@@ -275,7 +209,7 @@ def _sanitizes(tokenizer: Tokenizer, request: Request) -> bool:
 def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
     conversation = request.conversation
     if reserved := sorted(_RESERVED & set(conversation.variables)):
-        raise TokvizError(f"{listing(reserved)} cannot be a template variable. Leave it out.")
+        raise TokvizError(f"{listing(reserved)} cannot be a template variable.", "Leave it out.")
     if request.add_generation_prompt and request.continue_final_message:
         raise TokvizError(
             "The generation prompt begins a new message, so the last one cannot be continued. "
@@ -292,7 +226,7 @@ def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
         "settings": {**tokenizer.roles, **conversation.variables, **extras},
         "variables": [name for name in conversation.variables if name != SANITIZE],
         "control_tokens": control_tokens(tokenizer) if _sanitizes(tokenizer, request) else None,
-        "prompt_messages": request.prompt_messages or conversation.prompt_messages,
+        "prompt_messages": conversation.prompt_messages,
         "options": {
             "add_generation_prompt": request.add_generation_prompt,
             "continue_final_message": request.continue_final_message,

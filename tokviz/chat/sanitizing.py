@@ -53,8 +53,8 @@ def _pieces(tokenizer: Tokenizer, text: str, edges: list[int]) -> Iterator[list[
                 break
         if is_typed and piece in map(tokenizer.piece, found.ids):
             raise TokvizError(
-                f"transformers cannot sanitize {quote(piece)}, as plain text gives that token too. "
-                "Remove it from the message."
+                f"transformers cannot sanitize {quote(piece)}, as plain text gives that token too.",
+                "Remove it from the message.",
             )
         own, shift = slice(len(skipped), None), start - len(lead)
         spans = [np.maximum(edge[own] + shift, start) for edge in (found.starts, found.ends)]

@@ -4,16 +4,14 @@ Generation stops on an ID and never on a text, so a marker such as `</assistant>
 unless it is one control token.
 """
 
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from tokviz.chat.sandbox.turns import Turn
+from tokviz.chat.render import Chat
+from tokviz.chat.sandbox.turns import ReplySpan
+from tokviz.chat.trials import exchange
 from tokviz.core.tokenizer import Tokenizer
 
-if TYPE_CHECKING:
-    from tokviz.chat.render import Chat
-
-_endings: WeakKeyDictionary[Tokenizer, list[int]] = WeakKeyDictionary()
+_learnt: WeakKeyDictionary[Tokenizer, tuple[list[int], list[str]]] = WeakKeyDictionary()
 
 
 def is_declared_stop(tokenizer: Tokenizer, token_id: int) -> bool:
@@ -27,7 +25,7 @@ def can_stop(tokenizer: Tokenizer, token_id: int) -> bool:
     return is_control or is_declared_stop(tokenizer, token_id)
 
 
-def stop_positions(chat: "Chat", turn: Turn) -> list[int]:
+def stop_positions(chat: Chat, turn: ReplySpan) -> list[int]:
     """Where the control tokens are that close a turn, from the last one backwards."""
     positions = []
     for position in reversed(chat.tokens_in(turn.start, turn.end)):
@@ -38,11 +36,11 @@ def stop_positions(chat: "Chat", turn: Turn) -> list[int]:
     return positions
 
 
-def reply_ending(chat: "Chat") -> list[int] | None:
+def reply_ending(chat: Chat) -> list[int] | None:
     """The IDs that end the last reply, the last one first. None if the reply cannot be found."""
-    if not chat.layout.turns:
+    if not chat.layout.replies:
         return None
-    ids = [chat.ids[at] for at in stop_positions(chat, chat.layout.turns[-1])]
+    ids = [chat.ids[at] for at in stop_positions(chat, chat.layout.replies[-1])]
     if not ids and (marker := chat.layout.habits.next_role_marker):
         (ids,) = chat.tokenizer.backend.encode([marker])
     return [each for each in ids if can_stop(chat.tokenizer, each)]
@@ -50,12 +48,21 @@ def reply_ending(chat: "Chat") -> list[int] | None:
 
 def template_ending(tokenizer: Tokenizer) -> list[int]:
     """The same for a plain reply in the tokenizer's own template, if it has one that works."""
-    from tokviz.chat.trials import exchange  # it renders, and rendering runs rules that ask here
+    return _of_a_plain_exchange(tokenizer)[0]
 
-    if tokenizer not in _endings:
+
+def template_markers(tokenizer: Tokenizer) -> list[str]:
+    """What looks like a control token in that template's own text."""
+    return _of_a_plain_exchange(tokenizer)[1]
+
+
+def _of_a_plain_exchange(tokenizer: Tokenizer) -> tuple[list[int], list[str]]:
+    if tokenizer not in _learnt:
         chat = exchange(tokenizer)
-        _endings[tokenizer] = (chat and reply_ending(chat)) or []
-    return _endings[tokenizer]
+        _learnt[tokenizer] = (
+            (reply_ending(chat) or [], chat.layout.habits.markers) if chat else ([], [])
+        )
+    return _learnt[tokenizer]
 
 
 def is_stop(tokenizer: Tokenizer, token_id: int) -> bool:

@@ -35,6 +35,16 @@ class Markers(NamedTuple):
     """The tokens that end a reply."""
     first_ids: frozenset[int]
     """The tokens with which a conversation begins, after any BOS."""
+    ending: int | None
+    """The one of `endings` to write after a plain reply."""
+    closers: frozenset[int]
+    """The tokens that end a question, if the template has any."""
+    own_ids: frozenset[int]
+    """The added tokens that the template writes."""
+    line_break: bytes = b""
+    """The line breaks with which the generation prompt ends, which no token should straddle."""
+    before_ending: frozenset[int] = frozenset()
+    """Where a reply ends with several control tokens: the last but one."""
     guessed_format: str = ""
     """The name of a well-known format, if no template told the markers."""
 
@@ -62,7 +72,19 @@ def _well_known(tokenizer: Tokenizer) -> Iterator[Markers]:
                 frozenset([spelled(tokenizer, each)]) for each in tokenizer.backend.encode(texts)
             )
             ending, first = frozenset([ids[end]]), frozenset([ids[start]])
-            yield Markers(reply, question, frozenset(), ending, first, name)
+            own = frozenset(ids.values()) - set(tokenizer.role_ids.values()) | ending | first
+            yield Markers(
+                reply,
+                question,
+                frozenset(),
+                ending,
+                first,
+                ids[end],
+                ending,
+                own,
+                b"",
+                guessed_format=name,
+            )
 
 
 def spelled(tokenizer: Tokenizer, ids: list[int]) -> str:
@@ -90,12 +112,13 @@ def own_ids(chat: Chat, start: int, end: int) -> list[int]:
 
 
 def _learnt(tokenizer: Tokenizer, chats: list[Chat]) -> Markers:
-    chats = [each for each in chats if each.layout.turns and each.layout.spans]
+    chats = [each for each in chats if each.layout.replies and each.layout.spans]
     gaps: list[list[int]] = []
     others: list[str] = []
     questions, leads, endings, first_ids = set[str](), set[str](), set[int](), set[int]()
+    closers, before_ending, line_breaks = set[int](), set[int](), set[bytes]()
     for chat in chats:
-        spans, turns = chat.layout.spans or [], chat.layout.turns or []
+        spans, turns = chat.layout.spans or [], chat.layout.replies or []
         ends, starts = [0, *(each.end for each in spans)], [each.start for each in spans]
         first_ids.update(without_bos(tokenizer, own_ids(chat, 0, starts[0]))[:1])
         for turn in turns:
@@ -104,21 +127,34 @@ def _learnt(tokenizer: Tokenizer, chats: list[Chat]) -> Markers:
             tag = _REASONING_TAG.search(chat.text, before, turn.start)
             header_end = tag.start() if tag else turn.start
             gaps.append(own_ids(chat, before, header_end))
+            if chat.messages[turn.message - 1]["role"] == "user":
+                closers.update([at for at in gaps[-1] if stops.can_stop(tokenizer, at)][:1])
+            written = b"".join(tokenizer.token_bytes(gaps[-1]))
+            line_breaks.add(written[len(written.rstrip(b"\n")) :] if not tag else b"")
             leads.add(spelled(tokenizer, own_ids(chat, header_end, first)).strip())
-            endings.update(chat.ids[at] for at in stops.stop_positions(chat, turn)[:1])
+            closing = [chat.ids[at] for at in stops.stop_positions(chat, turn)]
+            endings.update(closing[:1])
+            before_ending.update(closing[1:2] if turn is turns[-1] else ())
             if later := [at for at in starts if at >= turn.end]:
                 others.append(spelled(tokenizer, own_ids(chat, turn.end, later[0])))
                 if chat.messages[turn.message + 1]["role"] == "user":
                     questions.add(others[-1].strip())
         others.append(spelled(tokenizer, own_ids(chat, 0, starts[0])))
     replies = {_opening(tokenizer, gap, others) for gap in gaps}
-    endings.update(stops.template_ending(tokenizer)[:1])
+    plain_ending = stops.template_ending(tokenizer)[:1]
+    source, added = "".join(tokenizer.chat_templates.values()), tokenizer.backend.added
+    seen = {token_id for chat in chats for token_id in chat.ids}
     return Markers(
         frozenset(filter(str.strip, replies)),
         frozenset(filter(None, questions)),
         frozenset(filter(None, leads)),
-        frozenset(endings),
+        frozenset([*endings, *plain_ending]),
         frozenset(first_ids),
+        next(iter([*plain_ending, *sorted(endings)]), None),
+        frozenset(at for at in closers if not any(tokenizer.piece(at) in text for text in replies)),
+        frozenset(at for at, token in added.items() if at in seen or token.content in source),
+        min(line_breaks, key=len, default=b""),
+        frozenset(before_ending - endings),
     )
 
 

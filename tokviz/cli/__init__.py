@@ -13,6 +13,7 @@ import click
 import tokviz
 from tokviz import launcher
 from tokviz.errors import is_disk_full
+from tokviz.reader import read_in
 from tokviz.wording import visible
 
 _STREAMLIT_FLAG = re.compile(r"--\w+\.")
@@ -67,7 +68,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")  # exact, whatever the system's default
     try:
-        group(arguments, prog_name="tokviz")
+        with read_in("command"):
+            group(arguments, prog_name="tokviz")
     except tokviz.TokvizError as error:
         print(visible(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

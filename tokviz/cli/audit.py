@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import sys
-from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
@@ -27,7 +26,7 @@ from tokviz.cli.options import (
     strict_option,
     template_option,
 )
-from tokviz.examples.records import BAD_ROW
+from tokviz.core.view import View
 from tokviz.examples.setup import LOSSES, Setup
 from tokviz.examples.shapes.columns import used_columns
 from tokviz.outputs import Outputs, writing
@@ -159,12 +158,7 @@ def _run(
     keep_as: str | None,
     jobs: int,
 ) -> None:
-    """Every bad row is reported, and the first few of each other finding."""
-
     def on_row(row: Summary) -> None:
-        if row.error and BAD_ROW not in ignored:
-            is_placed = row.error.lower().startswith(row.where.partition(" of ")[0] + " ")
-            streams.say(row.error if is_placed else f"{row.where}: {row.error}")
         if failing:
             _write_if_failing(row, ignored, failing)
 
@@ -178,10 +172,8 @@ def _run(
     totals, report = result.totals, result.report.without(ignored)
     if totals["cut_off"] <= max_cut * totals["conversations"]:
         report = dataclasses.replace(report, tolerated=["over-max-length"])
-    findings = report.outcomes.findings
-    streams.report(each for each in findings if each.code != BAD_ROW)
-    kinds = dict.fromkeys((finding.level, finding.code) for finding in findings)
-    counts = Counter({kind: result.rows_with(kind) for kind in kinds}).most_common()
+    counts = report.outcomes.counts
+    kinds = sorted({finding.kind: 0 for finding in report.findings}, key=lambda kind: -counts[kind])
     fields: dict[str, Any] = totals | {
         "shape": result.shape,
         "loss": setup.loss,
@@ -189,14 +181,15 @@ def _run(
         "max_length": result.max_length,
         "unused_columns": sorted(result.unused_columns),
         "findings": [
-            {"level": level, "code": code, "conversations": n} for (level, code), n in counts
+            {"level": level, "code": code, "conversations": counts[level, code]}
+            for level, code in kinds
         ],
-        "examples": findings,
+        "examples": report.findings,
     }
     fields |= {"kept": keeper.kept, "dropped": keeper.reasons} if keeper else {}
-    lines = [f"{name.replace('_', ' ')}: {count}" for name, count in totals.items()]
-    lines += [f"{level} {code}: {count}" for (level, code), count in counts if count]
-    streams.finish(report, fields if as_json else None, strict=strict, more=lines)
+    streams.finish(
+        View.of(report, figures=result.figures), fields if as_json else None, strict=strict
+    )
 
 
 @contextmanager
@@ -209,7 +202,6 @@ def _opened(outputs: Outputs, name: str | None) -> Iterator[TextIO | None]:
 
 
 def _write_if_failing(row: Summary, ignored: Collection[str], file: TextIO) -> None:
-    found = [each for each in row.findings if each.level == "warning" and each.code not in ignored]
-    if found or (row.error and BAD_ROW not in ignored):
+    if found := [finding for finding in row.warnings if finding.code not in ignored]:
         line = {"row": row.number, "where": row.where, "codes": row.codes, "error": row.error}
         print(json.dumps(line | {"findings": found}, default=dataclasses.asdict), file=file)

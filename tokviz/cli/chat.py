@@ -18,6 +18,8 @@ from tokviz.cli.options import (
     template_option,
     tokenizer_options,
 )
+from tokviz.core.view import entries
+from tokviz.examples.from_messages import from_messages
 from tokviz.inputs.conversations import parse_conversation, read_conversations
 
 
@@ -53,14 +55,16 @@ def chat(
     if first[1:]:
         raise tokviz.TokvizError(f"There are several conversations in {name}. Use tokviz audit.")
     if first[0].error:
-        raise tokviz.TokvizError(first[0].error)
+        raise first[0].error
     conversation = parse_conversation(first[0].text)
     for notice in [*notices, conversation.notice]:
         streams.notify(notice)
-    result = render(tokenizer, Request(conversation, template, add_generation_prompt))
+    result = from_messages(
+        render(tokenizer, Request(conversation, template, add_generation_prompt))
+    )
     if as_json:
         streams.print_json(result, "text", "ids", "assistant_mask", "mask_source", "findings")
     else:
         streams.print_text(result.text, end="")
-    streams.report(result.findings)
+    streams.report(entries(result.findings))
     sys.exit(int(any(finding.level == "warning" for finding in result.findings)))

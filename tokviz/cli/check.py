@@ -1,6 +1,6 @@
 """`tokviz check` and `tokviz diff`."""
 
-from typing import Any, BinaryIO, NoReturn
+from typing import Any, BinaryIO
 
 import click
 
@@ -17,7 +17,7 @@ from tokviz.cli.options import (
     strict_option,
     subfolder_option,
 )
-from tokviz.findings.report import Report
+from tokviz.core.view import View
 from tokviz.models.check import check_source, model_of
 from tokviz.models.diff import TokenizerDiff, diff_tokenizers
 from tokviz.sources.engines import ENGINES
@@ -67,13 +67,17 @@ def check(
         with terminal.progress("requests") as on_request:
             served = check_server(source, tokenizer, model, conversations or (), on_request)
         fields: dict[str, Any] = {"stop_ids": served.stop_ids, "prompt": served.prompt}
-        _finish(served.report.without(ignored), fields if as_json else None, strict)
+        streams.finish(
+            View.of(served.report.without(ignored)), fields if as_json else None, strict=strict
+        )
     if model or conversations:
         raise click.UsageError("--model and --conversations are for a server. Give its URL.")
     found = resolve(source, revision, subfolder=subfolder)
     result = check_source(found, resolve(base) if base else None, engine, weights)
     fields = {"stop_ids": result.stop_ids} | _diff_fields(result.diff)
-    _finish(result.report.without(ignored), fields if as_json else None, strict)
+    streams.finish(
+        View.of(result.report.without(ignored)), fields if as_json else None, strict=strict
+    )
 
 
 @click.command()
@@ -112,13 +116,12 @@ def diff(
         resolve(b, sides["revision_b"]).load(sides["engine_b"]),
         texts=own,
     )
-    _finish(result.report.without(ignored), _diff_fields(result) if as_json else None, strict)
+    streams.finish(
+        View.of(result.report.without(ignored)),
+        _diff_fields(result) if as_json else None,
+        strict=strict,
+    )
 
 
 def _diff_fields(result: TokenizerDiff | None) -> dict[str, Any]:
     return {"same_ids": result.same_ids, "engines": result.engines} if result else {}
-
-
-def _finish(report: Report, fields: dict[str, Any] | None, strict: bool) -> NoReturn:
-    streams.report(report.outcomes.findings)
-    streams.finish(report, fields, strict=strict)

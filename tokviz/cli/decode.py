@@ -15,7 +15,7 @@ from tokviz.cli.options import (
     json_option,
     tokenizer_options,
 )
-from tokviz.display.summaries import tagged
+from tokviz.core.view import View
 from tokviz.inputs.ids import read_ids
 
 
@@ -52,8 +52,8 @@ def decode(
         else:
             streams.print_text(row.text)
         if row.tags:
-            streams.say(f"tags: {tagged(row)}")
-        streams.report(findings or [])
-    if batch.has_labels:
-        for line in [*batch.notices, *batch.report.lines]:
-            streams.notify(line)
+            streams.say(f"tags: {row.tagged()}")
+    view = View.of(batch.report)
+    streams.report(view.entries)
+    for line in [*view.notices, *view.remarks] if batch.has_labels else []:
+        streams.notify(line)

@@ -14,6 +14,7 @@ from tokviz.cli.options import (
     json_option,
     tokenizer_options,
 )
+from tokviz.core.view import entries
 
 
 @click.command()
@@ -55,4 +56,4 @@ def encode(
         streams.print_json(result, "ids", "lost_chars", "decoded", "findings", segments=segments)
     else:
         click.echo(" ".join(map(str, result.ids)))
-    streams.report(result.findings)
+    streams.report(entries(result.findings))

@@ -4,6 +4,7 @@ import click
 
 from tokviz.cli import streams
 from tokviz.cli.options import ignore_option, json_option
+from tokviz.core.view import View
 from tokviz.models.fixes.model import fix_source
 from tokviz.models.fixes.saving import home_of, is_home
 from tokviz.sources.resolve import resolve
@@ -49,7 +50,7 @@ def fix(
         streams.notify(f"Made {edits} in “{output}”." + " The old files end in .bak." * in_place)
     else:
         streams.notify(f"Nothing was written. To make {edits}, pass -o FOLDER or --in-place.")
-    report = result.report.without(ignored)
-    streams.report(report.outcomes.findings)
     fields = {"edits": result.edits, "diff": result.diff}
-    streams.finish(report, fields if as_json else None, strict=False)
+    streams.finish(
+        View.of(result.report.without(ignored)), fields if as_json else None, strict=False
+    )

@@ -9,7 +9,6 @@ import click
 from tokviz import settings
 from tokviz.cli import streams
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.findings import registry
 from tokviz.sources.engines import ENGINES
 
 Load = Callable[[], Tokenizer]
@@ -65,9 +64,11 @@ required_tokenizer_options = partial(tokenizer_options, has_default=False)
 
 
 def _known_codes(_: object, __: object, codes: tuple[str, ...]) -> tuple[str, ...]:
-    known = {rule.code for rules in registry() for rule in rules.rules} if codes else set()
-    for code in set(codes) - known:
-        raise click.BadParameter(f"{code} is not the code of a finding. See docs/findings.md.")
+    for code in codes:
+        from tokviz.rules import CODES  # it imports every check
+
+        if code not in CODES:
+            raise click.BadParameter(f"{code} is not the code of a finding. See docs/findings.md.")
     return codes
 
 

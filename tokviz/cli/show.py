@@ -6,7 +6,7 @@ import click
 
 import tokviz
 from tokviz import settings
-from tokviz.chat.render import Chat, Request, render
+from tokviz.chat.render import Request, render
 from tokviz.cli import streams, terminal
 from tokviz.cli.options import (
     Load,
@@ -15,8 +15,7 @@ from tokviz.cli.options import (
     template_option,
     tokenizer_options,
 )
-from tokviz.display.pictures import pictures
-from tokviz.display.summaries import headline
+from tokviz.examples.from_messages import from_messages
 from tokviz.inputs.conversations import parse_conversation
 
 
@@ -50,16 +49,15 @@ def show(
     if (pair is not None and chat) or (template and not chat):
         raise click.UsageError("--template goes with --chat, and --pair without it.")
     text, tokenizer = streams.read(text, file, settings.TEXT_BYTES, encoding), load()
-    result: Chat | tokviz.Tokenization
     if chat:
         request = Request(parse_conversation(text), streams.template_text(tokenizer, template))
         streams.notify(request.conversation.notice)
-        result = render(tokenizer.with_max_length(max_length), request)
+        view = from_messages(render(tokenizer.with_max_length(max_length), request)).view()
     else:
         truncation = "only_second" if only_second else "longest_first"
-        result = tokviz.tokenize(
+        view = tokviz.tokenize(
             tokenizer, text, pair=pair, max_length=max_length, truncation=truncation
-        )
-    terminal.draw(pictures(result)[0])
-    streams.say(headline(result))
-    streams.report(result.findings)
+        ).view()
+    terminal.draw(view.pictures[0])
+    streams.say(view.headline)
+    streams.report(view.entries)

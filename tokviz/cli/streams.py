@@ -13,8 +13,7 @@ from tokviz import settings
 from tokviz.chat.render import template_in_file
 from tokviz.cli import terminal
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.findings import Finding
-from tokviz.findings.report import Report
+from tokviz.core.view import Entry, View
 from tokviz.inputs import text_files
 from tokviz.inputs.text_files import open_path
 from tokviz.sources.resolve import resolve
@@ -89,25 +88,24 @@ def print_json(result: object, *fields: str, **more: Any) -> None:
     click.echo(json.dumps(document, default=dataclasses.asdict))
 
 
-def finish(
-    result: Report, fields: dict[str, Any] | None, *, strict: bool, more: Iterable[str] = ()
-) -> NoReturn:
-    """End a check. It is printed as JSON if there are `fields` to add, and else with `more`."""
-    for notice in result.notices:
+def finish(view: View, fields: dict[str, Any] | None, *, strict: bool) -> NoReturn:
+    """End a check. It is printed as JSON if there are `fields` to add."""
+    assert view.report
+    report(view.entries)
+    for notice in view.notices:
         notify(notice)
-    status = result.exit_status(strict=strict)
     if fields is None:
-        for line in [*more, *result.lines]:
+        for line in filter(None, [view.totals, *view.remarks]):
             click.echo(visible(line))
-        terminal.verdict(result)
+        terminal.verdict(view.report)
     else:
-        click.echo(json.dumps(result.as_json() | fields, default=dataclasses.asdict))
-    sys.exit(status)
+        click.echo(json.dumps(view.report.as_json() | fields, default=dataclasses.asdict))
+    sys.exit(view.report.exit_status(strict=strict))
 
 
-def report(findings: Iterable[Finding]) -> None:
-    for finding in findings:
+def report(entries: Iterable[Entry]) -> None:
+    for entry in entries:
         if sys.stderr.isatty():
-            terminal.finding(finding)
+            terminal.finding(entry)
         else:
-            say(str(finding))
+            say(str(entry))

@@ -6,14 +6,12 @@ from contextlib import contextmanager
 from itertools import groupby
 from typing import TYPE_CHECKING, TypeVar
 
-from tokviz.findings import Finding
+from tokviz.core.view import Entry, Picture
 from tokviz.findings.report import Report
 from tokviz.wording import visible
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-    from tokviz.display.pictures import Picture
 
 T = TypeVar("T")
 
@@ -27,12 +25,13 @@ def console(*, stderr: bool = False) -> "Console":
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def finding(found: Finding) -> None:
+def finding(entry: Entry) -> None:
+    found, where = entry
     colour = "yellow" if found.level == "warning" else "blue"
     screen = console(stderr=True)
     screen.print(f"{found.level}: {found.headline}", style=f"bold {colour}", end=" ")
-    screen.print(visible(f"({found.code}, {found.where})"), style="dim")
-    screen.print(f"  {visible(found.message)}")
+    screen.print(visible(f"({found.code}, {where})"), style="dim")
+    screen.print(f"  {visible(found.problem)}\n  Fix: {visible(found.fix)}")
 
 
 def verdict(report: Report) -> None:
@@ -58,18 +57,18 @@ def counting(items: Iterable[T], unit: str) -> Iterator[T]:
             yield item
 
 
-def draw(picture: "Picture") -> None:
+def draw(picture: Picture) -> None:
     """Without colour, bars show the boundaries, and ⟦ ⟧ what is trained on."""
     from rich.text import Text
 
-    from tokviz.display.pictures import COLOURS
+    from tokviz.display.stretches import COLOURS, stretches
 
     screen, text = console(), Text()
     has_colour = bool(screen.color_system) and not screen.no_color
-    for group, stretches in groupby(picture.stretches(), lambda each: each.group):
+    for group, members in groupby(stretches(picture), lambda stretch: stretch.group):
         opening, closing = _BRACKETS.get(group, ("", ""))
         text.append(opening)
-        for stretch in stretches:
+        for stretch in members:
             shown = stretch.text.replace("\n", "↵\n") if stretch.ids else stretch.text
             if len(stretch.ids) > 1:
                 shown += str(len(stretch.ids)).translate(_RAISED)

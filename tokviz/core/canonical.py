@@ -3,13 +3,15 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from tokviz.core.characters import runs
 from tokviz.core.kinds import Kind
-from tokviz.core.tokenization import Tokenization
+
+if TYPE_CHECKING:
+    from tokviz.core.tokenization import Tokenization
 
 _HOLES = (Kind.UNKNOWN, Kind.IGNORED, Kind.INVALID)
 
@@ -22,7 +24,7 @@ class Departure(NamedTuple):
     canonical: list[int]
 
 
-def first_departure(tokens: Tokenization, cuts: Sequence[int] = ()) -> Departure | None:
+def first_departure(tokens: "Tokenization", cuts: Sequence[int] = ()) -> Departure | None:
     """Special and added tokens split a text for the tokenizer, so each stretch stands alone.
 
     `cuts` are the positions, in order, before which a longer text may have been cut.
@@ -40,12 +42,12 @@ def first_departure(tokens: Tokenization, cuts: Sequence[int] = ()) -> Departure
     return None
 
 
-def _stretches(tokens: Tokenization, cuts: Sequence[int]) -> Iterator[tuple[int, int]]:
+def _stretches(tokens: "Tokenization", cuts: Sequence[int]) -> Iterator[tuple[int, int]]:
     for start, end in runs(tokens.kinds == Kind.REGULAR):
         yield from pairwise([start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end])
 
 
-def _whole_words(tokens: Tokenization, edges: set[int], start: int, end: int) -> tuple[int, int]:
+def _whole_words(tokens: "Tokenization", edges: set[int], start: int, end: int) -> tuple[int, int]:
     """A word beside a cut or a hole, such as -100, may be a part, which is encoded differently."""
 
     def begins_word(index: int) -> bool:
@@ -58,7 +60,7 @@ def _whole_words(tokens: Tokenization, edges: set[int], start: int, end: int) ->
     return start, end
 
 
-def _fits_its_context(tokens: Tokenization, start: int, end: int) -> bool:
+def _fits_its_context(tokens: "Tokenization", start: int, end: int) -> bool:
     """Alone, a stretch may gain or lose the leading space that it had after a special token."""
     follows_a_token = start > 0 and tokens.kinds[start - 1] not in _HOLES
     first = start - 1 if follows_a_token else start

@@ -2,53 +2,29 @@
 
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from tokviz import settings
 from tokviz.core.characters import Ints, bounds_of
-from tokviz.core.id_rules import RULES
-from tokviz.core.kinds import Kind, Kinds, kinds_of
-from tokviz.core.objects import as_tokenizer
+from tokviz.core.kinds import IGNORED_ID, Kind, Kinds, kinds_of
 from tokviz.core.pieces import readable
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.drawable import Drawable
 from tokviz.errors import TokvizError
-from tokviz.findings import Finding, Outcomes
-from tokviz.inputs.batches import IGNORED_ID
-from tokviz.lazy import cached_property
 
 
-@dataclass(frozen=True, repr=False)
-class Detokenization(Drawable):
+class Decoded(NamedTuple):
     text: str
     """What transformers decodes, with a mark in the place of each ID that it would skip."""
     tokens: Tokenization
     """The same for the token view, where the bytes of a broken character are written out."""
-    cuts: tuple[int, ...] = ()
-    """The positions before which a trainer may have cut a longer text."""
-
-    @cached_property
-    def outcomes(self) -> Outcomes:
-        return RULES.run(self)
-
-    @property
-    def findings(self) -> list[Finding]:
-        return self.outcomes.findings
 
 
-def detokenize(
-    tok: Tokenizer, ids: Iterable[int], *, skip_special_tokens: bool = False
-) -> Detokenization:
-    """Decode with no clean-up of spaces. -100 is ignored.
-
-    >>> detokenize(load("openai-community/gpt2"), [8583, 60000, 6512]).text
-    'sea⟨unknown ID 60000⟩ bird'
-    """
-    tok = as_tokenizer(tok)
-    id_array = _as_array(ids)
+def decode(tok: Tokenizer, ids: Iterable[int], *, skip_special_tokens: bool = False) -> Decoded:
+    """With no clean-up of spaces. -100 is ignored."""
+    id_array = as_id_array(ids)
     kinds = _kinds(tok, id_array)
     is_silent = np.isin(kinds, [Kind.IGNORED, Kind.INVALID])
     if skip_special_tokens:
@@ -64,10 +40,10 @@ def detokenize(
     data = b"".join(parts)
     starts, ends = _spans(data, bounds_of(map(len, parts)))
     tokens = Tokenization(tok, readable(data), id_array, starts, ends, kinds, is_encoded=False)
-    return Detokenization(data.decode(errors="replace") if len(invalid) else text, tokens)
+    return Decoded(data.decode(errors="replace") if len(invalid) else text, tokens)
 
 
-def _as_array(ids: Iterable[int]) -> Ints:
+def as_id_array(ids: Iterable[int]) -> Ints:
     try:
         array = np.fromiter(map(operator.index, ids), np.int64)
     except (TypeError, OverflowError) as error:

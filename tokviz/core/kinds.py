@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from tokviz.core.characters import Ints
 from tokviz.core.tokenizer import Tokenizer
 
+IGNORED_ID = -100
+
 Kinds = NDArray[np.uint8]
 
 

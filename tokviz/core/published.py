@@ -1,8 +1,10 @@
-"""Where transformers runs a tokenizer.json otherwise than as it was published."""
+"""Where transformers runs a tokenizer.json differently from how it was published."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import tokenizers
@@ -32,6 +34,7 @@ HOW_TO_AGREE = (
     "or convert the tokenizer.json that its save_pretrained writes."
 )
 
+_plain_disagreements: WeakKeyDictionary[Tokenizer, str] = WeakKeyDictionary()
 _MODEL_OPTIONS = ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges")
 
 
@@ -107,19 +110,42 @@ def other_engine(tokenizer: Tokenizer) -> Tokenizer | None:
     return tokenizer.published.tokenizer if tokenizer.published else None
 
 
-def plain_disagreement(tokenizer: Tokenizer) -> str | None:
-    """What happens and the fix, if the engines differ even on a plain sentence of words."""
-    pair = tokenizer, other_engine(tokenizer) or tokenizer
-    for ours, theirs in zip(*(each.encode_whole(PLAIN_SENTENCES) for each in pair), strict=True):
+def pipeline_key(stage: str) -> str:
+    """The key of a stage in tokenizer.json: `pre-tokenizer` is under `pre_tokenizer`."""
+    return stage.replace("-", "_").replace(" ", "_")
+
+
+def stages_that_matter(tokenizer: Tokenizer, text: str, *rows: list[int]) -> list[str]:
+    """Of the stages that differ, those that can have given a text these two rows of IDs."""
+    assert tokenizer.published
+    other, stages = tokenizer.published
+    backends = tokenizer.backend, other.backend
+    added = [
+        [at for at in ids if at in backend.added]
+        for ids, backend in zip(rows, backends, strict=True)
+    ]
+    had_no_effect = {
+        "normalizer": len({backend.normalize(text) for backend in backends}) == 1,
+        "post-processor": added[0] == added[1],
+        "added tokens": added[0] == added[1],
+    }
+    return [stage for stage in stages if not had_no_effect.get(stage)] or list(stages)
+
+
+def plain_disagreement(tokenizer: Tokenizer) -> str:
+    """What happens, if the engines differ even on a plain sentence of words."""
+    if tokenizer not in _plain_disagreements:
+        _plain_disagreements[tokenizer] = next(_on_plain_sentences(tokenizer), "")
+    return _plain_disagreements[tokenizer]
+
+
+def _on_plain_sentences(tokenizer: Tokenizer) -> Iterator[str]:
+    pair = tokenizer, tokenizer.published.tokenizer if tokenizer.published else tokenizer
+    for ours, theirs in zip(*(side.encode_whole(PLAIN_SENTENCES) for side in pair), strict=True):
         if ours != theirs:
             start = max(shared_start(np.array(ours), np.array(theirs)) - 1, 0)
             a, b = (
-                quote(" ".join(map(each.piece, ids[start:])))
-                for each, ids in zip(pair, (ours, theirs), strict=True)
+                quote(" ".join(map(side.piece, ids[start:])))
+                for side, ids in zip(pair, (ours, theirs), strict=True)
             )
-            return (
-                f"In a plain sentence, the class {tokenizer.class_name} gives {a} where the file "
-                f"gives {b}. If the model was trained with the file, run it as it is. "
-                f"{AS_IT_IS.sentence}"
-            )
-    return None
+            yield f"Even in a plain sentence, the class gives {a} where the file gives {b}."

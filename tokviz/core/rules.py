@@ -1,134 +1,133 @@
-"""The rules for any text."""
+"""The rules for any text and any IDs. Every example gets them too."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tokviz import settings
-from tokviz.core.characters import runs, shared_start
+from tokviz.core import published
+from tokviz.core.canonical import first_departure
+from tokviz.core.characters import runs, shared_ends, shared_start
 from tokviz.core.kinds import Kind
-from tokviz.core.published import HOW_TO_AGREE
+from tokviz.core.pieces import readable
 from tokviz.core.round_trip import LOSS, REASONS
+from tokviz.core.sequence import TokenSequence, TypedControl
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.findings import Fault, NotChecked, Place, RuleSet, Span
+from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet
+from tokviz.reader import for_reader
 from tokviz.wording import listing, plural, quote
 
-if TYPE_CHECKING:
-    from tokviz.core.tokenization import Tokenization
-
-TRL_MAX_LENGTH = 1_024
-
-RULES: RuleSet["Tokenization"] = RuleSet(
-    "Any text", "These come from the Tokenize page, `tokenize` and `tokviz encode`."
+RULES = RuleSet(
+    "sequence",
+    "Any text or IDs",
+    "These come from Tokenize, `tokenize` and `tokviz encode`, and with those for an example.",
 )
-
-
-def fault_on_token(result: "Tokenization", position: int, message: str) -> Fault:
-    return Fault(message, f"position {position:,}", Place(result.span_of(position)))
-
-
-def _fault_at(result: "Tokenization", span: Span, message: str, *, is_note: bool = False) -> Fault:
-    return Fault(message, result.where(span[0]), Place(span), is_note)
 
 
 @RULES.rule(
     "text-lost",
     headline="Some text never reaches the model",
-    cause="Characters became the unknown token, or were dropped.",
+    cause="Characters became the unknown token or were dropped, or a word got no token.",
     fix="Choose a tokenizer that covers the text, or remove those characters.",
 )
-def text_lost(result: "Tokenization") -> Iterator[Fault]:
-    if not result.lost_chars:
-        return
-    unknown = int((result.lost & result.characters_in(Kind.UNKNOWN)).sum())
-    fates = {"turned into the unknown token": unknown, "dropped": result.lost_chars - unknown}
-    fate = " or ".join(name for name, count in fates.items() if count)
-    spans = runs(result.lost)
-    examples = listing(quote(result.text[start:end], 20) for start, end in spans)
-    yield _fault_at(
-        result,
-        spans[0],
-        f"The model never sees {plural(result.lost_chars, 'character')}, {fate}: {examples}. "
-        "Choose a tokenizer that covers this text, or remove those characters.",
-    )
+def text_lost(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
+    has_unknown = tokenizer.backend.unknown_id in sequence.ids
+    if lost := sequence.lost_words:
+        problem = (
+            f"There is no token for {listing(map(quote, lost.values()))}, so its tag is lost, and "
+            "code that counts words goes out of step."
+        )
+        yield Fault(problem, Place(f"word {min(lost) + 1:,}"), "Remove it with its tag.")
+    elif not sequence.is_encoded:
+        found = (
+            np.flatnonzero(sequence.tokens.kinds == Kind.UNKNOWN).tolist() if has_unknown else []
+        )
+        if unknown := [position for position in found if not sequence.is_padding(position)]:
+            problem = (
+                f"The unknown token stands for lost text at {plural(len(unknown), 'position')}."
+            )
+            yield Fault(problem, sequence.place_at(unknown[0]))
+    elif (has_unknown or tokenizer.drops(sequence.text).any()) and sequence.tokens.lost_chars:
+        tokens, spans = sequence.tokens, runs(sequence.tokens.lost)
+        count = int((tokens.lost & tokens.characters_in(Kind.UNKNOWN)).sum())
+        fates = {"turned into the unknown token": count, "dropped": tokens.lost_chars - count}
+        fate = " or ".join(name for name in fates if fates[name])
+        examples = listing(quote(tokens.text[start:end], 20) for start, end in spans)
+        problem = (
+            f"The model never sees {plural(tokens.lost_chars, 'character')}, {fate}: {examples}."
+        )
+        yield Fault(problem, sequence.place_of(spans[0]))
 
 
 @RULES.rule(
     "double-bos",
     headline="The start token is doubled",
-    cause="The text starts with a BOS token that stands next to another one.",
-    fix="Remove it from the text, or pass `add_special_tokens=False`.",
+    note_if="a template writes one, and the tokenizer would add another to its text",
+    cause="The IDs start with a BOS token that stands next to another one.",
+    fix="Remove one.",
 )
-def double_bos(result: "Tokenization") -> Iterator[Fault]:
-    return _doubled(result, "start", ("bos_token", "cls_token"), outward=-1)
+def double_bos(sequence: TokenSequence, tokenizer: Tokenizer, ids: list[int]) -> Faults:
+    if fault := _doubled(sequence, "start", ("bos_token", "cls_token")):
+        yield fault
+    elif sequence.is_rendered and ids and tokenizer.prefix_ids[-1:] == (ids[0],):
+        problem = (
+            f"The template writes {quote(tokenizer.piece(ids[0]))}, and tokenizing its text with "
+            "the defaults would add another."
+        )
+        fix = "Where your code tokenizes a prompt, pass add_special_tokens=False."
+        yield Fault(problem, Place("the template", sequence.span_of(0)), fix, True, "setup")
 
 
 @RULES.rule(
     "double-eos",
     headline="The end token is doubled",
-    cause="The text ends with an EOS token that stands next to another one.",
-    fix="Remove it from the text, or pass `add_special_tokens=False`.",
+    cause="The IDs end with an EOS token that stands next to another one.",
+    fix="Remove one.",
 )
-def double_eos(result: "Tokenization") -> Iterator[Fault]:
-    return _doubled(result, "end", ("eos_token", "sep_token"), outward=1)
+def double_eos(sequence: TokenSequence) -> Faults:
+    yield from filter(None, [_doubled(sequence, "end", ("eos_token", "sep_token"))])
 
 
-def _doubled(
-    result: "Tokenization", end: str, roles: tuple[str, ...], outward: int
-) -> Iterator[Fault]:
-    """Look at the text's own first token if `outward` is -1, and at its last if it is 1."""
-    ids, tokenizer = result.ids, result.tokenizer
-    own = np.flatnonzero(result.kinds != Kind.INSERTED)
-    if not len(own):
-        return
-    position = int(own[0] if outward < 0 else own[-1])
-    if ids[position] not in map(tokenizer.role_ids.get, roles):
-        return
-    if not result.is_encoded and ids[position] == tokenizer.padding_id:
-        return
-    twin_is_inserted = 0 <= position + outward < len(ids)
-    twin = position + outward if twin_is_inserted else position - outward
-    if not 0 <= twin < len(ids) or ids[twin] != ids[position]:
-        return
-    if twin_is_inserted:
-        cause = (
-            "the text has one and the tokenizer adds another. "
-            "Remove it from the text, or pass add_special_tokens=False."
+def _doubled(sequence: TokenSequence, end: str, roles: tuple[str, ...]) -> Fault | None:
+    ids, tokenizer = sequence.ids, sequence.tokenizer
+    inserted = tokenizer.prefix_ids if end == "start" else tokenizer.suffix_ids
+    for depth in range(min(max(len(inserted), 1), len(ids) - 1)):
+        outer, inner = (
+            (depth, depth + 1) if end == "start" else (len(ids) - 1 - depth, len(ids) - 2 - depth)
         )
-    else:
-        cause = "the text has both. Remove one."
-    message = f"The IDs {end} with {quote(tokenizer.piece(ids[position]))} twice: {cause}"
-    yield _fault_at(result, result.span_of(position), message)
+        if ids[outer] != ids[inner] or ids[inner] not in map(tokenizer.role_ids.get, roles):
+            continue
+        kinds = sequence.tokens.kinds
+        if kinds[inner] == Kind.INSERTED or sequence.is_padding(outer):
+            continue
+        problem = f"The IDs {end} with {quote(tokenizer.piece(ids[inner]))} twice"
+        if kinds[outer] != Kind.INSERTED:
+            place = sequence.place_at(inner if sequence.is_rendered else outer)
+            is_the_templates = sequence.is_rendered and not place.message
+            return Fault(f"{problem}.", place, scope="setup" if is_the_templates else "row")
+        off = for_reader(
+            python="pass add_special_tokens=False",
+            command="encode it with --no-add-special-tokens",
+            page="turn “Add special tokens” off",
+        )
+        fix = "Remove it from the text" + ("." if sequence.is_an_example else f", or {off}.")
+        cause = "the text has one and the tokenizer adds another"
+        return Fault(f"{problem}: {cause}.", sequence.place_at(inner), fix)
+    return None
 
 
 @RULES.rule(
     "special-token-in-text",
     headline="The text contains a special token",
-    note_if="it is the mask token",
-    cause="The text spells out a special token, and gets that token's ID.",
-    fix="If it is meant as plain text, pass `split_special_tokens=True`.",
+    note_if="it is the mask token, or the prompt has such tokens too",
+    cause="A text, a message or a turn spells out a special token, as when a template is applied "
+    "twice.",
+    fix="Remove it, or have it read as plain text: `split_special_tokens=True` for a text, and "
+    "`sanitize_control_tokens=True` for a conversation.",
 )
-def special_token_in_text(result: "Tokenization") -> Iterator[Fault]:
-    positions = np.flatnonzero(result.kinds == Kind.SPECIAL).tolist()
-    if not positions:
-        return
-    ids = dict.fromkeys(result.ids[position] for position in positions)
-    tokens = listing(f"{quote(result.tokenizer.piece(each))} (ID {each})" for each in ids)
-    if result.split_special_tokens:
-        fix = (
-            "This tokenizer does so even with split_special_tokens=True, so remove it from text "
-            "that you do not trust."
-        )
-    else:
-        fix = "If it is meant as plain text, pass split_special_tokens=True."
-    yield _fault_at(
-        result,
-        result.span_of(positions[0]),
-        f"The model reads {tokens} as a control token. {fix}",
-        is_note=list(ids) == [result.tokenizer.role_ids.get("mask_token")],
-    )
+def special_token_in_text(typed_controls: list[TypedControl]) -> Faults:
+    for pieces, place, fix, is_harmless in typed_controls:
+        problem = f"The model reads {listing(map(quote, pieces))} as a control token."
+        yield Fault(problem, place, fix, is_harmless)
 
 
 @RULES.rule(
@@ -139,22 +138,22 @@ def special_token_in_text(result: "Tokenization") -> Iterator[Fault]:
     "sentencepiece always does, and others do if their config sets `split_special_tokens`.",
     fix="Add the token by its ID, or use an engine or a setting that reads it from text.",
 )
-def special_token_spelled(result: "Tokenization") -> Iterator[Fault]:
-    tokenizer = result.tokenizer
-    if not tokenizer.backend.splits_special or result.split_special_tokens:
+def special_token_spelled(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
+    if not (tokenizer.backend.splits_special and sequence.is_encoded):
         return
     if tokenizer.origin.engine == "sentencepiece":
         fix = "sentencepiece reads no special token from text. Append its ID yourself."
     else:
-        fix = "The config sets split_special_tokens. Pass split_special_tokens=False."
-    is_special = result.characters_in(Kind.SPECIAL)
-    for match in tokenizer.special_pattern.finditer(result.text):
+        fix = "Set split_special_tokens to false in tokenizer_config.json."
+    tokens = sequence.tokens
+    is_special = tokens.characters_in(Kind.SPECIAL)
+    for match in (
+        [] if tokens.split_special_tokens else tokenizer.special_pattern.finditer(tokens.text)
+    ):
         if not is_special[match.start()]:
-            token_id = next(
-                each for each in tokenizer.special_ids if tokenizer.piece(each) == match[0]
-            )
-            message = f"{quote(match[0])} becomes ordinary pieces, and not the ID {token_id}. {fix}"
-            yield _fault_at(result, match.span(), message)
+            token_id = next(at for at in tokenizer.special_ids if tokenizer.piece(at) == match[0])
+            problem = f"{quote(match[0])} becomes ordinary pieces, and not the ID {token_id}."
+            yield Fault(problem, sequence.place_of(match.span()), fix)
             return
 
 
@@ -162,19 +161,15 @@ def special_token_spelled(result: "Tokenization") -> Iterator[Fault]:
     "setting-ignored",
     scope="setup",
     headline="Your own code may give other IDs",
-    note_if="it takes mistral-common to behave otherwise",
+    note_if="it takes mistral-common to behave differently",
     cause="The model's files ask for something that tokviz does not do: remote code, a setting "
     "that names a file, CodeLlama's infilling, or mistral-common's reading of a tekken file.",
     fix="Check the IDs in your own code. The finding names the file and the setting.",
 )
-def setting_ignored(result: "Tokenization") -> Iterator[Fault]:
-    return ignored_settings(result.tokenizer, result.text)
-
-
-def ignored_settings(tokenizer: Tokenizer, text: str) -> Iterator[Fault]:
-    for file, key, message, trigger, is_harmless in tokenizer.ignored:
-        if trigger is None or trigger.search(text):
-            yield Fault(message, file, Place(file=file, key=key), is_harmless)
+def setting_ignored(tokenizer: Tokenizer, encoded_text: str) -> Faults:
+    for file, key, problem, fix, trigger, is_harmless in tokenizer.ignored:
+        if trigger is None or trigger.search(encoded_text):
+            yield Fault(problem, Place.in_file(file, key), fix, is_harmless)
 
 
 @RULES.rule(
@@ -182,41 +177,22 @@ def ignored_settings(tokenizer: Tokenizer, text: str) -> Iterator[Fault]:
     headline="The text is too long",
     cause="There are more tokens than the maximum length. By default that is `model_max_length`, "
     "or an embedding model's `max_seq_length`.",
-    fix="Shorten the text, or split it into parts.",
+    fix="Shorten it, or split it into parts.",
 )
-def over_max_length(result: "Tokenization") -> Iterator[Fault]:
-    limit = known_max_length(result.tokenizer)
-    if len(result) <= limit:
-        return
-    suffix = len(result.tokenizer.suffix_ids) if result.add_special_tokens else 0
-    yield _fault_at(
-        result,
-        (int(result.starts[max(limit - suffix, 0)]), len(result.text)),
-        f"{len(result):,} tokens is {len(result) - limit:,} over the maximum of "
-        f"{result.tokenizer.maximum}, so truncation cuts the text here. Shorten it, or split "
-        "it into parts.",
-    )
-
-
-def is_too_long(tokenizer: Tokenizer, length: int) -> bool:
-    """For training. A causal model's own limit is seldom the one at which a trainer cuts."""
-    if tokenizer.is_max_length_given or not tokenizer.is_causal:
-        return length > known_max_length(tokenizer)
-    if tokenizer.max_length and length > tokenizer.max_length:
-        return True
-    if length > TRL_MAX_LENGTH:
-        how = "in the sidebar" if settings.is_on_server() else "with --max-length or max_length="
-        raise NotChecked(
-            f"Whether rows over {TRL_MAX_LENGTH:,} tokens are cut off: TRL cuts there by default. "
-            f"Give your trainer's maximum length, {how}."
+def over_max_length(sequence: TokenSequence, overlong: list[range]) -> Faults:
+    """`overlong` holds the stretches of positions that pass the limit which applies here."""
+    for positions in overlong[:1]:
+        tokenizer, tokens = sequence.tokenizer, sequence.tokens
+        limit = tokenizer.max_length or 0
+        suffix = len(tokenizer.suffix_ids) if tokens.add_special_tokens else 0
+        cut = sequence.place_at(positions.start + max(limit - suffix, 0))
+        problem = (
+            f"{len(positions):,} tokens is {len(positions) - limit:,} over the maximum of "
+            f"{tokenizer.maximum}, so truncation cuts the text here."
         )
-    return False
-
-
-def known_max_length(tokenizer: Tokenizer) -> int:
-    if tokenizer.max_length is None:
-        raise NotChecked("Whether a text is too long: no maximum length is set. Give your own.")
-    return tokenizer.max_length
+        if tags := sum(tag is not None for tag in sequence.tags[limit - suffix :]):
+            problem += f" That loses {plural(tags, 'tag')}."
+        yield Fault(problem, replace(cut, span=cut.span and (cut.span[0], len(tokens.text))))
 
 
 @RULES.rule(
@@ -225,74 +201,114 @@ def known_max_length(tokenizer: Tokenizer) -> int:
     cause="The input has more tokens than the `max_length` that was given.",
     fix="Raise the maximum length, or split the text into parts.",
 )
-def truncated(result: "Tokenization") -> Iterator[Fault]:
-    for start, end in result.cuts:
-        message = (
-            f"The model never sees {plural(end - start, 'character')}: "
-            f"{quote(result.text[start:end])}. Raise the maximum length, or split the text."
-        )
-        yield _fault_at(result, (start, end), message)
+def truncated(sequence: TokenSequence) -> Faults:
+    for start, end in sequence.cuts:
+        lost = f"{plural(end - start, 'character')}: {quote(sequence.text[start:end])}"
+        yield Fault(f"The model never sees {lost}.", sequence.place_of((start, end)))
 
 
 @RULES.rule(
     "engines-disagree",
+    scope="batch",
     headline="Two engines give different IDs",
-    cause="transformers and the published `tokenizer.json` tokenize this text differently.",
+    note_if="it is an example or a model, and they agree on plain sentences",
+    cause="transformers and the published `tokenizer.json` tokenize a text differently.",
     fix="Make the two [engines](sources.md#engines) agree: train with the file as it is, or serve "
     "the file that transformers saves.",
 )
-def engines_disagree(result: "Tokenization") -> Iterator[Fault]:
-    published, other = result.tokenizer.published, result.published
-    if published is None or other is None:
+def engines_disagree(sequence: TokenSequence, ids: list[int], published_ids: list[int]) -> Faults:
+    if ids == published_ids:
         return
-    first = shared_start(result.id_array, other.id_array)
-    span = result.span_of(first) if first < len(result) else (len(result.text), len(result.text))
-    # Of the stages that differ, leave out those that cannot have mattered for this text.
-    normalized = {each.tokenizer.backend.normalize(result.text) for each in (result, other)}
-    added = {
-        tuple(each.id_array[np.isin(each.kinds, [Kind.ADDED, Kind.SPECIAL])])
-        for each in (result, other)
-    }
-    had_no_effect = {
-        "normalizer": len(normalized) == 1,
-        "post-processor": not result.add_special_tokens,
-        "added tokens": len(added) == 1,
-    }
-    stages = [stage for stage in published.stages if not had_no_effect.get(stage)]
-    stages = stages or list(published.stages)
-    fault = _fault_at(
-        result,
-        span,
-        f"transformers gives {result.ids[first : first + 3]} here, and the published "
-        f"tokenizer.json gives {other.ids[first : first + 3]}, because the class "
-        f"{result.tokenizer.class_name} has rebuilt the {listing(stages)}. {HOW_TO_AGREE}",
+    tokenizer, first = sequence.tokenizer, shared_start(np.array(ids), np.array(published_ids))
+    stages = published.stages_that_matter(tokenizer, sequence.text, ids, published_ids)
+    span = sequence.span_of(first) if first < len(ids) else (len(sequence.text),) * 2
+    problem = (
+        f"At {quote(sequence.text[span[0] : span[0] + 30], 20)}, transformers gives "
+        f"{ids[first : first + 3]} and "
+        f"tokenizer.json gives {published_ids[first : first + 3]}, because the class "
+        f"{tokenizer.class_name} has rebuilt the {listing(stages)}."
     )
-    yield replace(fault, place=Place(span, file="tokenizer.json", key=pipeline_key(stages[0])))
-
-
-def pipeline_key(stage: str) -> str:
-    """The key of a stage in tokenizer.json: `pre-tokenizer` is under `pre_tokenizer`."""
-    return stage.replace("-", "_").replace(" ", "_")
+    key = published.pipeline_key(stages[0])
+    place = replace(sequence.place_of(span), file=published.PUBLISHED, key=key)
+    if plain := published.plain_disagreement(tokenizer):
+        fix = (
+            "If the model was trained with the file, run it as it is. "
+            f"{published.AS_IT_IS.sentence}"
+        )
+        yield Fault(f"{problem} {plain}", place, fix, edit=published.AS_IT_IS)
+    else:
+        yield Fault(problem, place, published.HOW_TO_AGREE, sequence.is_an_example)
 
 
 @RULES.rule(
     "text-changed",
+    only_if=lambda sequence: not sequence.is_an_example,
     level="note",
     headline="Decoding changes the text",
     cause="The IDs decode with other case, accents, white space or Unicode forms.",
-    fix="Keep the original text if you need it, or use a byte-level tokenizer.",
+    fix="If you need the exact text, keep the original or use a byte-level tokenizer.",
 )
-def text_changed(result: "Tokenization") -> Iterator[Fault]:
-    changes = [change for change in result.changes if LOSS not in change.reasons]
-    if not changes:
+def text_changed(sequence: TokenSequence) -> Faults:
+    if changes := [change for change in sequence.tokens.changes if LOSS not in change.reasons]:
+        first, found = changes[0], {reason for change in changes for reason in change.reasons}
+        problem = (
+            f"It changes {listing(reason for reason in REASONS if reason in found)} in "
+            f"{plural(len(changes), 'place')}: {quote(first.before)} comes back as "
+            f"{quote(first.after)}."
+        )
+        yield Fault(problem, sequence.place_of((first.start, first.end)))
+
+
+@RULES.rule(
+    "unknown-id",
+    only_if=lambda sequence: not sequence.is_encoded,
+    headline="An ID is not in the vocabulary",
+    cause="The vocabulary has no token with this ID.",
+    fix="Choose the tokenizer that made the IDs, with its added tokens.",
+)
+def unknown_id(sequence: TokenSequence) -> Faults:
+    tokens = sequence.tokens
+    if positions := np.flatnonzero(tokens.kinds == Kind.INVALID).tolist():
+        ids = listing(str(tokens.ids[position]) for position in positions)
+        problem = (
+            f"This vocabulary of {tokens.tokenizer.vocab_size:,} tokens has no ID {ids} "
+            f"({plural(len(positions), 'position')}), which transformers would skip silently."
+        )
+        yield Fault(problem, sequence.place_at(positions[0]))
+
+
+@RULES.rule(
+    "not-canonical",
+    only_if=lambda sequence: not sequence.is_encoded,
+    headline="The tokenizer would not give these IDs",
+    cause="Tokenizing the decoded text gives other IDs, or the IDs hold part of a character.",
+    fix="To build an input, tokenize the whole text at once, and not in parts.",
+)
+def not_canonical(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
+    if not tokenizer.can_encode:
+        raise NotChecked("Whether the tokenizer gives these IDs: it cannot tokenize here.")
+    if not (departure := first_departure(sequence.tokens, sequence.edges)):
         return
-    first = changes[0]
-    found = {reason for change in changes for reason in change.reasons}
-    yield _fault_at(
-        result,
-        (first.start, first.end),
-        f"It changes {listing(reason for reason in REASONS if reason in found)} in "
-        f"{plural(len(changes), 'place')}: {quote(first.before)} comes back as "
-        f"{quote(first.after)}. If you need the exact text, keep the original or use a byte-level "
-        "tokenizer.",
+    start, given, canonical = departure
+    spelled = tokenizer.token_bytes(given)
+    try:
+        b"".join(spelled).decode()
+    except UnicodeDecodeError as error:
+        offset = int(np.searchsorted(np.cumsum(list(map(len, spelled))), error.start, "right"))
+        broken = quote(readable(error.object[error.start : error.end]))
+        problem = f"The bytes {broken} form no whole character, so no text gives these IDs."
+        fix = "If the IDs were cut from a longer row, decode all of it."
+        yield Fault(problem, sequence.place_at(start + offset), fix)
+        return
+    head, tail = shared_ends(np.array(given, np.int64), np.array(canonical, np.int64))
+    ours, theirs = (shown_ids(tokenizer, ids[head : len(ids) - tail]) for ids in (given, canonical))
+    problem = (
+        f"These IDs have {ours} where their own text gives {theirs}. A model can generate such "
+        "IDs, but is rarely trained on them."
     )
+    yield Fault(problem, sequence.place_at(start + min(head, len(given) - 1)))
+
+
+def shown_ids(tokenizer: Tokenizer, ids: list[int], most: int = 6) -> str:
+    pieces = "│".join(map(readable, tokenizer.token_bytes(ids[:most])))
+    return f"{quote(pieces + '│…' * bool(ids[most:]), 200)} {ids[:most]}" if ids else "nothing"

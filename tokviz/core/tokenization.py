@@ -9,19 +9,24 @@ from tokviz.core.align import encode_and_align
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.characters import Flags, Ints, covered, is_space, utf8
 from tokviz.core.kinds import Kind, Kinds, kinds_of
+from tokviz.core.pieces import readable
 from tokviz.core.round_trip import Change, find_changes
 from tokviz.core.rules import RULES
 from tokviz.core.segments import Segments
+from tokviz.core.sequence import TokenSequence, TypedControl, known_max_length
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.drawable import Drawable
+from tokviz.core.view import Picture, View, entries
 from tokviz.errors import check_type
-from tokviz.findings import Finding, Span
+from tokviz.findings import Finding, Span, run
 from tokviz.lazy import cached_property
-from tokviz.wording import line_and_column
+from tokviz.reader import for_reader
+from tokviz.wording import plural
+
+_PREVIEW = 12  # tokens
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tokenization(Drawable):
+class Tokenization(TokenSequence):
     """A text and its tokens, as columns. Everything else is worked out on first use."""
 
     tokenizer: Tokenizer
@@ -33,7 +38,6 @@ class Tokenization(Drawable):
     add_special_tokens: bool = False
     split_special_tokens: bool | None = None
     is_encoded: bool = True
-    """False if the text was made from the IDs, and so has lost nothing."""
 
     def __len__(self) -> int:
         return len(self.id_array)
@@ -76,17 +80,8 @@ class Tokenization(Drawable):
         """0 or 1 for the text that a token comes from, and None for one that was inserted."""
         return [None if kind == Kind.INSERTED else 0 for kind in self.kinds.tolist()]
 
-    @property
-    def cuts(self) -> list[Span]:
-        """The stretches of the text that truncation has cut off."""
-        return []
-
     def span_of(self, position: int) -> Span:
         return int(self.starts[position]), int(self.ends[position])
-
-    def where(self, index: int) -> str:
-        """The place of a character, in words."""
-        return line_and_column(self.text, index)
 
     def characters_in(self, *kinds: Kind) -> Flags:
         """Which characters belong to a token of one of these kinds."""
@@ -141,9 +136,45 @@ class Tokenization(Drawable):
             return None
         return tokenize_text(other, self.text, self.add_special_tokens, split)
 
+    @property
+    def tokens(self) -> "Tokenization":
+        return self
+
+    @property
+    def published_ids(self) -> list[int] | None:
+        return None if self.published is None else self.published.ids
+
+    @property
+    def overlong(self) -> list[range]:
+        return [range(len(self))] if len(self) > known_max_length(self.tokenizer) else []
+
+    @property
+    def typed_controls(self) -> list[TypedControl]:
+        if not len(positions := np.flatnonzero(self.kinds == Kind.SPECIAL)):
+            return []
+        ids = list(dict.fromkeys(self.id_array[positions].tolist()))
+        how = for_reader(
+            python="pass split_special_tokens=True",
+            command="encode it with --split-special-tokens",
+            page="turn “Typed special tokens are text” on",
+        )
+        fix = f"If it is meant as plain text, {how}."
+        if self.split_special_tokens:
+            fix = "This tokenizer cannot split it, so remove it from text that you do not trust."
+        pieces, place = list(map(self.tokenizer.piece, ids)), self.place_at(int(positions[0]))
+        return [
+            TypedControl(pieces, place, fix, ids == [self.tokenizer.role_ids.get("mask_token")])
+        ]
+
     @cached_property
     def findings(self) -> list[Finding]:
-        return RULES.run(self).findings
+        return run(RULES, self).findings
+
+    def view(self) -> View:
+        first = self.tokenizer.token_bytes(self.id_array[:_PREVIEW].tolist())
+        preview = "│".join(map(readable, first)) + ("│…" if len(self) > _PREVIEW else "")
+        headline = f"{plural(len(self), 'token')} for {plural(len(self.text), 'character')}"
+        return View(headline, entries(self.findings), [Picture(self)], preview)
 
 
 def check_text_size(text: str, subject: str = "The text") -> None:

@@ -13,7 +13,7 @@ from tokviz.core.round_trip import Change
 from tokviz.core.tokenization import Tokenization, check_text_size, tokenize_text
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
-from tokviz.findings import Span
+from tokviz.findings import Place, Span
 from tokviz.lazy import cached_property
 from tokviz.wording import line_and_column
 
@@ -40,12 +40,12 @@ class Composite(Tokenization):
     cut_spans: list[Span]
     second_start: int
 
-    def where(self, index: int) -> str:
+    def place_of(self, span: Span) -> Place:
         """Lines and columns count from the start of each text."""
-        if self.inputs.pair is None or index < self.second_start:
-            return super().where(index)
-        place = line_and_column(self.text[self.second_start :], index - self.second_start)
-        return f"the second text, {place}"
+        if self.inputs.pair is None or span[0] < self.second_start:
+            return super().place_of(span)
+        words = line_and_column(self.text[self.second_start :], span[0] - self.second_start)
+        return Place(f"the second text, {words}", span)
 
     @property
     def word_ids(self) -> list[int | None]:

@@ -63,7 +63,8 @@ class IgnoredSetting(NamedTuple):
 
     file: str
     key: str | None
-    message: str
+    problem: str
+    fix: str
     trigger: re.Pattern[str] | None = None
     """It matters only for a text that this matches."""
     is_harmless: bool = False
@@ -166,6 +167,10 @@ class Tokenizer:
     @property
     def is_causal(self) -> bool:
         return self.kind == ModelKind.CAUSAL
+
+    @property
+    def adds_bos(self) -> bool:
+        return self.is_causal and self.role_ids.get("bos_token") in self.prefix_ids
 
     @property
     def padding_id(self) -> int | None:

@@ -7,10 +7,6 @@ from collections.abc import Sequence
 _LONGEST_NAME = 34
 
 
-def clipped(text: str, longest: int) -> str:
-    return text if len(text) <= longest else f"{text[: longest - 1]}…"
-
-
 def short_names(names: Sequence[str]) -> list[str]:
     """Without their folder or owner, and shortened in the middle, as long as they stay distinct."""
     depths = range(1, max((len(_parts(name)) for name in names), default=0) + 1)

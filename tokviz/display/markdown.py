@@ -2,8 +2,7 @@
 
 import re
 
-from tokviz.findings import Finding
-from tokviz.findings.advice import split_off_fix
+from tokviz.core.view import Entry
 
 _QUOTED = re.compile(r"“([^\n\r]+?)”(?![^\s.,:;)])")
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
@@ -54,9 +53,10 @@ def _spaced(text: str) -> str:
     return before + escape(text) + after
 
 
-def finding(found: Finding) -> str:
-    what_happened, fix = map(sentence, split_off_fix(found.message))
+def finding(entry: Entry) -> str:
+    found, where = entry
     # Escaped and not as code, where a bracket would end the directive.
-    place = f":small[{found.code} · {escape(with_spaces_shown(found.where))}]"
-    lines = [f"**{found.headline}**", what_happened, fix and f"**Fix:** {fix}", place]
-    return _LINE_BREAK.join(filter(None, lines))
+    place = f":small[{found.code} · {escape(with_spaces_shown(where))}]"
+    return _LINE_BREAK.join(
+        [f"**{found.headline}**", sentence(found.problem), f"**Fix:** {sentence(found.fix)}", place]
+    )

@@ -1,4 +1,4 @@
-"""A result as static HTML, with no script and no style sheet, so that a saved notebook keeps it.
+"""A view as a few lines of text, or as static HTML, with no script and no style sheet.
 
 Colours are tints over the notebook's own background and under its own text colour, so they read
 in light and dark.
@@ -6,18 +6,12 @@ in light and dark.
 
 from html import escape
 from itertools import islice
-from typing import Any
 
-from tokviz.checks.audit.audit import Audit
 from tokviz.core.kinds import Kind
-from tokviz.display import summaries
-from tokviz.display.labels import clipped
+from tokviz.core.view import Entry, Picture, Tone, View
 from tokviz.display.markdown import with_spaces_shown
-from tokviz.display.pictures import COLOURS, Picture, Stretch, pictures
-from tokviz.display.shading import Tone
-from tokviz.findings import Finding
-from tokviz.findings.advice import split_off_fix
-from tokviz.wording import plural, visible
+from tokviz.display.stretches import COLOURS, Stretch, stretches
+from tokviz.wording import clipped, plural, visible
 
 _MOST_STRETCHES = 2_000
 _MOST_PICTURES = 8
@@ -34,17 +28,25 @@ _KINDS = {
 }
 
 
-def html(result: Any) -> str:
-    drawn = pictures(result)
-    shown = drawn[:_MOST_PICTURES]
-    findings = sorted(result.findings, key=lambda each: each.level != "warning")
+def as_text(view: View) -> str:
+    """The headline, and a line for each kind of finding."""
+    kinds = dict.fromkeys(
+        f"{found.level}: {found.headline} ({found.code})" for found, _ in view.entries
+    )
+    lines = [*kinds, *view.notices, *(f"Not checked: {gap}" for gap in view.gaps)]
+    first = ": ".join(filter(None, [view.headline, view.preview]))
+    return "\n  ".join(map(visible, [first, *lines]))
+
+
+def as_html(view: View) -> str:
+    shown = view.pictures[:_MOST_PICTURES]
     parts = [
-        _line(summaries.headline(result), "font-weight:bold"),
-        *map(_line, [*summaries.remarks(result), _totals(result)]),
-        *(_picture(each, _MOST_STRETCHES // len(shown)) for each in shown),
-        _more(len(drawn) - _MOST_PICTURES, "more row"),
-        *map(_finding, findings[:_MOST_FINDINGS]),
-        _more(len(findings) - _MOST_FINDINGS, "more finding"),
+        _line(view.headline, "font-weight:bold"),
+        *map(_line, [*view.notices, *view.remarks, view.totals]),
+        *(_picture(picture, _MOST_STRETCHES // len(shown)) for picture in shown),
+        _more(len(view.pictures) - _MOST_PICTURES, "more row"),
+        *map(_entry, view.entries[:_MOST_FINDINGS]),
+        _more(len(view.entries) - _MOST_FINDINGS, "more finding"),
     ]
     # These classes keep MathJax from typesetting what stands between two dollar signs.
     return f'<div class="tokviz tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
@@ -65,26 +67,28 @@ def _more(count: int, noun: str) -> str:
     )
 
 
-def _totals(result: object) -> str:
-    totals = result.totals if isinstance(result, Audit) else {}
-    return " · ".join(f"{name.replace('_', ' ')}: {count:,}" for name, count in totals.items())
-
-
 def _fill(tone: Tone) -> str:
     return f"background:{COLOURS[tone]}{'26' if tone == Tone.GREY else '4d'}"
 
 
 def _picture(picture: Picture, most: int) -> str:
+    shading = picture.shading
+    used = (
+        [shading.legend[group] for group in dict.fromkeys(shading.groups.tolist())]
+        if shading
+        else []
+    )
     legend = [
         f'<span style="{_fill(tone)};padding:0 4px;margin-right:4px">{_text(name)}</span>'
-        for name, tone in picture.legend()[:12]
+        for name, tone in used[:12]
     ]
-    stretches = list(islice(picture.stretches(), most))
-    left_out = len(picture.tokens) - sum(len(each.ids) for each in stretches)
+    shown = list(islice(stretches(picture), most))
+    left_out = len(picture.tokens) - sum(len(stretch.ids) for stretch in shown)
+
     return (
         f'<div style="margin:6px 0;padding:6px 10px;border:1px solid #8886;border-radius:6px">'
         f'<div style="font-size:12px"><b>{_text(picture.title)}</b> {"".join(legend)}</div>'
-        f'<div style="{_TEXT}">{"".join(map(_stretch, stretches))}</div>'
+        f'<div style="{_TEXT}">{"".join(map(_stretch, shown))}</div>'
         f"{_more(left_out, 'more token')}</div>"
     )
 
@@ -108,14 +112,14 @@ def _stretch(stretch: Stretch) -> str:
     return f'<span title="{title}" style="{";".join(filter(None, styles))}">{text}{count}</span>'
 
 
-def _finding(finding: Finding) -> str:
+def _entry(entry: Entry) -> str:
+    finding, where = entry
     tone, sign = (Tone.AMBER, "⚠") if finding.level == "warning" else (Tone.BLUE, "ⓘ")
-    what_happened, fix = split_off_fix(with_spaces_shown(finding.message))
     lines = [
         _line(f"{sign} {finding.headline}", "font-weight:bold"),
-        _line(what_happened),
-        _line(fix and f"Fix: {fix}"),
-        _line(with_spaces_shown(f"{finding.code} · {finding.where}"), "font-size:smaller"),
+        _line(with_spaces_shown(finding.problem)),
+        _line(with_spaces_shown(f"Fix: {finding.fix}")),
+        _line(with_spaces_shown(f"{finding.code} · {where}"), "font-size:smaller"),
     ]
     style = f"margin:4px 0;padding:2px 10px;background:{COLOURS[tone]}26"
     return f'<div style="{style}">{"".join(lines)}</div>'

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tokviz.core.characters import Ints, code_points, inside_words, runs
 from tokviz.core.kinds import KIND_NAMES, Kind
 from tokviz.core.tokenization import Tokenization
-from tokviz.display.shading import Shading, Tone
+from tokviz.core.view import Shading, Tone
 
 _TONES = max(Tone) + 1
 _SHORTEST_FOLD = 3

@@ -129,7 +129,7 @@ def rendering(chat: Chat) -> str:
         "chat_template": request.template or chat.tokenizer.processor_template,
         "add_generation_prompt": request.add_generation_prompt or None,
         "continue_final_message": request.continue_final_message or None,
-        "return_assistant_tokens_mask": (chat.mask_source == "template" and not sanitizes) or None,
+        "return_assistant_tokens_mask": (chat.layout.tagged is not None and not sanitizes) or None,
     }
     arguments = [f"{name}={value!r}" for name, value in settings.items() if value is not None]
     if conversation.variables:

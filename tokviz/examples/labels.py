@@ -5,9 +5,10 @@ from enum import Enum, IntEnum, auto
 import numpy as np
 
 from tokviz.core.characters import Ints
+from tokviz.core.kinds import IGNORED_ID
 from tokviz.core.model_kind import ModelKind
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.inputs.batches import IGNORED_ID, Sample
+from tokviz.inputs.batches import Sample
 
 _MOST_CLASSES = 100
 _MOSTLY = 0.9

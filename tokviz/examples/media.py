@@ -19,9 +19,13 @@ class Media(NamedTuple):
     """Parts of a message that hold their own medium."""
     are_strings: bool
     """Whether no message has parts."""
+    is_for_trl: bool
+    """Whether the row is in a shape that TRL takes as it is."""
 
 
-def media_in(row: Any, messages: list[Message], tokenizer: Tokenizer) -> Media | None:
+def media_in(
+    row: Any, messages: list[Message], tokenizer: Tokenizer, *, is_for_trl: bool
+) -> Media | None:
     """None if it has neither media nor places for them."""
     given = Counter[str]()
     for column in COLUMNS.keys() & row.keys() if isinstance(row, dict) else ():
@@ -46,9 +50,8 @@ def media_in(row: Any, messages: list[Message], tokenizer: Tokenizer) -> Media |
                 places[medium] += is_meant or tokenizer.is_one_token(match[0])
     if not (given.total() or places.total() or embedded):
         return None
-    return Media(
-        given, places, embedded, not any(isinstance(each.get("content"), list) for each in messages)
-    )
+    are_strings = not any(isinstance(message.get("content"), list) for message in messages)
+    return Media(given, places, embedded, are_strings, is_for_trl)
 
 
 def _parts(messages: list[Message]) -> Iterator[dict[str, Any]]:

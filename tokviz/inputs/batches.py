@@ -7,10 +7,9 @@ from itertools import groupby
 from typing import Any
 
 from tokviz import settings
+from tokviz.core.kinds import IGNORED_ID
 from tokviz.errors import TokvizError
 from tokviz.inputs.ids import SCORES, Row, is_other_column, parse_ids
-
-IGNORED_ID = -100
 
 _NOT_IDS = (
     "_mask",
@@ -31,7 +30,7 @@ _LOSS_MASKS = ("completion_mask", "assistant_masks", "assistant_mask", "loss_mas
 
 @dataclass(frozen=True)
 class Sample:
-    name: str
+    column: str
     ids: list[int]
     labels: list[int] | None = None
     attention_mask: list[int] | None = None
@@ -43,9 +42,13 @@ class Sample:
     unread: tuple[str, ...] = ()
     """The columns that came with it in another shape, such as an attention mask of 4 dimensions."""
 
+    index: int = 0
+    is_alone: bool = True
+    """Whether its column has no other row."""
+
     @property
-    def column(self) -> str:
-        return self.name.partition("[")[0]
+    def name(self) -> str:
+        return self.column or "IDs" if self.is_alone else f"{self.column or 'row'}[{self.index}]"
 
 
 def _column_name(printed: str | None) -> str:
@@ -75,9 +78,6 @@ def line_up(rows: list[Row], *, shifted: bool = False) -> list[Sample]:
     has_scores |= "labels" in others and _is_multi_label(named["labels"], inputs)
     is_for_tokens = "labels" in names and not (classes or has_scores)
 
-    def title(name: str, index: int) -> str:
-        return f"{name or 'row'}[{index}]" if len(named[name]) > 1 else name or "IDs"
-
     def beside(name: str, index: int) -> list[int] | None:
         fits = len(named[name]) == len(inputs) and len(named[name][index]) == len(inputs[index])
         return named[name][index] if fits else None
@@ -87,13 +87,13 @@ def line_up(rows: list[Row], *, shifted: bool = False) -> list[Sample]:
             return beside("labels", index)
         masks = [beside(name, index) for name in _LOSS_MASKS if named.get(name)]
         if None in masks:
-            raise TokvizError("A loss mask has another shape than the IDs. Paste all of both.")
+            raise TokvizError("A loss mask has another shape than the IDs.", "Paste all of both.")
         columns = zip(inputs[index], *filter(None, masks), strict=True)
         return [each if all(bits) else IGNORED_ID for each, *bits in columns] if masks else None
 
     samples = [
         Sample(
-            title(first, index),
+            first,
             ids,
             labels(index),
             beside("attention_mask", index),
@@ -101,12 +101,16 @@ def line_up(rows: list[Row], *, shifted: bool = False) -> list[Sample]:
             classes[index] if classes and not has_scores else None,
             has_scores,
             tuple(name for name in _BESIDE if named[name] and beside(name, index) is None),
+            index,
+            len(inputs) == 1,
         )
         for index, ids in enumerate(inputs)
     ]
     alone = [name for name in others if is_for_tokens or name != "labels"]
     return list(map(_unshifted, samples) if shifted else samples) + [
-        Sample(title(name, index), ids) for name in alone for index, ids in enumerate(named[name])
+        Sample(name, ids, index=index, is_alone=len(named[name]) == 1)
+        for name in alone
+        for index, ids in enumerate(named[name])
     ]
 
 
@@ -210,14 +214,14 @@ def _as_rows(key: str, value: Any) -> list[Row]:
     kinds = {type(each) for row in rows for each in row}
     if kinds <= {int, bool}:
         if any(row and max(map(abs, row)) >= _LARGEST_ID for row in rows):
-            raise TokvizError(f"{key} has a number that is too long for an ID. Give token IDs.")
+            raise TokvizError(f"{key} has a number that is too long for an ID.", "Give token IDs.")
         return [Row(key, list(map(int, row))) for row in rows]
     if _column_name(key) == "labels" and kinds <= {int, float}:
         return [Row(SCORES)]
     if _column_name(key) in _BESIDE:  # some have more dimensions, and then fit no row
         return [Row(key)]
     raise TokvizError(
-        f"{key} is not rows of whole numbers. Give lists, an array or a tensor of them."
+        f"{key} is not rows of whole numbers.", "Give lists, an array or a tensor of them."
     )
 
 

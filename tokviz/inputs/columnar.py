@@ -15,7 +15,7 @@ from tokviz import settings
 from tokviz.chunking import chunks
 from tokviz.core.characters import Ints
 from tokviz.errors import TokvizError, library_errors
-from tokviz.inputs.text_files import LFS_POINTER_BYTES, OversizedError, refuse_lfs_pointer
+from tokviz.inputs.text_files import LFS_POINTER_BYTES, refuse_lfs_pointer
 
 Wanted = Callable[[list[str]], list[str]]
 """Picks the columns that are used. Of the others only the name is kept, and of media no bytes."""
@@ -169,7 +169,7 @@ def _small_parts(batches: Iterator[Any], name: str) -> Iterator[list[Any] | Tokv
                 is_oversized = sizes[rows[-1]] > most  # such a row ends its chunk
                 yield batch.slice(rows[0], len(rows) - is_oversized).to_pylist()
                 if is_oversized:
-                    yield OversizedError(limit.refusal(f"This row of {name}", "Split it"))
+                    yield limit.refusal(f"This row of {name}", "Split it")
 
 
 def _with_whole_times(batch: Any) -> Any:

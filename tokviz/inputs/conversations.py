@@ -11,12 +11,13 @@ from tokviz import settings
 from tokviz.chunking import head
 from tokviz.errors import TokvizError
 from tokviz.inputs.json_files import check_plain, parse_json
-from tokviz.inputs.json_records import Record, read_records
+from tokviz.inputs.json_records import JsonText, read_records
 from tokviz.wording import listing, quote
 
 Message = dict[str, Any]
 
 _MESSAGE_KEYS = ("messages", "conversations", "conversation", "prompt", "completion")
+ASKING_ROLES = ("system", "developer", "user", "tool", "ipython", "function")
 VARIABLE_KEYS = ("enable_thinking", "reasoning_effort")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
 _RECORDS_TO_JUDGE = 9
@@ -36,13 +37,13 @@ class Conversation:
 
     def __post_init__(self) -> None:
         if not isinstance(self.messages, list) or not self.messages:
-            raise TokvizError(f"There are no messages. Give a list such as {_EXAMPLE}.")
+            raise TokvizError("There are no messages.", f"Give a list such as {_EXAMPLE}.")
         settings.MESSAGES.check(len(self.messages), "The conversation", "Use fewer messages")
         for number, message in enumerate(self.messages, 1):
             _check_message(message, number)
         for name, items in (("tools", self.tools), ("documents", self.documents)):
             if items is not None and not _is_object_list(items):
-                raise TokvizError(f"The {name} are not a list of objects. Write them as [{{…}}].")
+                raise TokvizError(f"The {name} are not a list of objects.", "Write them as [{…}].")
 
     @property
     def notice(self) -> str | None:
@@ -68,12 +69,12 @@ def _is_object_list(items: object) -> bool:
 
 def _check_message(message: object, number: int) -> None:
     if not isinstance(message, dict) or not isinstance(message.get("role"), str):
-        raise TokvizError(f"Message {number} has no role. Write messages as {_EXAMPLE}.")
+        raise TokvizError(f"Message {number} has no role.", f"Write messages as {_EXAMPLE}.")
     content, calls = message.get("content"), message.get("tool_calls")
     if not isinstance(content, str | list | dict | None):
-        raise TokvizError(f"The content of message {number} is not text. Put quotes around it.")
+        raise TokvizError(f"The content of message {number} is not text.", "Put quotes around it.")
     if calls is not None and not _is_object_list(calls):
-        raise TokvizError(f"The tool_calls of message {number} are not a list. Write [{{…}}].")
+        raise TokvizError(f"The tool_calls of message {number} are not a list.", "Write [{…}].")
 
 
 def parse_conversation(text: str) -> Conversation:
@@ -83,23 +84,23 @@ def parse_conversation(text: str) -> Conversation:
 
 def read_conversations(
     file: BinaryIO, name: str, encoding: str | None = None
-) -> tuple[Iterator[Record], list[str]]:
+) -> tuple[Iterator[JsonText], list[str]]:
     """A record for each conversation. A file that is a list of messages is one conversation."""
     records, notices = read_records(file, name, encoding)
     return joined_if_messages(records), notices
 
 
-def joined_if_messages(records: Iterator[Record]) -> Iterator[Record]:
+def joined_if_messages(records: Iterator[JsonText]) -> Iterator[JsonText]:
     first = head(records, _RECORDS_TO_JUDGE, _size)
     if 2 * sum(_is_message(each.text) for each in first) <= len(first):
         return chain(first, records)
     # One more than the limit is enough for the conversation to be refused.
     messages = head(chain(first, records), settings.MESSAGES.value + 1, _size)
-    whole = Record(1, f"[{','.join(each.text for each in messages)}]")
+    whole = JsonText(1, f"[{','.join(each.text for each in messages)}]")
     return iter([next((each for each in messages if each.error), whole)])
 
 
-def _size(record: Record) -> int:
+def _size(record: JsonText) -> int:
     return len(record.text)
 
 
@@ -129,7 +130,7 @@ def conversation_of(document: object) -> Conversation:
     variables = {key: rest.pop(key) for key in VARIABLE_KEYS if key in rest}
     given = rest.pop("chat_template_kwargs", None) or {}
     if not isinstance(given, dict):
-        raise TokvizError('chat_template_kwargs is not an object. Write it as {"name": value}.')
+        raise TokvizError("chat_template_kwargs is not an object.", 'Write it as {"name": value}.')
     given = dict(given)
     documents, prompt = (
         rest.pop("documents", given.pop("documents", None)),

@@ -49,7 +49,7 @@ class Documents:
             yield text
         else:
             subject = f"The document at {where} of {self.name} was skipped, because it"
-            self.skip(limit.refusal(subject, "Split it"))
+            self.skip(str(limit.refusal(subject, "Split it")))
 
 
 def read_documents(
@@ -127,7 +127,7 @@ def _as_object(row: Row) -> dict[str, Any]:
     if row.is_oversized:
         return {}
     if row.error:
-        raise TokvizError(row.error)
+        raise row.error
     if isinstance(row.cells, dict):
         return row.cells
     return {"messages" if isinstance(row.cells, list) else "text": row.cells}

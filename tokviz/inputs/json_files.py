@@ -23,17 +23,19 @@ def parse_json(text: str, subject: str) -> Any:
         if "\n" in text.strip():
             where = f"line {error.lineno}, {where}"
         raise TokvizError(
-            f"{subject} is not valid JSON at {where} ({error.msg}). "
-            "Check the double quotes, commas and brackets there."
+            f"{subject} is not valid JSON at {where} ({error.msg}).",
+            "Check the double quotes, commas and brackets there.",
         ) from None
     except RecursionError:
         raise _too_deep(subject) from None
     except ValueError:
-        raise TokvizError(f"{subject} holds a number that is too long. Put it in quotes.") from None
+        raise TokvizError(
+            f"{subject} holds a number that is too long.", "Put it in quotes."
+        ) from None
 
 
 def _too_deep(subject: str) -> TokvizError:
-    return TokvizError(f"{subject} is nested over {DEEPEST} deep. Flatten it.")
+    return TokvizError(f"{subject} is nested over {DEEPEST} deep.", "Flatten it.")
 
 
 def check_plain(value: object, subject: str) -> None:

@@ -20,17 +20,16 @@ _JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"]|$))')
 _NO_CHARACTER = re.compile("[\udc80-\udcff]")
 
 
-class Record(NamedTuple):
+class JsonText(NamedTuple):
     line: int
     text: str
-    error: str | None = None
+    error: TokvizError | None = None
     """Why it has no text."""
-    is_oversized: bool = False
 
 
 def read_records(
     file: BinaryIO, name: str, encoding: str | None = None
-) -> tuple[Iterator[Record], list[str]]:
+) -> tuple[Iterator[JsonText], list[str]]:
     """The items of a JSON array, the lines of JSON Lines, or the objects of a JSON file."""
     stream, notice = text_files.open_text(file, name, encoding, is_json=True)
     return (_checked(record, name) for record in _records(stream, name)), [notice] if notice else []
@@ -38,7 +37,7 @@ def read_records(
 
 def records_under(
     keys: Iterable[str], file: BinaryIO, name: str, encoding: str | None
-) -> tuple[str, Iterator[Record]] | None:
+) -> tuple[str, Iterator[JsonText]] | None:
     """For one object that is too large to parse: the key of its array of rows, and those."""
     stream, _ = text_files.open_text(file, name, encoding, is_json=True)
     start = stream.read(_CHUNK)
@@ -49,23 +48,23 @@ def records_under(
     return found[1], (_checked(record, name) for record in items)
 
 
-def _checked(record: Record, name: str) -> Record:
+def _checked(record: JsonText, name: str) -> JsonText:
     if record.text.isascii() or not _NO_CHARACTER.search(record.text):
         return record
-    error = (
+    error = TokvizError(
         f"Line {record.line:,} of {name} has bytes that form no character. It may be cut short, "
-        "or be in another encoding: write it again, as UTF-8. If the whole file is in another, "
-        "choose that encoding."
+        "or be in another encoding.",
+        "Write it again, as UTF-8. If the whole file is in another, choose that encoding.",
     )
-    return Record(record.line, _NO_CHARACTER.sub("\ufffd", record.text), error)
+    return JsonText(record.line, _NO_CHARACTER.sub("\ufffd", record.text), error)
 
 
-def _oversized(line: int, name: str) -> Record:
+def _oversized(line: int, name: str) -> JsonText:
     error = settings.TEXT_BYTES.refusal(f"The row at line {line:,} of {name}", "Split it")
-    return Record(line, "", error, is_oversized=True)
+    return JsonText(line, "", error)
 
 
-def _records(stream: TextIO, name: str) -> Iterator[Record]:
+def _records(stream: TextIO, name: str) -> Iterator[JsonText]:
     with text_files.decoding(name):
         head = _head(stream)
         # What is above the JSON, such as a log's line, is reported and skipped.
@@ -120,12 +119,12 @@ class _Resumed(io.StringIO):
         return line + self._rest.readline(size - len(line))
 
 
-def _lines(stream: TextIO, name: str) -> Iterator[Record]:
+def _lines(stream: TextIO, name: str) -> Iterator[JsonText]:
     for number, line in enumerate(text_files.bounded_lines(stream, name), 1):
         if line is None:
             yield _oversized(number, name)
         elif unfenced(line).strip():
-            yield Record(number, line)
+            yield JsonText(number, line)
 
 
 class _Item:
@@ -145,16 +144,16 @@ class _Item:
         if self._size <= settings.TEXT_BYTES.value:
             self._parts.append(text)
 
-    def records(self, name: str) -> list[Record]:
+    def records(self, name: str) -> list[JsonText]:
         if self._size > settings.TEXT_BYTES.value:
             return [_oversized(self.first_line, name)]
         text = "".join(self._parts).strip()
-        return [Record(self.first_line, text)] if unfenced(text).strip() else []
+        return [JsonText(self.first_line, text)] if unfenced(text).strip() else []
 
 
 def _items(
     chunks: Iterator[str], name: str, line: int, *, is_in_an_object: bool = False
-) -> Iterator[Record]:
+) -> Iterator[JsonText]:
     """The items of an array, from after its `[`. Only brackets are read, so a bad item passes."""
     item, depth, opening = _Item(line), 0, ""
     for chunk in _with_whole_escapes(chunks):

@@ -14,9 +14,9 @@ from tokviz.inputs import compression
 from tokviz.inputs.columnar import Wanted, arrow_rows, parquet_rows
 from tokviz.inputs.compression import unpacked
 from tokviz.inputs.json_files import parse_json
-from tokviz.inputs.json_records import Record, read_records
+from tokviz.inputs.json_records import JsonText, read_records
 from tokviz.inputs.tables import Table, read_table
-from tokviz.inputs.text_files import OversizedError, bounded_lines, open_text
+from tokviz.inputs.text_files import bounded_lines, open_text
 
 _TABLES, _JSON = (".csv", ".tsv"), (".jsonl", ".ndjson", ".json")
 _COLUMNAR = {".parquet": parquet_rows, ".arrow": arrow_rows, ".feather": arrow_rows}
@@ -26,14 +26,26 @@ _JSON_LINE = re.compile(rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"')
 
 
 class Row(NamedTuple):
-    where: str
-    """Its place in words, such as "line 3"."""
     cells: Any
-    error: str | None = None
-    """Why it has no cells."""
-    is_oversized: bool = False
+    """None if there is an `error`."""
+    number: int
+    """In its file, counted from 1."""
+    line: int | None = None
+    """None if the file has no lines, or has several rows on one."""
+    error: TokvizError | None = None
     text: str = ""
     """Its JSON, as the file has it."""
+    file: str | None = None
+
+    @property
+    def where(self) -> str:
+        if self.file:
+            return f"{self.file}:{self.line}" if self.line else f"{self.file}, row {self.number:,}"
+        return f"line {self.line:,}" if self.line else f"row {self.number:,}"
+
+    @property
+    def is_oversized(self) -> bool:
+        return isinstance(self.error, settings.OversizedError)
 
 
 def _suffix(name: str) -> str:
@@ -86,40 +98,44 @@ def read_rows(
     records, notices = read_records(file, name, encoding)
     if is_text(name):
         notices.append(f"{name} was read as JSON. For load_dataset, end its name in .jsonl.")
-    return (parsed(record, name) for record in records), notices
+    return parsed(records, name), notices
 
 
-def parsed(record: Record, name: str) -> Row:
-    where = f"line {record.line:,}"
-    if record.error:
-        return Row(where, None, record.error, record.is_oversized)
-    try:
-        return Row(
-            where, parse_json(record.text, f"Line {record.line:,} of {name}"), text=record.text
-        )
-    except TokvizError as error:
-        return Row(where, None, str(error))
+def parsed(records: Iterable[JsonText], name: str) -> Iterator[Row]:
+    last_line = 0
+    for number, (line, text, error) in enumerate(records, 1):
+        try:
+            cells = None if error else parse_json(text, f"Line {line:,} of {name}")
+        except TokvizError as invalid:
+            cells, error = None, invalid
+        yield Row(cells, number, None if line == last_line else line, error, text)
+        last_line = line
 
 
-def numbered(rows: Iterable[Any], unit: str = "row") -> Iterator[Row]:
+def _row(cells: Any, number: int, line: int | None = None) -> Row:
     """An error stands for a row that could not be read."""
-    for number, cells in enumerate(rows, 1):
-        if isinstance(cells, TokvizError):
-            yield Row(f"{unit} {number:,}", None, str(cells), isinstance(cells, OversizedError))
-        else:
-            yield Row(f"{unit} {number:,}", cells)
+    return (
+        Row(None, number, line, cells)
+        if isinstance(cells, TokvizError)
+        else Row(cells, number, line)
+    )
+
+
+def numbered(rows: Iterable[Any]) -> Iterator[Row]:
+    return (_row(cells, number) for number, cells in enumerate(rows, 1))
 
 
 def table_rows(table: Table) -> Iterator[Row]:
-    return numbered(
-        row if isinstance(row, TokvizError) else dict(zip(table.columns, row, strict=True))
-        for row in table.rows_and_errors
-    )
+    for number, (line, cells) in enumerate(table.rows_and_errors, 1):
+        named = (
+            cells
+            if isinstance(cells, TokvizError)
+            else dict(zip(table.columns, cells, strict=True))
+        )
+        yield _row(named, number, line)
 
 
 def _text_rows(stream: TextIO, name: str) -> Iterator[Row]:
-    too_long = OversizedError(settings.TEXT_BYTES.refusal(f"This line of {name}", "Split it"))
-    lines = bounded_lines(stream, name)
-    return numbered(
-        (too_long if line is None else {"text": line.removesuffix("\n")} for line in lines), "line"
-    )
+    too_long = settings.TEXT_BYTES.refusal(f"This line of {name}", "Split it")
+    for number, line in enumerate(bounded_lines(stream, name), 1):
+        yield _row(too_long if line is None else {"text": line.removesuffix("\n")}, number, number)

@@ -17,7 +17,6 @@ from tokviz.chunking import head
 from tokviz.errors import TokvizError
 from tokviz.inputs import text_files
 from tokviz.inputs.headers import guess_header, is_sentence
-from tokviz.inputs.text_files import OversizedError
 from tokviz.wording import listing, plural, quote
 
 _DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
@@ -43,8 +42,8 @@ def _own_csv() -> Any:
 class Table:
     name: str
     columns: list[str]
-    rows_and_errors: Iterator[list[str] | TokvizError]
-    """Read as they are asked for, so a file of any size can stream."""
+    rows_and_errors: Iterator["_Record"]
+    """Each with its line. They are read as they are asked for, so a file of any size can stream."""
     notices: list[str]
     """More may come as the rows are read."""
     has_header: bool
@@ -52,7 +51,7 @@ class Table:
 
     @property
     def rows(self) -> Iterator[list[str]]:
-        return map(_raised, self.rows_and_errors)
+        return (_raised(cells) for _, cells in self.rows_and_errors)
 
 
 def _raised(row: list[str] | TokvizError) -> list[str]:
@@ -247,7 +246,8 @@ def _records(
         except _own_csv().Error:
             error = TokvizError(
                 f"The row at line {line:,} of {name} has a quote that is not closed where its "
-                'cell ends. Put quotes around the whole cell, and write a quote inside it as "".'
+                "cell ends.",
+                'Put quotes around the whole cell, and write a quote inside it as "".',
             )
             if reader.line_num > line:  # nobody can tell how many rows it has taken in
                 raise error from None
@@ -257,14 +257,14 @@ def _records(
             return
         if any(number in oversized for number in range(line, reader.line_num + 1)):
             subject = f"The row at line {line:,} of {name}"
-            yield line, OversizedError(settings.TEXT_BYTES.refusal(subject, "Split it"))
+            yield line, settings.TEXT_BYTES.refusal(subject, "Split it")
         else:
             yield line, cells and (_trimmed(cells) or [""])
 
 
 def _rows(
     records: Iterator[_Record], name: str, width: int, notices: list[str]
-) -> Iterator[list[str] | TokvizError]:
+) -> Iterator[_Record]:
     empty_lines = between_rows = 0
     for line, cells in records:
         if cells == []:
@@ -272,14 +272,14 @@ def _rows(
             continue
         between_rows = empty_lines
         if isinstance(cells, TokvizError):
-            yield cells
+            yield line, cells
         elif len(cells) > width:
-            yield TokvizError(
-                f"Line {line:,} of {name} has {len(cells)} cells, but the first row has {width}. "
-                "Put quotes around a cell that holds the separator."
+            problem = (
+                f"Line {line:,} of {name} has {len(cells)} cells, but the first row has {width}."
             )
+            yield line, TokvizError(problem, "Put quotes around a cell that holds the separator.")
         else:
-            yield cells + [""] * (width - len(cells))
+            yield line, cells + [""] * (width - len(cells))
     if between_rows:
         notices.append(f"Skipped in {name}: {plural(between_rows, 'empty line')} between its rows.")
 

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple, TextIO
 from tokviz import settings
 from tokviz.errors import TokvizError
 from tokviz.inputs.compression import is_compressed, unpacked
+from tokviz.reader import for_reader
 from tokviz.wording import quote
 
 ENCODINGS = {
@@ -35,10 +36,6 @@ LFS_POINTER_BYTES = len(_LFS_POINTER)
 
 _BINARY_FORMATS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _HEAD_BYTES = 2**20
-
-
-class OversizedError(TokvizError):
-    """One row is over a limit. The others can still be read."""
 
 
 class TextFile(NamedTuple):
@@ -99,9 +96,11 @@ def _codec(name: str) -> str:
 
 
 def _how_to_choose() -> str:
-    if settings.is_on_server():
-        return "choose the encoding beside the file"
-    return "give --encoding, or encoding= in Python"
+    return for_reader(
+        python="give encoding=",
+        command="give --encoding",
+        page="choose the encoding beside the file",
+    )
 
 
 def _not_text(name: str, detail: str = "") -> TokvizError:

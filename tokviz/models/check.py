@@ -1,24 +1,23 @@
-"""`check_model`: what is wrong between a model's files."""
+"""What is wrong between a model's files."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tokviz.checks.server.check import ServerCheck, check_server
-from tokviz.checks.server.connection import is_address
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.errors import TokvizError, check_type
-from tokviz.findings import NotChecked
-from tokviz.findings.report import Checked, Report
+from tokviz.core.view import Checked, View
+from tokviz.findings import NotChecked, Report, run
 from tokviz.lazy import cached_property
-from tokviz.models import delivery, rules, template_rules, weight_rules
-from tokviz.models.diff import TokenizerDiff
+from tokviz.models import delivery, probing, rules, template_rules, weight_rules
+from tokviz.models.diff import TokenizerDiff, since_the_base
 from tokviz.models.model import Model, read_model
+from tokviz.models.needed_tokens import TokenNeeds
 from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
 from tokviz.sources.resolve import resolve
 from tokviz.sources.source import Source
+from tokviz.weights.untrained import untrained_token
 
 
 class Declared(NamedTuple):
@@ -51,42 +50,15 @@ class ModelCheck(Checked):
         if self.diff is None:
             return self.own_report
         own, other = self.own_report, self.diff.report
-        outcomes = own.outcomes + other.outcomes
-        outcomes.findings.sort(key=lambda each: each.level != "warning")
         return Report(
-            f"{self.name} (B), compared with its base {self.diff.a.name} (A)",
-            outcomes,
+            f"{self.name}, compared with its base {self.diff.a.name}",
+            own.outcomes + other.outcomes,
             [*own.details, *other.details],
             list(dict.fromkeys([*own.notices, *other.notices])),
         )
 
-
-def check_model(
-    source: Any,
-    *,
-    base: Any = None,
-    weights: bool | None = None,
-    model: str | None = None,
-    conversations: Any = (),
-    revision: str | None = None,
-    subfolder: str | None = None,
-) -> ModelCheck | ServerCheck:
-    """`source` and `base` are as for `load`.
-
-    The base is compared with the source, and supplies whatever that lacks. Embeddings that are on
-    this disk are read. `weights=True` also fetches them from the Hub, and False never reads them.
-
-    `source` may also be the URL of a running server. Then `model` names one of its models, and
-    `conversations` are sent beside our own.
-    """
-    check_type(weights, bool | None, "weights", "Give True, False or None")
-    if is_address(source):
-        tokenizer = None if base is None else model_of(resolve(base), None, None, False).tokenizer
-        return check_server(source, tokenizer, model, conversations)
-    if model is not None or conversations:
-        raise TokvizError("A model's name and conversations are for a server. Give its URL.")
-    found = resolve(source, revision, subfolder=subfolder)
-    return check_source(found, None if base is None else resolve(base), weights=weights)
+    def view(self) -> View:
+        return View.of(self.report, self.diff.pictures if self.diff else ())
 
 
 def check_source(
@@ -97,7 +69,7 @@ def check_source(
 
 def compared(model: Model, *, has_base: bool) -> ModelCheck:
     """A base that only an adapter names is not compared."""
-    diff = TokenizerDiff(model.base.tokenizer(), model.loaded) if has_base and model.base else None
+    diff = since_the_base(model.base.tokenizer(), model.loaded) if has_base and model.base else None
     return replace(checked(model), diff=diff)
 
 
@@ -114,9 +86,9 @@ def model_of(
 
 def checked(model: Model) -> ModelCheck:
     tokenizer, stop_ids = model.tokenizer, model.checkpoint.stop_ids
-    outcomes = rules.RULES.run(model) + template_rules.RULES.run(model)
-    outcomes += weight_rules.RULES.run(model)
-    outcomes.findings.sort(key=lambda each: each.level != "warning")
+    outcomes = run([*rules.RULES, *template_rules.RULES], model) + probing.on_the_template(model)
+    outcomes += probing.on_the_tokenizer(model) + run(weight_rules.RULES, model)
+    outcomes += run([untrained_token], TokenNeeds(model))
     stops = f"Generation stops on {rules.named(model, stop_ids, 8)}."
     details = [stops] if stop_ids and model.generates else []
     with suppress(NotChecked):
@@ -125,7 +97,7 @@ def checked(model: Model) -> ModelCheck:
     report = Report(model.name, outcomes, details, list(dict.fromkeys(notices)))
     owner = model.tokenizer_from.name if model.tokenizer_from else None
     declared = list(_special_tokens(model))
-    is_wanted = any(code == weight_rules.untrained_token.code for code, _ in outcomes.skips)
+    is_wanted = any(code == untrained_token.code for code, _ in outcomes.skips)
     unfetched = model.remote_size if is_wanted else 0
     return ModelCheck(model.name, stop_ids, declared, owner, report, unfetched)
 

@@ -16,7 +16,7 @@ from tokviz.wording import listing, quote
 
 class Delivery(NamedTuple):
     form: str
-    prompt: Prompt
+    rendering: Prompt
     losses: list[str]
     is_usual: bool
     """Whether the template was written for this conversation, in this form."""

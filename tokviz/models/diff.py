@@ -12,11 +12,11 @@ from tokviz.core.published import PUBLISHED
 from tokviz.core.tokenization import check_text_size
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.explore.compare.comparison import Comparison
-from tokviz.findings.report import Checked, Report
+from tokviz.core.view import Checked, Picture, View, side_by_side
+from tokviz.findings import Report, run
 from tokviz.lazy import cached_property
 from tokviz.models.diff_rules import RULES
-from tokviz.models.differences import Difference, first_difference, probes_for
+from tokviz.models.differences import DifferingText, first_difference, probes_for
 from tokviz.models.vocabulary_texts import model_changes
 from tokviz.sources.engines import TRANSFORMERS
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
@@ -38,7 +38,7 @@ class Attempt(NamedTuple):
 
     a: Tokenizer
     b: Tokenizer
-    difference: Difference | None = None
+    difference: DifferingText | None = None
     texts: int = 0
     model_parts: Sequence[str] = ()
 
@@ -47,7 +47,9 @@ class Attempt(NamedTuple):
 class TokenizerDiff(Checked):
     a: Tokenizer
     b: Tokenizer
-    own_texts: tuple[str, ...] = ()
+    own_texts: Sequence[str] = ()
+    names: tuple[str, str] = ("A", "B")
+    """What the findings call them."""
 
     @cached_property
     def attempt(self) -> Attempt:
@@ -85,15 +87,20 @@ class TokenizerDiff(Checked):
         return self.attempt[:2]
 
     @property
-    def difference(self) -> Difference | None:
+    def difference(self) -> DifferingText | None:
         return self.attempt.difference
 
     @cached_property
-    def comparison(self) -> Comparison | None:
+    def pictures(self) -> list[Picture]:
         """Both tokenizations of the text on which they differ."""
         if self.difference is None:
-            return None
-        return Comparison(*(tokenize(each, self.difference.text) for each in self.compared))
+            return []
+        return side_by_side(
+            [tokenize(side, self.difference.text) for side in self.compared], self.names
+        )
+
+    def view(self) -> View:
+        return View.of(self.report, self.pictures)
 
     @property
     def same_ids(self) -> bool | None:
@@ -131,12 +138,13 @@ class TokenizerDiff(Checked):
     def report(self) -> Report:
         same = f"The IDs are the same on the {self.attempt.texts:,} texts tried."
         ids = {True: [same], False: ["The IDs differ."], None: []}[self.same_ids]
+        (a, b), engines = self.names, self.engines
         if self.b.gguf_file and not (self.a.gguf_file or self.is_conversion):
-            ids = [*ids, "B was not converted from A, so no edit is taken from A."]
+            ids = [*ids, f"No edit is taken from {a}, as the GGUF was not converted from it."]
         return Report(
-            f"{self.b.name} (B), compared with {self.a.name} (A)",
-            RULES.run(self),
-            details=[*ids, "A ran with {}, and B with {}.".format(*self.engines)],
+            f"{self.b.name} ({b}), compared with {self.a.name} ({a})",
+            run(RULES, self),
+            details=[*ids, f"The engines were {engines[0]} for {a}, and {engines[1]} for {b}."],
             notices=[*self.a.notices, *self.b.notices],
         )
 
@@ -173,3 +181,7 @@ def diff_tokenizers(a: Any, b: Any, *, texts: str | Iterable[str] = ()) -> Token
     for text in own:
         check_text_size(text)
     return TokenizerDiff(load(a), load(b), own)
+
+
+def since_the_base(base: Tokenizer, model: Tokenizer, texts: Sequence[str] = ()) -> TokenizerDiff:
+    return replace(diff_tokenizers(base, model, texts=texts), names=("the base", "the checkpoint"))

@@ -1,16 +1,14 @@
 """The rules for two tokenizers."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tokviz.chat.trials import prompts, trials
 from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
 from tokviz.core.characters import code_points, shared_start
-from tokviz.core.published import HOW_TO_AGREE, PUBLISHED
-from tokviz.core.rules import pipeline_key
+from tokviz.core.published import HOW_TO_AGREE, PUBLISHED, pipeline_key
 from tokviz.errors import TokvizError
-from tokviz.findings import Fault, NotChecked, Place, RuleSet
+from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet
 from tokviz.findings.edits import Edit
 from tokviz.models.gguf_edits import edit_for
 from tokviz.sources.engines import TRANSFORMERS
@@ -21,8 +19,10 @@ from tokviz.wording import listing, plural, quote
 if TYPE_CHECKING:
     from tokviz.models.diff import TokenizerDiff
 
-RULES: RuleSet["TokenizerDiff"] = RuleSet(
-    "Two tokenizers", "These come from the Check a model page, `diff_tokenizers` and `tokviz diff`."
+RULES = RuleSet(
+    "diff",
+    "Two tokenizers",
+    "These come from the Check a model page, `diff_tokenizers` and `tokviz diff`.",
 )
 
 
@@ -33,24 +33,23 @@ RULES: RuleSet["TokenizerDiff"] = RuleSet(
     "`tokenizer.json` files are. Where their models differ, the texts are made from what differs.",
     fix="Use the tokenizer that the model was trained with.",
 )
-def ids_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
+def ids_differ(diff: "TokenizerDiff") -> Faults:
     if diff.same_ids is None:
         raise NotChecked("Whether the IDs are the same: one of the two cannot tokenize here.")
     if found := diff.difference:
-        a, b = diff.engines
+        a, b = (f"{name} ({engine})" for name, engine in zip(diff.names, diff.engines, strict=True))
         edit = edit_for(found, *diff.compared) if diff.is_conversion else None
-        message = (
-            f"For {quote(found.text, 80)}, A ({a}) gives {found.a[:12]} and B ({b}) gives "
-            f"{found.b[:12]}. The cause is in the {found.stage}. "
-            + (edit.sentence if edit else _which_to_use(diff))
+        problem = (
+            f"For {quote(found.text, 80)}, {a} gives {found.a[:12]} and {b} gives {found.b[:12]}. "
+            f"The cause is in the {found.stage}."
         )
-        yield Fault(message, f"the {found.stage}", Place(key=pipeline_key(found.stage)), edit=edit)
+        place = Place(f"the {found.stage}", key=pipeline_key(found.stage))
+        yield Fault(problem, place, edit.sentence if edit else _which_to_use(diff), edit=edit)
     # A GGUF writes the same model with other tables, so there only the IDs can tell.
     elif LLAMA_CPP not in diff.engines and (parts := diff.attempt.model_parts):
-        raise NotChecked(
+        yield NotChecked(
             f"The IDs of other texts: the {listing(parts)} are not the same, though no "
-            "difference shows on any token's own text. Try a text of your own.",
-            ran_in_part=True,
+            "difference shows on any token's own text. Try a text of your own."
         )
 
 
@@ -86,10 +85,10 @@ def _which_to_use(diff: "TokenizerDiff") -> str:
 @RULES.rule(
     "tokens-moved",
     headline="Tokens have moved or are gone",
-    cause="A token of A has another ID in B, or none.",
-    fix="Start again from A, and only add tokens at its end.",
+    cause="A token of the first tokenizer has another ID in the second, or none.",
+    fix="Start again from the first, and only add tokens at its end.",
 )
-def tokens_moved(diff: "TokenizerDiff") -> Iterator[Fault]:
+def tokens_moved(diff: "TokenizerDiff") -> Faults:
     _, removed, moved = diff.changes
     sentences = []
     if moved:
@@ -97,29 +96,32 @@ def tokens_moved(diff: "TokenizerDiff") -> Iterator[Fault]:
         sentences.append(f"{plural(len(moved), 'token')} moved, such as {named}.")
     if removed:
         named = listing(quote(token) for token, *_ in removed[:4])
-        sentences.append(f"B lacks {plural(len(removed), 'token')}, such as {named}.")
+        sentences.append(
+            f"{diff.names[1].capitalize()} lacks {plural(len(removed), 'token')}, such as {named}."
+        )
     if sentences:
+        problem = f"{' '.join(sentences)} Weights for one do not fit the other."
         yield Fault(
-            f"{' '.join(sentences)} Weights for one do not fit the other. Start again "
-            "from A, and only add tokens at its end.",
-            "the vocabulary",
+            problem,
+            Place("the vocabulary"),
+            f"Start again from {diff.names[0]}, and only add tokens at its end.",
         )
 
 
 @RULES.rule(
     "tokens-added",
     level="note",
-    headline="B has more tokens",
-    cause="B has tokens that A lacks.",
-    fix="The model needs a trained embedding for each.",
+    headline="Tokens were added",
+    cause="The second tokenizer has tokens that the first lacks.",
+    fix="Give each a trained embedding.",
 )
-def tokens_added(diff: "TokenizerDiff") -> Iterator[Fault]:
+def tokens_added(diff: "TokenizerDiff") -> Faults:
     if added := diff.changes.added:
         named = listing(f"{quote(token)} ({at})" for token, _, at in added[:4])
-        message = (
-            f"B adds {plural(len(added), 'token')}, such as {named}. Give each a trained embedding."
+        problem = (
+            f"{diff.names[1].capitalize()} adds {plural(len(added), 'token')}, such as {named}."
         )
-        yield Fault(message, "the vocabulary")
+        yield Fault(problem, Place("the vocabulary"))
 
 
 @RULES.rule(
@@ -129,7 +131,7 @@ def tokens_added(diff: "TokenizerDiff") -> Iterator[Fault]:
     cause="BOS, EOS or another role is a different token or ID in the two.",
     fix="If that is meant, give the model's configs the new ID too.",
 )
-def special_tokens_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
+def special_tokens_differ(diff: "TokenizerDiff") -> Faults:
     a, b = diff.a, diff.b
     for role in dict.fromkeys([*a.role_ids, *b.role_ids]):
         ours, theirs = (
@@ -139,34 +141,43 @@ def special_tokens_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
         is_one_sided = None in (ours, theirs)
         # A GGUF has keys for only some roles, and defaults for others.
         if ours != theirs and not (is_one_sided and LLAMA_CPP in diff.engines):
-            message = (
-                f"It is {ours or 'not set'} in A and {theirs or 'not set'} in B. If that is meant, "
-                "the model's configs must have the new one too."
+            problem = (
+                f"It is {ours or 'not set'} in {diff.names[0]} and {theirs or 'not set'} in "
+                f"{diff.names[1]}."
             )
             key = ID_KEYS.get(role.removesuffix("_token"))
             edit = _from_a(diff, f"{PREFIX}{key}", a.role_ids.get(role)) if key else None
-            message += f" Otherwise it is a mistake. {edit.sentence}" if edit else ""
-            is_note = is_one_sided or role == "pad_token"
-            yield Fault(message, role, Place(key=role), is_note, edit=edit)
+            fix = f"Unless that is meant, undo it. {edit.sentence}" if edit else ""
+            yield Fault(
+                problem, Place(role, key=role), fix, is_one_sided or role == "pad_token", edit=edit
+            )
 
 
 @RULES.rule(
     "prompts-differ",
     only_if=lambda diff: diff.a.chat_templates or diff.b.chat_templates,
-    headline="The templates give different prompts",
+    headline="The same conversation gets different prompts",
     note_if="only one has a template, or they differ in other conversations than those tried",
-    cause="The same conversation is rendered differently.",
+    cause="The two templates render it differently.",
     fix="Serve with the template that the model was trained with.",
 )
-def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
-    a, b, place = diff.a, diff.b, Place(key="chat_template")
+def prompts_differ(diff: "TokenizerDiff") -> Faults:
+    a, b, place = diff.a, diff.b, Place("the template", key="chat_template")
+    first, second = diff.names
     edit = _from_a(diff, "tokenizer.chat_template", a.chat_templates.get("default"))
     edit = replace(edit, action="copy") if edit and a.chat_templates != b.chat_templates else None
     if bool(a.chat_templates) != bool(b.chat_templates):
-        message = f"Only {'A' if a.chat_templates else 'B'} has a chat template."
-        yield Fault(message, "the template", place, is_note=True, edit=edit)
+        yield Fault(
+            f"Only {first if a.chat_templates else second} has a chat template.",
+            place,
+            is_note=True,
+            edit=edit,
+        )
         if a.chat_templates:
-            raise NotChecked("The prompts that B is served with: it has no template. Give it A's.")
+            raise NotChecked(
+                f"The prompts that {second} is served with: it has no template. Give it that of "
+                f"{first}."
+            )
         return
     if a.chat_templates == b.chat_templates and a.roles == b.roles:
         return
@@ -183,15 +194,15 @@ def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
                 f"writes {quote(each[start:], 60)}" if each is not None else "refuses"
                 for each in (ours, theirs)
             ]
-            message = (
-                f"Where A {said[0]}, B {said[1]}. Serve with the one that the model was trained "
-                "with."
-            )
-            yield Fault(message, "the template", place, edit=edit)
+            yield Fault(f"Where {first} {said[0]}, {second} {said[1]}.", place, edit=edit)
             return
     if a.chat_templates != b.chat_templates:
-        message = "The templates differ, but not in the prompts tried. Try one with your tools."
-        yield Fault(message, "the template", place, is_note=True)
+        yield Fault(
+            "The templates differ, but not in the prompts tried.",
+            place,
+            "Try one with your tools.",
+            True,
+        )
 
 
 @RULES.rule(
@@ -205,7 +216,7 @@ def prompts_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
     cause="The normalizer, pre-tokenizer, model, post-processor or decoder has other settings.",
     fix="Try a text of your own, in case the built-in ones miss the difference.",
 )
-def stages_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
+def stages_differ(diff: "TokenizerDiff") -> Faults:
     a, b = (each.rust("be compared") for each in diff.compared)
     parts = [part for part in diff.attempt.model_parts if part in ("merges", "scores", "options")]
     sentences = [f"The model has other {listing(parts)}."] if parts else []
@@ -215,7 +226,11 @@ def stages_differ(diff: "TokenizerDiff") -> Iterator[Fault]:
             old, new = (
                 listing(step["type"] for step in steps) or "none" for steps in (ours, theirs)
             )
-            change = "has other settings" if old == new else f"is {old} in A and {new} in B"
+            change = (
+                "has other settings"
+                if old == new
+                else f"is {old} in {diff.names[0]} and {new} in {diff.names[1]}"
+            )
             sentences.append(f"The {stage.replace('_', '-')} {change}.")
     if sentences:
-        yield Fault(" ".join([*sentences, "Try a text of your own on both."]), "the pipeline")
+        yield Fault(" ".join(sentences), Place("the pipeline"))

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tokviz.chunking import chunks
 from tokviz.core.published import PLAIN_SENTENCES
+from tokviz.core.stages import watch
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
-from tokviz.explore.explain.stages import explain
 
 PROBES = (
     *PLAIN_SENTENCES,
@@ -28,7 +28,7 @@ _LONGEST_SHRUNK = 200
 _MOST_TRIES = 2_000
 
 
-class Difference(NamedTuple):
+class DifferingText(NamedTuple):
     text: str
     a: list[int]
     b: list[int]
@@ -42,7 +42,7 @@ def probes_for(a: Tokenizer, b: Tokenizer) -> list[str]:
     return [*PROBES, *(f"Yes.{token}user {token} a\n{token}\nb" for token in shared)]
 
 
-def first_difference(a: Tokenizer, b: Tokenizer, texts: Iterable[str]) -> Difference | None:
+def first_difference(a: Tokenizer, b: Tokenizer, texts: Iterable[str]) -> DifferingText | None:
     def differing(candidates: list[str]) -> str | None:
         rows = zip(candidates, a.encode_whole(candidates), b.encode_whole(candidates), strict=True)
         return next((text for text, ours, theirs in rows if ours != theirs), None)
@@ -62,7 +62,7 @@ def first_difference(a: Tokenizer, b: Tokenizer, texts: Iterable[str]) -> Differ
         shorter = differing([text[:at] + text[at + size :] for at in range(0, len(text), size)])
         text, size = (shorter, min(size, len(shorter) // 2)) if shorter else (text, size // 2)
     (ours,), (theirs,) = a.encode_whole([text]), b.encode_whole([text])
-    return Difference(text, ours, theirs, _stage_at_fault(a, b, text))
+    return DifferingText(text, ours, theirs, _stage_at_fault(a, b, text))
 
 
 def _matched(tokenizer: Tokenizer, ids: list[int]) -> list[str]:
@@ -78,14 +78,11 @@ def _stage_at_fault(a: Tokenizer, b: Tokenizer, text: str) -> str:
     if _matched(a, first) != _matched(b, second):
         return "added tokens"
     try:
-        ours, theirs = (
-            {stage.name: stage.output for stage in explain(each, text).stages} for each in (a, b)
-        )
-    except TokvizError:  # one of them does not show its stages
+        ours, theirs = (watch(side.rust("show its stages"), text).outputs for side in (a, b))
+    except TokvizError:
         return "engine"
-    if ours["model"] == theirs["model"]:
+    if list(map(a.piece, first)) == list(map(b.piece, second)):
         return "vocabulary"
     if ours["pre-tokenizer"] == theirs["pre-tokenizer"]:
         return "model"
-    stages = ("added tokens", "normalizer", "pre-tokenizer")
-    return next(stage for stage in stages if ours[stage] != theirs[stage])
+    return next(stage for stage in ours if ours[stage] != theirs[stage])

@@ -7,7 +7,7 @@ from tokenizers import Regex, pre_tokenizers
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings.edits import Edit
-from tokviz.models.differences import PROBES, Difference
+from tokviz.models.differences import PROBES, DifferingText
 from tokviz.sources.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokviz.sources.gguf.vocabulary import PREFIX, TokenType
 
@@ -45,7 +45,7 @@ def marking_edit(gguf: Tokenizer, tokens: Mapping[str, bool]) -> Edit | None:
     return Edit(gguf.gguf_file, f"{PREFIX}token_type", marks, "mark")
 
 
-def edit_for(difference: Difference, base: Tokenizer, gguf: Tokenizer) -> Edit | None:
+def edit_for(difference: DifferingText, base: Tokenizer, gguf: Tokenizer) -> Edit | None:
     if gguf.gguf_file is None:
         return None
     if difference.stage == "post-processor":

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from tokviz import settings
 from tokviz.chat import stops, trials
 from tokviz.chat.render import Chat
 from tokviz.core.model_kind import ModelKind
@@ -16,6 +15,7 @@ from tokviz.findings import NotChecked
 from tokviz.findings.edits import Action, Edit
 from tokviz.lazy import cached_property
 from tokviz.models.delivery import Delivery, deliveries
+from tokviz.reader import for_reader
 from tokviz.sources.checkpoint import ADAPTER, CONFIG, GENERATION, Checkpoint
 from tokviz.sources.source import Source
 from tokviz.sources.stored import UnreadError
@@ -27,8 +27,6 @@ from tokviz.weights.reference import token_count
 from tokviz.wording import listing, quote
 
 Build = Callable[[Source, Checkpoint], Tokenizer]
-
-_HOW_TO_FETCH = "pass --weights or weights=True"
 
 
 class Rows(NamedTuple):
@@ -101,7 +99,11 @@ class Model:
         if self.reads_weights is False:
             raise UnreadError("the weights were left unread, as asked")
         if self.remote_size and not self.reads_weights:
-            how = "press “Read the embeddings”" if settings.is_on_server() else _HOW_TO_FETCH
+            how = for_reader(
+                python="pass weights=True",
+                command="pass --weights",
+                page="press “Read the embeddings”",
+            )
             size = megabytes(self.remote_size)
             raise UnreadError(f"the embeddings are on the Hub (to fetch their {size}, {how})")
         return read_embeddings(self.loaded_weights, self.tokenizer)
@@ -148,6 +150,10 @@ class Model:
     def exchange(self) -> Chat | None:
         """A question and its reply, if the model has a template that renders them."""
         return trials.exchange(self.tokenizer)
+
+    @property
+    def encoded_text(self) -> str:
+        return self.exchange.text if self.exchange else ""
 
     @property
     def known_exchange(self) -> Chat:

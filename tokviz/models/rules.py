@@ -1,17 +1,12 @@
 """The rules for a model's IDs. A false alarm costs more than a miss."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
 from tokviz.chat import stops
-from tokviz.core import published
 from tokviz.core import rules as text_rules
 from tokviz.core.media import MEDIA, PLACEHOLDER
 from tokviz.core.model_kind import ModelKind
-from tokviz.examples.rules import rendering as chat_rules
-from tokviz.findings import Fault, NotChecked, Place, RuleSet
+from tokviz.core.tokenizer import Tokenizer
+from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet
 from tokviz.findings.edits import Edit
-from tokviz.models.differences import first_difference, probes_for
 from tokviz.models.gguf_edits import pre_tokenizer_edit
 from tokviz.models.model import Model
 from tokviz.sources.checkpoint import ADAPTER, CONFIG, GENERATION
@@ -20,31 +15,25 @@ from tokviz.weights.files import NO_WEIGHTS
 from tokviz.weights.reference import is_reserved, token_count
 from tokviz.wording import listing, plural, quote
 
-RULES: RuleSet[Model] = RuleSet(
-    "A model", "These come from the Check a model page, `check_model` and `tokviz check`."
+RULES = RuleSet(
+    "model", "A model", "These come from the Check a model page, `check_model` and `tokviz check`."
 )
 
 _TOKENIZER_CONFIG, _MAP = "tokenizer_config.json", "special_tokens_map.json"
 _FROM_THE_BASE = "Give the checkpoint that it was converted from as the base, for the right value."
 
 
-def in_file(file: str, key: str | None, message: str, *, is_note: bool = False) -> Fault:
-    return Fault(message, f"{file}, {key}" if key else file, Place(file=file, key=key), is_note)
-
-
-def to_edit(problem: str, edit: Edit, *, is_note: bool = False) -> Fault:
-    message = f"{problem} {edit.sentence}"
-    key = edit.key.removeprefix("text_config.") if edit.key else "chat_template"
-    return replace(in_file(edit.file, key, message, is_note=is_note), edit=edit)
+def in_file(
+    file: str, key: str | None, problem: str, fix: str = "", *, is_note: bool = False
+) -> Fault:
+    return Fault(problem, Place.in_file(file, key), fix, is_note)
 
 
 def _to_override(problem: str, edit: Edit) -> Fault:
     """llama.cpp can also be told at its start."""
-    fault, kind = to_edit(problem, edit), type(edit.value).__name__
-    flag = f"--override-kv {edit.key}={kind}:{edit.value}"
-    return replace(
-        fault, message=f"{fault.message} Run tokviz fix for that, or llama.cpp with “{flag}”."
-    )
+    flag = f"--override-kv {edit.key}={type(edit.value).__name__}:{edit.value}"
+    fix = f"{edit.sentence} Run tokviz fix for that, or llama.cpp with “{flag}”."
+    return Fault.to_edit(problem, edit)._replace(fix=fix)
 
 
 def named(model: Model, ids: list[int], most: int = 4) -> str:
@@ -68,7 +57,7 @@ def _may_chat(model: Model) -> bool:
     fix="Add its ID to `eos_token_id` in `generation_config.json`. In a GGUF, make it the EOT "
     "token.",
 )
-def never_stops(model: Model) -> Iterator[Fault]:
+def never_stops(model: Model) -> Faults:
     file, stop_ids = model.checkpoint.stop_file, model.checkpoint.stop_ids
     if file is None:
         raise NotChecked(model.why_no_stop_file)
@@ -79,11 +68,11 @@ def never_stops(model: Model) -> Iterator[Fault]:
     if not set(stop_ids).isdisjoint(ending):
         return
     if not ending:
-        message = (
-            "The template ends a reply with no special token, and no program stops on plain text. "
-            "Write “{{ eos_token }}” after each reply, or make its end marker a special token."
+        problem = (
+            "The template ends a reply with no special token, and no program stops on plain text."
         )
-        yield in_file(model.template_file, "chat_template", message)
+        fix = "Write “{{ eos_token }}” after each reply, or make its end marker a special token."
+        yield in_file(model.template_file, "chat_template", problem, fix)
         return
     ends = f"only on {named(model, stop_ids)}" if stop_ids else "on no token"
     problem = f"A reply ends with {named(model, ending[:1])}, but"
@@ -93,16 +82,16 @@ def never_stops(model: Model) -> Iterator[Fault]:
         yield _to_override(f"{problem} llama.cpp stops {ends}.", edit)
         return
     if model.adapter:
-        message = (
-            f"{problem} its base stops {ends}, and no file of an adapter can change that. Set "
-            f"“model.generation_config.eos_token_id = {[*stop_ids, ending[0]]}” after loading it, "
-            "and before you save the merged model."
+        problem += f" its base stops {ends}, and no file of an adapter can change that."
+        fix = (
+            f"Set “model.generation_config.eos_token_id = {[*stop_ids, ending[0]]}” after loading "
+            "it, and before you save the merged model."
         )
-        yield in_file(ADAPTER, None, message)
+        yield in_file(ADAPTER, None, problem, fix)
         return
     is_eos = model.tokenizer.role_ids.get("eos_token") in ending
     vllm = "does stop, as that is the tokenizer's EOS" if is_eos else "does not stop either"
-    yield to_edit(
+    yield Fault.to_edit(
         f"{problem} transformers' generate stops {ends}. vLLM {vllm}. "
         "For llama.cpp, check the GGUF.",
         Edit(file, "eos_token_id", [*stop_ids, ending[0]]),
@@ -116,7 +105,7 @@ def never_stops(model: Model) -> Iterator[Fault]:
     "sees or when it stops, or they name an ID that does not exist.",
     fix="Make the edit that the finding gives.",
 )
-def special_ids_disagree(model: Model) -> Iterator[Fault]:
+def special_ids_disagree(model: Model) -> Faults:
     if gguf := model.checkpoint.gguf:
         for role, token_id in gguf.declared_ids.items():
             if not 0 <= token_id < len(gguf.tokens):
@@ -127,49 +116,48 @@ def special_ids_disagree(model: Model) -> Iterator[Fault]:
                 key = PREFIX + ID_KEYS[role]
                 right = model.base.tokenizer().role_ids.get(f"{role}_token") if model.base else None
                 if right is not None and right < len(gguf.tokens):
-                    yield to_edit(problem, Edit(gguf.header.name, key, right))
+                    yield Fault.to_edit(problem, Edit(gguf.header.name, key, right))
                 else:
-                    yield in_file(gguf.header.name, key, f"{problem} {_FROM_THE_BASE}")
+                    yield in_file(gguf.header.name, key, problem, _FROM_THE_BASE)
         return
     for role, token in model.tokenizer.roles.items():
         if role not in model.tokenizer.role_ids:
-            message = f"The vocabulary has no {quote(token)}. Add it, or name a token that it has."
-            yield in_file(_TOKENIZER_CONFIG, role, message)
+            problem = f"The vocabulary has no {quote(token)}."
+            yield in_file(_TOKENIZER_CONFIG, role, problem, "Add it, or name a token that it has.")
     for role in ("bos", "eos", "pad"):
         right, faults = _in_tokenizer_files(model, f"{role}_token")
         yield from faults
-        checkpoint, is_settled = (
-            model.checkpoint,
-            all(each.edit and each.edit.is_safe for each in faults),
-        )
+        is_settled = all(fault.edit and fault.edit.is_safe for fault in faults)
         for file in (CONFIG, GENERATION):
-            key = f"{role}_token_id"
-            ids = model.checkpoint.ids(file, key)
-            if harm := _harm(model, file, role, ids, right):
-                valid = [each for each in ids if _exist(model, [each])]
-                fixed = [*valid, right] if role == "eos" and valid and right is not None else right
-                # RoBERTa counts its positions from the pad ID, so a trained one needs the old.
-                is_settled &= not (role == "pad" and valid and "Roberta" in _heads(model))
-                message = (
-                    f"{file} has {named(model, ids)}, and the tokenizer has "
-                    f"{named(model, [] if right is None else [right])}. {harm}"
-                )
-                is_nested = checkpoint.config(file).get(key) is None
-                edit = Edit(
-                    file, f"text_config.{key}" if is_nested else key, fixed, is_safe=is_settled
-                )
-                if model.adapter:
-                    yield in_file(
-                        file,
-                        key,
-                        f"{message} Set “model.{file[:-5]}.{key} = {fixed}” after loading it.",
-                    )
-                else:
-                    yield to_edit(message, edit)
+            yield from _in_a_config(model, file, role, right, is_settled)
     if model.checkpoint.stop_file is None and (
         model.generates or not model.tokenizer.declared_kind
     ):
-        raise NotChecked(model.why_no_stop_file, ran_in_part=bool(model.checkpoint.files))
+        if not model.checkpoint.files:
+            raise NotChecked(model.why_no_stop_file)
+        yield NotChecked(model.why_no_stop_file)
+
+
+def _in_a_config(model: Model, file: str, role: str, right: int | None, is_settled: bool) -> Faults:
+    key = f"{role}_token_id"
+    ids = model.checkpoint.ids(file, key)
+    if not (harm := _harm(model, file, role, ids, right)):
+        return
+    valid = [token for token in ids if _exist(model, [token])]
+    fixed = [*valid, right] if role == "eos" and valid and right is not None else right
+    own = named(model, [] if right is None else [right])
+    problem = f"{file} has {named(model, ids)}, and the tokenizer has {own}. {harm}"
+    if model.adapter:
+        yield in_file(
+            file, key, problem, f"Set “model.{file[:-5]}.{key} = {fixed}” after loading it."
+        )
+        return
+    # RoBERTa counts its positions from the pad ID, so a trained one needs the old.
+    is_safe = is_settled and not (role == "pad" and valid and "Roberta" in _heads(model))
+    is_nested = model.checkpoint.config(file).get(key) is None
+    yield Fault.to_edit(
+        problem, Edit(file, f"text_config.{key}" if is_nested else key, fixed, is_safe=is_safe)
+    )
 
 
 def _in_tokenizer_files(model: Model, role: str) -> tuple[int | None, list[Fault]]:
@@ -194,9 +182,9 @@ def _in_tokenizer_files(model: Model, role: str) -> tuple[int | None, list[Fault
     sides += [f"the model's config has {quote(right)}"] if right in configured else []
     problem = f"{listing(sides)}. transformers takes {quote(used)}, and other programs may not."
     is_safe = right in configured
-    choice = "" if is_safe else f" If the model was trained with {quote(right)}, keep that."
+    choice = "" if is_safe else f"If the model was trained with {quote(right)}, keep that."
     return ids.get(right), [
-        to_edit(problem + choice, Edit(file, role, right, is_safe=is_safe))
+        Fault.to_edit(problem, Edit(file, role, right, is_safe=is_safe), choice)
         for file, token in said.items()
         if token != right
     ]
@@ -242,36 +230,37 @@ def _harm(model: Model, file: str, role: str, ids: list[int], own: int | None) -
     "except in a GGUF, where the two must be equal.",
     fix="Call `model.resize_token_embeddings(len(tokenizer))`, and save the model.",
 )
-def id_beyond_embeddings(model: Model) -> Iterator[Fault]:
-    problem = _why_size_is_unknown(model)
+def id_beyond_embeddings(model: Model) -> Faults:
+    unknown = _why_size_is_unknown(model)
     if model.rows is None:
         raise NotChecked(
-            f"Whether every token has an embedding: there is no vocab_size, and {problem}."
+            f"Whether every token has an embedding: there is no vocab_size, and {unknown}."
         )
     (rows, file), backend = model.rows, model.tokenizer.backend
     size = token_count(model.tokenizer)
     if model.checkpoint.gguf and size != rows:
         problem = f"It lists {size:,} tokens for {rows:,} rows, so llama.cpp will not load it."
         if all(map(is_reserved, model.checkpoint.gguf.tokens[rows:])):
-            yield to_edit(problem, Edit(file, f"{PREFIX}tokens", rows, "resize"))
+            yield Fault.to_edit(problem, Edit(file, f"{PREFIX}tokens", rows, "resize"))
         else:
             fix = (
                 f"Run “model.resize_token_embeddings({size})” on the model that it was converted "
                 "from, save that, and convert it again."
             )
-            yield in_file(file, f"{PREFIX}tokens", f"{problem} {fix}")
+            yield in_file(file, f"{PREFIX}tokens", problem, fix)
     elif size > rows:
         beyond = [each for each in range(rows, size) if backend.piece(each) is not None]
-        message = (
+        problem = (
             f"The embeddings have {rows:,} rows, so {plural(len(beyond), 'token')} would crash the "
-            f"model: {named(model, beyond)}. Run “model.resize_token_embeddings({size})” "
-            "and save it, or use a token that it has."
+            f"model: {named(model, beyond)}."
         )
-        is_note = all(is_never_given(model, each) for each in beyond)
-        yield in_file(file, "vocab_size" if file == CONFIG else None, message, is_note=is_note)
-    if problem:
-        reason = f"The embeddings' real size: {problem}, so vocab_size was used."
-        raise NotChecked(reason, ran_in_part=True)
+        fix = (
+            f"Run “model.resize_token_embeddings({size})” and save it, or use a token that it has."
+        )
+        is_note = all(is_never_given(model, token) for token in beyond)
+        yield in_file(file, "vocab_size" if file == CONFIG else None, problem, fix, is_note=is_note)
+    if unknown:
+        yield NotChecked(f"The embeddings' real size: {unknown}, so vocab_size was used.")
 
 
 def _why_size_is_unknown(model: Model) -> str:
@@ -299,7 +288,7 @@ def is_never_given(model: Model, token_id: int) -> bool:
     cause="A file declares an ID for an added token, and loading gives it another.",
     fix="Fill the gap in the IDs with spare tokens, or correct the file.",
 )
-def added_id_moves(model: Model) -> Iterator[Fault]:
+def added_id_moves(model: Model) -> Faults:
     backend = model.tokenizer.backend
     loaded = {token.content: at for at, token in backend.added.items()}
     for file, key, declared in model.checkpoint.declared_ids():
@@ -311,13 +300,16 @@ def added_id_moves(model: Model) -> Iterator[Fault]:
         if moved:
             token = moved[0]
             more = f" ({len(moved) - 1:,} more move too)" if moved[1:] else ""
-            message = (
+            problem = (
                 f"It gives {quote(token)} the ID {declared[token]}, and loading gives it "
-                f"{loaded[token]}{more}. If the model was trained with {declared[token]}, add "
-                "spare tokens to fill the IDs before it. Otherwise change that ID to "
-                f"“{loaded[token]}”."
+                f"{loaded[token]}{more}."
             )
-            yield in_file(file, key, message)
+            fix = (
+                f"If the model was trained with {declared[token]}, add spare tokens to fill the "
+                "IDs "
+                f"before it. Otherwise change that ID to “{loaded[token]}”."
+            )
+            yield in_file(file, key, problem, fix)
 
 
 @RULES.rule(
@@ -328,56 +320,46 @@ def added_id_moves(model: Model) -> Iterator[Fault]:
     "that the model was not trained with.",
     fix="Convert it again with a current llama.cpp, or override that key.",
 )
-def pre_tokenizer_missing(model: Model) -> Iterator[Fault]:
+def pre_tokenizer_missing(model: Model) -> Faults:
     gguf = model.checkpoint.gguf
     if gguf and gguf.pre in ("", "default"):
         problem = (
-            f"It is {gguf.pre or 'missing'}, so llama.cpp splits numbers and punctuation otherwise "
-            "than in training."
+            f"It is {gguf.pre or 'missing'}, so llama.cpp splits numbers and punctuation "
+            "differently from training."
         )
         if model.base and (edit := pre_tokenizer_edit(gguf.header.name, model.base.tokenizer())):
             yield _to_override(problem, edit)
         else:
-            message = (
-                f"{problem} Run llama.cpp with “--override-kv {PREFIX}pre=str:NAME”, where NAME is "
-                f"the model's family, such as llama-bpe, qwen2 or smollm. {_FROM_THE_BASE}"
+            fix = (
+                f"Run llama.cpp with “--override-kv {PREFIX}pre=str:NAME”, where NAME is the "
+                f"model's family, such as llama-bpe, qwen2 or smollm. {_FROM_THE_BASE}"
             )
-            yield in_file(gguf.header.name, f"{PREFIX}pre", message)
+            yield in_file(gguf.header.name, f"{PREFIX}pre", problem, fix)
 
 
-# Nobody trains a GGUF.
-@RULES.reuse(chat_rules.pad_is_eos, only_if=lambda m: m.generates and not m.checkpoint.gguf)
-def pad_is_eos(model: Model) -> Iterator[Fault]:
-    for fault in chat_rules.padding_with_eos(model.tokenizer):
-        yield in_file(_TOKENIZER_CONFIG, "pad_token", fault.message)
-
-
-@RULES.reuse(
-    text_rules.engines_disagree,
-    only_if=lambda model: published.has_two_engines(model.tokenizer),
-    note_if="they agree on plain sentences",
-    cause="transformers and the published `tokenizer.json` tokenize some texts differently.",
+@RULES.rule(
+    "pad-is-eos",
+    only_if=lambda model: model.generates and not model.checkpoint.gguf,  # nobody trains a GGUF
+    level="note",
+    headline="Padding and EOS are the same token",
+    cause="They have the same ID. In a batch, `stop-token-not-trained` shows if that did harm.",
+    fix="To fine-tune it, mask the labels by `attention_mask`, or pad with another token.",
 )
-def engines_disagree(model: Model) -> Iterator[Fault]:
-    tokenizer = model.tokenizer
-    if (other := published.other_engine(tokenizer)) is None:
-        return
-    if plain := published.plain_disagreement(tokenizer):
-        yield replace(in_file(_TOKENIZER_CONFIG, "tokenizer_class", plain), edit=published.AS_IT_IS)
-    elif found := first_difference(tokenizer, other, probes_for(tokenizer, other)):
-        message = (
-            f"For {quote(found.text)}, transformers gives {found.a} and tokenizer.json gives "
-            f"{found.b}, because the two differ in the {found.stage}. {published.HOW_TO_AGREE}"
+def pad_is_eos(tokenizer: Tokenizer) -> Faults:
+    if tokenizer.role_ids.get("eos_token", -1) == tokenizer.role_ids.get("pad_token"):
+        problem = (
+            f"Both are {quote(tokenizer.roles['eos_token'])}, so masking the pad ID also hides the "
+            "stop token."
         )
-        yield in_file("tokenizer.json", text_rules.pipeline_key(found.stage), message, is_note=True)
+        yield in_file(_TOKENIZER_CONFIG, "pad_token", problem)
 
 
-@RULES.reuse(
+@RULES.also(
     text_rules.text_lost,
     cause="The tokenizer's class reads none of the vocabulary files, so it has only added tokens.",
-    fix="Set `tokenizer_class` to the class that the files were saved by.",
+    fix="Set `tokenizer_class` to the class that saved the files.",
 )
-def text_lost(model: Model) -> Iterator[Fault]:
+def text_lost(model: Model) -> Faults:
     tokenizer = model.tokenizer
     if model.tokenizer_from and ADAPTER not in model.checkpoint.files:
         raise NotChecked("The model's own tokenizer: it has none. Save one beside the weights.")
@@ -387,10 +369,11 @@ def text_lost(model: Model) -> Iterator[Fault]:
             "lost."
         )
         if "vocab.txt" in model.checkpoint.files:
-            yield to_edit(problem, Edit(_TOKENIZER_CONFIG, "tokenizer_class", "BertTokenizer"))
+            yield Fault.to_edit(
+                problem, Edit(_TOKENIZER_CONFIG, "tokenizer_class", "BertTokenizer")
+            )
         else:
-            message = f"{problem} Name the class that saved them."
-            yield in_file(_TOKENIZER_CONFIG, "tokenizer_class", message)
+            yield in_file(_TOKENIZER_CONFIG, "tokenizer_class", problem)
 
 
 @RULES.rule(
@@ -402,7 +385,7 @@ def text_lost(model: Model) -> Iterator[Fault]:
     "`legacy: true`.",
     fix="Use the same setting in training and in serving.",
 )
-def space_after_special(model: Model) -> Iterator[Fault]:
+def space_after_special(model: Model) -> Faults:
     model.check_can_encode()
     tokenizer, eos = model.tokenizer, model.tokenizer.roles["eos_token"]
     (ids,) = tokenizer.backend.encode([f"Yes.{eos}user"])
@@ -410,20 +393,15 @@ def space_after_special(model: Model) -> Iterator[Fault]:
         tokenizer.role_ids.get("eos_token") in ids
         and b" " in b"".join(tokenizer.token_bytes(ids))[1:]
     ):
-        message = f"In {quote(f'Yes.{eos}user')}, the last word is read as “ user”, with a space. "
+        problem = f"In {quote(f'Yes.{eos}user')}, the last word is read as “ user”, with a space."
         if model.checkpoint.gguf:
             fix = (
                 "llama.cpp always does so. That is right if the model was trained with legacy: "
                 "true."
             )
-            yield in_file(model.template_file, f"{PREFIX}add_space_prefix", message + fix)
+            yield in_file(model.template_file, f"{PREFIX}add_space_prefix", problem, fix)
         else:
             choice = "Serve it as it was trained. To train without the space, make this edit first."
-            yield to_edit(message + choice, Edit(_TOKENIZER_CONFIG, "legacy", False, is_safe=False))
-
-
-@RULES.reuse(text_rules.setting_ignored)
-def setting_ignored(model: Model) -> Iterator[Fault]:
-    return text_rules.ignored_settings(
-        model.tokenizer, model.exchange.text if model.exchange else ""
-    )
+            yield Fault.to_edit(
+                problem, Edit(_TOKENIZER_CONFIG, "legacy", False, is_safe=False), choice
+            )

@@ -15,27 +15,26 @@ def ignored_settings(
     checkpoint: Checkpoint, loaded: Tokenizer, fill_token: str | None, *, is_trusted: bool
 ) -> Iterator[IgnoredSetting]:
     if checkpoint.has_remote_code:
-        message = (
-            f"The model has a tokenizer of its own in remote code, which tokviz never runs. These "
-            f"IDs are those of {loaded.class_name}. Check them against trust_remote_code=True."
+        problem = (
+            "The model has a tokenizer of its own in remote code, which tokviz never runs. These "
+            f"IDs are those of {loaded.class_name}."
         )
-        yield IgnoredSetting(_CONFIG, "auto_map", message)
+        fix = "Check them against transformers with trust_remote_code=True."
+        yield IgnoredSetting(_CONFIG, "auto_map", problem, fix)
     for key in [] if is_trusted else removed_settings(checkpoint.config(_CONFIG)):
-        message = (
-            f"{quote(key)} can name a file, so it is followed only in a folder on your own "
-            "computer. Save the tokenizer in one, and load that."
-        )
-        yield IgnoredSetting(_CONFIG, key, message)
+        problem = f"{quote(key)} can name a file, so it is followed only in a folder of your own."
+        yield IgnoredSetting(_CONFIG, key, problem, "Save the tokenizer in one, and load that.")
     if fill_token:
-        message = (
+        problem = (
             f"transformers rewrites a text with {quote(fill_token)} as a prompt for infilling, and "
-            "tokviz does not. To see that prompt, write it as <PRE> start <SUF>end <MID>."
+            "tokviz does not."
         )
-        yield IgnoredSetting(_CONFIG, "fill_token", message, re.compile(re.escape(fill_token)))
+        fix = "To see that prompt, write it as <PRE> start <SUF>end <MID>."
+        yield IgnoredSetting(_CONFIG, "fill_token", problem, fix, re.compile(re.escape(fill_token)))
     if "tekken.json" in checkpoint.files:
-        message = (
+        problem = (
             "Where mistral-common is installed, transformers uses it for this model. It reads no "
-            "special token from text, and builds prompts without the chat template. To get these "
-            "IDs there, pass mistral_format=False."
+            "special token from text, and builds prompts without the chat template."
         )
-        yield IgnoredSetting("tekken.json", None, message, loaded.special_pattern, is_harmless=True)
+        fix = "To get these IDs there, give from_pretrained mistral_format=False."
+        yield IgnoredSetting("tekken.json", None, problem, fix, loaded.special_pattern, True)

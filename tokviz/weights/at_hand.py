@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from tokviz import settings
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
+from tokviz.reader import for_reader
 from tokviz.sources.resolve import source_of
 from tokviz.sources.source import Source
 from tokviz.weights.files import NO_WEIGHTS, Weights, find_weights
@@ -21,8 +21,10 @@ def weights_in(source: Source | None) -> Weights | None:
                 return weights
     how = "give the tokenizer of a folder that has them"
     if source and source.is_downloaded:
-        how = f"run “hf download {source.name}”"
-        how = "press “Read the embeddings” on Check a model" if settings.is_on_server() else how
+        download = f"run “hf download {source.name}”"
+        how = for_reader(
+            python=download, command=download, page="press “Read the embeddings” on Check a model"
+        )
     return Weights(problem=f"the model's weights were not read (for that, {how})")
 
 

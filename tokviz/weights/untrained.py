@@ -4,16 +4,23 @@ A low score is not enough: the trained markers of healthy chat models score as l
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet
 from tokviz.weights.adapter import NO_ROWS, TrainedRows
 from tokviz.weights.embeddings import Embeddings
 from tokviz.weights.files import Weights, module_name
 from tokviz.weights.scan import Signs
 from tokviz.wording import listing, plural, quote
+
+RULES = RuleSet(
+    "subject",
+    "The embeddings",
+    "This comes with the check of a model, a dataset or a trainer, if the weights are at hand.",
+)
 
 _ZERO, _MISSING = "is almost zero", "is new"
 
@@ -25,6 +32,19 @@ class Use(NamedTuple):
     is_certain: bool = True
 
 
+class Needs(NamedTuple):
+    """What a model, a dataset or a run of training needs of the embeddings."""
+
+    tokenizer: Tokenizer
+    embeddings: Embeddings
+    uses: Mapping[Use, Place]
+    """Each with the place that a finding names, which is that of the earliest row."""
+    stops: Collection[int]
+    """One of these may be a copy of another, as either ends a reply."""
+    fix: str
+    trained: TrainedRows = NO_ROWS
+
+
 class Untrained(NamedTuple):
     id: int
     flaw: str
@@ -33,14 +53,37 @@ class Untrained(NamedTuple):
     is_harmful: bool
 
 
-def untrained(
-    embeddings: Embeddings,
-    tokenizer: Tokenizer,
-    uses: Iterable[Use],
-    trained: TrainedRows = NO_ROWS,
-    stops: Collection[int] = (),
-) -> Iterator[Untrained]:
-    """One of `stops` may be a copy of another, as either ends a reply."""
+@RULES.rule(
+    "untrained-token",
+    scope="setup",
+    headline="A token was never trained",
+    note_if="only a tool call or a spare stop token needs it, the model only reads it and can "
+    "learn "
+    "to, or a dataset uses it and it has no row yet",
+    cause="A row uses the token, the template writes it, generation stops on it, or it was added "
+    "since the base. Its embedding is almost zero, has near twins or is still the mean of all "
+    "rows, and neither an adapter nor this run trains it.",
+    fix="Train the embeddings too, or start from a model that knows the token.",
+)
+def untrained_token(token_needs: Iterable[Needs | Fault]) -> Faults:
+    """A subject gives a fault where it can tell one without reading the embeddings."""
+    for needs in token_needs:
+        if isinstance(needs, Fault):
+            yield needs
+            continue
+        for group in _by_harm(_untrained(needs)):
+            ids = {token.id for token in group}
+            places = (place for use, place in needs.uses.items() if use.id in ids)
+            first = min(places, key=lambda place: place.row or 0)
+            yield Fault(_what_happens(needs, group), first, needs.fix, not group[0].is_harmful)
+
+
+def unread(reason: object) -> NotChecked:
+    return NotChecked(f"Whether the tokens that it needs were trained: {reason}.")
+
+
+def _untrained(needs: Needs) -> Iterator[Untrained]:
+    tokenizer, embeddings, uses, stops, _, trained = needs
     is_tied = embeddings.output is None
     outputs = embeddings.input if embeddings.output is None else embeddings.output
     for token_id, is_written, is_certain in uses:
@@ -68,7 +111,7 @@ def _flaw(signs: Signs, token_id: int, peers: Collection[int]) -> str:
     return "is still the mean of all rows, as a new row is" if is_mean else ""
 
 
-def by_harm(found: Iterable[Untrained]) -> list[list[Untrained]]:
+def _by_harm(found: Iterable[Untrained]) -> list[list[Untrained]]:
     """The harmful ones and the others, if there are any. A token comes once, at its worst."""
     worst: dict[int, Untrained] = {}
     for each in sorted(found, key=lambda each: (not each.is_harmful, not each.cannot_write)):
@@ -76,8 +119,9 @@ def by_harm(found: Iterable[Untrained]) -> list[list[Untrained]]:
     return [list(group) for _, group in groupby(worst.values(), lambda each: each.is_harmful)]
 
 
-def what_happens(tokenizer: Tokenizer, found: Sequence[Untrained], stops: Collection[int]) -> str:
+def _what_happens(needs: Needs, found: Sequence[Untrained]) -> str:
     """Two sentences: what is wrong with the rows, and what follows from that."""
+    tokenizer, stops = needs.tokenizer, needs.stops
     worst = max(found, key=lambda each: (each.cannot_write, each.id in stops))
     names = listing(f"{quote(tokenizer.piece(each.id))} ({each.id})" for each in found)
     name = quote(tokenizer.piece(worst.id))

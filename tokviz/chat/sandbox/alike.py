@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from tokviz.chat.sandbox.layout import Layout
 from tokviz.chat.sandbox.message_fields import CONTENT, TAG, FieldSpan, Message, MessageField
-from tokviz.chat.sandbox.turns import Turn
+from tokviz.chat.sandbox.turns import ReplySpan
 
 _PLAIN = {"role", "content"}
 
@@ -52,7 +52,7 @@ def like(known: Layout, messages: list[Message], text: str) -> Layout | None:
         text=text,
         fields=[MessageField(at, CONTENT, ink) for at, ink in inks],
         spans=[FieldSpan(moved(start), moved(end), field) for start, end, field in known.spans],
-        turns=known.turns
-        and [Turn(at, moved(start), moved(end)) for at, start, end in known.turns],
+        replies=known.replies
+        and [ReplySpan(at, moved(start), moved(end)) for at, start, end in known.replies],
         injected=[(moved(start), moved(end)) for start, end in known.injected],
     )

@@ -10,7 +10,7 @@ from tokviz.chat.sandbox.message_fields import FieldSpan, Message, MessageField
 from tokviz.chat.sandbox.template import Located, Template
 from tokviz.chat.sandbox.turns import (
     MARKER,
-    Turn,
+    ReplySpan,
     assistant_turns,
     next_role_marker,
     probe,
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
     """The spans of the generation tags, if the template has them."""
     fields: list[MessageField]
     spans: list[FieldSpan] | None
-    turns: list[Turn] | None
+    replies: list[ReplySpan] | None
     injected: list[tuple[int, int]]
     ignored: list[str]
     """Which of `tools` and `documents` make no difference."""
@@ -67,15 +67,18 @@ class Layout(NamedTuple):
         return layout._replace(
             fields=[MessageField(*each) for each in layout.fields],
             spans=layout.spans and [FieldSpan(*each) for each in layout.spans],
-            turns=layout.turns and [Turn(*each) for each in layout.turns],
+            replies=layout.replies and [ReplySpan(*each) for each in layout.replies],
             habits=Habits(*layout.habits),
         )
 
 
 class Refusal(NamedTuple):
-    """Why a template gave no prompt, and the fix."""
+    """Why a template gave no prompt."""
 
-    message: str
+    problem: str
+    fix: str
+    cause: str = "failure"
+    """Or "syntax", or "intent" if the template raised the error on purpose."""
 
 
 Answer = Layout | Refusal
@@ -87,9 +90,9 @@ def answer_from_json(values: list[Any]) -> Answer:
 
 def lay_out(template: Template, messages: list[Message], text: str, **options: Any) -> Layout:
     whole = template.locate(messages, text, **options)
-    turns = assistant_turns(template, messages, whole)
+    replies = assistant_turns(template, messages, whole)
     if template.is_out_of_time():  # some of its renderings may have been cut short
-        turns = None
+        replies = None
     extras = [name for name in ("tools", "documents") if template.settings.get(name)]
     without: dict[str, Any] = dict.fromkeys(extras)
     bare = template.locate(messages, **options | without) if extras else whole
@@ -98,7 +101,7 @@ def lay_out(template: Template, messages: list[Message], text: str, **options: A
         None,
         whole.fields,
         whole.spans,
-        turns,
+        replies,
         list(_injected(text, messages, bare)),
         [name for name in extras if template.attempt(messages, **options | {name: None}) == text],
         _unstable(template, messages, whole),

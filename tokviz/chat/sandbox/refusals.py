@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from tokviz.chat.sandbox.layout import Refusal
 from tokviz.chat.sandbox.message_fields import Message
 from tokviz.chat.sandbox.template import Template
 from tokviz.wording import listing, quote
@@ -15,17 +16,16 @@ from tokviz.wording import listing, quote
 
 def explain_refusal(
     error: Exception, template: Template, messages: list[Message], **options: Any
-) -> str:
+) -> Refusal:
     if isinstance(error, jinja2.TemplateSyntaxError):
-        return (
-            f"The template has a syntax error at line {error.lineno}: "
-            f"{quote(error.message or '', 300)}. Fix that line."
-        )
+        what = f"at line {error.lineno}: {quote(error.message or '', 300)}"
+        return Refusal(f"The template has a syntax error {what}.", "Fix that line.", "syntax")
     frames = [
         each for each in traceback.extract_tb(error.__traceback__) if each.filename == "<template>"
     ]
     where = f" at line {frames[-1].lineno}" if frames else ""
-    verb = "refuses this conversation" if type(error) is jinja2.TemplateError else "fails"
+    is_meant = type(error) is jinja2.TemplateError
+    verb = "refuses this conversation" if is_meant else "fails"
     fixes = (
         fix
         for fix, change in _CHANGES.items()
@@ -34,7 +34,8 @@ def explain_refusal(
     fix = _for_null_content(template, messages, **options) or next(
         fixes, "Change the conversation or the template."
     )
-    return f"The template {verb}{where}: {quote(str(error) or type(error).__name__, 300)}. {fix}"
+    problem = f"The template {verb}{where}: {quote(str(error) or type(error).__name__, 300)}."
+    return Refusal(problem, fix, "intent" if is_meant else "failure")
 
 
 def _for_null_content(template: Template, messages: list[Message], **options: Any) -> str | None:

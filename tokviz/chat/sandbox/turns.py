@@ -27,7 +27,7 @@ _ATOM = re.compile(rf"{MARKER.pattern}|\w+|.", re.DOTALL)
 T = TypeVar("T")
 
 
-class Turn(NamedTuple):
+class ReplySpan(NamedTuple):
     message: int
     start: int
     end: int
@@ -39,7 +39,7 @@ class _UndeterminedError(Exception):
 
 def assistant_turns(
     template: Template, messages: list[Message], whole: Located
-) -> list[Turn] | None:
+) -> list[ReplySpan] | None:
     if whole.spans is None:
         return None
     try:
@@ -141,7 +141,7 @@ class _Reader(NamedTuple):
     whole: Located
     spans: list[FieldSpan]
 
-    def turns(self) -> Iterator[Turn]:
+    def turns(self) -> Iterator[ReplySpan]:
         owners = [self.whole.fields[span.field].message for span in self.spans]
         runs: dict[int, list[list[int]]] = {}
         for owner, group in groupby(range(len(owners)), owners.__getitem__):
@@ -207,7 +207,7 @@ class _Reader(NamedTuple):
         written = len(closing) if index and gap.startswith(closing) else 0
         return offset + max(len(shared(header, gap)), written)
 
-    def turn(self, index: int, start: int, at: int) -> Iterator[Turn]:
+    def turn(self, index: int, start: int, at: int) -> Iterator[ReplySpan]:
         offset, gap = self.gap(at)
         closing = self.tail(at, index + 1, self.closing)
         own = len(shared(closing, gap)) if closing is not None else len(gap)
@@ -226,4 +226,4 @@ class _Reader(NamedTuple):
             raise _UndeterminedError
         end = offset + min(ends, default=len(gap[:own].rstrip()))
         if end > start:
-            yield Turn(index, start, end)
+            yield ReplySpan(index, start, end)

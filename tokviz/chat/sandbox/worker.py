@@ -81,12 +81,12 @@ def answer(
                 prompt, _ = template.run(messages[:count], add_generation_prompt=True)
         if len(text) > longest or len(text.encode()) > longest:
             return Refusal(
-                f"The template's output is over the limit of {longest:,} bytes. Check its loops."
+                f"The template's output is over the limit of {longest:,} bytes.", "Check its loops."
             )
     except MemoryError:
         os._exit(1)
     except Exception as error:
-        return Refusal(explain_refusal(error, template, messages, **options))
+        return explain_refusal(error, template, messages, **options)
     has_extras = template.settings.get("tools") or template.settings.get("documents")
     pattern = None if has_extras or "may_borrow_layout" not in job else pattern_of(messages)
     key = template.source, settings, pattern, *options.values()

@@ -19,29 +19,26 @@ from tokviz.checks.audit.token_uses import TokenUses
 from tokviz.core.characters import Ints
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.view import Checked, View
 from tokviz.errors import check_count
-from tokviz.examples.records import BAD_ROW, with_a_known_shape
+from tokviz.examples.from_rows import with_a_known_shape
+from tokviz.examples.rules.rendering import variable_unused
 from tokviz.examples.setup import Setup
 from tokviz.examples.shapes.columns import used_columns
 from tokviz.examples.shapes.shapes import ENCODER_SHAPES
-from tokviz.findings import Finding, Outcomes
-from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
+from tokviz.findings import run
+from tokviz.findings.report import BEFORE_TRAINING, Report, Tally
 from tokviz.lazy import cached_property
 from tokviz.outputs import writing
 from tokviz.sources.resolve import paths_of
 from tokviz.weights.at_hand import weights_of
 from tokviz.weights.files import Weights
+from tokviz.weights.untrained import Needs, untrained_token
 from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
-
-MOST_EXAMPLES = 3
-_MOST_SETUP_FINDINGS = 50
-
-Kind = tuple[str, str]
-"""A finding's level and code."""
 
 
 @dataclass(eq=False, repr=False)
@@ -65,22 +62,11 @@ class Audit(Checked):
     shapes: Counter[str] = field(default_factory=Counter)
     unused_columns: set[str] = field(default_factory=set)
     unread_columns: set[str] = field(default_factory=set)
-    conversions: set[str] = field(default_factory=set)
     lengths: Counter[int] = field(default_factory=Counter)
     """Of each sequence. A preference pair has two."""
     row_lengths: Counter[int] = field(default_factory=Counter)
     """Of each row's longest sequence, which decides whether the row is cut off."""
-    counts: Counter[Kind] = field(default_factory=Counter)
-    """How many rows have each kind of finding."""
-    examples: dict[Kind, list[Finding]] = field(default_factory=dict)
-    errors: list[tuple[int, str, str]] = field(default_factory=list)
-    """The number, the place and the message of the first few bad rows."""
-    disagreements: int = 0
-    """On how many rows the engines give different IDs."""
-    first_disagreement: tuple[int, str] | None = None
-    _checked: set[str] = field(default_factory=set)
-    _skips: set[tuple[str, str]] = field(default_factory=set)
-    _rows_skipped: Counter[str] = field(default_factory=Counter)
+    _tally: Tally = field(default_factory=Tally)
     _sums: Counter[str] = field(default_factory=Counter)
     _tokens: "array[int]" = field(default_factory=lambda: array("i"))
     _trained: "array[int]" = field(default_factory=lambda: array("i"))
@@ -89,15 +75,13 @@ class Audit(Checked):
     _distinct_codes: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)
 
     def add(self, row: Summary) -> None:
-        codes = row.codes
-        self._codes.append(self._distinct_codes.setdefault(codes, codes))
+        self._codes.append(self._distinct_codes.setdefault(codes := row.codes, codes))
+        self._tally.add(row.outcomes)
         if row.error:
             self._sums["bad_lines"] += 1
             self._tokens.append(-1)
             self._trained.append(-1)
             self._hashes.append(-row.number)
-            if len(self.errors) < MOST_EXAMPLES:
-                self.errors.append((row.number, row.where, row.error))
             return
         self.shapes[row.shape] += 1
         self.has_conversations |= row.is_chat
@@ -108,9 +92,7 @@ class Audit(Checked):
                 self.texts[part.partition("[")[0], self._is_cut(length)] += 1
         self.unused_columns |= row.unused
         self.unread_columns.update(row.unread)
-        self.conversions |= row.conversions
         self._count_tokens(row)
-        self._count_findings(row)
         if self.token_uses:
             self.token_uses.add(row)
 
@@ -130,26 +112,16 @@ class Audit(Checked):
         self._sums["mask_unavailable"] += row.trained is None and row.shape not in ENCODER_SHAPES
         self._sums["trained_tokens"] += sum(trained)
 
-    def _count_findings(self, row: Summary) -> None:
-        self._checked.update(row.checked)
-        if row.skips:
-            self._skips.update(row.skips)
-            self._rows_skipped.update({reason for _, reason in row.skips})
-        for kind in {(each.level, each.code): 0 for each in (*row.of_the_setup, *row.findings)}:
-            self.counts[kind] += 1
-            self.examples.setdefault(kind, [])
-        for finding in row.of_the_setup:
-            said = self.examples[finding.level, finding.code]
-            has_room = len(said) < _MOST_SETUP_FINDINGS
-            if has_room and all(each.place.key != finding.place.key for each in said):
-                said.append(finding)
-        for finding in row.findings:
-            said = self.examples[finding.level, finding.code]
-            if len(said) < MOST_EXAMPLES and all(each.place.row != row.number for each in said):
-                said.append(finding)
-        if row.engines_disagree:
-            self.disagreements += 1
-            self.first_disagreement = self.first_disagreement or (row.number, row.where)
+    @property
+    def unread_variables(self) -> list[str] | None:
+        """For a rule. Where there are conversations, each has its own."""
+        return None if self.has_conversations else list(self.setup.variables) or None
+
+    @property
+    def token_needs(self) -> list[Needs] | None:
+        return (
+            [self.token_uses.needs(self.tokenizer, self.reply_ending)] if self.token_uses else None
+        )
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -185,10 +157,11 @@ class Audit(Checked):
     @property
     def cut_shares(self) -> dict[str, float]:
         """For an embedding model's rows: the share of each column's texts that is cut off."""
-        cut, whole = (
-            {column: self.texts[column, each] for column, _ in self.texts} for each in (True, False)
-        )
-        return {column: count / (count + whole[column]) for column, count in cut.items()}
+        counts = {
+            column: (self.texts[column, True], self.texts[column, False])
+            for column, _ in self.texts
+        }
+        return {column: cut / (cut + whole) for column, (cut, whole) in counts.items()}
 
     def percentile(self, percent: int) -> int:
         """Of the rows' lengths."""
@@ -219,18 +192,36 @@ class Audit(Checked):
     @cached_property
     def report(self) -> Report:
         size = plural(len(self._codes), "row")
-        skips = [
-            (code, f"{reason} That holds for {self._rows_skipped[reason]:,} of {size}.")
-            for code, reason in sorted(self._skips)
-        ]
-        findings = [each for found in self.examples.values() for each in found]
+        outcomes = self._tally.outcomes + run([*RULES, variable_unused, untrained_token], self)
+        outcomes.counts += Counter({("note", duplicate_row.code): len(self.duplicates[0])})
         return Report(
             f"{size}{self.name and ' of '}{self.name}, with the tokenizer {self.tokenizer.name}",
-            Outcomes(findings, sorted(self._checked), skips) + RULES.run(self),
+            outcomes,
             details=list(self._details()),
             notices=list(self._notices()),
             advice=BEFORE_TRAINING,
         )
+
+    @property
+    def figures(self) -> dict[str, int]:
+        """Those on faults are left out where they are 0."""
+        totals = self.totals
+        faults = {
+            "cut off": totals["cut_off"],
+            "with no trained token": totals["no_trained_token"],
+            "with no loss mask": totals["mask_unavailable"],
+            "bad rows": totals["bad_lines"],
+        }
+        sizes = {
+            "rows": len(self._codes),
+            "tokens": totals["tokens"],
+            "trained": totals["trained_tokens"],
+            "longest": totals["longest"],
+        }
+        return {**sizes, **{name: count for name, count in faults.items() if count}}
+
+    def view(self) -> View:
+        return View.of(self.report, figures=self.figures)
 
     def _details(self) -> Iterator[str]:
         yield self.setting
@@ -258,11 +249,6 @@ class Audit(Checked):
     def file_of_rows(self) -> "NDArray[np.int64]":
         """For each row, its file's index in `file_sizes`."""
         return np.repeat(np.arange(len(self.file_sizes)), [size for _, size in self.file_sizes])
-
-    def rows_with(self, kind: Kind) -> int:
-        own = {BAD_ROW: self._sums["bad_lines"], "engines-disagree": self.disagreements}
-        own[duplicate_row.code] = len(self.duplicates[0])
-        return own.get(kind[1], self.counts[kind])
 
     @property
     def setting(self) -> str:

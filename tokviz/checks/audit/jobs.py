@@ -18,12 +18,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from tokviz.checks.audit.summary import Summarizer, Summary, Wanted
+from tokviz.checks.audit.summary import Summary, Wanted, summary_of
 from tokviz.chunking import chunks
 from tokviz.errors import TokvizError
-from tokviz.examples.records import audit_batch
+from tokviz.examples.from_rows import from_rows
 from tokviz.examples.setup import Setup
 from tokviz.inputs.rows import Row, size_of
+from tokviz.reader import READER
 from tokviz.sources.background import in_background
 
 Batch = list[tuple[int, Row]]
@@ -60,7 +61,7 @@ def summaries(
 
 def _summarized(setup: Setup, wanted: Wanted, batch: Batch) -> Iterable[Summary]:
     """The rules run as each row is asked for, so a caller that pauses frees the interpreter."""
-    return map(Summarizer(wanted), audit_batch(setup, batch))
+    return map(partial(summary_of, wanted), from_rows(setup, batch))
 
 
 def _in_processes(setup: Setup, wanted: Wanted, jobs: int, stack: ExitStack) -> Any:
@@ -68,7 +69,7 @@ def _in_processes(setup: Setup, wanted: Wanted, jobs: int, stack: ExitStack) -> 
     single_threaded = {"TOKENIZERS_PARALLELISM": "false", "OPENBLAS_NUM_THREADS": "1"}
     environment = os.environ | single_threaded | {"PYTHONPATH": os.pathsep.join(paths)}
     start, idle = (
-        pickle.dumps((setup, wanted)),
+        pickle.dumps((setup, wanted, READER.get())),
         queue.SimpleQueue[tuple[subprocess.Popen[bytes], bytes]](),
     )
     for _ in range(jobs):
@@ -113,7 +114,8 @@ def _serve() -> None:
     requests, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
     gc.set_threshold(100_000)
     with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
-        setup, wanted = pickle.load(requests)
+        setup, wanted, reader = pickle.load(requests)
+        READER.set(reader)
         gc.freeze()
         while True:
             try:

@@ -18,7 +18,7 @@ from tokviz.checks.audit.reading import Dataset
 from tokviz.checks.audit.summary import Summary
 from tokviz.chunking import chunks
 from tokviz.errors import TokvizError, check_type
-from tokviz.examples.records import BAD_ROW
+from tokviz.examples.rules.records import bad_row
 from tokviz.inputs.rows import Row
 from tokviz.outputs import Outputs
 from tokviz.wording import listing, plural
@@ -57,11 +57,10 @@ class KeptRows:
 
     def _reasons_to_drop(self, row: Summary) -> set[str]:
         if row.error:
-            return {BAD_ROW}
+            return {bad_row.code}
         cured = ["trainer-differs"] if self.form else []
-        codes = {each.code for each in row.findings if each.level == "warning"}
-        lacks_mask = self.form == "ids" and row.trained is None
-        return codes - {*self.ignored, *cured} | ({_NO_MASK} if lacks_mask else set())
+        codes = {finding.code for finding in row.warnings} - {*self.ignored, *cured}
+        return codes | ({_NO_MASK} if self.form and row.converted is None else set())
 
     @property
     def summary(self) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, islice
@@ -16,7 +15,7 @@ from tokviz.examples.shapes.encoders import TAGS
 from tokviz.examples.shapes.shapes import shape_of
 from tokviz.inputs.columnar import Wanted, schema_of
 from tokviz.inputs.conversations import is_message
-from tokviz.inputs.json_records import read_records, records_under
+from tokviz.inputs.json_records import records_under
 from tokviz.inputs.rows import (
     Row,
     is_columnar,
@@ -32,7 +31,6 @@ from tokviz.inputs.text_files import open_text
 from tokviz.wording import listing, plural, quote
 
 _ROWS_TO_JUDGE = 9
-_LINE = re.compile(r"[Ll]ine (\d[\d,]*) of ")
 _KEYS_OF_ROWS = ("data", "rows", "examples", "instances")
 _VERDICTS = {"true": True, "false": False, "1": 1, "0": 0}
 _NULL_TO_PANDAS = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "None", "NULL", "null"}
@@ -161,7 +159,6 @@ def _plain(value: Any) -> Any:
 
 
 def dataset_in(files: list[File], part: Part = _ALL) -> Dataset:
-    """If there are several files, each row's place names its own."""
     notices: list[str] = []
     sizes: list[tuple[str, int]] = []
     schemas: list[Any] = []
@@ -177,7 +174,7 @@ def dataset_in(files: list[File], part: Part = _ALL) -> Dataset:
                 said.clear()  # more may come
                 for row in _joined_if_messages(_guarded(own, file.name)):
                     count += 1
-                    yield row._replace(where=f"{row.where} of {file.name}") if files[1:] else row
+                    yield row._replace(file=file.name)
             notices.extend(said)
             notices.extend(
                 [] if count else [f"{file.name} has no rows. Was it written to its end?"]
@@ -205,7 +202,7 @@ def _unwrapped(file: File, rows: Iterator[Row], notices: list[str]) -> Iterator[
         with file.open() as stream:
             if found := records_under(_KEYS_OF_ROWS, stream, file.name, file.encoding):
                 notices.append(f"Of {file.name}, only the rows under {quote(found[0])} were read.")
-                yield from (parsed(record, file.name) for record in found[1])
+                yield from parsed(found[1], file.name)
                 return
     elif len(first) == 1 and isinstance(whole := first[0].cells, dict) and not shape_of(whole):
         for key in (key for key in _KEYS_OF_ROWS if isinstance(whole.get(key), list)):
@@ -238,18 +235,13 @@ def _as_for_training(table: Table) -> Iterator[Row]:
 
 
 def unparsed_text(file: File, row: Row) -> str:
-    """The text of a row that has no cells, read again."""
-    with suppress(TokvizError), file.open() as stream:
-        if row.where.startswith("line"):
-            records, _ = read_records(stream, file.name, file.encoding)
-            at_fault = (each for each in records if parsed(each, file.name).error == row.error)
-            return next((each.text for each in at_fault), "")
-        # A table counts rows, and only its error knows the line.
-        if row.where.startswith("row") and (line := _LINE.search(row.error or "")):
+    """The text of a row that has no cells. A table's is read again."""
+    if row.line and is_table(file.name) and not row.is_oversized:
+        with suppress(TokvizError), file.open() as stream:
             lines, _ = open_text(stream, file.name, file.encoding)
             lines.reconfigure(errors="replace")
-            return next(islice(lines, int(line[1].replace(",", "")) - 1, None), "")
-    return ""
+            return next(islice(lines, row.line - 1, None), "")
+    return row.text
 
 
 def _joined_if_messages(rows: Iterator[Row]) -> Iterator[Row]:

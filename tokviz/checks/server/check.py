@@ -12,11 +12,11 @@ from tokviz.checks.server.connection import Connection
 from tokviz.checks.server.detect import server_at
 from tokviz.checks.server.exchanges import MOST_OWN, Exchange, Refusals, exchanges
 from tokviz.checks.server.rules import RULES, Session
-from tokviz.core.decoding import detokenize
+from tokviz.core.decoding import decode
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.view import Checked, Picture, View, side_by_side
 from tokviz.errors import TokvizError, check_type
-from tokviz.explore.compare.comparison import Comparison
-from tokviz.findings.report import Checked, Report
+from tokviz.findings import Report, run
 from tokviz.inputs.conversations import (
     Conversation,
     conversation_of,
@@ -29,17 +29,16 @@ from tokviz.wording import listing, plural, quote
 
 @dataclass(frozen=True, repr=False)
 class ServerCheck(Checked):
-    own_report: Report
+    report: Report
     stop_ids: list[int]
     """The base's token that ends a reply, if the server stops on it."""
     prompt: str | None
     """The server's, for the first conversation that differs, or else for the first of all."""
-    comparison: Comparison | None
+    pictures: list[Picture]
     """That prompt in training, and in the server."""
 
-    @property
-    def report(self) -> Report:
-        return self.own_report
+    def view(self) -> View:
+        return View.of(self.report, self.pictures)
 
 
 def check_server(
@@ -64,8 +63,7 @@ def check_server(
         sent = list(exchanges(server, base, own[:MOST_OWN], refusals))
         if not sent:
             raise TokvizError("The base's template takes no plain question. Check the base alone.")
-        outcomes = RULES.run(Session(server, base, sent, refusals.by_the_server, own))
-    outcomes.findings.sort(key=lambda each: each.level != "warning")
+        outcomes = run(RULES, Session(server, base, sent, refusals.by_the_server, own))
     if refusals.by_the_base:
         notices.append(
             f"Not sent, as the base's template is not for it: {listing(refusals.by_the_base)}."
@@ -77,11 +75,11 @@ def check_server(
         [f"{plural(len(sent), 'conversation')} took {connection.count} requests.", *server.remarks],
         [*(base.notices if base else ()), *notices],
     )
-    places = [each.where for each in outcomes.findings]
+    places = [finding.where for finding in report.findings]
     shown = next((each for place in places for each in sent if each.name == place), sent[0])
     does_stop = "never-stops" in set(report.checked) - set(report.faults)
     stop_ids = stops.template_ending(base)[:1] if base and does_stop else []
-    return ServerCheck(report, stop_ids, shown.served.text, _comparison(shown))
+    return ServerCheck(report, stop_ids, shown.served.text, _pictures(shown))
 
 
 def _own_conversations(given: Any) -> tuple[list[Conversation], list[str]]:
@@ -96,10 +94,12 @@ def _own_conversations(given: Any) -> tuple[list[Conversation], list[str]]:
     return own[:MOST_OWN], list(filter(None, [*notices, cut]))
 
 
-def _comparison(exchange: Exchange) -> Comparison | None:
+def _pictures(exchange: Exchange) -> list[Picture]:
     chat, (_, text, ids) = exchange.expected, exchange.served
     if chat is None or text is None:
-        return None
+        return []
     base = chat.tokenizer
     theirs = base.backend.encode([text])[0] if ids is None else ids
-    return Comparison(*(detokenize(base, each).tokens for each in (chat.ids, theirs)))
+    return side_by_side(
+        [decode(base, row).tokens for row in (chat.ids, theirs)], ("training", "the server")
+    )

@@ -14,10 +14,10 @@ from tokviz.checks.server.connection import RefusedError
 from tokviz.checks.server.exchanges import Exchange
 from tokviz.checks.server.server import Server
 from tokviz.core.characters import shared_ends, shared_start
-from tokviz.core.pieces import readable
+from tokviz.core.rules import shown_ids
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.examples.rules import rendering as chat_rules
-from tokviz.findings import Fault, NotChecked, RuleSet
+from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet
 from tokviz.inputs.conversations import Conversation
 from tokviz.models import diff_rules
 from tokviz.models import rules as model_rules
@@ -26,6 +26,7 @@ from tokviz.wording import listing, quote
 
 _DATE = re.compile(r"\d{1,2} [A-Z][a-z]+ \d{4}|\d{4}-\d\d-\d\d|[A-Z][a-z]+ \d{1,2}, \d{4}")
 _MOST_SHOWN, _MOST_TRIED = 10, 8
+_GIVE_A_BASE = "Check it again with the checkpoint as the base, for the template to use."
 
 
 class Session(NamedTuple):
@@ -41,20 +42,14 @@ class Session(NamedTuple):
         return ((each, each.expected) for each in self.exchanges if each.expected)
 
 
-RULES: RuleSet[Session] = RuleSet(
-    "A server", "These come from a check of a [running server](servers.md)."
-)
+RULES = RuleSet("session", "A server", "These come from a check of a [running server](servers.md).")
 
 
-def side_by_side(tokenizer: Tokenizer, ours: list[int], theirs: list[int]) -> str:
-    head, tail = shared_ends(np.array(ours, np.int64), np.array(theirs, np.int64))
-
-    def shown(ids: list[int]) -> str:
-        part = ids[max(head - 1, 0) : len(ids) - max(tail - 1, 0)]
-        pieces = "│".join(map(readable, tokenizer.token_bytes(part[:_MOST_SHOWN]))) or "nothing"
-        return f"{quote(pieces + '│…' * bool(part[_MOST_SHOWN:]), 200)} {part[:_MOST_SHOWN]}"
-
-    return f"At token {head:,}, training has {shown(ours)}, and the server has {shown(theirs)}."
+def _compared(tokenizer: Tokenizer, *rows: list[int]) -> str:
+    head, tail = shared_ends(*(np.array(ids, np.int64) for ids in rows))
+    parts = (ids[max(head - 1, 0) : len(ids) - max(tail - 1, 0)] for ids in rows)
+    ours, theirs = (shown_ids(tokenizer, part, _MOST_SHOWN) for part in parts)
+    return f"At token {head:,}, training has {ours}, and the server has {theirs}."
 
 
 def _without_bos(base: Tokenizer, text: str) -> str:
@@ -83,7 +78,7 @@ def _has_the_same_text(exchange: Exchange, chat: Chat, *, but_for_dates: bool = 
     return theirs in ours or _without_bos(base, theirs) in ours
 
 
-@RULES.reuse(
+@RULES.also(
     diff_rules.prompts_differ,
     headline="The server writes another prompt",
     note_if="the prompt holds a date",
@@ -91,71 +86,71 @@ def _has_the_same_text(exchange: Exchange, chat: Chat, *, but_for_dates: bool = 
     "transformers. Without a base: the server uses no chat template at all.",
     fix="Use the flag or the Modelfile line that the finding gives.",
 )
-def prompts_differ(session: Session) -> Iterator[Fault]:
+def prompts_differ(session: Session) -> Faults:
     server, first = session.server, session.exchanges[0]
     if session.base is None and first.served.text == first.conversation.messages[0]["content"]:
-        message = (
-            "It gives the model the bare question, with no chat template. Check it again with the "
-            "checkpoint as the base, for the template to use."
-        )
-        yield Fault(message, first.name)
+        problem = "It gives the model the bare question, with no chat template."
+        yield Fault(problem, Place(first.name), _GIVE_A_BASE)
     if first.served.text is None:
         session.pairs()
         raise NotChecked(f"The server's prompts: {server.name} tells only their length.")
     for exchange, chat in session.pairs():
         if not (_has_the_same_text(exchange, chat) or _is_cut(server, chat.ids)):
-            difference = side_by_side(chat.tokenizer, chat.ids, ids_of_its_text(exchange, chat))
-            yield Fault(f"{difference} {_cause_and_fix(session, exchange, chat)}", exchange.name)
+            difference = _compared(chat.tokenizer, chat.ids, ids_of_its_text(exchange, chat))
+            cause, fix = _cause_and_fix(session, exchange, chat)
+            yield Fault(f"{difference} {cause}", Place(exchange.name), fix)
             break
     if date := _DATE.search(first.served.text):
-        message = (
-            f"The prompt holds the date {quote(date[0])}, which need not be that of training. To "
-            "avoid that, write a fixed date into the template."
+        problem = f"The prompt holds the date {quote(date[0])}, which need not be that of training."
+        yield Fault(
+            problem, Place(first.name), "To avoid that, write a fixed date into the template.", True
         )
-        yield Fault(message, first.name, is_note=True)
     if session.refused:
-        raise NotChecked(f"The server's prompt for {session.refused[0]}", ran_in_part=True)
+        yield NotChecked(f"The server's prompt for {session.refused[0]}")
 
 
-def _cause_and_fix(session: Session, exchange: Exchange, chat: Chat) -> str:
+def _cause_and_fix(session: Session, exchange: Exchange, chat: Chat) -> tuple[str, str]:
     server, base, text = session.server, chat.tokenizer, exchange.served.text or ""
     for is_on in (True, False) if "enable_thinking" in chat.template else ():
         switched = replace(exchange.conversation, variables={"enable_thinking": is_on})
         if _has_the_same_text(exchange, render(base, replace(chat.request, conversation=switched))):
-            return f"It turns thinking {'on' if is_on else 'off'}. {server.to_think(not is_on)}"
+            return f"It turns thinking {'on' if is_on else 'off'}.", server.to_think(not is_on)
     if server.own_system and server.own_system in text and server.own_system not in chat.text:
-        return "It adds a system prompt of its own. Unless that is meant, remove the SYSTEM line."
+        return (
+            "It adds a system prompt of its own.",
+            "Unless that is meant, remove the SYSTEM line.",
+        )
     if exchange.conversation.tools:
         return (
-            "It writes tools, or their calls, in another way. Train on prompts in the server's "
-            "form, or have your program apply the template and send the text."
+            "It writes tools, or their calls, in another way.",
+            "Train on prompts in the server's form, or have your program apply the template and "
+            "send the text.",
         )
     if any(chat.text[start:end] not in text for start, end in chat.layout.injected):
         cause = "It leaves out the template's own system prompt, so it uses another template."
     else:
         cause = "It uses another template."
-    return f"{cause} {server.to_use_the_template(base)}"
+    return cause, server.to_use_the_template(base)
 
 
-@RULES.reuse(
+@RULES.also(
     diff_rules.ids_differ,
     headline="The server gives other IDs",
     cause="It adds a BOS that training did not have, or lacks one, or it splits the same text "
     "differently. Some servers tell only the number of tokens.",
     fix="Use the flag that the finding gives, or fix the GGUF.",
 )
-def ids_differ(session: Session) -> Iterator[Fault]:
+def ids_differ(session: Session) -> Faults:
     faults: dict[str, Fault] = {}
     for exchange, chat in session.pairs():
-        for cause, message in _other_ids(session.server, exchange, chat):
-            faults.setdefault(cause, Fault(message, exchange.name))
+        for cause, problem, fix in _other_ids(session.server, exchange, chat):
+            faults.setdefault(cause, Fault(problem, Place(exchange.name), fix))
     yield from faults.values()
-    if any(each.served.ids is None for each in session.exchanges):
-        reason = "The server's IDs: it tells only how many there are."
-        raise NotChecked(reason, ran_in_part=True)
+    if any(exchange.served.ids is None for exchange in session.exchanges):
+        yield NotChecked("The server's IDs: it tells only how many there are.")
 
 
-def _other_ids(server: Server, exchange: Exchange, chat: Chat) -> Iterator[tuple[str, str]]:
+def _other_ids(server: Server, exchange: Exchange, chat: Chat) -> Iterator[tuple[str, str, str]]:
     """The server's own text is tokenized, so that another template is not found again here."""
     base, (count, text, theirs) = chat.tokenizer, exchange.served
     if text is None or _has_the_same_text(exchange, chat, but_for_dates=False):
@@ -165,7 +160,8 @@ def _other_ids(server: Server, exchange: Exchange, chat: Chat) -> Iterator[tuple
     if _is_cut(server, chat.ids):
         yield (
             "cut",
-            f"It cuts a prompt of {len(chat.ids):,} tokens at {server.context:,}. Raise num_ctx.",
+            f"It cuts a prompt of {len(chat.ids):,} tokens at {server.context:,}.",
+            "Raise num_ctx.",
         )
         return
     if theirs is None:
@@ -173,20 +169,15 @@ def _other_ids(server: Server, exchange: Exchange, chat: Chat) -> Iterator[tuple
             is_bos = count == len(ours) + 1
             fix = server.to_set_the_bos(False, base) if is_bos else server.to_use_the_template(base)
             cause = "a BOS that it adds" if is_bos else "another template or tokenizer"
-            yield (
-                "count",
-                (
-                    f"Training has {len(ours):,} tokens, and the server counts {count:,}. The "
-                    f"likely cause is {cause}. {fix}"
-                ),
-            )
+            counts = f"Training has {len(ours):,} tokens, and the server counts {count:,}."
+            yield "count", f"{counts} The likely cause is {cause}.", fix
         return
-    difference = side_by_side(base, ours, theirs)
+    difference = _compared(base, ours, theirs)
     if ours[:3] != theirs[:3] and theirs[1:4] == ours[:3]:
-        yield "bos", f"{difference} It adds a BOS. {server.to_set_the_bos(False, base)}"
+        yield "bos", f"{difference} It adds a BOS.", server.to_set_the_bos(False, base)
         theirs = theirs[1:]
     elif ours[:3] != theirs[:3] and ours[1:4] == theirs[:3] and ours[0] in base.special_ids:
-        yield "bos", f"{difference} It leaves out the BOS. {server.to_set_the_bos(True, base)}"
+        yield "bos", f"{difference} It leaves out the BOS.", server.to_set_the_bos(True, base)
         ours = ours[1:]
     if ours != theirs:
         at = shared_start(np.array(ours), np.array(theirs))
@@ -197,10 +188,10 @@ def _other_ids(server: Server, exchange: Exchange, chat: Chat) -> Iterator[tuple
             and its.startswith(b" ")
             and not mine.startswith(b" ")
         ):
-            cause = f"It puts a space after each special token. {server.to_add_no_space()}"
+            cause, fix = "It puts a space after each special token.", server.to_add_no_space()
         else:
-            cause = f"Its tokenizer splits the text otherwise. {server.to_use_the_tokenizer()}"
-        yield "split", f"{side_by_side(base, ours, theirs)} {cause}"
+            cause, fix = "It tokenizes the text differently.", server.to_use_the_tokenizer()
+        yield "split", f"{_compared(base, ours, theirs)} {cause}", fix
 
 
 def reply_endings(session: Session) -> list[str]:
@@ -217,24 +208,24 @@ def reply_endings(session: Session) -> list[str]:
     raise NotChecked("Whether the server stops: no token was found that ends a reply.")
 
 
-@RULES.reuse(
+@RULES.also(
     model_rules.never_stops,
     cause="The server goes on after the token that ends a reply.",
     fix="Use the flag or the Modelfile line that the finding gives.",
 )
-def never_stops(session: Session) -> Iterator[Fault]:
+def never_stops(session: Session) -> Faults:
     server, tokens = session.server, reply_endings(session)
     try:
         ids = {token: server.id_of(token) for token in tokens}
         if not any(server.stops_on(*each) for each in ids.items()):
             token = tokens[0]
-            message = f"A reply ends with {quote(token)}, and the server does not stop on it."
-            yield Fault(f"{message} {server.to_stop_on(token, ids[token])}", "the stop token")
+            problem = f"A reply ends with {quote(token)}, and the server does not stop on it."
+            yield Fault(problem, Place("the stop token"), server.to_stop_on(token, ids[token]))
     except RefusedError as error:
         raise NotChecked(f"Whether the server stops: {error}") from error
 
 
-@RULES.reuse(
+@RULES.also(
     chat_rules.message_dropped,
     headline="The server leaves something out",
     note_if="it is a special token that none of your replies has",
@@ -242,7 +233,7 @@ def never_stops(session: Session) -> Iterator[Fault]:
     "base: a message does not reach the prompt.",
     fix="Use the flag that the finding gives, or a template that writes each message.",
 )
-def message_dropped(session: Session) -> Iterator[Fault]:
+def message_dropped(session: Session) -> Faults:
     if session.base is None:
         yield from _missing_messages(session)
         return
@@ -258,11 +249,11 @@ def message_dropped(session: Session) -> Iterator[Fault]:
     except RefusedError as error:
         raise NotChecked(f"Whether special tokens reach the replies: {error}") from error
     if hidden:
-        message = (
-            f"When the model writes {listing(map(quote, hidden))}, the reply does not show it. "
-            f"{session.server.to_show_special_tokens()}"
+        problem = (
+            f"When the model writes {listing(map(quote, hidden))}, the reply does not show it."
         )
-        yield Fault(message, "the replies", is_note=hidden[0] not in replies)
+        fix = session.server.to_show_special_tokens()
+        yield Fault(problem, Place("the replies"), fix, is_note=hidden[0] not in replies)
     if added[_MOST_TRIED:]:
         session.server.remarks.append(
             f"Of {len(added):,} added special tokens, {_MOST_TRIED} were tried."
@@ -279,7 +270,7 @@ def _own_special_tokens(base: Tokenizer, replies: str) -> Iterator[str]:
             yield token.content
 
 
-def _missing_messages(session: Session) -> Iterator[Fault]:
+def _missing_messages(session: Session) -> Faults:
     for exchange in session.exchanges:
         if (text := exchange.served.text) is None:
             raise NotChecked(
@@ -288,9 +279,6 @@ def _missing_messages(session: Session) -> Iterator[Fault]:
         for message in [] if exchange.conversation.tools else exchange.conversation.messages:
             tag = trials.TAG.match(str(message.get("content")))
             if tag and tag[0] not in text:
-                advice = (
-                    f"A message of the role {message['role']} does not reach the prompt. Check it "
-                    "again with the checkpoint as the base, for the template to use."
-                )
-                yield Fault(advice, exchange.name)
+                problem = f"A message of the role {message['role']} does not reach the prompt."
+                yield Fault(problem, Place(exchange.name), _GIVE_A_BASE)
                 return

@@ -6,10 +6,10 @@ from typing import Any
 
 from transformers import TrainerCallback
 
+from tokviz.checks.model import check_model
 from tokviz.checks.trainer.check import Parts, check_parts
+from tokviz.core.view import Checked
 from tokviz.errors import TokvizError
-from tokviz.findings.report import Checked
-from tokviz.models.check import check_model
 from tokviz.wording import visible
 
 _BATCHES = 8
@@ -46,8 +46,9 @@ def _printed(check: Callable[[], Checked]) -> Checked | None:
     """A check that cannot be made is no reason to end a run."""
     try:
         result = check()
-        notices = [f"note: {each}" for each in result.notices]
-        lines = [*map(str, result.findings), *notices, *result.report.lines, result.verdict]
+        view = result.view()
+        notices = [f"note: {notice}" for notice in view.notices]
+        lines = [*map(str, view.entries), *notices, *view.remarks, view.headline]
     except Exception as error:  # a trainer's subclass may differ in any way
         result, lines = None, [f"Not checked: {error}"]
     print("\n".join(f"tokviz: {visible(line)}" for line in lines), flush=True)

@@ -1,38 +1,45 @@
 """`check_trainer`: what a live trainer is about to do."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from tokviz.checks.audit.audit import MOST_EXAMPLES, Audit, run_audit
+from tokviz.checks.audit.audit import Audit, run_audit
 from tokviz.checks.audit.reading import dataset_of, label_names_of
 from tokviz.checks.batch import BatchCheck, check_batch
 from tokviz.checks.trainer.live_batches import first_batches
 from tokviz.checks.trainer.live_model import as_model, trainable_rows
 from tokviz.checks.trainer.rules import RULES, Run
 from tokviz.core.objects import as_tokenizer, is_tokenizer
+from tokviz.core.rules import setting_ignored
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.view import Checked, View
 from tokviz.core.wrappers import named_templates
 from tokviz.errors import TokvizError, library_errors
-from tokviz.examples.blocks import as_blocks
-from tokviz.examples.from_ids import BatchRow
+from tokviz.examples.blocks import block_size
+from tokviz.examples.example import Blocks
+from tokviz.examples.from_ids import FromIds
 from tokviz.examples.labels import Task
-from tokviz.examples.rules import labels as batch_rules
+from tokviz.examples.rules import labels, masks
 from tokviz.examples.setup import Setup
-from tokviz.findings import Finding, Outcomes
-from tokviz.findings.report import BEFORE_TRAINING, Checked, Report
+from tokviz.findings import Finding, Outcomes, Place, run
+from tokviz.findings.report import BEFORE_TRAINING, Report, Tally
+from tokviz.models import probing, template_rules
 from tokviz.models import rules as model_rules
-from tokviz.models import template_rules
+from tokviz.models.model import Model
+from tokviz.sources.checkpoint import CONFIG
+from tokviz.weights.untrained import untrained_token
 from tokviz.wording import plural
 
 _CUTTING_STRATEGIES = ("wrapped", "bfd_split")
+_TEXT_COLUMNS = {"text", "prompt", "messages"}
 _NO_LABELS = "The labels: this trainer makes them as it runs."
 _OF_OTHER_DATA = ("message-dropped", "escaped-twice")
 """These are found on trial conversations, whose forms this run may never meet."""
-_ABOUT_FILES = ("templates-differ", "added-id-moves", "engines-disagree")
+_OF_NO_RUN = ("templates-differ", "added-id-moves", "pad-is-eos", "right-padded")
+"""A run has no files yet, its batches show what padding does, and it should pad on the right."""
+_IN_MEMORY = {"config.json": "model.config", "generation_config.json": "model.generation_config"}
 
 
 class Parts(NamedTuple):
@@ -46,17 +53,16 @@ class Parts(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class TrainerReport(Checked):
+class TrainerResult(Checked):
     batch: BatchCheck | None
     """The first one, or None if none could be read."""
-    own_report: Report
+    report: Report
 
-    @property
-    def report(self) -> Report:
-        return self.own_report
+    def view(self) -> View:
+        return View.of(self.report, self.batch.view().pictures if self.batch else ())
 
 
-def check_trainer(trainer: Any, *, batches: int = 8) -> TrainerReport:
+def check_trainer(trainer: Any, *, batches: int = 8) -> TrainerResult:
     """`trainer` is a transformers `Trainer`, or a subclass such as TRL's. It is not changed."""
     if not all(hasattr(trainer, name) for name in ("get_train_dataloader", "model", "args")):
         raise TokvizError(
@@ -72,11 +78,11 @@ def check_trainer(trainer: Any, *, batches: int = 8) -> TrainerReport:
     )
 
 
-def check_parts(parts: Parts, count: int) -> TrainerReport:
+def check_parts(parts: Parts, count: int) -> TrainerResult:
     own = _own_tokenizer(parts)
     named = as_tokenizer(own).with_label_names(label_names_of(parts.loader.dataset) or None)
     model = as_model(parts.model, _with_the_processors_template(named, parts))
-    tokenizer, checks, audit, problem = model.tokenizer, list[BatchCheck](), None, ""
+    tokenizer, checks, audit, problem = _with_its_limit(model), list[BatchCheck](), None, ""
     try:
         size, shared = (
             parts.args.per_device_train_batch_size,
@@ -86,29 +92,33 @@ def check_parts(parts: Parts, count: int) -> TrainerReport:
         if drawn and _are_prompts(drawn[0]):
             audit = _audited(tokenizer, drawn, parts.args)
         else:
-            checks = _with_one_packing([check_batch(tokenizer, each) for each in drawn], parts.args)
+            checks = _with_one_packing([check_batch(tokenizer, batch) for batch in drawn], parts)
         problem = "" if drawn else "The dataset has no row left."
     except TokvizError as error:
         problem = str(error)
-    rows = [row for each in checks for row in each.rows]
-    run = Run(model, trainable_rows(parts.model), rows)
-    outcomes = _of_batches(checks) + RULES.run(run) + _of_the_model(run)
+    rows = [row for check in checks for row in check.rows]
+    training = Run(model, trainable_rows(parts.model), rows)
+    outcomes = _of_batches(checks) + run([*RULES, untrained_token], training)
     outcomes += audit.report.outcomes if audit else Outcomes()
+    outcomes += _of_the_model(training, {finding.code for finding in outcomes.findings})
     if not checks:
         reason = f"The batches: {problem}" if problem else _NO_LABELS
-        outcomes.skips += [(rule.code, reason) for rule in batch_rules.RULES.rules]
-    outcomes.findings[:] = sorted(
-        _said_once(outcomes.findings), key=lambda each: each.level != "warning"
-    )
-    notices = [notice for each in checks for notice in each.notices]
+        outcomes.skips += [(rule.code, reason) for rule in (*masks.RULES, *labels.RULES)]
     report = Report(
         f"{parts.name}, with the tokenizer {tokenizer.name}",
-        outcomes,
+        outcomes.without(_OF_NO_RUN),
         list(_details(len(checks), rows)),
-        list(dict.fromkeys(notices)),
+        list(dict.fromkeys(notice for check in checks for notice in check.notices)),
         BEFORE_TRAINING,
     )
-    return TrainerReport(checks[0] if checks else None, report)
+    return TrainerResult(checks[0] if checks else None, report)
+
+
+def _with_its_limit(model: Model) -> Tokenizer:
+    """The trainer has cut the rows already, so only the model's own positions limit them."""
+    positions = model.checkpoint.ids(CONFIG, "max_position_embeddings")
+    is_limited = model.tokenizer.is_causal and positions and positions[0] > 0
+    return model.tokenizer.with_max_length(positions[0]) if is_limited else model.tokenizer
 
 
 def _own_tokenizer(parts: Parts) -> Any:
@@ -137,65 +147,60 @@ def _audited(tokenizer: Tokenizer, drawn: list[Any], args: Any) -> Audit:
     return run_audit(setup, dataset_of(list(prompts.values())))
 
 
-def _with_one_packing(checks: list[BatchCheck], args: Any) -> list[BatchCheck]:
-    """What one batch shows of the packing holds for all."""
-    is_packed, rows = getattr(args, "packing", None), [row for each in checks for row in each.rows]
-    if is_packed is False and any(row.dialogues for row in rows):
-        rows = [replace(row, block_size=0) for row in rows]
-    elif any(row.is_block for row in rows) or (
-        is_packed and getattr(args, "packing_strategy", "wrapped") in _CUTTING_STRATEGIES
-    ):
-        rows = as_blocks(rows)
-    left = iter(rows)
-    return [replace(each, rows=list(islice(left, len(each.rows)))) for each in checks]
+def _with_one_packing(checks: list[BatchCheck], parts: Parts) -> list[BatchCheck]:
+    """The trainer's settings say whether rows are blocks. Else one batch's guess holds for all."""
+    rows = [row for check in checks for row in check.rows]
+    is_packed, blocks = getattr(parts.args, "packing", None), None
+    # Rows that the trainer did not make may have been packed before it got them.
+    columns = getattr(parts.loader.dataset, "column_names", None) or ()
+    has_made_them = any(row.dialogues for row in rows) or not _TEXT_COLUMNS.isdisjoint(columns)
+    if is_packed and getattr(parts.args, "packing_strategy", "wrapped") in _CUTTING_STRATEGIES:
+        blocks = Blocks(block_size(rows), is_guess=False)
+    elif any(row.blocks for row in rows) and not (is_packed is False and has_made_them):
+        blocks = Blocks(block_size(rows), is_guess=True)
+    blocks = blocks if blocks and blocks.size else None
+    return [
+        replace(check, rows=[replace(row, blocks=blocks) for row in check.rows]) for check in checks
+    ]
 
 
 def _of_batches(checks: list[BatchCheck]) -> Outcomes:
-    found = Outcomes()
+    tally = Tally()
     for number, check in enumerate(checks, 1):
-        own = check.report.outcomes
-        placed = [replace(each, where=f"batch {number}, {each.where}") for each in own.findings]
-        found += Outcomes(placed, own.checked, own.skips)
-    return found.without(["right-padded"])  # which is right for training
+        for outcomes in check.outcomes_by_row:
+            tally.add(outcomes.within(f"batch {number}"))
+    return tally.outcomes
 
 
-def _of_the_model(run: Run) -> Outcomes:
-    """A template matters only if the model is trained on conversations."""
-    outcomes = model_rules.RULES.run(run.model, without=_ABOUT_FILES)
-    if run.has_conversations:
-        outcomes += template_rules.RULES.run(run.model, without=_ABOUT_FILES)
-    else:
-        outcomes = outcomes.without(["never-stops"])
-    outcomes.findings[:] = (
-        replace(each, level="note") if each.code in _OF_OTHER_DATA else _in_memory(each)
-        for each in outcomes.findings
+def _of_the_model(training: Run, said: set[str]) -> Outcomes:
+    """A template matters only if the model is trained on conversations. Rows outrank trials."""
+    model = training.model
+    outcomes = run([*model_rules.RULES, setting_ignored], model, without=_OF_NO_RUN)
+    if not training.has_conversations:
+        return outcomes.without(["never-stops"]).changed(_in_memory)
+    on_trials = run(template_rules.RULES, model, without=_OF_NO_RUN) + probing.on_the_template(
+        model
     )
-    return outcomes
+    return (outcomes + on_trials.without(said)).changed(_in_memory)
 
 
 def _in_memory(finding: Finding) -> Finding:
     """The model has no files yet, so an edit to one becomes a line of Python."""
-    owners = {"config.json": "model.config", "generation_config.json": "model.generation_config"}
-    edit = finding.edit
-    if edit is None or edit.file not in owners:
+    if finding.code in _OF_OTHER_DATA:
+        return replace(finding, level="note")
+    if (edit := finding.edit) is None or (owner := _IN_MEMORY.get(edit.file)) is None:
         return finding
-    line = f"Set “{owners[edit.file]}.{edit.key} = {edit.value!r}”."
-    message = finding.message.replace(edit.sentence, line)
-    return replace(finding, message=message, where=f"{owners[edit.file]}, {edit.key}", edit=None)
+    fix, place = (
+        f"Set “{owner}.{edit.key} = {edit.value!r}”.",
+        Place(f"{owner}, {edit.key}", key=edit.key),
+    )
+    return replace(finding, fix=fix, place=place, edit=None)
 
 
-def _said_once(findings: list[Finding]) -> Iterator[Finding]:
-    counts = Counter[tuple[str, str]]()
-    for each in findings:
-        counts[each.code, each.level] += 1
-        if counts[each.code, each.level] <= (MOST_EXAMPLES if each.scope == "row" else 1):
-            yield each
-
-
-def _details(batches: int, rows: list[BatchRow]) -> Iterator[str]:
+def _details(batches: int, rows: list[FromIds]) -> Iterator[str]:
     if rows:
         tokens = sum(int((~row.padding).sum()) for row in rows)
-        trained = sum(int(row.has_label.sum()) for row in rows)
+        trained = sum(int(row.trained.sum()) for row in rows if row.trained is not None)
         size = plural(sum(row.task != Task.TARGET for row in rows), "row")
         read = f"{batches:,} {'batch' if batches == 1 else 'batches'}"
         yield f"{read}, with {size} and {plural(tokens, 'token')}. {trained:,} have a label."

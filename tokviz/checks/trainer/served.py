@@ -12,13 +12,13 @@ from tokviz.chat.turn_markers import own_ids, without_bos
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 from tokviz.examples.dialogues import Dialogue, Reply
-from tokviz.examples.from_ids import BatchRow
+from tokviz.examples.example import Example
 from tokviz.findings import NotChecked
 
 _FIRST_HEADER = 2  # tokens. What follows may hold the date, or the tools.
 
 
-class Difference(NamedTuple):
+class Departure(NamedTuple):
     where: str
     trained: list[int]
     served: list[int]
@@ -38,19 +38,19 @@ class ServedIds(NamedTuple):
             raise NotChecked("The template's prompts: it does not render a question and its reply.")
         return cls(list(map(_head, chats)), list(map(_tail, prompts)))
 
-    def difference(self, row: BatchRow, dialogue: Dialogue) -> Difference | None:
+    def departure(self, row: Example, dialogue: Dialogue) -> Departure | None:
         start, end = dialogue.known.start, dialogue.known.stop
-        if not row.is_block and not any(_has(row, start, each, end) for each in self.heads):
+        if not row.blocks and not any(_has(row, start, each, end) for each in self.heads):
             head = self.heads[0]
-            return Difference("At the start", row.ids[start : start + len(head)], head)
-        # A template may write earlier replies otherwise, as when it drops their reasoning.
+            return Departure("At the start", row.ids[start : start + len(head)], head)
+        # A template may write earlier replies differently, as when it drops their reasoning.
         for reply in dialogue.replies[-1:]:
-            if row.is_block and not reply.has_stop:
+            if row.blocks and not reply.has_stop:
                 continue
             if not any(_leads_to(row, dialogue, reply, each) for each in self.tails):
                 tail = self.tails[0]
                 first = max(reply.header - _header_in(tail, row.ids[reply.header]), start)
-                return Difference("Before a reply", row.ids[first : first + len(tail)], tail)
+                return Departure("Before a reply", row.ids[first : first + len(tail)], tail)
         return None
 
 
@@ -71,11 +71,13 @@ def _prompts(chat: Chat) -> list[Chat]:
 
 def _head(chat: Chat) -> list[int]:
     ids = own_ids(chat, 0, (chat.layout.spans or [])[0].start)
-    return _inked(chat, ids[: len(ids) - len(without_bos(chat.tokenizer, ids)) + _FIRST_HEADER])
+    return _without_last_space(
+        chat, ids[: len(ids) - len(without_bos(chat.tokenizer, ids)) + _FIRST_HEADER]
+    )
 
 
-def _inked(chat: Chat, ids: list[int]) -> list[int]:
-    """Without a last space, which joins the text after it."""
+def _without_last_space(chat: Chat, ids: list[int]) -> list[int]:
+    """It joins the text after it."""
     is_space = bool(ids) and not chat.tokenizer.token_bytes(ids[-1:])[0].strip(b" ")
     return ids[:-1] if is_space else ids
 
@@ -84,10 +86,10 @@ def _tail(prompt: Chat) -> list[int]:
     ids = own_ids(prompt, (prompt.layout.spans or [])[-1].end, len(prompt.text))
     controls = [at for at, each in enumerate(ids) if each in prompt.tokenizer.backend.added]
     # Plain tokens before the first marker may have merged with the question's last character.
-    return _inked(prompt, ids[controls[0] if controls else 1 :])
+    return _without_last_space(prompt, ids[controls[0] if controls else 1 :])
 
 
-def _has(row: BatchRow, start: int, ids: list[int], end: int) -> bool:
+def _has(row: Example, start: int, ids: list[int], end: int) -> bool:
     """As far as the document reaches."""
     own = row.ids[start : min(start + len(ids), end)]
     return own == ids[: len(own)]
@@ -97,7 +99,7 @@ def _header_in(tail: list[int], token_id: int) -> int:
     return tail.index(token_id) if token_id in tail else 0
 
 
-def _leads_to(row: BatchRow, dialogue: Dialogue, reply: Reply, tail: list[int]) -> bool:
+def _leads_to(row: Example, dialogue: Dialogue, reply: Reply, tail: list[int]) -> bool:
     known = dialogue.known
     for before in range(-1, len(tail)):
         hidden = max(known.start - (reply.header - before), 0)

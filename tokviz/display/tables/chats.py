@@ -8,7 +8,8 @@ import pandas as pd
 
 from tokviz.chat.render import Chat
 from tokviz.core.characters import Ints
-from tokviz.inputs.batches import IGNORED_ID
+from tokviz.core.kinds import IGNORED_ID
+from tokviz.examples.from_messages import FromMessages
 
 TEMPLATE = -1
 
@@ -28,8 +29,8 @@ def owners(chat: Chat) -> Ints | None:
     return found
 
 
-def messages_table(chat: Chat, owner_of_token: Ints) -> pd.DataFrame:
-    roles = [message["role"] for message in chat.messages]
+def messages_table(example: FromMessages, owner_of_token: Ints) -> pd.DataFrame:
+    roles = [message["role"] for message in example.rendering.messages]
     groups = owner_of_token % (len(roles) + 1)  # the template comes last
     table = pd.DataFrame(
         {
@@ -38,13 +39,13 @@ def messages_table(chat: Chat, owner_of_token: Ints) -> pd.DataFrame:
             "tokens": np.bincount(groups, minlength=len(roles) + 1),
         }
     )
-    if chat.assistant_mask is not None:
-        table["trained"] = np.bincount(groups, chat.assistant_mask, len(roles) + 1).astype(int)
+    if example.trained is not None:
+        table["trained"] = np.bincount(groups, example.trained, len(roles) + 1).astype(int)
     return table
 
 
-def training_json(chat: Chat) -> str:
-    sample = {"input_ids": chat.ids}
-    if (mask := chat.assistant_mask) is not None:
-        sample["labels"] = np.where(mask, chat.ids, IGNORED_ID).tolist()
+def training_json(example: FromMessages) -> str:
+    sample = {"input_ids": example.ids}
+    if example.trained is not None:
+        sample["labels"] = np.where(example.trained, example.ids, IGNORED_ID).tolist()
     return json.dumps(sample)

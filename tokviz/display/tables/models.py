@@ -1,11 +1,9 @@
 """A model's check and a diff, as tables."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from tokviz.findings import RuleSet
 from tokviz.findings.report import Report
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff
@@ -21,11 +19,12 @@ class Checklist(NamedTuple):
     """The headlines of the faults that were looked for, and not found."""
 
 
-def checklist(report: Report, sets: Sequence[RuleSet[Any]]) -> Checklist:
-    headlines = {rule.code: rule.headline for each in sets for rule in each.rules}
+def checklist(report: Report) -> Checklist:
     found = {each.code: f"{each.headline} (a note)" for each in report.outcomes.findings}
     open_codes = {*found, *(code for code, _ in report.outcomes.skips)}
-    passed = [headlines[code] for code in report.checked if code not in open_codes]
+    passed = [
+        headline for code, headline in report.outcomes.checked.items() if code not in open_codes
+    ]
     return Checklist(list((found | report.faults).values()), report.not_checked, passed)
 
 
@@ -42,5 +41,5 @@ def changes_table(diff: TokenizerDiff) -> pd.DataFrame:
     rows = [
         (change, *entry) for change, entries in diff.changes._asdict().items() for entry in entries
     ]
-    table = pd.DataFrame(rows, columns=["change", "token", "ID in A", "ID in B"])
-    return table.astype({"ID in A": "Int64", "ID in B": "Int64"})
+    ids = [f"ID in {name}" for name in diff.names]
+    return pd.DataFrame(rows, columns=["change", "token", *ids]).astype(dict.fromkeys(ids, "Int64"))

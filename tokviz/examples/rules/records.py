@@ -1,53 +1,94 @@
-"""The rules for how a row's prompt and its answers fit together."""
+"""The rules for a row of a dataset: whether it can be read, and how its parts fit together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tokviz.examples.shapes.shapes import Talk, Text
-from tokviz.findings import Fault, Place, RuleSet
-from tokviz.inputs.conversations import Message
+from tokviz.examples.from_strings import Strings
+from tokviz.examples.shapes.encoders import NEGATIVES, POSITIVES
+from tokviz.examples.shapes.shapes import WITH_ANSWERS
+from tokviz.findings import Fault, Faults, Place, RuleSet
+from tokviz.inputs.conversations import Conversation, Message
 from tokviz.wording import quote
 
 if TYPE_CHECKING:
-    from tokviz.examples.records import AuditRow
+    from tokviz.examples.records import Record
 
-RULES: RuleSet["AuditRow"] = RuleSet("A prompt and its answers", "These come with those for rows.")
+RULES = RuleSet(
+    "record",
+    "A row of a dataset",
+    "These come from the Audit data page, `audit_dataset` and `tokviz audit`.",
+)
 
 _SHORTEST_REPEAT = 12  # characters. An answer may well start with a prompt of one word.
 
 
-def _has_a_prompt(row: "AuditRow") -> bool:
-    return (
-        any(isinstance(each, Talk | Text) for each in row.examples.values()) and row.shape != "text"
+@RULES.rule(
+    "bad-row",
+    headline="A row cannot be used",
+    cause="It is not valid JSON, has no known shape, is over a limit, or the template refuses it.",
+    fix="Fix it, or remove it.",
+)
+def bad_row(record: "Record") -> Faults:
+    if error := record.error:
+        yield Fault(error.problem, Place(), error.fix)
+
+
+@RULES.rule(
+    "trainer-differs",
+    headline="TRL reads this row differently",
+    note_if="the row is in a form that another trainer takes, such as ShareGPT, Alpaca, `weight` "
+    "or "
+    "a `system` column",
+    cause="TRL 1.20 fails on the row, or gets other IDs or labels from it than those shown.",
+    fix="Change the columns as the finding says.",
+)
+def trainer_differs(trl_mismatches: Sequence[Fault]) -> Faults:
+    yield from trl_mismatches
+
+
+@RULES.rule(
+    "chosen-is-rejected",
+    only_if=lambda record: record.shape in ("preference", "embedding"),
+    headline="The good and the bad answer are the same",
+    cause="The chosen and the rejected answer, or a positive and a negative, have the same IDs "
+    "within the maximum length.",
+    fix="Remove the row.",
+)
+def chosen_is_rejected(record: "Record") -> Faults:
+    good, bad = (
+        [example for example in record.examples if example.name.partition("[")[0] in columns]
+        for columns in (("chosen", *POSITIVES), ("rejected", *NEGATIVES))
     )
+    for worse in bad:
+        place, limit = Place(worse.name, key=worse.name), worse.cut_at
+        if any(worse.ids == better.ids for better in good):
+            yield Fault("They have the same tokens, so the row teaches no preference.", place)
+        elif any(worse.ids[:limit] == better.ids[:limit] for better in good):
+            yield Fault("They differ only after the maximum length.", place, "Raise that.")
 
 
-def _has_answers(row: "AuditRow") -> bool:
-    return row.shape in ("prompt-completion", "preference", "kto")
-
-
-def _halves(row: "AuditRow") -> Iterator[tuple[str, Any, Any]]:
+def _halves(record: "Record") -> Iterator[tuple[Place, Any, Any]]:
     """Each answer's column, the prompt and the answer, as strings or as messages."""
-    for part, example in row.examples.items():
-        if isinstance(example, Text):
-            yield part or "completion", example.prompt, example.completion
-        elif isinstance(example, Talk):
-            messages, count = example.conversation.messages, example.prompt_messages
-            yield part or "completion", messages[:count], messages[count:]
-
-
-def _in_column(column: str, message: str) -> Fault:
-    return Fault(message, f"the column {quote(column)}", Place(key=column))
+    for name, part in record.parts.items():
+        place = Place(f"the column {quote(name or 'completion')}", key=name or "completion")
+        if isinstance(part, Strings):
+            yield place, *part
+        elif isinstance(part, Conversation):
+            yield (
+                place,
+                part.messages[: part.prompt_messages],
+                part.messages[part.prompt_messages :],
+            )
 
 
 def _asks_first(answer: list[Message] | str) -> bool:
     return isinstance(answer, list) and answer[0]["role"] in ("system", "developer", "user")
 
 
-def _have_other_prompts(row: "AuditRow") -> bool:
+def _have_other_prompts(record: "Record") -> bool:
     """Whole conversations that part ways before a reply."""
-    answers = [answer for *_, answer in _halves(row)]
-    if len(answers) != 2 or not all(_asks_first(each) and each[1:] for each in answers):
+    answers = [answer for *_, answer in _halves(record)]
+    if len(answers) != 2 or not all(_asks_first(answer) and answer[1:] for answer in answers):
         return False
     return bool(answers[0][:-1] != answers[1][:-1])
 
@@ -59,77 +100,43 @@ def _repeats(prompt: Any, answer: Any) -> bool:
 
 
 @RULES.rule(
-    "empty-prompt",
-    only_if=_has_a_prompt,
-    headline="A prompt is empty",
-    cause="The prompt, or a user's message, has no text.",
-    fix="Fill it in, or remove the row.",
-)
-def empty_prompt(row: "AuditRow") -> Iterator[Fault]:
-    fix = "The model learns to answer nothing. Fill it in, or remove the row."
-    example = next(iter(row.examples.values()))
-    if isinstance(example, Text) and not example.prompt.strip():
-        yield _in_column("prompt", fix)
-    elif isinstance(example, Talk):
-        for number, message in enumerate(example.conversation.messages, 1):
-            content = message.get("content")
-            is_blank = not (content.strip() if isinstance(content, str) else content)
-            if (message["role"] == "user" and is_blank) or (
-                number == 1
-                and message["role"] == "assistant"
-                and _has_answers(row)
-                and not example.prompt_messages
-            ):
-                yield Fault(fix, f"message {number}", Place(message=number))
-                return
-
-
-@RULES.rule(
-    "prompts-differ",
-    only_if=lambda row: row.shape == "preference",
+    "pair-prompts-differ",
+    only_if=lambda record: record.shape == "preference",
     headline="The two answers are to different prompts",
     cause="The chosen and the rejected conversation part ways at a question, and not at a reply.",
     fix="Give both the same prompt, or remove the row.",
 )
-def prompts_differ(row: "AuditRow") -> Iterator[Fault]:
-    if _have_other_prompts(row):
-        message = (
-            "They differ before the last reply, so the model learns to prefer a question. Give "
-            "both the same prompt, or remove the row."
-        )
-        yield Fault(message, "the answers")
+def pair_prompts_differ(record: "Record") -> Faults:
+    if _have_other_prompts(record):
+        problem = "They differ before the last reply, so the model learns to prefer a question."
+        yield Fault(problem, Place("the answers"))
 
 
 @RULES.rule(
     "prompt-repeated",
-    only_if=_has_answers,
+    only_if=lambda record: record.shape in WITH_ANSWERS,
     headline="An answer repeats its prompt",
     cause="The answer starts with the whole prompt, which the trainer also puts before it.",
     fix="Remove the prompt from the answer.",
 )
-def prompt_repeated(row: "AuditRow") -> Iterator[Fault]:
-    for column, prompt, answer in _halves(row):
+def prompt_repeated(record: "Record") -> Faults:
+    for place, prompt, answer in _halves(record):
         if _repeats(prompt, answer):
-            message = (
-                "The model sees the prompt twice, and learns to write it. Remove it from here."
-            )
-            yield _in_column(column, message)
+            yield Fault("The model sees the prompt twice, and learns to write it.", place)
 
 
 @RULES.rule(
     "answer-is-no-reply",
-    only_if=_has_answers,
+    only_if=lambda record: record.shape in WITH_ANSWERS,
     headline="An answer is not the assistant's",
     cause="A completion, or a chosen or rejected answer, starts or ends with another role's turn.",
     fix="Move that turn to the prompt, or give it the role assistant.",
 )
-def answer_is_no_reply(row: "AuditRow") -> Iterator[Fault]:
-    for column, prompt, answer in [] if _have_other_prompts(row) else _halves(row):
+def answer_is_no_reply(record: "Record") -> Faults:
+    for place, prompt, answer in [] if _have_other_prompts(record) else _halves(record):
         if isinstance(answer, list) and not _repeats(prompt, answer):
             ends = [*answer[: bool(prompt)], answer[-1]]
-            if roles := [each["role"] for each in ends if _asks_first([each])]:
-                message = (
-                    f"It has a turn of the role {quote(roles[0])}, which is then trained. Move "
-                    "that to the prompt, or give it the role assistant."
+            if roles := [message["role"] for message in ends if _asks_first([message])]:
+                yield Fault(
+                    f"It has a turn of the role {quote(roles[0])}, which is then trained.", place
                 )
-                yield _in_column(column, message)

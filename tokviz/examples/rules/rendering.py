@@ -1,68 +1,40 @@
-"""The rules for a rendered conversation. A fact about a healthy model is a note."""
+"""The rules that compare a conversation's messages with what its template wrote."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 from tokviz import settings
-from tokviz.chat.sandbox.message_fields import (
-    CALL_ARGUMENT,
-    CALL_NAME,
-    MISNAMED,
-    OLD_CALL,
-    REASONING,
-    FieldSpan,
-    MessageField,
-)
-from tokviz.chat.stops import can_stop, stop_positions
-from tokviz.core import rules as text_rules
+from tokviz.chat.render import Prompt
+from tokviz.chat.sandbox import message_fields as kinds
 from tokviz.core.characters import without_spaces
-from tokviz.core.media import PLACEHOLDER
-from tokviz.core.tokenizer import Tokenizer
-from tokviz.findings import Fault, NotChecked, Place, RuleSet, Span
+from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet
 from tokviz.inputs.conversations import VARIABLE_KEYS
+from tokviz.reader import for_reader
 from tokviz.wording import listing, plural, quote
 
-if TYPE_CHECKING:
-    from tokviz.chat.render import Chat, Prompt
+RULES = RuleSet("example", "Messages and their template", "These need the messages themselves.")
 
-RULES: RuleSet["Chat"] = RuleSet(
-    "Conversations", "These come from the Chat templates page, `render_chat` and `tokviz chat`."
-)
-
-_NO_MASK = "The loss mask: it cannot be derived. Put generation tags around the template's replies."
 OPEN_REASONING = re.compile(
     r"(<(?![^<>]*(/|end|no))[^<>\s]*(think|thought|reason)[^<>\s]*>|\[THINK])\s*$"
 )
-_INSTEAD = {
-    "max_seq_length": "For the length at which training cuts, give max_length.",
-    "assistant_only_loss": 'That is a trainer\'s setting. Give loss="replies" or loss="all".',
+_HTML_ENTITY = re.compile(r"&(?:amp;)*(?:#34|#39|lt|gt|amp);")
+_CALL = re.compile(r"[{(<]|```|Action")
+_MAY_BE_NULL = ("default", "const", "enum", "examples")
+_TO_KEEP = {
+    kinds.REASONING: "To train on it, end a sample with this turn, and use a template that keeps "
+    "it.",
+    kinds.CALL_NAME: "Use a template that writes tool calls.",
+    kinds.CALL_ARGUMENT: "Use a template that writes tool calls.",
+    kinds.OLD_CALL: "That is OpenAI's older form. Give it under tool_calls.",
+    **dict.fromkeys(kinds.MISNAMED.values(), "Rename that key to “text”."),
 }
 
 
-def in_message(
-    chat: "Prompt", index: int, message: str, span: Span | None = None, *, is_note: bool = False
-) -> Fault:
-    where = f"message {index + 1} ({chat.messages[index]['role']})"
-    return Fault(message, where, Place(span, message=index + 1), is_note)
-
-
-def known_spans(chat: "Prompt") -> list[FieldSpan]:
-    if chat.layout.spans is None:
-        raise NotChecked(
-            "What the template does with each text: it rewrites them too much to tell."
-        )
-    return chat.layout.spans
-
-
-def known_mask(chat: "Chat") -> list[int]:
-    if chat.assistant_mask is None:
-        raise NotChecked(_NO_MASK)
-    return chat.assistant_mask
-
-
-def _check_had_time(chat: "Chat") -> None:
-    if chat.layout.ran_out_of_time:
+def _check_had_time(rendering: Prompt) -> None:
+    if rendering.layout.ran_out_of_time:
         raise NotChecked("The template's other renderings: its time ran out.")
 
 
@@ -72,14 +44,13 @@ def _check_had_time(chat: "Chat") -> None:
     cause="Processor time ran out after the prompt was rendered. A derived mask may be missing.",
     fix=f"Use fewer messages, or raise `{settings.TEMPLATE_SECONDS.variable}`.",
 )
-def checks_unfinished(chat: "Chat") -> Iterator[Fault]:
-    if chat.layout.ran_out_of_time:
-        message = (
+def checks_unfinished(rendering: Prompt) -> Faults:
+    if rendering.layout.ran_out_of_time:
+        problem = (
             "The prompt and its IDs are exact. Deriving a mask and checking the template take "
-            "more renderings, and time ran out for some. Use fewer messages, or raise "
-            f"{settings.TEMPLATE_SECONDS.variable}."
+            "more renderings, and time ran out for some."
         )
-        yield Fault(message, "the conversation")
+        yield Fault(problem, Place("the conversation"))
 
 
 @RULES.rule(
@@ -87,33 +58,24 @@ def checks_unfinished(chat: "Chat") -> Iterator[Fault]:
     headline="Part of the conversation is left out",
     note_if="it is the reasoning of an earlier turn",
     cause="The template leaves out a message, a tool call or a part of one.",
-    fix="Use a template that writes it, or move it to a message that the template takes.",
+    fix="Check that the template takes this role here, and content in this form.",
 )
-def message_dropped(chat: "Chat") -> Iterator[Fault]:
-    layout = chat.layout
-    shown = {each.field: layout.text[each.start : each.end] for each in known_spans(chat)}
-    losses: dict[int, list[tuple[MessageField, bool]]] = {}
-    for index, field in enumerate(layout.fields):
+def message_dropped(rendering: Prompt) -> Faults:
+    shown = {field: rendering.text[start:end] for start, end, field in rendering.spans}
+    losses: dict[int, list[tuple[kinds.MessageField, bool]]] = {}
+    for index, field in enumerate(rendering.layout.fields):
         kept = shown.get(index, "")
         if kept != field.text and len(without_spaces(kept)) < len(without_spaces(field.text)):
             losses.setdefault(field.message, []).append((field, bool(kept)))
     for index, lost in losses.items():
-        field, is_partly_kept = next((each for each in lost if each[0].kind != REASONING), lost[0])
-        is_earlier = any(later["role"] != "tool" for later in chat.messages[index + 1 :])
-        fix = {
-            REASONING: (
-                "To train on it, end a sample with this turn, and use a template that keeps it."
-            ),
-            CALL_NAME: "Use a template that writes tool calls.",
-            CALL_ARGUMENT: "Use a template that writes tool calls.",
-            OLD_CALL: "That is OpenAI's older form. Give it under tool_calls.",
-            **dict.fromkeys(MISNAMED.values(), "Rename that key to “text”."),
-        }.get(field.kind, "Check that the template takes this role here, and content in this form.")
-        what = f"the {field.kind} {quote(field.text)}"
-        if is_partly_kept:
-            what = f"a part of {what}"
-        message = f"The template leaves out {what}, so the model never sees it. {fix}"
-        yield in_message(chat, index, message, is_note=field.kind == REASONING and is_earlier)
+        field, is_partly_kept = next(
+            (loss for loss in lost if loss[0].kind != kinds.REASONING), lost[0]
+        )
+        is_earlier = any(later["role"] != "tool" for later in rendering.messages[index + 1 :])
+        what = f"{'a part of ' * is_partly_kept}the {field.kind} {quote(field.text)}"
+        problem = f"The template leaves out {what}, so the model never sees it."
+        is_note = field.kind == kinds.REASONING and is_earlier
+        yield Fault(problem, rendering.place_in(index), _TO_KEEP.get(field.kind, ""), is_note)
 
 
 @RULES.rule(
@@ -122,53 +84,50 @@ def message_dropped(chat: "Chat") -> Iterator[Fault]:
     level="note",
     headline="The template adds its own text",
     cause="The template writes prose that is in no message, such as a system prompt or a date.",
-    fix="Give a system message, or edit the template.",
+    fix="To change that, give a system message, or edit the template.",
 )
-def text_injected(chat: "Chat") -> Iterator[Fault]:
-    known_spans(chat)
-    if spans := chat.layout.injected:
-        texts = listing((quote(chat.text[start:end], 90) for start, end in spans), 2)
-        has_system = chat.messages[0]["role"] == "system"
-        fix = "edit the template" if has_system else "give a system message, or edit the template"
-        yield Fault.in_text(chat.text, spans[0], f"It adds {texts}. To change that, {fix}.")
+def text_injected(rendering: Prompt) -> Faults:
+    if rendering.spans is not None and (spans := rendering.layout.injected):
+        texts = listing((quote(rendering.text[start:end], 90) for start, end in spans), 2)
+        fix = (
+            "To change that, edit the template."
+            if rendering.messages[0]["role"] == "system"
+            else ""
+        )
+        yield Fault(f"It adds {texts}.", Place("the template", (spans[0][0], spans[0][1])), fix)
 
 
 @RULES.rule(
     "tools-ignored",
     scope="setup",
-    only_if=lambda chat: chat.request.conversation.tools or chat.request.conversation.documents,
     headline="The template ignores tools or documents",
     cause="The prompt is the same without the tools, or without the documents.",
     fix="Use a template that writes them, or describe them in the system message.",
 )
-def tools_ignored(chat: "Chat") -> Iterator[Fault]:
-    for name in chat.layout.ignored:
-        message = (
-            f"The prompt is the same without the {name}, so the model never sees them. "
-            "Use a template that writes them, or describe them in the system message."
-        )
-        yield Fault(message, f"the {name}", Place(key=name))
-    _check_had_time(chat)
+def tools_ignored(rendering: Prompt) -> Faults:
+    for name in rendering.layout.ignored:
+        problem = f"The prompt is the same without the {name}, so the model never sees them."
+        yield Fault(problem, Place(f"the {name}", key=name))
+    if rendering.request.conversation.tools or rendering.request.conversation.documents:
+        _check_had_time(rendering)
 
 
 @RULES.rule(
     "variable-unused",
     scope="setup",
-    only_if=lambda chat: chat.request.conversation.variables,
     headline="A variable has no effect",
     note_if="it is `enable_thinking` or `reasoning_effort`, which clients send to every model",
-    cause="A variable was given that the template never reads. A misspelt argument becomes one.",
+    cause="A variable was given that no template reads. A misspelt argument becomes one.",
     fix="Correct its name, or leave it out.",
 )
-def variable_unused(chat: "Chat") -> Iterator[Fault]:
-    return unused_variables(chat.layout.unread)
-
-
-def unused_variables(names: Iterable[str]) -> Iterator[Fault]:
-    for name in names:
-        fix = _INSTEAD.get(name, "Correct its name, or leave it out.")
-        message = f"{quote(name)} was taken as a variable, and no template reads it here. {fix}"
-        yield Fault(message, "the variables", Place(key=name), is_note=name in VARIABLE_KEYS)
+def variable_unused(unread_variables: list[str]) -> Faults:
+    for name in unread_variables:
+        length = for_reader(python="max_length=", command="--max-length", page="“Maximum length”")
+        loss = for_reader(python="loss=", command="--loss", page="“Train on”")
+        instead = {"max_seq_length": length, "assistant_only_loss": loss}.get(name)
+        fix = f"That is a trainer's setting. An audit takes it as {instead}." if instead else ""
+        problem = f"{quote(name)} was taken as a variable, and no template reads it here."
+        yield Fault(problem, Place("the variables", key=name), fix, name in VARIABLE_KEYS)
 
 
 @RULES.rule(
@@ -179,14 +138,15 @@ def unused_variables(names: Iterable[str]) -> Iterator[Fault]:
     cause="The generation prompt ends with a tag such as `<think>`, so the output lacks that tag.",
     fix="Split the output on the closing tag, or tell the server's reasoning parser.",
 )
-def prompt_opens_reasoning(chat: "Chat") -> Iterator[Fault]:
-    prompt = chat.text if chat.request.add_generation_prompt else chat.layout.habits.prompted
+def prompt_opens_reasoning(rendering: Prompt) -> Faults:
+    is_prompted = rendering.request.add_generation_prompt
+    prompt = rendering.text if is_prompted else rendering.layout.habits.prompted
     if opening := OPEN_REASONING.search(prompt[-100:]):
-        message = (
+        problem = (
             f"The generation prompt ends with {quote(opening[1])}, so the output starts inside the "
-            "block, and only closes it. Split it on the closing tag, or tell the server's parser."
+            "block, and only closes it."
         )
-        yield Fault(message, "the generation prompt", Place(key="chat_template"))
+        yield Fault(problem, Place("the generation prompt", key="chat_template"))
 
 
 @RULES.rule(
@@ -196,273 +156,154 @@ def prompt_opens_reasoning(chat: "Chat") -> Iterator[Fault]:
     headline="Earlier turns change when more are added",
     cause="The prompt of the first messages is not the start of the whole prompt. The last 12 "
     "places at which the conversation could end are tried.",
-    fix="Render each conversation whole, and do not build a mask from the lengths of prefixes. "
-    "For a server's prefix cache, write earlier turns as they were written when they came last.",
+    fix="Render each conversation whole, and build no mask from the lengths of prefixes. For a "
+    "server's prefix cache, have the template write earlier turns as it does when they come last.",
 )
-def not_prefix_stable(chat: "Chat") -> Iterator[Fault]:
-    if chat.layout.unstable:
-        count, start, before = chat.layout.unstable
-        yield Fault.in_text(
-            chat.text,
-            (start, len(chat.text)),
+def not_prefix_stable(rendering: Prompt) -> Faults:
+    if rendering.layout.unstable:
+        (count, start, before), text = rendering.layout.unstable, rendering.text
+        problem = (
             f"With {plural(count, 'message')} the prompt has {quote(before)} here, and with all of "
-            f"them it has {quote(chat.text[start : start + 80])}. Render each conversation whole. "
-            "Do not join turns, or build a mask from the lengths of prefixes. A server's prefix "
-            "cache misses from here on, unless the template writes the same in both cases.",
+            f"them it has {quote(text[start : start + 80])}."
         )
-    _check_had_time(chat)
+        yield Fault(problem, Place("the template", (start, len(text))))
+    _check_had_time(rendering)
+
+
+def _parsed(text: object) -> object:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text) if isinstance(text, str) else None
+    return None
+
+
+def _escaped(text: str) -> set[str]:
+    """What `tojson` may make of a text, if it changes it."""
+    return {json.dumps(text, ensure_ascii=is_ascii)[1:-1] for is_ascii in (False, True)} - {text}
 
 
 @RULES.rule(
-    "boundary-merge",
-    headline="A token joins the prompt and the reply",
-    cause="One token holds both the end of the prompt and the start of the reply.",
-    fix="Remove the white space at that boundary. If the prompt opens a reasoning block that the "
-    "reply leaves empty, pass `enable_thinking=False`.",
+    "escaped-twice",
+    headline="Text is escaped twice",
+    note_if="it is a tool's result in JSON, which some healthy templates quote",
+    cause="Tool arguments that are a JSON string pass through `tojson` again, or the template "
+    "escapes a text twice, or as HTML.",
+    fix="Give the arguments as an object, with `json.loads`.",
 )
-def boundary_merge(chat: "Chat") -> Iterator[Fault]:
-    layout = chat.layout
-    if layout.turns is None and layout.tagged is None:
-        raise NotChecked(_NO_MASK)
-    if layout.turns:
-        boundaries = [turn.start for turn in layout.turns]
-    else:
-        boundaries = [start for start, _ in layout.tagged or []]
-    for boundary in boundaries:
-        for position in chat.tokens_in(boundary, boundary + 1)[:1]:
-            start, end = chat.offsets[position]
-            if start < boundary and not _is_token_boundary(chat, boundary):
-                fix = _boundary_fix(chat, boundary)
-                message = (
-                    f"One token holds the prompt's last {quote(chat.text[start:boundary])} and the "
-                    f"reply's first {quote(chat.text[boundary:end])}. At inference the prompt is "
-                    f"tokenized alone, so it ends in other tokens than in training. {fix}"
-                )
-                yield Fault(message, f"position {position:,}", Place((start, end)))
-                return
-
-
-def _is_token_boundary(chat: "Chat", boundary: int) -> bool:
-    """A tokenizer that strips a last space gives the prompt alone the same tokens after all."""
-    (prompt_ids,) = chat.tokenizer.backend.encode([chat.text[:boundary]])
-    return chat.ids[: len(prompt_ids)] == prompt_ids
-
-
-def _boundary_fix(chat: "Chat", boundary: int) -> str:
-    closed = chat.layout.habits.without_thinking
-    if closed and chat.text.startswith(closed, boundary):
-        return (
-            "The prompt opens a reasoning block that this reply leaves empty. Pass "
-            "enable_thinking=False in training and at inference, or give the reply its reasoning."
+def escaped_twice(rendering: Prompt) -> Faults:
+    text = rendering.text
+    entities = {match[0]: match.span() for match in _HTML_ENTITY.finditer(text)}
+    given = rendering.template + repr(rendering.request.conversation) if entities else ""
+    if added := [entity for entity in entities if entity not in given]:
+        problem = (
+            f"The template writes {listing(map(quote, added))} in place of a quote, a bracket or "
+            "an ampersand."
         )
-    return "Remove the white space at that boundary, or tokenize the two separately."
-
-
-@RULES.rule(
-    "stop-token-not-trained",
-    scope="setup",
-    headline="The model will not learn to stop",
-    cause="A reply ends with no control token, or that token is outside the loss mask.",
-    fix="Write `eos_token` after each reply, inside the generation tags. If the model stops on the "
-    "next role's marker, as GLM does, train on that marker.",
-)
-def stop_token_not_trained(chat: "Chat") -> Iterator[Fault]:
-    mask, turns = known_mask(chat), chat.layout.turns
-    if turns is None:
-        raise NotChecked("Whether a reply ends in a stop token: its end cannot be found.")
-    for turn in {turn.message: turn for turn in turns}.values():
-        tokens = chat.tokens_in(turn.start, turn.end)
-        is_masked_on_purpose = any(mask) and not any(mask[tokens.start : tokens.stop])
-        is_open = chat.request.continue_final_message and turn.message == len(chat.messages) - 1
-        if not tokens or is_masked_on_purpose or is_open:
+        fix = (
+            "Remove its escape and safe filters: Jinja escapes whatever is joined to a safe value."
+        )
+        yield Fault(problem, Place("the template", entities[added[0]]), fix, scope="setup")
+    if "\\" not in text:
+        return
+    for index, _, arguments in rendering.calls():
+        value = _parsed(arguments)
+        is_quoted = isinstance(value, dict) and any(form in text for form in _escaped(arguments))
+        if is_quoted or isinstance(_parsed(value), dict):
+            problem = (
+                f"The arguments {quote(arguments)} come out as an escaped string, so the model "
+                "learns to write calls that do not parse."
+            )
+            yield Fault(problem, rendering.place_in(index))
+            return
+    for start, end, index in rendering.spans:
+        field, shown = rendering.layout.fields[index], text[start:end]
+        if shown == field.text:
             continue
-        if stops := stop_positions(chat, turn):
-            is_trained = bool(mask[stops[0]])
-            message = (
-                "The token that ends this turn is outside the mask. Move it inside the generation "
-                "tags."
+        once, place = _escaped(field.text), rendering.place_in(field.message, (start, end))
+        is_result = rendering.messages[field.message]["role"] in ("tool", "ipython")
+        if any(shown in _escaped(form) for form in once):
+            problem = f"The template escapes {quote(field.text)} twice."
+            yield Fault(problem, place, "Remove one tojson from it.", scope="setup")
+        elif is_result and shown in once and isinstance(_parsed(field.text), dict | list):
+            problem = (
+                f"The result {quote(field.text)} is JSON already, and the template escapes it "
+                "again."
             )
-        else:  # the tags may take in the next turn's marker, as a stop
-            following = range(tokens.stop, min(tokens.stop + 2, len(mask)))
-            is_trained = any(
-                mask[at] and can_stop(chat.tokenizer, chat.ids[at]) for at in following
+            yield Fault(
+                problem, place, "Unless it is served that way too, give it as an object.", True
             )
-            message = _no_stop_token(chat)
-        if not is_trained:
-            yield in_message(chat, turn.message, message, chat.offsets[tokens[-1]])
+
+
+def _null_keys(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _null_keys(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key not in _MAY_BE_NULL:
+                yield from [key] if item is None else _null_keys(item)
+
+
+def _nullable(tools: list[Any], name: object) -> set[str]:
+    """The parameters of a tool whose schema allows null."""
+    with suppress(KeyError, TypeError, AttributeError, StopIteration):
+        functions = (tool.get("function") or tool for tool in tools)
+        parameters = next(function for function in functions if function["name"] == name)[
+            "parameters"
+        ]
+        allows = re.compile(r'"null"|"nullable": true').search
+        return {
+            key for key, schema in parameters["properties"].items() if allows(json.dumps(schema))
+        }
+    return set()
+
+
+@RULES.rule(
+    "null-in-tools",
+    headline="Nulls reach the prompt",
+    cause="Tools or their arguments hold nulls. Arrow adds them, when it gives every row the keys "
+    "of all rows.",
+    fix="Parquet and datasets add the keys of all other rows like this. Start again from the JSON, "
+    'and load it with `Dataset.from_json`, or `Dataset.from_list(…, on_mixed_types="use_json")`.',
+)
+def null_in_tools(rendering: Prompt) -> Faults:
+    if "null" not in rendering.text and "None" not in rendering.text:
+        return
+    tools = rendering.request.conversation.tools or []
+    if "tools" not in rendering.layout.ignored and (keys := list(_null_keys(tools))):
+        yield Fault(
+            f"The tools have null for {listing(map(quote, keys))}.", Place("the tools", key="tools")
+        )
+    for index, name, arguments in rendering.calls():
+        if keys := [key for key in _null_keys(arguments) if key not in _nullable(tools, name)]:
+            yield Fault(
+                f"The arguments have null for {listing(map(quote, keys))}.",
+                rendering.place_in(index),
+            )
             return
 
 
-def _no_stop_token(chat: "Chat") -> str:
-    if marker := chat.layout.habits.next_role_marker:
-        return (
-            f"In this template a reply ends where the next role's marker, such as {quote(marker)}, "
-            "begins, and the mask leaves that out. Give that marker a label after each reply, and "
-            "append it after the last one."
-        )
-    return (
-        "The template ends this turn with no stop token, and generation does not stop on plain "
-        "text. Write eos_token after each reply, or make its end marker a special token."
-    )
-
-
 @RULES.rule(
-    "pad-is-eos",
-    scope="setup",
-    level="note",
-    headline="Padding and EOS are the same token",
-    cause="The pad token and the EOS token have the same ID.",
-    fix="Mask the labels by `attention_mask`, and not by the pad ID. Or pad with another token.",
+    "result-without-call",
+    headline="A tool's result answers no call",
+    cause="A tool message follows no assistant message with a call, or has an ID that no call has.",
+    fix="Put the call before it, or remove it.",
 )
-def pad_is_eos(chat: "Chat") -> Iterator[Fault]:
-    return padding_with_eos(chat.tokenizer)
-
-
-def padding_with_eos(tokenizer: Tokenizer) -> Iterator[Fault]:
-    ids = tokenizer.role_ids
-    if "eos_token" in ids and ids["eos_token"] == ids.get("pad_token"):
-        message = (
-            f"Both are {quote(tokenizer.roles['eos_token'])}. Mask labels by attention_mask, "
-            "because masking the pad ID also hides the stop token."
-        )
-        yield Fault(message, "the tokenizer", Place(key="pad_token"))
-
-
-@RULES.rule(
-    "marker-not-a-token",
-    scope="setup",
-    headline="The template's markers are split into pieces",
-    note_if="it is a marker that healthy models split too, such as `[INST]` or `<think>`",
-    cause="The tokenizer has no single token for a marker that the template writes.",
-    fix="Use the model's own template, or add the markers as special tokens.",
-)
-def marker_not_a_token(chat: "Chat") -> Iterator[Fault]:
-    if found := split_markers(chat):
-        start = chat.text.index(found[0])
-        yield Fault.in_text(
-            chat.text,
-            (start, start + len(found[0])),
-            f"This tokenizer has no single token for {listing(map(quote, found))}. Unless the "
-            "model was trained that way, use its own template, or add them as special tokens.",
-            is_note=not any(map(is_control, found)),
-        )
-
-
-def is_control(marker: str) -> bool:
-    """Some healthy models spell [INST] or <think> in pieces, but none does so with <|…|>."""
-    return "|" in marker or "｜" in marker or "turn" in marker
-
-
-def split_markers(chat: "Chat") -> list[str]:
-    written = (marker for marker in chat.layout.habits.markers if marker in chat.text)
-    return [marker for marker in written if not chat.tokenizer.is_one_token(marker)]
-
-
-@RULES.reuse(
-    text_rules.special_token_in_text,
-    note_if="",
-    cause="A message spells out a special token.",
-    fix="Remove it, or pass `sanitize_control_tokens=True` to `apply_chat_template`.",
-)
-def special_token_in_text(chat: "Chat") -> Iterator[Fault]:
-    if chat.tokenizer.backend.splits_special or chat.sanitized:
-        return
-    if chat.tokenizer.saved_settings.get("sanitize_control_tokens"):
-        fix = (
-            "The tokenizer's sanitize_control_tokens is off here, as it is whenever a trainer asks "
-            "for a mask. Remove the token."
-        )
-    else:
-        fix = "Remove it, or pass sanitize_control_tokens=True to apply_chat_template."
-    for field in chat.layout.fields:
-        found = chat.tokenizer.special_pattern.findall(field.text)
-        if typed := [each for each in found if not _is_for_media(each)]:
-            message = (
-                f"The {field.kind} contains {listing(map(quote, typed))}, which the model reads as "
-                f"a control token. {fix}"
+def result_without_call(rendering: Prompt) -> Faults:
+    caller: dict[str, Any] = {}
+    for index, message in enumerate(rendering.messages):
+        if message["role"] != "tool":
+            caller = message
+            continue
+        calls, given = caller.get("tool_calls") or [], message.get("tool_call_id")
+        is_in_text = caller.get("role") == "assistant" and _CALL.search(str(caller.get("content")))
+        ids, place = [call.get("id") for call in calls], rendering.place_in(index)
+        if not (calls or is_in_text or caller.get("function_call")):
+            yield Fault("No call comes before this result.", place)
+            return
+        if given and ids and all(ids) and given not in ids:
+            yield Fault(
+                f"No call before it has the ID {quote(str(given))}.",
+                place,
+                "Give it its call's ID.",
             )
-            yield in_message(chat, field.message, message)
-
-
-def _is_for_media(token: str) -> bool:
-    """Such a token belongs in a message, and so do those that enclose it."""
-    return bool(PLACEHOLDER.fullmatch(token)) or token in ("<|vision_start|>", "<|vision_end|>")
-
-
-@RULES.reuse(
-    text_rules.double_bos,
-    headline="The start token can be doubled",
-    note_if="the template writes it only once",
-    cause="The template writes the BOS token twice, or writes one that the tokenizer adds too.",
-    fix="Write it once, and tokenize the prompt with `add_special_tokens=False`.",
-)
-def double_bos(chat: "Chat") -> Iterator[Fault]:
-    tokenizer, ids = chat.tokenizer, chat.ids
-    if ids[:2] == [tokenizer.role_ids.get("bos_token")] * 2:
-        message = f"The prompt starts with {quote(tokenizer.piece(ids[0]))} twice. Write it once."
-        is_typed = any(span.start < chat.offsets[1][1] for span in chat.layout.spans or [])
-        yield Fault(
-            message, "position 0", Place(chat.offsets[0]), scope="row" if is_typed else "setup"
-        )
-    elif ids and tokenizer.prefix_ids[-1:] == (ids[0],):
-        message = (
-            f"The template writes {quote(tokenizer.piece(ids[0]))}, and tokenizing its text with "
-            "the defaults would add another. Pass add_special_tokens=False."
-        )
-        yield Fault(message, "position 0", Place(chat.offsets[0]), is_note=True, scope="setup")
-
-
-@RULES.rule(
-    "bos-missing",
-    scope="setup",
-    only_if=lambda chat: adds_bos(chat.tokenizer),
-    headline="The prompt lacks the start token",
-    cause="The tokenizer puts a BOS before plain text, but the template writes none, and "
-    "`apply_chat_template` adds none.",
-    fix="Start the template with `{{ bos_token }}`, unless the model was trained without it.",
-)
-def bos_missing(chat: "Chat") -> Iterator[Fault]:
-    if chat.ids[:1] != [chat.tokenizer.role_ids["bos_token"]]:
-        message = (
-            f"The tokenizer puts {quote(chat.tokenizer.roles['bos_token'])} before plain text, but "
-            "this prompt gets none from apply_chat_template. Unless the model was trained that "
-            "way, start the template with “{{ bos_token }}”."
-        )
-        yield Fault(message, "position 0", Place(key="chat_template"))
-
-
-def adds_bos(tokenizer: Tokenizer) -> bool:
-    return tokenizer.is_causal and tokenizer.role_ids.get("bos_token") in tokenizer.prefix_ids
-
-
-# `chat.tokens` is slow to work out, and a dataset has many conversations. So each of the rules
-# below asks a cheap question first.
-
-
-@RULES.reuse(text_rules.text_lost)
-def text_lost(chat: "Chat") -> Iterator[Fault]:
-    if chat.tokenizer.backend.unknown_id in chat.ids or chat.tokenizer.drops(chat.text).any():
-        yield from text_rules.text_lost.check(chat.tokens)
-
-
-@RULES.reuse(text_rules.over_max_length)
-def over_max_length(chat: "Chat") -> Iterator[Fault]:
-    if text_rules.is_too_long(chat.tokenizer, len(chat.ids)):
-        yield from text_rules.over_max_length.check(chat.tokens)
-
-
-@RULES.reuse(text_rules.engines_disagree)
-def engines_disagree(chat: "Chat") -> Iterator[Fault]:
-    if chat.tokenizer.published and not chat.sanitized:
-        yield from text_rules.engines_disagree.check(chat.tokens)
-
-
-@RULES.reuse(text_rules.special_token_spelled)
-def special_token_spelled(chat: "Chat") -> Iterator[Fault]:
-    if chat.tokenizer.backend.splits_special:
-        yield from text_rules.special_token_spelled.check(chat.tokens)
-
-
-@RULES.reuse(text_rules.setting_ignored)
-def setting_ignored(chat: "Chat") -> Iterator[Fault]:
-    return text_rules.ignored_settings(chat.tokenizer, chat.text)
+            return

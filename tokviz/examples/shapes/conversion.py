@@ -1,17 +1,17 @@
-"""An audited row in a form that TRL takes."""
+"""A row in a form that TRL takes."""
 
 import json
-from typing import TYPE_CHECKING, Any
 
-from tokviz.chat.render import Chat
+import numpy as np
+
+from tokviz.core.kinds import IGNORED_ID
 from tokviz.errors import TokvizError
-from tokviz.examples.from_ids import BatchRow
+from tokviz.examples.from_strings import Strings
 from tokviz.examples.media import COLUMNS
-from tokviz.examples.shapes.shapes import ENCODER_SHAPES, Cells, Talk, Text
-from tokviz.inputs.batches import IGNORED_ID
-
-if TYPE_CHECKING:
-    from tokviz.examples.records import AuditRow
+from tokviz.examples.records import Record
+from tokviz.examples.shapes.parts import Cells
+from tokviz.examples.shapes.shapes import ENCODER_SHAPES
+from tokviz.inputs.conversations import Conversation
 
 WITHOUT_IDS = ("preference", "kto", "prompt", *ENCODER_SHAPES)
 
@@ -19,34 +19,36 @@ _MISREAD = ("prompt", "completion", "text", "messages", "conversations")
 """TRL tells a row's shape by these, so they do not stay as unused columns."""
 
 
-def as_messages(row: "AuditRow") -> Cells:
-    given = row.cells
-    if row.shape in ("input_ids", "text", *ENCODER_SHAPES):
+def as_messages(record: Record) -> Cells:
+    given = record.cells
+    if record.shape in ("input_ids", "text", *ENCODER_SHAPES):
         return {key: value for key, value in given.items() if key != "prompt"}
     cells: Cells = {}
-    for (part, example), sequence in zip(row.examples.items(), row.sequences, strict=True):
-        answer = part or "completion"
-        if isinstance(example, Text):
-            cells |= {"prompt": example.prompt} | (
-                {} if example.is_prompt else {answer: example.completion}
+    for name, part in record.parts.items():
+        answer = name or "completion"
+        if isinstance(part, Strings):
+            cells |= {"prompt": part.prompt} | (
+                {} if part.completion is None else {answer: part.completion}
             )
-        elif isinstance(example, Talk) and isinstance(sequence.result, Chat):
-            cells |= _talk(sequence.result, example, answer)
-    if row.shape == "kto":
+        elif isinstance(part, Conversation):
+            cells |= _as_cells(part, "prompt" if record.shape == "prompt" else "messages", answer)
+    if record.shape == "kto":
         cells["label"] = str(given.get("label", given.get("kto_tag"))).lower() in ("true", "1")
     unused = given.items() if isinstance(given, dict) else []
     return cells | {
         key: value
         for key, value in unused
-        if (key in row.unused and key not in _MISREAD) or key in COLUMNS
+        if (key in record.unused and key not in _MISREAD) or key in COLUMNS
     }
 
 
-def _talk(chat: Chat, talk: Talk, answer: str) -> Cells:
-    conversation, count = chat.request.conversation, talk.prompt_messages
-    messages = [{k: v for k, v in each.items() if v is not None} for each in conversation.messages]
-    cells: dict[str, Any] = {"prompt" if talk.is_prompt else "messages": messages}
-    if count:
+def _as_cells(conversation: Conversation, whole: str, answer: str) -> Cells:
+    """`whole` and `answer` are the columns for all of its messages, and for its completion."""
+    messages = [
+        {k: v for k, v in message.items() if v is not None} for message in conversation.messages
+    ]
+    cells: Cells = {whole: messages}
+    if count := conversation.prompt_messages:
         cells = {"prompt": messages[:count], answer: messages[count:]}
     if conversation.tools:  # as a string, which Arrow cannot fill with nulls
         cells["tools"] = json.dumps(conversation.tools, ensure_ascii=False)
@@ -56,26 +58,26 @@ def _talk(chat: Chat, talk: Talk, answer: str) -> Cells:
     return cells
 
 
-def as_ids(row: "AuditRow") -> Cells:
-    if row.shape in WITHOUT_IDS:
+def as_ids(record: Record) -> Cells | None:
+    """None if it is not one sequence with a loss mask."""
+    where, fix = record.source.where, "Keep the rows as messages, or as they are."
+    if record.shape in WITHOUT_IDS:
         raise TokvizError(
-            f"The shape of {row.where} is {row.shape}, which cannot be kept as IDs. Keep the rows "
-            "as messages, or as they are."
+            f"The shape of {where} is {record.shape}, which cannot be kept as IDs.", fix
         )
-    if row.media:
-        raise TokvizError(
-            f"IDs cannot hold the images, videos or sounds of {row.where}. Keep the rows as "
-            "messages, or as they are."
-        )
-    ((_, result, mask),) = row.sequences
-    ids = result.ids[: result.tokenizer.max_length]
-    labels = [each if is_on else IGNORED_ID for each, is_on in zip(ids, mask or [], strict=False)]
-    cells: Cells = {"input_ids": ids, "labels": labels}
-    if isinstance(result, BatchRow):  # its padding and its packed documents must stay marked
-        beside = {
-            "attention_mask": result.sample.attention_mask,
-            "position_ids": result.sample.position_ids,
-        }
-        cells |= {key: each[: len(ids)] for key, each in beside.items() if each}
-        cells |= {key: row.cells[key] for key in row.cells.keys() & {"seq_lengths"}}
-    return cells
+    if record.media:
+        raise TokvizError(f"IDs cannot hold the images, videos or sounds of {where}.", fix)
+    example, *others = record.examples
+    if others or example.trained is None:
+        return None
+    columns = {
+        "input_ids": example.ids,
+        "labels": np.where(example.trained, example.ids, IGNORED_ID).tolist(),
+    }
+    if sample := example.sample:  # its padding and its packed documents must stay marked
+        beside = {"attention_mask": sample.attention_mask, "position_ids": sample.position_ids}
+        columns |= {key: values for key, values in beside.items() if values}
+    cells: Cells = {key: values[: example.cut_at] for key, values in columns.items()}
+    return cells | {
+        key: record.cells[key] for key in ["seq_lengths"] if sample and key in record.cells
+    }

@@ -1,15 +1,11 @@
 """The rows of taggers, classifiers, question answering and embedding models."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from tokviz.core.tokenization import Tokenization
-from tokviz.core.tokenize import tokenize
-from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
+from tokviz.examples.from_words import Words
 from tokviz.inputs.json_files import check_plain
-from tokviz.lazy import cached_property
 from tokviz.wording import quote
 
 Cells = dict[str, Any]
@@ -37,51 +33,6 @@ PRINTED_LIST = re.compile(r"\['.*['\"]\]\Z", re.DOTALL)
 _MOST_TEXTS = 100
 
 
-class Input(NamedTuple):
-    """What an encoder reads at once: a text, a pair of texts, or words with their tags."""
-
-    text: str | list[str]
-    pair: str | None = None
-    tags: list[Any] | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Encoded:
-    example: Input
-    tokens: Tokenization
-
-    @property
-    def tokenizer(self) -> Tokenizer:
-        return self.tokens.tokenizer
-
-    @property
-    def ids(self) -> list[int]:
-        return self.tokens.ids
-
-    @property
-    def text(self) -> str:
-        return self.tokens.text
-
-    @cached_property
-    def tags(self) -> list[str | None]:
-        """Of each token. A word's tag is on its first piece."""
-        if self.example.tags is None:
-            return []
-        words, name = self.tokens.word_ids, self.tokenizer.label_name
-        tags = {
-            at: name(each) if isinstance(each, int) else str(each)
-            for at, each in enumerate(self.example.tags)
-        }
-        pairs = zip([None, *words], words, strict=False)
-        return [
-            None if word is None or word == before else tags.get(word) for before, word in pairs
-        ]
-
-
-def encoded(tokenizer: Tokenizer, example: Input) -> Encoded:
-    return Encoded(example, tokenize(tokenizer, example.text, pair=example.pair))
-
-
 def first_of(row: Cells, names: tuple[str, ...], kind: Any = object) -> str | None:
     return next((name for name in names if isinstance(row.get(name), kind) and name in row), None)
 
@@ -93,31 +44,32 @@ def pair_in(row: Cells) -> tuple[str, str] | None:
 def printed_list(key: str) -> TokvizError:
     return TokvizError(
         f"{quote(key)} holds a list as Python prints it, which is what to_csv writes. A trainer "
-        "reads that as one string. Save the data with to_json or to_parquet."
+        "reads that as one string.",
+        "Save the data with to_json or to_parquet.",
     )
 
 
 def _text(row: Cells, key: str) -> str:
     if not isinstance(text := row[key], str):
-        raise TokvizError(f"{quote(key)} is of the type {type(text).__name__}. Give a string.")
+        raise TokvizError(f"{quote(key)} is of the type {type(text).__name__}.", "Give a string.")
     check_plain(text, quote(key))
     return text
 
 
-def tagged(row: Cells) -> dict[str, Input]:
+def tagged(row: Cells) -> dict[str, Words]:
     words, tags = (first_of(row, names, list) or "" for names in (WORDS, TAGS))
     if not (row[words] and all(isinstance(each, str) for each in row[words])):
-        raise TokvizError(f"{quote(words)} is not a list of words. Give a string for each.")
+        raise TokvizError(f"{quote(words)} is not a list of words.", "Give a string for each.")
     check_plain(row[words], quote(words))
-    return {"": Input(row[words], tags=row[tags])}
+    return {"": Words(row[words], tags=row[tags])}
 
 
-def together(row: Cells, *keys: str) -> dict[str, Input]:
+def together(row: Cells, *keys: str) -> dict[str, Words]:
     first, *second = (_text(row, key) for key in keys)
-    return {"": Input(first, second[0] if second else None)}
+    return {"": Words(first, second[0] if second else None)}
 
 
-def apart(row: Cells) -> dict[str, Input]:
+def apart(row: Cells) -> dict[str, Words]:
     """An embedding model reads each text alone. A column may hold several."""
     has_positive = first_of(row, POSITIVES)
     keys = [first_of(row, ANCHORS), has_positive, *NEGATIVES] if has_positive else pair_in(row)
@@ -127,12 +79,12 @@ def apart(row: Cells) -> dict[str, Input]:
         if key in (*POSITIVES, *NEGATIVES) and not is_list and PRINTED_LIST.match(str(row[key])):
             raise printed_list(key)
         if row[key] == [] and key not in NEGATIVES:
-            raise TokvizError(f"{quote(key)} is an empty list. Give at least one text.")
+            raise TokvizError(f"{quote(key)} is an empty list.", "Give at least one text.")
         texts |= (
             {f"{key}[{at}]": each for at, each in enumerate(row[key])}
             if is_list
             else {key: row[key]}
         )
     if not 0 < len(texts) <= _MOST_TEXTS:
-        raise TokvizError(f"The row has {len(texts):,} texts. Give from 1 to {_MOST_TEXTS}.")
-    return {key: Input(_text(texts, key)) for key in texts}
+        raise TokvizError(f"The row has {len(texts):,} texts.", f"Give from 1 to {_MOST_TEXTS}.")
+    return {key: Words(_text(texts, key)) for key in texts}

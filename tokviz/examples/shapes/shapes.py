@@ -1,224 +1,52 @@
-"""The shapes that training data comes in, and the sequences that a trainer makes of a row."""
+"""The shapes that training data comes in, and which of them a row has."""
 
 import json
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from tokviz import settings
 from tokviz.core.model_kind import ModelKind
-from tokviz.core.tokenization import check_text_size
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.errors import TokvizError
 from tokviz.examples.media import COLUMNS
-from tokviz.examples.shapes import encoders
-from tokviz.inputs.batches import IGNORED_ID, Sample, line_up, rows_of
-from tokviz.inputs.conversations import (
-    VARIABLE_KEYS,
-    Conversation,
-    as_tools,
-    conversation_of,
-    is_message,
-    with_tool_calls,
+from tokviz.examples.shapes import encoders, parts
+from tokviz.examples.shapes.parts import (
+    BESIDE_IDS,
+    BESIDE_MESSAGES,
+    MESSAGE_COLUMNS,
+    PAIR,
+    Cells,
+    Parts,
 )
-from tokviz.inputs.json_files import check_plain
+from tokviz.inputs.conversations import (
+    is_message,
+)
+from tokviz.reader import for_reader
 from tokviz.wording import listing, quote
 
-Cells = dict[str, Any]
-
-
-class Talk(NamedTuple):
-    conversation: Conversation
-    prompt_messages: int = 0
-    """If it is not 0, only what follows these first messages is trained."""
-    is_prompt: bool = False
-    """Whether the trainer generates the reply."""
-
-
-class Text(NamedTuple):
-    prompt: str
-    completion: str
-    is_prompt: bool = False
-
-
-Example = Talk | Text | Sample | encoders.Input
-Examples = Mapping[str, Example]
-"""By their part of the row: "chosen" and "rejected", a column, or "" for the only one."""
-
-PAIR = ("chosen", "rejected")
+WITH_ANSWERS = ("prompt-completion", "preference", "kto")
 ENCODER_SHAPES = ("tags", "question-answering", "classification", "embedding")
-
-_FIRST_ROLES = ("system", "developer", "user", "human")
 _OTHER_ANSWERS = {"response", "output", "target", "reply"}
-_TEXT_OR_MESSAGES = "a string, or a list of messages"
-_MESSAGES = ("messages", "conversations", "conversation")
-_BESIDE_MESSAGES = (
-    "system",
-    "tools",
-    "functions",
-    "documents",
-    "chat_template_kwargs",
-    *VARIABLE_KEYS,
-)
-_BESIDE_IDS = (
-    "labels",
-    "seq_lengths",
-    "attention_mask",
-    "position_ids",
-    "completion_mask",
-    "assistant_masks",
-)
 _PRINTED_MESSAGES = re.compile(r"\[\{'(role|content|from|value)': ")
-_SHOULD_BE = {
-    **dict.fromkeys(("text", "instruction", "output"), "a string"),
-    **dict.fromkeys(_MESSAGES, "a list of messages"),
-    "input_ids": "a list of IDs",
-    **dict.fromkeys(("tokens", "ner_tags"), "a list, with an item for each word"),
-}
 _MAY_BE_JSON = (
-    *_MESSAGES,
+    *MESSAGE_COLUMNS,
     "prompt",
     "completion",
     "chosen",
     "rejected",
     "history",
     "input_ids",
-    *_BESIDE_IDS,
+    *BESIDE_IDS,
     *encoders.WORDS,
     *encoders.TAGS,
     *COLUMNS,
 )
 
 
-def _talk(row: Cells, prompt: Any, completion: Any = ()) -> Talk:
-    if not isinstance(prompt, list):
-        raise TokvizError('The messages are not a list. Write them as [{"role": …, "content": …}].')
-    extras = {key: row[key] for key in _BESIDE_MESSAGES if key in row}
-    if "functions" in row and not row.get("tools"):
-        extras["tools"] = as_tools(row["functions"])
-    conversation = conversation_of(
-        extras | {"messages": list(map(with_tool_calls, [*prompt, *completion]))}
-    )
-    # As in TRL, because an empty list makes some templates write their preamble on tools.
-    conversation = replace(conversation, tools=None) if conversation.tools == [] else conversation
-    return Talk(conversation, len(conversation.messages) - len(completion) if completion else 0)
-
-
-def _messages_of(row: Cells) -> Any:
-    return next((row[key] for key in _MESSAGES if key in row), None)
-
-
-def _completed(row: Cells, prompt: Any, answer: Any, key: str = "completion") -> Example:
-    """Where only one of the two is a string, it is taken for a message."""
-    if isinstance(prompt, str) and isinstance(answer, str):
-        check_plain([prompt, answer], "The row")
-        check_text_size(prompt + answer, "The row")
-        return Text(prompt, answer)
-    return _talk(row, _as_messages(prompt, "prompt", "user"), _as_reply(answer, key))
-
-
-def _as_messages(value: Any, key: str, role: str) -> list[Any]:
-    if isinstance(value, str):
-        return [{"role": role, "content": value}]
-    if not (isinstance(value, list) or is_message(value)):
-        raise _wrong_field(key, f"of the type {type(value).__name__}")
-    return value if isinstance(value, list) else [value]
-
-
-def _as_reply(answer: Any, key: str) -> list[Any]:
-    if answer == []:
-        raise _wrong_field(key, "an empty list")
-    return _as_messages(answer, key, "assistant")
-
-
-def _wrong_field(key: str, what: str) -> TokvizError:
-    return TokvizError(f"{quote(key)} is {what}. Give {_SHOULD_BE.get(key, _TEXT_OR_MESSAGES)}.")
-
-
-def _string(row: Cells, key: str) -> str:
-    if not isinstance(value := row[key], str):
-        raise _wrong_field(key, f"of the type {type(value).__name__}")
-    return value
-
-
-def _alpaca_prompt(row: Cells) -> list[Cells]:
-    """As LLaMA-Factory joins it."""
-    parts, history = [row["instruction"], row.get("input", "")], row.get("history") or []
-    pairs = history if isinstance(history, list) else [history]
-    is_paired = all(isinstance(pair, list) and len(pair) == 2 for pair in pairs)
-    if not is_paired or not all(isinstance(part, str) for part in parts):
-        raise TokvizError("The instruction and the input must be strings, and the history pairs.")
-    texts = [*(text for pair in pairs for text in pair), "\n".join(filter(None, parts))]
-    return [
-        {"role": "assistant" if index % 2 else "user", "content": text}
-        for index, text in enumerate(texts)
-    ]
-
-
-def _preference(row: Cells) -> Examples:
-    answers = [row["chosen"], row["rejected"]]
-    prompt = row.get("prompt", _alpaca_prompt(row) if "instruction" in row else _messages_of(row))
-    are_strings = all(isinstance(each, str) for each in answers)
-    if not (are_strings and isinstance(prompt, str | None)):
-        answers = list(map(_as_reply, answers, PAIR))
-    are_whole = not are_strings and all(_role(each[0]) in _FIRST_ROLES for each in answers)
-    if prompt is None or (are_whole and not isinstance(row.get("prompt"), list)):
-        prompt, answers = _shared_start(answers)
-    return {
-        part: _completed(row, prompt, answer, part)
-        for part, answer in zip(PAIR, answers, strict=True)
-    }
-
-
-def _role(message: Any) -> Any:
-    return (message.get("role") or message.get("from")) if isinstance(message, dict) else None
-
-
-def _shared_start(answers: list[Any]) -> tuple[Any, list[Any]]:
-    """As TRL finds the prompt. A space before the first difference goes with the answers."""
-    shortest = min(map(len, answers))
-    size = next(
-        (at for at in range(shortest) if answers[0][at] != answers[1][at]), max(shortest - 1, 0)
-    )
-    if size and answers[0][size - 1] == " ":
-        size -= 1
-    return answers[0][:size], [answer[size:] for answer in answers]
-
-
-def _kto(row: Cells) -> Example:
-    if "completion" in row:
-        if "prompt" not in row:
-            raise _wrong_field("prompt", "null or missing")
-        return _completed(row, row["prompt"], row["completion"])
-    messages = _talk(row, _messages_of(row)).conversation
-    return Talk(messages, len(messages.messages) - 1)
-
-
-def _prompt(row: Cells) -> Example:
-    example = _completed(row, row["prompt"], "") if isinstance(row["prompt"], str) else None
-    return (example if isinstance(example, Text) else _talk(row, row["prompt"]))._replace(
-        is_prompt=True
-    )
-
-
-def _ids(row: Cells) -> Example:
-    """With no labels and no mask, all is trained."""
-    samples = line_up(rows_of({key: row[key] for key in ("input_ids", *_BESIDE_IDS) if key in row}))
-    first = samples[0]
-    if first.labels is None and "labels" not in row:
-        mask = first.attention_mask or [1] * len(first.ids)
-        return replace(
-            first,
-            labels=[each if on else IGNORED_ID for each, on in zip(first.ids, mask, strict=True)],
-        )
-    return first
-
-
 def is_sharegpt(row: Cells) -> bool:
-    messages = _messages_of(row)
+    messages = parts.messages_of(row)
     first = messages[0] if isinstance(messages, list) and messages else None
     return isinstance(first, dict) and first.get("role") is None and "from" in first
 
@@ -226,57 +54,65 @@ def is_sharegpt(row: Cells) -> bool:
 class Shape(NamedTuple):
     name: str
     fits: Callable[[Cells], object]
-    read: Callable[[Cells], Examples]
+    read: Callable[[Cells], Parts]
     keys: tuple[str, ...]
     """The columns that it uses."""
 
 
-_TALK_KEYS = (*_MESSAGES, *_BESIDE_MESSAGES)
-_ALPACA_KEYS = ("instruction", "input", "history", *_BESIDE_MESSAGES)
-_COMPLETION_KEYS = ("prompt", "completion", *_BESIDE_MESSAGES)
+_CONVERSATION_KEYS = (*MESSAGE_COLUMNS, *BESIDE_MESSAGES)
+_ALPACA_KEYS = ("instruction", "input", "history", *BESIDE_MESSAGES)
+_COMPLETION_KEYS = ("prompt", "completion", *BESIDE_MESSAGES)
 
 SHAPES = (
     Shape(
         "input_ids",
         lambda row: "input_ids" in row,
-        lambda row: {"": _ids(row)},
-        ("input_ids", *_BESIDE_IDS),
+        lambda row: {"": parts.ids(row)},
+        ("input_ids", *BESIDE_IDS),
     ),
     Shape(
         "preference",
         lambda row: {"chosen", "rejected"} <= row.keys(),
-        _preference,
-        ("chosen", "rejected", "prompt", *_MESSAGES, *_ALPACA_KEYS),
+        parts.preference,
+        ("chosen", "rejected", "prompt", *MESSAGE_COLUMNS, *_ALPACA_KEYS),
     ),
     Shape(
         "kto",
         lambda row: (
             _is_verdict(row.get("label", row.get("kto_tag")))
-            and row.keys() & {"completion", *_MESSAGES}
+            and row.keys() & {"completion", *MESSAGE_COLUMNS}
         ),
-        lambda row: {"": _kto(row)},
-        ("label", "kto_tag", *_MESSAGES, *_COMPLETION_KEYS),
+        lambda row: {"": parts.kto(row)},
+        ("label", "kto_tag", *MESSAGE_COLUMNS, *_COMPLETION_KEYS),
     ),
     Shape(
         "prompt-completion",
         lambda row: {"prompt", "completion"} <= row.keys(),
-        lambda row: {"": _completed(row, row["prompt"], row["completion"])},
+        lambda row: {"": parts.completed(row, row["prompt"], row["completion"])},
         _COMPLETION_KEYS,
     ),
-    Shape("sharegpt", is_sharegpt, lambda row: {"": _talk(row, _messages_of(row))}, _TALK_KEYS),
+    Shape(
+        "sharegpt",
+        is_sharegpt,
+        lambda row: {"": parts.as_conversation(row, parts.messages_of(row))},
+        _CONVERSATION_KEYS,
+    ),
     Shape(
         "messages",
-        lambda row: row.keys() & _MESSAGES,
-        lambda row: {"": _talk(row, _messages_of(row))},
-        _TALK_KEYS,
+        lambda row: row.keys() & MESSAGE_COLUMNS,
+        lambda row: {"": parts.as_conversation(row, parts.messages_of(row))},
+        _CONVERSATION_KEYS,
     ),
     Shape(
         "alpaca",
         lambda row: {"instruction", "output"} <= row.keys(),
         lambda row: {
-            "": _talk(
+            "": parts.as_conversation(
                 row,
-                [*_alpaca_prompt(row), {"role": "assistant", "content": _string(row, "output")}],
+                [
+                    *parts.alpaca_prompt(row),
+                    {"role": "assistant", "content": parts.string(row, "output")},
+                ],
             )
         },
         ("output", *_ALPACA_KEYS),
@@ -318,7 +154,7 @@ SHAPES = (
     Shape(
         "text",
         lambda row: "text" in row and not isinstance(row.get("prompt"), list),
-        lambda row: {"": _completed(row, "", _string(row, "text"))},
+        lambda row: {"": parts.strings(None, parts.string(row, "text"))},
         ("text",),
     ),
     Shape(
@@ -327,7 +163,7 @@ SHAPES = (
             isinstance(row.get("prompt"), list)
             or (isinstance(row.get("prompt"), str) and not _has_another_answer(row))
         ),
-        lambda row: {"": _prompt(row)},
+        lambda row: {"": parts.prompt_alone(row)},
         _COMPLETION_KEYS,
     ),
 )
@@ -341,7 +177,7 @@ _NEEDED = (
     ("question", "context"),
     ("tokens", "ner_tags"),
     *encoders.PAIRS[1:4],
-    *((key,) for key in (*_MESSAGES, "text", "input_ids")),
+    *((key,) for key in (*MESSAGE_COLUMNS, "text", "input_ids")),
 )
 
 
@@ -363,7 +199,7 @@ def as_cells(row: Any) -> Cells:
     if isinstance(row, list):
         return {"messages": row}
     if not isinstance(row, dict):
-        raise TokvizError('The row is not an object. Write it as {"messages": […]}.')
+        raise TokvizError("The row is not an object.", 'Write it as {"messages": […]}.')
     cells = {key: value for key, value in row.items() if value is not None}
     # After a prompt that is plain text, an answer in JSON is text too.
     is_plain = isinstance(prompt := cells.get("prompt"), str) and not prompt.startswith(("[", "{"))
@@ -407,7 +243,7 @@ def checked_shape(cells: Cells, given: Any, tokenizer: Tokenizer) -> Shape:
             if shape and needed[1:] and needed[0] in encoders.NAMES:
                 continue  # a question beside a prompt is only where the prompt came from
             if lacking := [key for key in needed if key not in cells]:
-                raise _wrong_field(lacking[0], "null or missing")
+                raise parts.wrong_field(lacking[0], "null or missing")
     if shape is None:
         raise unknown_shape(cells, "The row")
     has_null_label = isinstance(given, dict) and given.keys() & encoders.LABELS - cells.keys()
@@ -417,7 +253,7 @@ def checked_shape(cells: Cells, given: Any, tokenizer: Tokenizer) -> Shape:
         and has_null_label
         and not cells.keys() & encoders.LABELS
     ):
-        raise TokvizError(f"{quote(min(has_null_label))} is null. Give the pair its label.")
+        raise TokvizError(f"{quote(min(has_null_label))} is null.", "Give the pair its label.")
     is_pair = shape.name == "classification" and encoders.pair_in(cells)
     return EMBEDDING if tokenizer.is_for_embedding and is_pair else shape
 
@@ -430,9 +266,11 @@ def unknown_shape(cells: Cells, subject: str) -> TokvizError:
     )
     if columns := _likely_columns(cells):
         flags = " ".join(shlex.join(["--column", "=".join(pair)]) for pair in columns.items())
-        how = "under Columns" if settings.is_on_server() else f"as in {flags} or columns={columns}"
+        how = for_reader(
+            python=f"as in columns={columns}", command=f"as in {flags}", page="under Columns"
+        )
         fix += f" Or say which of yours holds what, {how}."
-    return TokvizError(f"{subject} has no known shape, with the keys {keys}. {fix}")
+    return TokvizError(f"{subject} has no known shape, with the keys {keys}.", fix)
 
 
 def _likely_columns(cells: Cells) -> dict[str, str]:

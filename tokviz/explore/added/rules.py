@@ -1,26 +1,29 @@
 """The rules for added tokens."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 
 from tokenizers import AddedToken
 
 from tokviz.explore.added.effects import Effects
 from tokviz.explore.added.remedies import remedy
-from tokviz.findings import Check, Fault, RuleSet, Span
+from tokviz.findings import Fault, Faults, Place, RuleSet, Span
 from tokviz.wording import listing, plural, quote
 
 _MOST_TOKENS = 10
 
-RULES: RuleSet[Effects] = RuleSet(
+RULES = RuleSet(
+    "effects",
     "Added tokens",
     "These come from the Added tokens page and `try_tokens`. Each rule reports the first "
     f"{_MOST_TOKENS} tokens that break it.",
 )
 
 
-def _for_each_token(check: Callable[[Effects, AddedToken], Fault | None]) -> Check[Effects]:
-    def check_all(effects: Effects) -> Iterator[Fault]:
+def _for_each_token(
+    check: Callable[[Effects, AddedToken], Fault | None],
+) -> Callable[[Effects], Faults]:
+    def check_all(effects: Effects) -> Faults:
         faults = filter(None, (check(effects, token) for token in effects.tokens))
         return islice(faults, _MOST_TOKENS)
 
@@ -43,18 +46,17 @@ def already_in_vocabulary(effects: Effects, token: AddedToken) -> Fault | None:
     backend, new_id = effects.before.tokenizer.backend, effects.ids[token.content]
     name = quote(token.content)
     if backend.piece(new_id) is not None:
-        message = (
+        problem = (
             f"{name} has the ID {new_id}. Adding it makes no new ID, and only forces a split "
-            "around it. Leave it out."
+            "around it."
         )
-        return Fault(message, name, is_note=new_id in backend.added)
+        return Fault(problem, Place(name), is_note=new_id in backend.added)
     (ids,) = backend.encode([token.content])
     if len(ids) == 1 and ids[0] != backend.unknown_id:
-        message = (
-            f"{name} is a single token, ID {ids[0]}. Its new ID, {new_id}, would start untrained. "
-            "Leave it out."
+        return Fault(
+            f"{name} is a single token, ID {ids[0]}. Its new ID, {new_id}, would start untrained.",
+            Place(name),
         )
-        return Fault(message, name)
     return None
 
 
@@ -70,8 +72,8 @@ def cuts_words(effects: Effects, token: AddedToken) -> Fault | None:
     if not (spans := effects.cuts(token)):
         return None
     fix = remedy(effects, token, spans, Effects.cuts, "leave it out, or add the longer words too")
-    message = f"{quote(token.content)} cuts into {_words(effects, spans)}. {fix}"
-    return Fault.in_text(effects.after.text, spans[0], message)
+    problem = f"{quote(token.content)} cuts into {_words(effects, spans)}."
+    return Fault(problem, effects.after.place_of(spans[0]), fix)
 
 
 @RULES.rule(
@@ -89,11 +91,15 @@ def costs_tokens(effects: Effects, token: AddedToken) -> Fault | None:
     def costs(tried: Effects, variant: AddedToken) -> list[bool]:
         return [tried.savings[variant.content] < 0]
 
-    message = (
+    problem = (
         f"{quote(token.content)} makes the text {plural(cost, 'token')} longer, at "
-        f"{_words(effects, spans)}. {remedy(effects, token, spans, costs, 'leave it out')}"
+        f"{_words(effects, spans)}."
     )
-    return Fault.in_text(effects.after.text, spans[0], message)
+    return Fault(
+        problem,
+        effects.after.place_of(spans[0]),
+        remedy(effects, token, spans, costs, "leave it out"),
+    )
 
 
 @RULES.rule(
@@ -110,11 +116,12 @@ def missed_match(effects: Effects, token: AddedToken) -> Fault | None:
     text = effects.after.text
     is_exact = any(text[start:end] == token.content for start, end in spans)
     otherwise = "another added token may overlap it" if is_exact else "add each casing as a token"
-    message = (
+    problem = (
         f"{quote(token.content)} is not matched in {plural(len(spans), 'place')}: "
-        f"{_words(effects, spans)}. {remedy(effects, token, spans, Effects.misses, otherwise)}"
+        f"{_words(effects, spans)}."
     )
-    return Fault.in_text(text, spans[0], message, is_note=not is_exact)
+    fix = remedy(effects, token, spans, Effects.misses, otherwise)
+    return Fault(problem, effects.after.place_of(spans[0]), fix, is_note=not is_exact)
 
 
 @RULES.rule(
@@ -130,8 +137,9 @@ def decode_changed(effects: Effects, token: AddedToken) -> Fault | None:
     spans = [span for span, _ in changes]
     otherwise = "leave it out, or repair the text after decoding"
     fix = remedy(effects, token, spans, Effects.decode_changes, otherwise)
-    message = (
-        f"With {quote(token.content)}, {quote(effects.context(spans[0]), 70)} decodes as "
-        f"{quote(changes[0][1], 70)}. {fix}"
+    before, after = quote(effects.context(spans[0]), 70), quote(changes[0][1], 70)
+    return Fault(
+        f"With {quote(token.content)}, {before} decodes as {after}.",
+        effects.after.place_of(spans[0]),
+        fix,
     )
-    return Fault.in_text(effects.after.text, spans[0], message)

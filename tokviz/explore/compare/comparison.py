@@ -4,16 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tokviz.core import rules as text_rules
 from tokviz.core.characters import shared_start
 from tokviz.core.hunks import Hunk, diff
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.drawable import Drawable
+from tokviz.core.view import Drawable, Picture, View, entries, side_by_side
 from tokviz.explore.compare.positions import same_positions
 from tokviz.explore.compare.rules import RULES
-from tokviz.findings import Finding
+from tokviz.findings import Finding, run
 from tokviz.lazy import cached_property
+
+_ON_EACH_SIDE = (
+    text_rules.text_lost,
+    text_rules.unknown_id,
+    text_rules.engines_disagree,
+    text_rules.setting_ignored,
+)
+_WORDS = {True: "yes", False: "no", None: "does not apply"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +57,22 @@ class Comparison(Drawable):
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return RULES.run(self).findings
+        findings = run(RULES, self).findings
+        for side, tokens in (("A", self.a), ("B", self.b)):
+            own = run(_ON_EACH_SIDE, tokens).within(side, side=side).findings
+            findings += [finding for finding in own if finding not in findings]
+        return findings
+
+    @cached_property
+    def pictures(self) -> list[Picture]:
+        return side_by_side([self.a, self.b], "AB", self.hunks)
+
+    def view(self) -> View:
+        headline = (
+            f"{len(self.a):,} and {len(self.b):,} tokens. Same positions: "
+            f"{_WORDS[self.same_positions]}. Same IDs: {_WORDS[self.same_ids]}."
+        )
+        return View(headline, entries(self.findings), self.pictures)
 
 
 def compare_texts(

@@ -4,7 +4,7 @@ import numpy as np
 import regex
 
 from tokviz.core.characters import SPACE, Ints, is_spaced, word_starts
-from tokviz.core.decoding import detokenize
+from tokviz.core.decoding import decode
 from tokviz.core.tokenization import Tokenization
 
 _BREAK_BETWEEN_WORDS = regex.compile(r"\w[^\w'’-]+\w")
@@ -52,4 +52,4 @@ def _without_inserted(result: Tokenization) -> tuple[int, Tokenization]:
     end = len(ids) - len(suffix)
     if ids[end:] != suffix:
         end = len(ids)
-    return start, detokenize(tokenizer, ids[start:end]).tokens
+    return start, decode(tokenizer, ids[start:end]).tokens

@@ -6,19 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tokviz.core import id_rules
-from tokviz.core import rules as text_rules
 from tokviz.core.characters import code_points, shared_ends
-from tokviz.core.tokenization import Tokenization
-from tokviz.findings import Check, Fault, Place, RuleSet
-from tokviz.wording import INVISIBLE, line_and_column, listing, quote
+from tokviz.findings import Fault, Faults, Place, RuleSet
+from tokviz.wording import INVISIBLE, listing, quote
 
 if TYPE_CHECKING:
     from tokviz.explore.compare.comparison import Comparison
 
-RULES: RuleSet["Comparison"] = RuleSet(
-    "Two texts", "These come from the Compare page and `compare_texts`."
-)
+RULES = RuleSet("comparison", "Two texts", "These come from the Compare page and `compare_texts`.")
 
 _CONTROL_NAMES = {"\t": "TAB", "\r": "CARRIAGE RETURN"}
 
@@ -29,7 +24,7 @@ _CONTROL_NAMES = {"\t": "TAB", "\r": "CARRIAGE RETURN"}
     cause="The texts differ, but the tokenizer erases the difference.",
     fix="If the difference matters, choose a tokenizer that keeps it.",
 )
-def same_ids_different_text(comparison: "Comparison") -> Iterator[Fault]:
+def same_ids_different_text(comparison: "Comparison") -> Faults:
     a, b = comparison.a.text, comparison.b.text
     are_both_texts = comparison.a.is_encoded and comparison.b.is_encoded
     if a == b or not comparison.same_ids or not are_both_texts:
@@ -38,10 +33,8 @@ def same_ids_different_text(comparison: "Comparison") -> Iterator[Fault]:
     sentences = [
         f"{quote(a[head : len(a) - tail])} and {quote(b[head : len(b) - tail])} get the same IDs.",
         *_unseen_differences(a, b),
-        "If that difference matters, choose a tokenizer that keeps it.",
     ]
-    place = Place((head, len(a) - tail), side="A")
-    yield Fault(" ".join(sentences), line_and_column(a, head), place)
+    yield Fault(" ".join(sentences), replace(Place.in_text(a, (head, len(a) - tail)), side="A"))
 
 
 @RULES.rule(
@@ -51,11 +44,11 @@ def same_ids_different_text(comparison: "Comparison") -> Iterator[Fault]:
     cause="Only one text has an invisible character, decomposed accents or trailing white space.",
     fix="If you did not mean that, retype the text.",
 )
-def invisible_difference(comparison: "Comparison") -> Iterator[Fault]:
+def invisible_difference(comparison: "Comparison") -> Faults:
     if comparison.same_ids:  # the rule above names them
         return
     if sentences := list(_unseen_differences(comparison.a.text, comparison.b.text)):
-        yield Fault(f"{' '.join(sentences)} If you did not mean that, retype the text.", "A and B")
+        yield Fault(" ".join(sentences), Place("A and B"))
 
 
 def _unseen_differences(a: str, b: str) -> Iterator[str]:
@@ -74,31 +67,3 @@ def _unseen_differences(a: str, b: str) -> Iterator[str]:
 def _name(character: str) -> str:
     name = unicodedata.name(character, _CONTROL_NAMES.get(character, "control character"))
     return f"{name.lower()} (U+{ord(character):04X})"
-
-
-def _on_each_side(comparison: "Comparison", check: Check[Tokenization]) -> Iterator[Fault]:
-    for side, tokens in (("A", comparison.a), ("B", comparison.b)):
-        for fault in check(tokens):
-            place = replace(fault.place, side=side)
-            yield replace(fault, where=f"{side}, {fault.where}", place=place)
-
-
-@RULES.reuse(text_rules.text_lost)
-def text_lost(comparison: "Comparison") -> Iterator[Fault]:
-    return _on_each_side(comparison, text_rules.text_lost.check)
-
-
-@RULES.reuse(id_rules.unknown_id)
-def unknown_id(comparison: "Comparison") -> Iterator[Fault]:
-    return _on_each_side(comparison, id_rules.ids_outside_the_vocabulary)
-
-
-@RULES.reuse(text_rules.engines_disagree)
-def engines_disagree(comparison: "Comparison") -> Iterator[Fault]:
-    return _on_each_side(comparison, text_rules.engines_disagree.check)
-
-
-@RULES.reuse(text_rules.setting_ignored)
-def setting_ignored(comparison: "Comparison") -> Iterator[Fault]:
-    both = f"{comparison.a.text}\n{comparison.b.text}"
-    return text_rules.ignored_settings(comparison.a.tokenizer, both)

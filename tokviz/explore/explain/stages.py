@@ -1,15 +1,14 @@
 """Why a text gets these tokens: each stage, as the real components run it."""
 
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import regex
-from tokenizers import pre_tokenizers
 
 from tokviz import settings
-from tokviz.core.backends.rust import RustBackend, private_view, steps_of
+from tokviz.core.backends.rust import RustBackend, steps_of
 from tokviz.core.objects import as_tokenizer
+from tokviz.core.stages import watch
 from tokviz.core.tokenization import Tokenization, check_text_size
 from tokviz.core.tokenize import Composite
 from tokviz.core.tokenizer import Tokenizer
@@ -62,41 +61,20 @@ class Explanation:
         return [step for step in self.steps if isinstance(step, Merge)]
 
 
-class _Watcher:
-    """A pre-tokenizer that changes nothing, and keeps what it saw."""
-
-    def __init__(self) -> None:
-        self.splits: list[Any] = []
-
-    def pre_tokenize(self, text: Any) -> None:
-        self.splits = text.get_splits("original", "char")
-
-
 def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool | None = None) -> Explanation:
     """Replay the tokenizer on a short text."""
     tok = as_tokenizer(tok)
     check_text_size(text)
     backend = tok.rust("show why it splits a text this way")
     settings.EXPLAINED_TEXT.check(len(text), "The text to explain", "Use a word or a sentence")
-    view = private_view(backend.pipeline)
-    if split_special_tokens is not None:
-        view.encode_special_tokens = split_special_tokens
-    normalized, words = _Watcher(), _Watcher()
-    before, after = map(pre_tokenizers.PreTokenizer.custom, (normalized, words))
-    real = [] if view.pre_tokenizer is None else [view.pre_tokenizer]
-    view.pre_tokenizer = pre_tokenizers.Sequence([before, *real, after])
+    ids, outputs, words = watch(backend, text, split_special_tokens)
     splits = []
     with tokenizer_failures():
-        ids = view.encode(text).ids
-        for word, (start, end), added in words.splits:
+        for word, (start, end), added in words:
             own, own_steps = ([tok.piece(added[0].id)], []) if added else replay(backend, word)
             splits.append(Word(word, start, end, own, own_steps, bool(added)))
     pieces = [piece for word in splits for piece in word.pieces]
     steps = [step for word in splits for step in word.steps]
-
-    cuts = sorted(
-        {0, len(text), *(edge for _, span, added in normalized.splits if added for edge in span)}
-    )
 
     def components(stage: str) -> str:
         return (
@@ -104,14 +82,10 @@ def explain(tok: Tokenizer, text: str, *, split_special_tokens: bool | None = No
         )
 
     stages = [
-        Stage(
-            "added tokens",
-            f"{len(backend.added):,} to look for",
-            [text[a:b] for a, b in pairwise(cuts)],
-        ),
-        Stage("normalizer", components("normalizer"), [each[0] for each in normalized.splits]),
-        Stage("pre-tokenizer", components("pre_tokenizer"), [each[0] for each in words.splits]),
-        Stage("model", type(view.model).__name__, pieces),
+        Stage("added tokens", f"{len(backend.added):,} to look for", outputs["added tokens"]),
+        Stage("normalizer", components("normalizer"), outputs["normalizer"]),
+        Stage("pre-tokenizer", components("pre_tokenizer"), outputs["pre-tokenizer"]),
+        Stage("model", type(backend.pipeline.model).__name__, pieces),
         Stage("post-processor", components("post_processor"), list(map(tok.piece, ids))),
         Stage("decoder", components("decoder"), [backend.decode(ids)]),
     ]

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from tokviz.core.view import Checked
 from tokviz.errors import TokvizError, check_type
+from tokviz.findings import Report
 from tokviz.findings.edits import Edit
-from tokviz.findings.report import Checked, Report
 from tokviz.models.check import ModelCheck, check_source
 from tokviz.models.fixes.editing import Edited
 from tokviz.models.fixes.saving import save
@@ -29,11 +30,7 @@ class Fixed(Checked):
     edits: list[Edit]
     before: Checkpoint
     after: Checkpoint
-    own_report: Report
-
-    @property
-    def report(self) -> Report:
-        return self.own_report
+    report: Report
 
     @property
     def files(self) -> dict[str, bytes]:
@@ -127,5 +124,5 @@ def fix_source(
     gguf = result.after.gguf if result.edits else None
     if folder is not None and (left_out := save(found, result.files, gguf, os.fspath(folder))):
         notice = f"Not copied, as no part of the model: {listing(map(quote, left_out), 12)}."
-        return replace(result, own_report=replace(result.report, notices=[*result.notices, notice]))
+        return replace(result, report=replace(result.report, notices=[*result.notices, notice]))
     return result

@@ -1,6 +1,6 @@
 """Errors, notes and findings on the page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -8,14 +8,15 @@ import streamlit as st
 from streamlit.errors import StreamlitDuplicateElementKey
 
 from tokviz import Finding, TokvizError
+from tokviz.core.view import View, entries
 from tokviz.display import markdown
-from tokviz.findings.report import NO_FAULT, Report
+from tokviz.findings.report import Report
 from tokviz.ui.server import configuration
 from tokviz.ui.shell import fields
 from tokviz.ui.shell.state import Field
 from tokviz.wording import plural
 
-_MOST_FINDINGS = 6
+_MOST_WARNINGS = 6
 
 
 class Retryable(TokvizError):
@@ -42,10 +43,11 @@ def verdict(report: Report) -> None:
     colour, icon = ("orange", "help") if report.not_checked else ("green", "check_circle")
     colour, icon = ("red", "cancel") if report.faults else (colour, icon)
     # Names make a verdict too long for a heading, so only its first words stand out.
-    lead = report.verdict.partition(": ")[0] if report.faults or report.not_checked else NO_FAULT
-    rest = markdown.sentence(report.verdict.removeprefix(lead))
+    lead, rest = report.verdict_in_parts
     dimmed_while_behind = st.container(key=f"after_a_pause_{report.subject}")
-    dimmed_while_behind.markdown(f":{colour}[:material/{icon}:] **{markdown.escape(lead)}**{rest}")
+    dimmed_while_behind.markdown(
+        f":{colour}[:material/{icon}:] **{markdown.escape(lead)}**{markdown.sentence(rest)}"
+    )
 
 
 def remarks(report: Report) -> None:
@@ -99,15 +101,20 @@ def show_kept(field: Field[Any]) -> None:
         error(message)
 
 
-def findings(found: Iterable[Finding]) -> None:
-    """Warnings first. The container keeps what follows in its place as findings come and go."""
-    ordered = sorted(found, key=lambda each: each.level != "warning")
-    with st.container(gap="xsmall"):
-        for finding in ordered[:_MOST_FINDINGS]:
-            if finding.level == "warning":
-                st.warning(markdown.finding(finding), icon=":material/warning:")
-            else:
-                st.info(markdown.finding(finding), icon=":material/info:")
-        if rest := ordered[_MOST_FINDINGS:]:
-            with st.expander(plural(len(rest), "more finding")):
+def findings(found: Sequence[Finding] | Report, *, are_asked_for: bool = False) -> None:
+    """Notes are folded away, unless they `are_asked_for`."""
+    listed = View.of(found).entries if isinstance(found, Report) else entries(found)
+    warnings = [entry for entry in listed if entry.finding.level == "warning"]
+    with st.container(gap="xsmall"):  # it keeps what follows in its place as findings come and go
+        for entry in warnings[:_MOST_WARNINGS]:
+            st.warning(markdown.finding(entry), icon=":material/warning:")
+        if rest := warnings[_MOST_WARNINGS:]:
+            with st.expander(plural(len(rest), "more warning"), icon=":material/warning:"):
                 st.markdown("\n\n".join(map(markdown.finding, rest)))
+        if notes := listed[len(warnings) :]:
+            headlines = " · ".join(dict.fromkeys(entry.finding.headline for entry in notes))
+            with st.expander(
+                f"{plural(len(notes), 'note')}: {headlines}", are_asked_for, icon=":material/info:"
+            ):
+                for entry in notes:
+                    st.info(markdown.finding(entry))

@@ -4,8 +4,8 @@ import streamlit as st
 
 from tokviz import Tokenization
 from tokviz.core.published import PUBLISHED
+from tokviz.core.view import side_by_side
 from tokviz.display.payload import Look
-from tokviz.explore.compare.comparison import Comparison
 from tokviz.sources.engines import TRANSFORMERS
 from tokviz.ui.parts import token_view, widgets
 from tokviz.ui.server import cache
@@ -24,8 +24,8 @@ def draw(result: Tokenization) -> None:
         looks = [
             Look(f"engine_{at}", token_view.style(), 210, name) for at, name in enumerate(sides)
         ]
-        comparison = cache.remember(result.size, Comparison, result, other)
-        views = token_view.packed_sides(comparison, looks)
+        pictures = cache.remember(result.size, side_by_side, (result, other), tuple(sides))
+        views = token_view.packed_sides(pictures, looks)
         for column, look in zip(st.columns(2, gap="medium"), looks, strict=True):
             with column, st.container(gap="xsmall"):
                 _heading(look.name, len(sides[look.name]))

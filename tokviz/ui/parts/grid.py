@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import streamlit as st
 
-from tokviz.display.labels import clipped, pixels
+from tokviz.display.labels import pixels
 from tokviz.display.markdown import escape
 from tokviz.ui.shell.state import Field
+from tokviz.wording import clipped
 
 _LONGEST_CELL = 400
 _PADDING = 26

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tokviz import Tokenization
+from tokviz.core.view import Picture, Shading
 from tokviz.display.payload import Look, Style, identity, pack
-from tokviz.display.shading import Shading, by_difference
-from tokviz.explore.compare.comparison import Comparison
 from tokviz.ui.parts import components, widgets
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
@@ -27,12 +26,10 @@ def packed(result: Tokenization, look: Look, shading: Shading | None = None) -> 
     return {look.key: cache.remember(result.size, pack, result, look, shading)}
 
 
-def packed_sides(comparison: Comparison, looks: Sequence[Look]) -> dict[str, bytes]:
-    """Both sides, each shaded where the other one differs. A look's `name` is its side's."""
-    shadings = by_difference(comparison, [look.name for look in looks])
+def packed_sides(pictures: Sequence[Picture], looks: Sequence[Look]) -> dict[str, bytes]:
     payloads: dict[str, bytes] = {}
-    for tokens, look, shading in zip((comparison.a, comparison.b), looks, shadings, strict=True):
-        payloads |= packed(tokens, look._replace(name=f"Tokens of {look.name}"), shading)
+    for (tokens, name, shading), look in zip(pictures, looks, strict=True):
+        payloads |= packed(tokens, look._replace(name=f"Tokens of {name}"), shading)
     return payloads
 
 

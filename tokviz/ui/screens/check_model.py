@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import streamlit as st
 
-from tokviz import Tokenizer, TokvizError, diff_tokenizers, settings
+from tokviz import Tokenizer, TokvizError, settings
 from tokviz.checks.server.connection import is_address
+from tokviz.core.view import Picture
 from tokviz.display import markdown
 from tokviz.display.payload import Look
 from tokviz.display.tables.models import changes_table, checklist, declared_table
-from tokviz.explore.compare.comparison import Comparison
-from tokviz.findings import Outcomes, RuleSet
+from tokviz.findings import Outcomes
 from tokviz.findings.report import Report
 from tokviz.inputs import text_files
-from tokviz.models import diff_rules, rules, template_rules, weight_rules
+from tokviz.models import probing, rules, template_rules
 from tokviz.models.check import ModelCheck
-from tokviz.models.diff import TokenizerDiff
+from tokviz.models.diff import TokenizerDiff, since_the_base
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
 from tokviz.ui.examples.checkpoint import broken_files
 from tokviz.ui.parts import alerts, grid, scores, token_view, uploads, widgets
 from tokviz.ui.server import cache, large_inputs, loading
 from tokviz.ui.server.loading import Selection
 from tokviz.ui.shell import fields, picker
+from tokviz.weights.untrained import untrained_token
 from tokviz.wording import quote
 
-_RULE_SETS = (rules.RULES, template_rules.RULES, weight_rules.RULES, diff_rules.RULES)
 _NAME = fields.TOKENIZER.companion("on_page")
 _SEEN_FILES = fields.TOKENIZER_FILES.companion("seen_on_page")
 
@@ -142,7 +142,7 @@ def checked(selection: Selection, base: Selection | None, texts: list[str]) -> R
     else:
         is_given = check.tokenizer_from == other.origin.source
         own = other if is_given else loading.load(picker.named(check.tokenizer_from))
-    check = replace(check, diff=cache.remember(size, diff_tokenizers, other, own, texts=texts))
+    check = replace(check, diff=cache.remember(size, since_the_base, other, own, tuple(texts)))
     if other.origin.engine != LLAMA_CPP:
         return Result(check)
     report = loading.check(base).report
@@ -157,7 +157,12 @@ def _without_the_edit(check: ModelCheck) -> ModelCheck:
         "Your edited template: this check reads the model's own. Download it on Chat templates, "
         "and check the model with that file."
     )
-    on_the_template = [*template_rules.RULES.rules, rules.never_stops, weight_rules.untrained_token]
+    on_the_template = [
+        *template_rules.RULES,
+        *probing.ON_THE_TEMPLATE,
+        rules.never_stops,
+        untrained_token,
+    ]
     skips = Outcomes(skips=[(rule.code, reason) for rule in on_the_template])
     report = replace(check.own_report, outcomes=check.own_report.outcomes + skips)
     return replace(check, own_report=report)
@@ -183,16 +188,16 @@ def verdict(result: Result, selection: Selection, given_base: Selection | None) 
     with st.container():
         if size := result.check.unfetched:
             scores.fetch_button(size, selection, given_base if result.check.diff else None)
-    alerts.findings(report.outcomes.findings)
+    alerts.findings(report)
     with st.container():
         if base:
             st.markdown("**The base is a GGUF, so it was also checked on its own.**")
             alerts.remarks(base)
-            alerts.findings(base.outcomes.findings)
+            alerts.findings(base)
 
 
-def checks(report: Report, sets: Sequence[RuleSet[Any]] = _RULE_SETS) -> None:
-    found, not_checked, passed = checklist(report, sets)
+def checks(report: Report) -> None:
+    found, not_checked, passed = checklist(report)
     left, right = st.columns([2, 3], gap="medium")
     with left:
         _list(f":{'red' if report.faults else 'blue'}[:material/flag:] **Found**", found)
@@ -214,18 +219,18 @@ def tables(check: ModelCheck) -> None:
         grid.table(declared_table(check), "The special tokens in each file", height="content")
 
 
-def sides(comparison: Comparison, names: Sequence[str]) -> None:
+def sides(pictures: Sequence[Picture]) -> None:
     style = token_view.style()._replace(white_space=True)
-    looks = [Look(f"diff_{key}", style, 170, name) for key, name in zip("AB", names, strict=True)]
-    views = token_view.packed_sides(comparison, looks)
+    views = token_view.packed_sides(pictures, [Look(f"diff_{key}", style, 170) for key in "AB"])
+
     for column, key in zip(st.columns(2, gap="medium"), views, strict=True):
         with column:
             token_view.draw(views, key)
 
 
 def _differences(result: TokenizerDiff) -> None:
-    if result.comparison:
-        sides(result.comparison, "AB")
+    if result.pictures:
+        sides(result.pictures)
     if any(result.changes):
         grid.table(
             changes_table(result), "The tokens that were added, removed or moved", height=250

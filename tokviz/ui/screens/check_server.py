@@ -66,8 +66,8 @@ def verdict(result: ServerCheck) -> None:
 
 
 def prompts(result: ServerCheck) -> None:
-    if result.comparison:
-        check_model.sides(result.comparison, ("training", "the server"))
+    if result.pictures:
+        check_model.sides(result.pictures)
     elif result.prompt is not None:
         st.caption("The server's prompt")
         st.code(result.prompt[:20_000], language=None, wrap_lines=True)

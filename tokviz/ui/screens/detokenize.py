@@ -8,12 +8,11 @@ import streamlit as st
 
 from tokviz import Tokenizer, TokvizError
 from tokviz.checks.batch import BatchCheck, check_rows
-from tokviz.core.kinds import Kind
+from tokviz.core.kinds import IGNORED_ID
 from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
-from tokviz.display.shading import by_use
-from tokviz.examples.from_ids import BatchRow
-from tokviz.examples.labels import Task, Use
+from tokviz.examples.from_ids import FromIds
+from tokviz.examples.labels import Task
 from tokviz.inputs.ids import read_ids
 from tokviz.ui.examples.texts import printed_ids
 from tokviz.ui.parts import alerts, panels, tags, token_view, widgets
@@ -46,7 +45,7 @@ def id_input() -> str:
 
 class Decoded(NamedTuple):
     batch: BatchCheck
-    row: BatchRow
+    row: FromIds
     """The one that is shown."""
     notice: str | None
 
@@ -61,17 +60,17 @@ def scene(
         (each for each in batch.rows + batch.other_rows if each.name == row), batch.rows[0]
     )
     sizes = {"IDs": len(shown.ids), "Characters": len(shown.text)}
-    if ignored := int((shown.tokens.kinds == Kind.IGNORED).sum()):
+    if ignored := shown.ids.count(IGNORED_ID):
         sizes["Ignored (-100)"] = ignored
     if shown.sample.label is not None:
         sizes["Class"] = shown.sample.label
-    if shown.uses is not None and (
-        shown.task == Task.TARGET or (shown.sample.labels and shown.task != Task.SOURCE)
-    ):
-        sizes["Trained on"] = int((shown.uses <= Use.OTHER_LABEL).sum())
+    if shown.trained is not None:
+        sizes["Trained on"] = int(shown.trained.sum())
     look = Look("decoded", style, 340, fold=True, text_to_copy=shown.text)
     return Scene(
-        Decoded(batch, shown, notice), token_view.packed(shown.tokens, look, by_use(shown)), sizes
+        Decoded(batch, shown, notice),
+        token_view.packed(shown.decoded.tokens, look, shown.shading),
+        sizes,
     )
 
 
@@ -85,7 +84,7 @@ def findings(batch: BatchCheck) -> None:
         if batch.has_labels:
             alerts.verdict(batch.report)
             alerts.remarks(batch.report)
-    alerts.findings(batch.findings)
+    alerts.findings(batch.report)
 
 
 def draw(shown: Scene[Decoded]) -> None:

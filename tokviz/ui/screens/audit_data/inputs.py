@@ -12,7 +12,7 @@ from tokviz.checks.audit.locating import File
 from tokviz.checks.audit.reading import Dataset, Part, dataset_in
 from tokviz.checks.audit.summary import Summary
 from tokviz.core.model_kind import ModelKind
-from tokviz.core.rules import TRL_MAX_LENGTH
+from tokviz.examples.example import TRL_MAX_LENGTH
 from tokviz.examples.setup import Setup
 from tokviz.examples.shapes.columns import used_columns
 from tokviz.inputs.json_files import parse_json

@@ -7,18 +7,14 @@ import streamlit as st
 
 from tokviz.checks.audit.audit import Audit
 from tokviz.checks.audit.reading import unparsed_text
-from tokviz.display.labels import clipped
 from tokviz.display.markdown import escape
 from tokviz.display.payload import Look
-from tokviz.display.shading import by_mask_and_cut, by_tag, with_cut
-from tokviz.errors import TokvizError
-from tokviz.examples.from_ids import BatchRow
-from tokviz.examples.records import AuditRow, audit_rows
-from tokviz.examples.shapes.encoders import Encoded
-from tokviz.inputs.rows import Row
+from tokviz.examples.from_rows import from_rows
+from tokviz.examples.shading import with_cut
 from tokviz.ui.parts import alerts, tags, token_view
 from tokviz.ui.screens.audit_data.inputs import Job
 from tokviz.ui.server import large_inputs
+from tokviz.wording import clipped
 
 _LONGEST_SHOWN = 20_000
 
@@ -26,34 +22,33 @@ _LONGEST_SHOWN = 20_000
 def draw(job: Job, audit: Audit, number: int) -> None:
     """The row is read again, because keeping every row would take many times the file's size."""
     (source,) = islice(job.dataset(is_whole=True).rows, number - 1, number)
-    row = _audited(audit, source)
-    row.number = number
-    if row.error:
-        alerts.error(f"Row {number:,}, at {row.where}: {row.error}")
+    (record,) = from_rows(audit.setup, [(number, source)])
+    if record.error:
+        alerts.error(f"Row {number:,}, at {source.where}: {record.error}")
         if source.error:
             text = unparsed_text(job.file(audit.file_of_rows[number - 1]), source)
         else:
             text = json.dumps(source.cells, ensure_ascii=False, default=str)
         _bad_text(text)
         return
-    of_the_whole = set(audit.rows["codes"][number - 1]) - set(row.codes)
+    own = [finding for finding in record.outcomes.findings if finding.scope != "setup"]
+    of_the_whole = set(audit.rows["codes"][number - 1]) - {finding.code for finding in own}
     alerts.findings(
-        [*row.findings, *(each for each in audit.findings if each.code in of_the_whole)]
+        own + [finding for finding in audit.findings if finding.code in of_the_whole],
+        are_asked_for=True,
     )
-    limit = audit.max_length
-    place = f" · {escape(row.where)}" if job.files else ""
-    for sequence in row.sequences:
-        large_inputs.take_turn(4 * len(sequence.result.ids))
-        tokens, name = sequence.result.tokens, f"Row {number:,} {sequence.part}".strip()
-        st.markdown(f"**{name}**{place} · {len(tokens):,} tokens")
-        shading = by_mask_and_cut(sequence.mask, len(tokens), limit)
-        tagged = sequence.result.tags if isinstance(sequence.result, Encoded | BatchRow) else []
-        shading = with_cut(by_tag(tagged), limit) if any(tagged) else shading
+    limit, place = audit.max_length, f" · {escape(source.where)}" if job.files else ""
+    for example in record.examples:
+        large_inputs.take_turn(4 * len(example.ids))
+        tokens, _, shading = with_cut(example.picture, limit)
+        name = f"Row {number:,} {example.name}".strip()
+        st.markdown(f"**{escape(name)}**{place} · {len(tokens):,} tokens")
         cut = limit if limit and limit < len(tokens) else None
-        key = f"audited_{sequence.part}"
-        look = Look(key, token_view.style(), 260, name, show_ids=False, cut_at=cut)
+        look = Look(
+            f"audited_{example.name}", token_view.style(), 260, name, show_ids=False, cut_at=cut
+        )
         token_view.draw(token_view.packed(tokens, look, shading))
-        tags.draw(tokens, tagged)
+        tags.draw(tokens, example.tags)
 
 
 def _bad_text(text: str) -> None:
@@ -61,10 +56,3 @@ def _bad_text(text: str) -> None:
     shown = clipped(text.strip(), _LONGEST_SHOWN).encode(errors="backslashreplace").decode()
     if shown:
         st.code(shown, language=None, wrap_lines=True, height=260 if shown[800:] else "content")
-
-
-def _audited(audit: Audit, source: Row) -> AuditRow:
-    try:
-        return audit_rows(audit.setup, [source])[0]
-    except TokvizError as error:  # alone, a row of no known shape is a dataset of none
-        return AuditRow(1, source, str(error))

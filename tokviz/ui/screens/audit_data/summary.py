@@ -46,7 +46,7 @@ def kinds(audit: Audit) -> str:
     """Returns the chosen code, which is at first that of the first warning."""
     counts = Counter(code for codes in audit.rows["codes"] for code in codes)
     labels: dict[str, str] = {}
-    for found in sorted(audit.findings, key=lambda each: each.level != "warning"):
+    for found in audit.findings:
         icon = "warning" if found.level == "warning" else "info"
         count = f" ({counts[found.code]:,})" if counts[found.code] else ""
         labels.setdefault(found.code, f":material/{icon}: {sentence(found.headline)}{count}")

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tokviz import Tokenizer
-from tokviz.chat.render import Chat, Request, render
+from tokviz.chat.render import Request, render
+from tokviz.core.view import Shading
 from tokviz.display.payload import Look, Style
 from tokviz.display.scene import Scene
-from tokviz.display.shading import Shading, by_mask, by_message
+from tokviz.display.shading import by_message
 from tokviz.display.tables.chats import TEMPLATE, owners
+from tokviz.examples.from_messages import FromMessages, from_messages
 from tokviz.inputs.conversations import parse_conversation
 from tokviz.inputs.json_files import check_plain
 from tokviz.ui.parts import token_view
@@ -25,7 +27,7 @@ def make(
     template: str | None,
     colouring: str,
     **options: bool,
-) -> Scene[Chat]:
+) -> Scene[FromMessages]:
     """`boxes` has the key of each message's box, and that message's index."""
     check_plain(dict(typed), "The conversation")
     conversation = parse_conversation(typed[fields.CHAT_JSON.key])
@@ -38,21 +40,22 @@ def make(
     chat = render(
         tokenizers[0], Request(replace(conversation, messages=messages), template, **options)
     )
-    owner, mask = owners(chat), chat.assistant_mask
+    example, owner = from_messages(chat), owners(chat)
     return Scene(
-        chat,
-        token_view.packed(chat.tokens, Look("chat", style, 392), shading(chat, colouring)),
+        example,
+        token_view.packed(chat.tokens, Look("chat", style, 392), shading(example, colouring)),
         {
             "Tokens": len(chat.ids),
             "Template's own": None if owner is None else int((owner == TEMPLATE).sum()),
-            "Trained on": None if mask is None else sum(mask),
+            "Trained on": None if example.trained is None else int(example.trained.sum()),
         },
     )
 
 
-def shading(chat: Chat, colouring: str) -> Shading | None:
-    if colouring == "mask" and chat.assistant_mask is not None:
-        return by_mask(chat.assistant_mask)
-    if colouring == "message" and (owner := owners(chat)) is not None:
-        return by_message([message["role"] for message in chat.messages], owner)
+def shading(example: FromMessages, colouring: str) -> Shading | None:
+    if colouring == "mask":
+        return example.shading
+    if colouring == "message" and (owner := owners(example.rendering)) is not None:
+        return by_message([message["role"] for message in example.rendering.messages], owner)
+
     return None

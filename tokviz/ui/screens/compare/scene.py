@@ -30,7 +30,9 @@ def make(
     found = cache.remember(a.size + b.size, Comparison, a, b)
     return Scene(
         found,
-        token_view.packed_sides(found, [Look(f"view_{name}", style, 230, name) for name in "AB"]),
+        token_view.packed_sides(
+            found.pictures, [Look(f"view_{name}", style, 230, name) for name in "AB"]
+        ),
         {
             "Tokens in A": len(a),
             "Tokens in B": len(b),

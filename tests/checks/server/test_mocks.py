@@ -7,9 +7,9 @@ import time
 import pytest
 
 import tokviz
-from tests.servers.following import CHATML, base
-from tests.servers.mocks import serving, vllm
-from tests.servers.programs import free_port
+from tests.checks.server.following import CHATML, base
+from tests.checks.server.mocks import serving, vllm
+from tests.checks.server.programs import free_port
 from tests.support import ROOT, codes
 from tokviz import TokvizError
 
@@ -33,7 +33,7 @@ def test_vllm(settings, expected):
         [],
         True,
     )
-    assert "The server" in result._repr_html_()
+    assert "<b>the server</b>" in result._repr_html_()
 
 
 def test_a_date_is_a_note(tmp_path):
@@ -113,7 +113,7 @@ def test_a_server_that_is_down_and_an_address_with_a_password():
 
 def test_the_docs_list_every_route():
     source = "".join(
-        path.read_text(encoding="utf-8") for path in (ROOT / "tokviz/servers").glob("*.py")
+        path.read_text(encoding="utf-8") for path in (ROOT / "tokviz/checks/server").glob("*.py")
     )
     page = (ROOT / "docs/servers.md").read_text(encoding="utf-8")
     routes = set(re.findall(r'"(/[a-z][\w/-]+)"', source))

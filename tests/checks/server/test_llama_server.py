@@ -13,10 +13,16 @@ import httpx2
 import pytest
 
 import tokviz
+from tests.checks.server.following import (
+    CHATML,
+    ENDS_OTHERWISE,
+    base,
+    flags_in,
+    with_a_system_prompt,
+)
+from tests.checks.server.mocks import serving
+from tests.checks.server.programs import llama_server, runnable
 from tests.models.checkpoints import WITH_BOS, edited
-from tests.servers.following import CHATML, ENDS_OTHERWISE, base, flags_in, with_a_system_prompt
-from tests.servers.mocks import serving
-from tests.servers.programs import llama_server, runnable
 from tests.support import codes, finding, folder_with, load
 
 RECORDING = Path(__file__).with_name("llama_server_answers.json")
@@ -120,7 +126,10 @@ def test_a_bos_that_the_template_writes_is_not_doubled(check, tmp_path):
 
 def test_another_pre_tokenizer_gives_other_ids(check, tmp_path):
     result = check(runnable(tmp_path / "pre.gguf", pre="qwen2"), base=base(tmp_path))
-    assert (codes(result), result.comparison.same_ids) == (["ids-differ"], False)
+    assert (codes(result), result.pictures[0].tokens.ids == result.pictures[1].tokens.ids) == (
+        ["ids-differ"],
+        False,
+    )
     tokviz.fix_model(tmp_path / "pre.gguf", tmp_path / "fixed", base=tmp_path / "base")
     assert check(tmp_path / "fixed" / "pre.gguf", base=tmp_path / "base").findings == []
 

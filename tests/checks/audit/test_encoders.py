@@ -19,15 +19,14 @@ from tests.support import (
     folder_with,
     hub_file,
     load,
+    record_of,
     reference,
     reported_fault,
     run_snippet,
 )
 from tokviz import TokvizError, audit_dataset, check_batch
 from tokviz.display import snippets
-from tokviz.examples.records import audit_rows
 from tokviz.examples.setup import Setup
-from tokviz.inputs.rows import numbered
 
 NAMES = ["O", "B-ORG", "I-ORG"]
 WORDS, TAGS = ["Quillmoor", "Ferries", "sails", "to", "U.S.", "ports", "."], [1, 2, 0, 0, 1, 0, 0]
@@ -75,9 +74,9 @@ def test_rows_of_words_get_transformers_ids_and_tags(tagger):
         tokviz.load(tagger).with_label_names(NAMES),
         aligned(tagger, lambda _: -100),
     )
-    (row,) = audit_rows(Setup(tokenizer), numbered([{"tokens": WORDS, "ner_tags": TAGS}]))
-    result = row.sequences[0].result
-    assert (result.ids, row.findings) == (expected["input_ids"], [])
+    row = record_of(Setup(tokenizer), {"tokens": WORDS, "ner_tags": TAGS})
+    result = row.examples[0]
+    assert (result.ids, row.outcomes.findings) == (expected["input_ids"], [])
     assert result.tags == [None if each == -100 else NAMES[each] for each in expected["labels"]]
     cut = tagger(WORDS, is_split_into_words=True, truncation=True, max_length=9).word_ids()
     audit = audit_dataset(tagger, [{"words": WORDS, "tags": TAGS}], max_length=9)
@@ -143,11 +142,11 @@ def test_an_embedding_models_limit_and_its_source(name):
     ],
 )
 def test_a_pair_is_one_input(name, row, shape):
-    (audited,) = audit_rows(Setup(load(name)), numbered([row]))
+    audited = record_of(Setup(load(name)), row)
     expected = reference(name)(*(each for each in row.values() if isinstance(each, str)))[
         "input_ids"
     ]
-    assert (audited.shape, audited.sequences[0].result.ids, audited.findings) == (
+    assert (audited.shape, audited.examples[0].ids, audited.outcomes.findings) == (
         shape,
         expected,
         [],
@@ -260,8 +259,9 @@ def test_a_task_that_was_written_out_is_read_as_what_is_trained(task):
     ],
 )
 def test_a_field_that_is_lacking_or_misread_is_a_bad_row(row, cause):
-    ((number, _, message),) = audit_dataset(load("demo"), [{"text": "fine"}, row]).errors
-    assert number == 2
+    (found,) = audit_dataset(load("demo"), [{"text": "fine"}, row]).findings
+    code, number, message = found.code, found.place.row, found.message
+    assert (code, number) == ("bad-row", 2)
     assert cause in message
 
 

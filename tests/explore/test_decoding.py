@@ -40,11 +40,12 @@ def test_decoding_is_transformers(name, data, skip):
 
 
 @pytest.mark.parametrize("name", RUST_BACKED)
-def test_what_the_tokenizer_gave_raises_nothing_even_with_a_masked_start(name):
+def test_what_the_tokenizer_gave_raises_only_its_losses_even_with_a_masked_start(name):
     for text in TEXTS.values():
         ids = tokenize(load(name), text).ids
-        assert codes(detokenize(load(name), ids)) == []
-        assert codes(detokenize(load(name), [-100] * 5 + ids[5:])) == []
+        for row in (ids, [-100] * 5 + ids[5:]):
+            has_unknown = load(name).backend.unknown_id in row
+            assert codes(detokenize(load(name), row)) == ["text-lost"] * has_unknown
 
 
 def test_an_unknown_id_stays_in_its_place():
@@ -82,7 +83,7 @@ def test_segments_follow_the_decoders_spaces():
 def test_not_canonical_shows_where_the_ids_part():
     found = finding(detokenize(load(GPT2), [15496, 220, 6894, 0]), "not-canonical")
     assert found.where == "position 1"
-    assert "“ ” “world” [220, 6894] where their own text gives “ world” [995]" in found.message
+    assert "“ │world” [220, 6894] where their own text gives “ world” [995]" in found.message
 
 
 def test_a_doubled_bos_is_named_but_padding_is_not():

@@ -41,7 +41,8 @@ def chat_model(name, template=CHATML):
     tokenizer = copy.deepcopy(reference(name))
     tokenizer.name_or_path, tokenizer.chat_template = "", template
     tokenizer.add_special_tokens({"eos_token": "<|eos|>", "bos_token": "<|bos|>"})
-    tokenizer.add_tokens(sorted(set(_CONTROL.findall(template))), special_tokens=True)
+    joined = ["<|user|>", "<|tool|>"] if "'<|' +" in template else []
+    tokenizer.add_tokens(sorted({*_CONTROL.findall(template), *joined}), special_tokens=True)
     return tokenizer
 
 

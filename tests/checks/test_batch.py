@@ -16,7 +16,6 @@ from tests.support import (
     reported_fault,
 )
 from tokviz import TokvizError, check_batch, detokenize
-from tokviz.display.shading import by_use
 from tokviz.examples.labels import Use
 
 TEXTS = ["The ferry leaves at seven.", "Yes."]
@@ -122,9 +121,9 @@ def test_class_labels_are_no_tokens_and_a_masked_label_is_named():
     for labels in ([1, 0], for_words):
         checked = check_batch(load(BERT), batch | {"labels": labels})
         assert (checked.findings, len(checked.rows), checked.other_rows) == ([], 2, [])
-    assert by_use(checked.rows[0]).legend[-1][0] == "class 3"
+    assert checked.rows[0].shading.legend[-1][0] == "class 3"
     masked = check_batch(load(BERT), {"input_ids": [101, 103, 102], "labels": [-100, 4937, -100]})
-    assert (masked.findings, by_use(masked.rows[0]).legend[-1][0]) == ([], "label “cat” (4937)")
+    assert (masked.findings, masked.rows[0].shading.legend[-1][0]) == ([], "label “cat” (4937)")
     assert codes(check_batch(load(BERT), batch)) == []
 
 

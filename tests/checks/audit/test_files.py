@@ -339,7 +339,7 @@ def test_common_names_are_read_with_a_notice(names, tmp_path):
 
 def test_the_hint_for_unknown_columns_works(tmp_path, run):
     file = saved(tmp_path / "a.jsonl", lines([{"id": "7", "my q": "Why so?", "a": " It is."}]))
-    flags = re.search("as in (.*) or columns", run("audit", "-t", "demo", file)[2])[1]
+    flags = re.search(r"as in (.*)\.", run("audit", "-t", "demo", file)[2])[1]
     status, out, _ = run("audit", "-t", "demo", file, *shlex.split(flags), "--json")
     assert (status, json.loads(out)["shape"]) == (0, "prompt-completion")
 

@@ -13,7 +13,7 @@ from tests.support import GPT2, SMOL, codes, data_file, finding, given_any, load
 from tokviz import TokvizError, audit_dataset
 from tokviz.checks.audit.locating import File
 from tokviz.checks.audit.reading import dataset_in
-from tokviz.examples.records import audit_rows
+from tokviz.examples.from_rows import from_rows
 from tokviz.examples.setup import Setup
 
 TAGGED = (
@@ -49,7 +49,7 @@ shaped = pairs.flatmap(
 def audited(text):
     """The rows of a file and their audits, unless every one is bad."""
     rows = list(dataset_in([File("data", lambda: io.BytesIO(text.encode()))]).rows)
-    found = list(audit_rows(Setup(load("demo")), rows))
+    found = from_rows(Setup(load("demo")), list(enumerate(rows, 1)))
     return any(not row.error for row in found) and (rows, found)
 
 
@@ -65,8 +65,10 @@ talks = st.lists(turns, min_size=1, max_size=3).map(lambda messages: {"messages"
 )
 def test_any_file_gives_rows_or_a_message(value, result):
     rows, found = result
-    assert [row.where for row in found] == [row.where for row in rows]
-    assert all(each.message for row in found for each in row.findings)
+    assert [record.source.where for record in found] == [row.where for row in rows]
+    assert all(
+        finding.problem and finding.fix for record in found for finding in record.outcomes.findings
+    )
 
 
 def row(question="bird", answer="One small grey tern flew past"):
@@ -82,14 +84,19 @@ def test_the_audit_counts_and_goes_on_past_bad_lines(tmp_path):
     names = ["conversations", "bad_lines", "cut_off", "no_trained_token", "trained_tokens"]
     assert [audit.totals[name] for name in names] == [2, 2, 2, 1, 3]
     places = [(each.code, each.place.row) for each in audit.findings if "stop" not in each.code]
-    assert places == [
+    assert sorted(places, key=lambda place: place[0] == "bad-row") == [
         ("over-max-length", 1),
         ("over-max-length", 3),
         ("nothing-trained", 3),
         ("bad-row", 2),
         ("bad-row", 4),
     ]
-    assert audit.findings[-2].where == "line 3"
+    bad = next(found for found in audit.findings if found.code == "bad-row")
+    assert (bad.where, bad.place.file, bad.place.line) == (
+        f"{tmp_path / 'd.jsonl'}:3",
+        str(tmp_path / "d.jsonl"),
+        3,
+    )
 
 
 ROWS = [row("Où?", "Là.") | {"id": number} for number in range(3)]
@@ -156,12 +163,12 @@ def test_healthy_public_datasets_raise_no_warning(file, shape):
     audit = audit_dataset(load("demo"), data_file(f"datasets/{file}.json"), max_length=10**5)
     repeats = ["duplicate-row"] * (shape == "sharegpt")  # two of its rows are the same
     assert (audit.shape, len(audit.rows)) == (shape, 20)
-    assert codes(audit) == ["trainer-differs", "data-converted", *repeats]
+    assert codes(audit) == ["trainer-differs", *repeats]
 
 
 def test_a_fact_is_said_once_and_a_fault_at_its_row():
     audit = audit_dataset(load(SMOL), [row(), row(answer=""), row("tern")])
-    assert codes(audit) == ["text-injected", "pad-is-eos", "empty-reply"]
+    assert codes(audit) == ["empty-reply", "text-injected"]
     assert audit.rows["codes"].tolist() == [[], ["empty-reply"], []]
 
 
@@ -187,7 +194,7 @@ def test_both_answers_are_audited():
     assert audit_dataset(load(SMOL), [pair]).findings == []
     assert codes(audit_dataset(load(SMOL), [pair | {"rejected": " Yes"}])) == ["chosen-is-rejected"]
     marked = audit_dataset(load(SMOL), [pair | {"rejected": " No [/INST]"}])
-    assert finding(marked, "foreign-marker").where == "row 1: rejected, line 1, column 17"
+    assert finding(marked, "foreign-marker").where == "row 1, rejected, character 17"
 
 
 def test_with_no_length_given_rows_that_trl_would_cut_are_not_checked(run, tmp_path, monkeypatch):

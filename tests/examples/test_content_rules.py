@@ -2,10 +2,10 @@ import pytest
 
 from tests.support import BERT, SMOL, T5, codes, finding, load, reported_fault, trl_templates
 from tokviz import TokvizError, render_chat
-from tokviz.examples.rules.content import RULES
 from tokviz.ui.examples.chats import CONVERSATIONS
 
-OURS = {rule.code for rule in RULES.rules}
+OURS = {"escaped-twice", "null-in-tools", "python-repr", "unknown-role", "empty-reply"}
+OURS |= {"result-without-call", "foreign-marker", "nothing-trained"}
 ASKED = {"role": "user", "content": "When?"}
 
 

@@ -182,7 +182,7 @@ def test_two_columns_of_prose_are_not_guessed_between(tmp_path):
     ("name", "content", "place"),
     [
         ("a.txt", "ok\nLONG\nok", "line 2"),
-        ("a.csv", "text\nok\nLONG\nok", "row 2"),
+        ("a.csv", "text\nok\nLONG\nok", "line 3"),
         ("a.jsonl", '{"text": "ok"}\n{"text": "LONG"}\n{"text": "ok"}', "line 2"),
         ("a.json", '[\n{"text": "ok"},\n{"text": "LONG"},\n{"text": "ok"}\n]', "line 3"),
     ],

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import tokviz
-from tests.servers.following import CHATML, base, modelfile_line_in, with_a_system_prompt
-from tests.servers.programs import Ollama, runnable
+from tests.checks.server.following import CHATML, base, modelfile_line_in, with_a_system_prompt
+from tests.checks.server.programs import Ollama, runnable
 from tests.support import codes, finding, folder_with, reported_fault, trl_templates
 
 pytestmark = pytest.mark.slow

@@ -1,0 +1,63 @@
+"""A picture as coloured stretches of text, for a notebook or a terminal to draw."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tokviz.core.kinds import Kind
+from tokviz.core.view import Picture, Tone
+from tokviz.display.payload import tones
+from tokviz.wording import visible
+
+COLOURS = {
+    Tone.GREY: "#888888",
+    Tone.BLUE: "#4d9fff",
+    Tone.AMBER: "#f5b01a",
+    Tone.GREEN: "#2fbf71",
+    Tone.PINK: "#f06aa8",
+    Tone.VIOLET: "#9a7bff",
+    Tone.TEAL: "#14c4cc",
+}
+"""Those of the token view's style sheet."""
+
+
+class Stretch(NamedTuple):
+    text: str
+    """With every control character but the newline spelled out."""
+    ids: list[int]
+    tone: Tone | None
+    """None where no token covers it."""
+    kind: Kind
+    group: str
+    is_lost: bool
+    tag: str = ""
+
+
+def stretches(picture: Picture) -> Iterator[Stretch]:
+    tokens, _, shading = picture
+    groups = shading.groups if shading else tones(tokens, "position")
+    for segment in tokens.segments:
+        positions, end = (
+            slice(segment.tokens.start, segment.tokens.stop),
+            segment.start + len(segment.text),
+        )
+        ids = tokens.ids[positions]
+        text = _shown(
+            segment.text or " ".join(tokens.tokenizer.piece(token) or str(token) for token in ids)
+        )
+        is_cut = not ids and any(
+            start < end and segment.start < stop for start, stop in tokens.cuts
+        )
+        is_lost = is_cut or bool(tokens.lost[segment.start : end].any())
+        if not ids:
+            yield Stretch(text, [], None, Kind.REGULAR, "cut off" if is_cut else "", is_lost)
+            continue
+        group = int(groups[positions.start])
+        name, tone = shading.legend[group] if shading else ("", Tone(group))
+        tag = name if shading and shading.names_each and group else ""
+        yield Stretch(text, ids, tone, Kind(tokens.kinds[positions].max()), name, is_lost, tag)
+
+
+def _shown(text: str) -> str:
+    """An emoji keeps its joiners."""
+    kept = "" if text == "\u200d" else "\n\u200d\ufe0f"
+    return "".join(character if character in kept else visible(character) for character in text)
