@@ -27,7 +27,7 @@ def test_with_several_files_a_row_names_its_own(open_app):
     app = audit(open_app, {"a.jsonl": GOOD * 2, "b.jsonl": GOOD})
     assert app.dataframe[0].value["file"].tolist() == ["a.jsonl", "a.jsonl", "b.jsonl"]
     app.session_state["audit_row"] = 3
-    assert "**Row 3** · line 1 of b.jsonl" in said(app.run().markdown)
+    assert "**Row 3** · b.jsonl:1" in said(app.run().markdown)
 
 
 @pytest.mark.parametrize(

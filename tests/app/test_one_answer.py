@@ -245,7 +245,7 @@ def as_read(check):
         assert [
             fix
             for fix in fixes
-            if re.search(ours, fix) and re.search(foreign, fix) and "Where your code" not in fix
+            if re.search(ours, fix) and re.search(foreign, fix) and "your code" not in fix
         ] == []
     return views
 

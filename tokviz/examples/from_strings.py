@@ -44,8 +44,13 @@ class FromStrings(Example):
 
     @property
     def merges(self) -> list[int]:
-        own = [len(self.strings.prompt or "")] if self.shared < self.prompt_size else []
-        return own + super().merges
+        """As with messages, a header's line breaks may split in any way if the reply is apart."""
+        starts = (reply.start for found in self.dialogues.values() for reply in found.replies)
+        boundary = len(self.strings.prompt or "")
+        if self.shared == self.prompt_size:
+            return super().merges
+        is_the_headers = self.shared in starts and self.span_of(self.shared)[1] <= boundary
+        return [] if is_the_headers else [boundary]
 
 
 def from_strings(tokenizer: Tokenizer, rows: list[Strings]) -> list[FromStrings]:
