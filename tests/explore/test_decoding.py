@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import tokviz
 from tests.support import (
     BERT,
     GPT2,
@@ -40,33 +41,17 @@ def test_decoding_is_transformers(name, data, skip):
 
 
 @pytest.mark.parametrize("name", RUST_BACKED)
-def test_what_the_tokenizer_gave_raises_only_its_losses_even_with_a_masked_start(name):
+def test_what_the_tokenizer_gave_raises_nothing_even_with_a_masked_start(name):
     for text in TEXTS.values():
         ids = tokenize(load(name), text).ids
-        for row in (ids, [-100] * 5 + ids[5:]):
-            has_unknown = load(name).backend.unknown_id in row
-            assert codes(detokenize(load(name), row)) == ["text-lost"] * has_unknown
+        assert codes(detokenize(load(name), ids)) == []
+        assert codes(detokenize(load(name), [-100] * 5 + ids[5:])) == []
 
 
-def test_an_unknown_id_stays_in_its_place():
-    result = detokenize(load(GPT2), [8583, 60000, 6512, -1])
-    assert result.text == "sea⟨unknown ID 60000⟩ bird⟨unknown ID -1⟩"
-    assert finding(result, "unknown-id").where == "position 1"
-    assert "50,257 tokens has no ID 60000 and -1" in result.findings[0].message
-    assert detokenize(load(T5), [805, 10**12, 469]).text == "buy⟨unknown ID 1000000000000⟩ today"
-
-
-def test_minus_100_is_ignored():
-    result = detokenize(load(GPT2), [-100, 8583, 6512])
-    assert (result.text, result.findings) == ("sea bird", [])
-    assert shape(result.tokens) == [("", 1), ("sea", 1), (" bird", 1)]
-
-
-def test_a_split_character_is_whole_and_a_cut_one_shows_its_bytes():
-    assert shape(detokenize(load(GPT2), [12520, 99, 222]).tokens) == [(" 🦀", 3)]
-    cut = detokenize(load(GPT2), [397, 12520, 99])
-    assert shape(cut.tokens) == [("ab", 1), (" \\xf0\\x9f", 1), ("\\xa6", 1)]
-    assert "no whole character" in finding(cut, "not-canonical").message
+def test_an_unknown_token_is_a_note_where_it_is_trained():
+    ids = tokenize(load(T5), "a 船").ids
+    batch = tokviz.check_batch(load(T5), {"input_ids": [5, 1], "labels": ids})
+    assert (codes(batch), batch.ok) == (["text-lost"], True)
 
 
 @pytest.mark.slow
@@ -102,3 +87,24 @@ def test_the_snippet_gives_the_same_text():
     names = {}
     exec(snippets.decoding(result.tokens, True), names)
     assert names["text"] == result.text == "Really ?"
+
+
+def test_an_unknown_id_stays_in_its_place():
+    result = detokenize(load(GPT2), [8583, 60000, 6512, -1])
+    assert result.text == "sea⟨unknown ID 60000⟩ bird⟨unknown ID -1⟩"
+    assert finding(result, "unknown-id").where == "position 1"
+    assert "50,257 tokens has no ID 60000 and -1" in result.findings[0].message
+    assert detokenize(load(T5), [805, 10**12, 469]).text == "buy⟨unknown ID 1000000000000⟩ today"
+
+
+def test_minus_100_is_ignored():
+    result = detokenize(load(GPT2), [-100, 8583, 6512])
+    assert (result.text, result.findings) == ("sea bird", [])
+    assert shape(result.tokens) == [("", 1), ("sea", 1), (" bird", 1)]
+
+
+def test_a_split_character_is_whole_and_a_cut_one_shows_its_bytes():
+    assert shape(detokenize(load(GPT2), [12520, 99, 222]).tokens) == [(" 🦀", 3)]
+    cut = detokenize(load(GPT2), [397, 12520, 99])
+    assert shape(cut.tokens) == [("ab", 1), (" \\xf0\\x9f", 1), ("\\xa6", 1)]
+    assert "no whole character" in finding(cut, "not-canonical").message

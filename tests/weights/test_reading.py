@@ -169,6 +169,13 @@ def test_the_hub_sends_only_the_embeddings_only_when_asked_and_only_once(hub, sc
     assert sent(weights=True)[0].findings == asked.findings
 
 
+def test_shards_that_were_not_opened_are_not_a_pass(hub):
+    shards = in_shards({INPUT: trained_rows(1280)}, OTHER)
+    hub.repos["acme/sharded", "main"] = demo_model() | shards
+    gaps = tokviz.check_model("acme/sharded").not_checked
+    assert "Whether the shards are whole: 1 of them were not looked at." in gaps
+
+
 def test_a_hub_that_fails_is_not_a_pass(hub, scores_folder):
     tokviz.load("acme/tuned")
     hub.hiccups["model.safetensors"] = 429

@@ -28,7 +28,7 @@ class BatchCheck(Checked):
 
     @property
     def has_labels(self) -> bool:
-        return any(row.task != Task.NONE for row in self.rows)
+        return any(row.has_labels for row in self.rows)
 
     @property
     def outcomes_by_row(self) -> Iterator[Outcomes]:

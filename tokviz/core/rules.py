@@ -26,6 +26,7 @@ RULES = RuleSet(
 @RULES.rule(
     "text-lost",
     headline="Some text never reaches the model",
+    note_if="it is in a batch, which no longer shows what the text was",
     cause="Characters became the unknown token or were dropped, or a word got no token.",
     fix="Choose a tokenizer that covers the text, or remove those characters.",
 )
@@ -38,14 +39,21 @@ def text_lost(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
         )
         yield Fault(problem, Place(f"word {min(lost) + 1:,}"), "Remove it with its tag.")
     elif not sequence.is_encoded:
-        found = (
-            np.flatnonzero(sequence.tokens.kinds == Kind.UNKNOWN).tolist() if has_unknown else []
+        is_unknown = (
+            sequence.tokens.kinds == Kind.UNKNOWN if has_unknown and sequence.has_labels else []
         )
-        if unknown := [position for position in found if not sequence.is_padding(position)]:
+        if unknown := [
+            at for at in np.flatnonzero(is_unknown).tolist() if not sequence.is_padding(at)
+        ]:
             problem = (
                 f"The unknown token stands for lost text at {plural(len(unknown), 'position')}."
             )
-            yield Fault(problem, sequence.place_at(unknown[0]))
+            yield Fault(
+                problem,
+                sequence.place_at(unknown[0]),
+                "To see what was lost, audit the texts.",
+                True,
+            )
     elif (has_unknown or tokenizer.drops(sequence.text).any()) and sequence.tokens.lost_chars:
         tokens, spans = sequence.tokens, runs(sequence.tokens.lost)
         count = int((tokens.lost & tokens.characters_in(Kind.UNKNOWN)).sum())

@@ -41,6 +41,10 @@ class TokenSequence(Drawable):
     is_an_example = False
 
     @property
+    def has_labels(self) -> bool:
+        return False
+
+    @property
     def encoded_text(self) -> str | None:
         return self.text if self.is_encoded else None
 

@@ -61,6 +61,10 @@ class Example(TokenSequence):
     is_an_example = True
 
     @property
+    def has_labels(self) -> bool:
+        return self.task != Task.NONE
+
+    @property
     def is_generated(self) -> bool:
         """Whether the model learns to write it."""
         return self.task in (Task.NEXT_TOKEN, Task.TARGET)

@@ -115,10 +115,11 @@ def check_parts(parts: Parts, count: int) -> TrainerResult:
 
 
 def _with_its_limit(model: Model) -> Tokenizer:
-    """The trainer has cut the rows already, so only the model's own positions limit them."""
-    positions = model.checkpoint.ids(CONFIG, "max_position_embeddings")
-    is_limited = model.tokenizer.is_causal and positions and positions[0] > 0
-    return model.tokenizer.with_max_length(positions[0]) if is_limited else model.tokenizer
+    """A causal model may have more positions than its tokenizer's limit says."""
+    tokenizer, positions = model.tokenizer, model.checkpoint.ids(CONFIG, "max_position_embeddings")
+    if tokenizer.is_causal and tokenizer.max_length:
+        return tokenizer.with_max_length(max([tokenizer.max_length, *positions]))
+    return tokenizer
 
 
 def _own_tokenizer(parts: Parts) -> Any:
