@@ -25,7 +25,9 @@ chat = None
 with right, alerts.errors(stop=False):
     typed = {key: text for key, (_, text) in boxes.items()}
     typed |= {
-        each.key: each.get() for each in (fields.CHAT_JSON, fields.TEMPLATE_EDITED) if each.is_set
+        field.key: field.get()
+        for field in (fields.CHAT_JSON, fields.TEMPLATE_EDITED)
+        if field.is_set
     }
     shown = live.scene(
         scene.make,

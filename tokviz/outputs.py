@@ -19,7 +19,7 @@ class Outputs:
     """Each method gives a place to write. It takes its real name when the `writing` block ends."""
 
     def __init__(self, inputs: Iterable[Name | int]) -> None:
-        self._taken = {_identity(each) for each in inputs}
+        self._taken = {_identity(given) for given in inputs}
         self._partials: dict[Path, Path] = {}
         self._backed_up: set[Path] = set()
         self.names: list[str] = []
@@ -53,7 +53,7 @@ class Outputs:
         return path
 
     def _partial(self, target: Path) -> Path:
-        if any(_is_a_hub_repository(each) for each in (target, *target.parents)):
+        if any(_is_a_hub_repository(folder) for folder in (target, *target.parents)):
             raise TokvizError(f"{self.names[-1]} is in the download cache. Write elsewhere.")
         self._partials[target] = target.with_name(
             f"{target.name[:200]}.{uuid.uuid4().hex[:8]}.partial"

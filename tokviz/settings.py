@@ -126,7 +126,7 @@ EMBEDDING_BYTES = Limit(
 
 SERVER_SECONDS = Limit("TOKVIZ_MAX_SERVER_SECONDS", 30, "seconds")
 
-_LIMITS = [each for each in list(globals().values()) if isinstance(each, Limit)]
+_LIMITS = [value for value in list(globals().values()) if isinstance(value, Limit)]
 LISTS = ("TOKVIZ_ALLOWED_TOKENIZERS", "TOKVIZ_PRESETS")
 VARIABLES = (
     *("DEFAULT_TOKENIZER_NAME", "HF_TOKEN", "TOKVIZ_LOCAL_FILES", "TOKVIZ_SERVER_KEY"),

@@ -50,7 +50,7 @@ def test_what_the_tokenizer_gave_raises_nothing_even_with_a_masked_start(name):
 
 def test_an_unknown_token_is_a_note_where_it_is_trained():
     ids = tokenize(load(T5), "a 船").ids
-    batch = tokviz.check_batch(load(T5), {"input_ids": [5, 1], "labels": ids})
+    batch = tokviz.check_batch(load(T5), {"input_ids": [2018, 1], "labels": ids})
     assert (codes(batch), batch.ok) == (["text-lost"], True)
 
 

@@ -161,7 +161,7 @@ def tokenized(
     # With generation tags, the mask is transformers' own, and so must be the offsets.
     trimmed = any(layout.tagged is not None for layout in good)
     encoded = iter(
-        tokenizer.backend.encode_with_offsets([each.text for each in good], trimmed=trimmed)
+        tokenizer.backend.encode_with_offsets([layout.text for layout in good], trimmed=trimmed)
     )
     return [
         answer
@@ -221,7 +221,7 @@ def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
             tokenizer, request.template, has_tools=conversation.tools is not None
         ),
         "messages": [
-            {k: v for k, v in each.items() if v is not None} for each in conversation.messages
+            {k: v for k, v in message.items() if v is not None} for message in conversation.messages
         ],
         "settings": {**tokenizer.roles, **conversation.variables, **extras},
         "variables": [name for name in conversation.variables if name != SANITIZE],

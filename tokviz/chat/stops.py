@@ -43,7 +43,7 @@ def reply_ending(chat: Chat) -> list[int] | None:
     ids = [chat.ids[at] for at in stop_positions(chat, chat.layout.replies[-1])]
     if not ids and (marker := chat.layout.habits.next_role_marker):
         (ids,) = chat.tokenizer.backend.encode([marker])
-    return [each for each in ids if can_stop(chat.tokenizer, each)]
+    return [token for token in ids if can_stop(chat.tokenizer, token)]
 
 
 def template_ending(tokenizer: Tokenizer) -> list[int]:

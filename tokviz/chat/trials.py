@@ -57,7 +57,7 @@ def _message(number: int, role: str, text: str) -> Message:
 
 
 def _in_parts(message: Message, *more: str) -> Message:
-    texts = [message["content"], *(message["content"].replace("Text", each) for each in more)]
+    texts = [message["content"], *(message["content"].replace("Text", tag) for tag in more)]
     return message | {"content": [{"type": "text", "text": text} for text in texts if text]}
 
 
@@ -92,7 +92,7 @@ def _template(tokenizer: Tokenizer) -> str | None:
 
 def conversation(name: str, *, is_short: bool = False) -> Conversation:
     text = "is short" if is_short else _AWKWARD
-    messages = [_message(*each, text) for each in enumerate(_ROLES[name].split(), 1)]
+    messages = [_message(*numbered, text) for numbered in enumerate(_ROLES[name].split(), 1)]
     tools = [{"type": "function", "function": _TOOL}] if name == TOOL_USE else None
     return Conversation(messages, tools)
 
@@ -108,7 +108,7 @@ def trials(
             if plain.tools or form != _JSON_ARGUMENTS:
                 shaped_one = replace(plain, messages=list(map(shaped, plain.messages)))
                 requests[name, form] = Request(shaped_one, template, _ROLES[name].endswith("user"))
-    answers = pool.lay_out([job_for(tokenizer, each) for each in requests.values()])
+    answers = pool.lay_out([job_for(tokenizer, request) for request in requests.values()])
     return [
         Trial(*names, answer if isinstance(answer, Refusal) else Prompt(tokenizer, request, answer))
         for (names, request), answer in zip(requests.items(), answers, strict=True)
@@ -129,26 +129,29 @@ def rendered(tokenizer: Tokenizer) -> list[Chat]:
         if isinstance(prompt, Prompt) and prompt.layout.spans:
             shown.setdefault(name, prompt)
     found = shown.values()
-    chats = tokenized(tokenizer, [each.request for each in found], [each.layout for each in found])
+    chats = tokenized(
+        tokenizer, [trial.request for trial in found], [trial.layout for trial in found]
+    )
     if TOOL_USE not in shown:  # DeepSeek's takes arguments as a string, but no null content
         plain = conversation(TOOL_USE, is_short=True)
         messages = [
-            _as_openai_sends_it(each) | {"content": each["content"]} for each in plain.messages
+            _as_openai_sends_it(message) | {"content": message["content"]}
+            for message in plain.messages
         ]
         with suppress(TokvizError):
             request = Request(replace(plain, messages=messages), _template(tokenizer))
             chats.append(render(tokenizer, request))
-    return [each for each in chats if isinstance(each, Chat) and each.layout.spans]
+    return [chat for chat in chats if isinstance(chat, Chat) and chat.layout.spans]
 
 
 def plain_exchange(tokenizer: Tokenizer, template: str | None = None) -> Chat:
     """With content as strings, or as parts for a template that takes only those."""
     request = Request(Conversation(_EXCHANGE), template or _template(tokenizer))
     in_parts = replace(request, conversation=Conversation(list(map(_in_parts, _EXCHANGE))))
-    answers = pool.lay_out([job_for(tokenizer, each) for each in (request, in_parts)])
+    answers = pool.lay_out([job_for(tokenizer, asked) for asked in (request, in_parts)])
     results = tokenized(tokenizer, [request, in_parts], answers)
-    chats = [each for each in results if isinstance(each, Chat)]
-    return next((each for each in chats if each.layout.spans != []), None) or render(
+    chats = [result for result in results if isinstance(result, Chat)]
+    return next((chat for chat in chats if chat.layout.spans != []), None) or render(
         tokenizer, request
     )
 
@@ -162,4 +165,4 @@ def exchange(tokenizer: Tokenizer) -> Chat | None:
 
 def prompts(tried: list[Trial]) -> list[str | None]:
     """None stands for a refusal."""
-    return [each.result.text if isinstance(each.result, Prompt) else None for each in tried]
+    return [trial.result.text if isinstance(trial.result, Prompt) else None for trial in tried]

@@ -59,7 +59,9 @@ def markers_of(tokenizer: Tokenizer) -> list[Markers]:
         with suppress(TokvizError):
             if tokenizer.chat_templates and tokenizer.can_encode:
                 found.append(_learnt(tokenizer, trials.rendered(tokenizer)))
-        _known[tokenizer] = [each for each in [*found, *_well_known(tokenizer)] if each.replies]
+        _known[tokenizer] = [
+            markers for markers in [*found, *_well_known(tokenizer)] if markers.replies
+        ]
     return _known[tokenizer]
 
 
@@ -67,9 +69,10 @@ def _well_known(tokenizer: Tokenizer) -> Iterator[Markers]:
     ids = {token.content: at for at, token in tokenizer.backend.added.items()}
     for name, (start, header, role, end) in _FORMATS.items():
         if start in ids and end in ids and tokenizer.can_encode:
-            texts = [start + header.format(each) for each in (role, "user")]
+            texts = [start + header.format(name) for name in (role, "user")]
             reply, question = (
-                frozenset([spelled(tokenizer, each)]) for each in tokenizer.backend.encode(texts)
+                frozenset([spelled(tokenizer, header_ids)])
+                for header_ids in tokenizer.backend.encode(texts)
             )
             ending, first = frozenset([ids[end]]), frozenset([ids[start]])
             own = frozenset(ids.values()) - set(tokenizer.role_ids.values()) | ending | first
@@ -96,7 +99,8 @@ def without_bos(tokenizer: Tokenizer, ids: list[int]) -> list[int]:
     """SmolLM2's BOS opens every turn, and so it is kept."""
     bos = tokenizer.role_ids.get("bos_token")
     opens_turns = bos not in tokenizer.prefix_ids and any(
-        tokenizer.roles.get("bos_token", "\0") in each for each in tokenizer.chat_templates.values()
+        tokenizer.roles.get("bos_token", "\0") in template
+        for template in tokenizer.chat_templates.values()
     )
     return ids if opens_turns else ids[next((at for at, i in enumerate(ids) if i != bos), 0) :]
 
@@ -112,14 +116,14 @@ def own_ids(chat: Chat, start: int, end: int) -> list[int]:
 
 
 def _learnt(tokenizer: Tokenizer, chats: list[Chat]) -> Markers:
-    chats = [each for each in chats if each.layout.replies and each.layout.spans]
+    chats = [chat for chat in chats if chat.layout.replies and chat.layout.spans]
     gaps: list[list[int]] = []
     others: list[str] = []
     questions, leads, endings, first_ids = set[str](), set[str](), set[int](), set[int]()
     closers, before_ending, line_breaks = set[int](), set[int](), set[bytes]()
     for chat in chats:
         spans, turns = chat.layout.spans or [], chat.layout.replies or []
-        ends, starts = [0, *(each.end for each in spans)], [each.start for each in spans]
+        ends, starts = [0, *(span.end for span in spans)], [span.start for span in spans]
         first_ids.update(without_bos(tokenizer, own_ids(chat, 0, starts[0]))[:1])
         for turn in turns:
             before = max(at for at in ends if at <= turn.start)
@@ -160,6 +164,6 @@ def _learnt(tokenizer: Tokenizer, chats: list[Chat]) -> Markers:
 
 def _opening(tokenizer: Tokenizer, gap: list[int], others: list[str]) -> str:
     """The shortest end of `gap` that starts at a control token, and opens no other turn."""
-    starts = [at for at, each in enumerate(gap) if stops.can_stop(tokenizer, each)]
+    starts = [at for at, token in enumerate(gap) if stops.can_stop(tokenizer, token)]
     texts = (spelled(tokenizer, gap[at:]) for at in [*reversed(starts), 0])
-    return next((text for text in texts if not any(text in each for each in others)), "")
+    return next((text for text in texts if not any(text in other for other in others)), "")

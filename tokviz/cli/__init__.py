@@ -27,9 +27,9 @@ class _Commands(click.Group):
         return _COMMANDS
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        for each in [name] if name in _COMMANDS else _COMMANDS:  # all, to suggest one for a typo
-            module = import_module(f"tokviz.cli.{'check' if each == 'diff' else each}")
-            self.add_command(getattr(module, each))
+        for command in [name] if name in _COMMANDS else _COMMANDS:  # all, to suggest one for a typo
+            module = import_module(f"tokviz.cli.{'check' if command == 'diff' else command}")
+            self.add_command(getattr(module, command))
         return super().get_command(ctx, name)
 
     def invoke(self, ctx: click.Context) -> object:

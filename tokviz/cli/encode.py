@@ -52,7 +52,9 @@ def encode(
     if count:
         click.echo(len(result))
     elif as_json:
-        segments = [{"text": each.text, "tokens": list(each.tokens)} for each in result.segments]
+        segments = [
+            {"text": segment.text, "tokens": list(segment.tokens)} for segment in result.segments
+        ]
         streams.print_json(result, "ids", "lost_chars", "decoded", "findings", segments=segments)
     else:
         click.echo(" ".join(map(str, result.ids)))

@@ -15,7 +15,7 @@ def with_label_names(tokenizer: Tokenizer, config: Mapping[str, Any]) -> Tokeniz
     named = config.get("id2label")
     names = [named.get(str(at)) for at in range(len(named))] if isinstance(named, dict) else []
     are_given = all(
-        isinstance(each, str) and not re.fullmatch(r"LABEL_\d+", each) for each in names
+        isinstance(name, str) and not re.fullmatch(r"LABEL_\d+", name) for name in names
     )
     return (
         replace(tokenizer, label_names=tuple(map(str, names))) if names and are_given else tokenizer

@@ -58,7 +58,7 @@ def as_id_array(ids: Iterable[int]) -> Ints:
 def _kinds(tokenizer: Tokenizer, ids: Ints) -> Kinds:
     kinds = kinds_of(tokenizer, ids)
     kinds[ids == tokenizer.backend.unknown_id] = Kind.UNKNOWN
-    lacking = [each for each in np.unique(ids).tolist() if tokenizer.backend.piece(each) is None]
+    lacking = [token for token in np.unique(ids).tolist() if tokenizer.backend.piece(token) is None]
     kinds[np.isin(ids, lacking)] = Kind.INVALID
     kinds[ids == IGNORED_ID] = Kind.IGNORED
     return kinds

@@ -36,7 +36,7 @@ _recent: list[tuple[object, object, Tokenizer]] = []
 
 
 def is_tokenizer(value: object) -> bool:
-    is_wrapper = any(each.__name__ == "PreTrainedTokenizerBase" for each in type(value).__mro__)
+    is_wrapper = any(kind.__name__ == "PreTrainedTokenizerBase" for kind in type(value).__mro__)
     return is_wrapper or isinstance(value, Tokenizer | tokenizers.Tokenizer)
 
 
@@ -57,7 +57,7 @@ def as_tokenizer(tok: AnyTokenizer) -> Tokenizer:
             if known is tok and known_state == state:
                 return taken
         taken = _snapshot(tok)
-        others = [each for each in _recent if each[0] is not tok]
+        others = [entry for entry in _recent if entry[0] is not tok]
         _recent[:] = [(tok, state, taken), *others][:_MOST_REMEMBERED]
         return taken
 
@@ -133,7 +133,7 @@ def _state(tok: Any) -> object:
         inner = repr(
             [
                 tok.added_tokens_decoder,
-                *(each for each in vars(tok).items() if isinstance(each[1], str | int)),
+                *(item for item in vars(tok).items() if isinstance(item[1], str | int)),
             ]
         )
     return inner, repr([getattr(tok, name, None) for name in names])

@@ -71,9 +71,9 @@ def _matching_places(result: "Tokenization") -> Iterator[tuple[int, int]]:
     segments = list(result.segments)
     inks = [
         without_spaces(
-            b"".join(tokens[each.tokens.start : each.tokens.stop]).decode(errors="replace")
+            b"".join(tokens[segment.tokens.start : segment.tokens.stop]).decode(errors="replace")
         )
-        for each in segments
+        for segment in segments
     ]
     if "".join(inks) != without_spaces(decoded):
         yield from _common_ends(text, decoded)

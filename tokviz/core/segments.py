@@ -57,7 +57,7 @@ class Segments(Sequence[Segment]):
     def __getitem__(self, index: int | slice) -> Segment | list[Segment]:
         chosen = range(len(self))[index]
         if isinstance(chosen, range):
-            return [self[each] for each in chosen]
+            return [self[position] for position in chosen]
         start, end = self.text_bounds[chosen : chosen + 2].tolist()
         tokens = range(*self.token_bounds[chosen : chosen + 2].tolist())
         return Segment(self._text[start:end], tokens, start)

@@ -107,7 +107,9 @@ class Tokenization(TokenSequence):
             for index in np.flatnonzero(np.isin(self.kinds, [Kind.ADDED, Kind.SPECIAL])):
                 span = slice(self.starts[index], self.ends[index])
                 piece = self.tokenizer.piece(self.ids[index])
-                flags[span] &= np.array([each not in piece for each in self.text[span]], bool)
+                flags[span] &= np.array(
+                    [character not in piece for character in self.text[span]], bool
+                )
         return flags
 
     @cached_property

@@ -142,7 +142,7 @@ def _composite(
 ) -> Composite:
     backend = tok.rust("take pairs, words or a maximum length")
     sequences = [
-        [each] if isinstance(each, str) else each for each in inputs[:2] if each is not None
+        [given] if isinstance(given, str) else given for given in inputs[:2] if given is not None
     ]
     texts = [" ".join(words) for words in sequences]
     check_text_size("".join(texts))
@@ -173,7 +173,9 @@ def _composite(
         inputs.text, inputs.pair, add_special, split_special, truncation
     )
 
-    owners = np.array([-1 if each is None else each for each in encoding.sequence_ids], np.int64)
+    owners = np.array(
+        [-1 if sequence is None else sequence for sequence in encoding.sequence_ids], np.int64
+    )
     edges = bounds_of(map(len, texts)).tolist()
     # An inserted token stands before the first text, between the two, or after the last.
     last_text = np.maximum.accumulate(owners) if len(owners) else owners

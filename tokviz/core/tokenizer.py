@@ -128,7 +128,7 @@ class Tokenizer:
 
     def __getstate__(self) -> dict[str, object]:
         """Without what it has worked out and kept."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        return {attribute.name: getattr(self, attribute.name) for attribute in fields(self)}
 
     @property
     def name(self) -> str:
@@ -257,7 +257,7 @@ class Tokenizer:
         listed = (
             tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (0,)
         )
-        if not all(isinstance(each, str) for each in listed):
+        if not all(isinstance(name, str) for name in listed):
             raise TokvizError('The labels\' names are not a list. Give one such as ["O", "B-PER"].')
         return replace(self, label_names=tuple(map(str, listed)))
 

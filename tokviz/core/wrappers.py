@@ -66,9 +66,9 @@ def named_templates(setting: Any) -> dict[str, str]:
     match setting or {}:
         case str():
             return {"default": setting}
-        case list() if all(isinstance(each, dict) for each in setting):
-            return named_templates({each.get("name"): each.get("template") for each in setting})
-        case dict(named) if all(isinstance(each, str) for each in [*named, *named.values()]):
+        case list() if all(isinstance(entry, dict) for entry in setting):
+            return named_templates({entry.get("name"): entry.get("template") for entry in setting})
+        case dict(named) if all(isinstance(text, str) for text in [*named, *named.values()]):
             return dict(named)
     raise TokvizError(
         "chat_template holds no template. In tokenizer_config.json, set it to the template's text, "

@@ -11,7 +11,7 @@ def short_names(names: Sequence[str]) -> list[str]:
     """Without their folder or owner, and shortened in the middle, as long as they stay distinct."""
     depths = range(1, max((len(_parts(name)) for name in names), default=0) + 1)
     tails = (["/".join(_parts(name)[-depth:]) for name in names] for depth in depths)
-    whole = next((each for each in tails if len(set(each)) == len(names)), list(names))
+    whole = next((shown for shown in tails if len(set(shown)) == len(names)), list(names))
     short = [_elided(name) for name in whole]
     return [
         brief if short.count(brief) == 1 else name for brief, name in zip(short, whole, strict=True)

@@ -76,7 +76,7 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
         "kindNames": KIND_NAMES,
         "ids": list(map(str, ids)),  # a pasted ID may be too large for a JavaScript number
         "pieces": list(map(result.tokenizer.piece, ids)),
-        "bytes": [each.hex(" ") for each in result.tokenizer.token_bytes(ids)],
+        "bytes": [data.hex(" ") for data in result.tokenizer.token_bytes(ids)],
         "names": {character: unicodedata.name(character, "") for character in named},
         "columns": {
             name: [len(columns[name]), len(values), values.itemsize, name in _RISING]

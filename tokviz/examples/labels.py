@@ -43,14 +43,15 @@ def tasks_of(tokenizer: Tokenizer, inputs: list[Sample], columns: set[str]) -> l
     tasks = [_task_of(tokenizer, sample, columns) for sample in inputs]
     # A row in which no token became the mask token looks like something else.
     if Task.MASKED_TOKEN in tasks and not tokenizer.is_causal:
-        return [Task.MASKED_TOKEN if each.labels else Task.UNALIGNED for each in inputs]
+        return [Task.MASKED_TOKEN if sample.labels else Task.UNALIGNED for sample in inputs]
     # So does a row that has no tag left, or whose tags happen to equal its IDs.
     is_tagger = Task.CLASSES in tasks or (
         tokenizer.label_names and tokenizer.kind == ModelKind.ENCODER
     )
     if is_tagger and not tokenizer.is_causal:
         return [
-            Task.CLASSES if each.labels else task for each, task in zip(inputs, tasks, strict=True)
+            Task.CLASSES if sample.labels else task
+            for sample, task in zip(inputs, tasks, strict=True)
         ]
     return tasks
 

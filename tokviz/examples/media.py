@@ -55,6 +55,6 @@ def media_in(
 
 
 def _parts(messages: list[Message]) -> Iterator[dict[str, Any]]:
-    for content in (each.get("content") for each in messages):
+    for content in (message.get("content") for message in messages):
         for part in content if isinstance(content, list) else [content]:
             yield part if isinstance(part, dict) else {"text": part}

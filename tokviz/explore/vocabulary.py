@@ -56,9 +56,9 @@ def vocabulary_table(tokenizer: Tokenizer) -> pd.DataFrame:
             "id": ids,
             "text": pd.array(texts, "str"),
             "piece": pd.array(pieces, "str"),
-            "bytes": pd.array([each.hex(" ") for each in spellings], "str"),
+            "bytes": pd.array([data.hex(" ") for data in spellings], "str"),
             "length": np.array(
-                [len(each.decode(errors="surrogateescape")) for each in spellings], np.int32
+                [len(data.decode(errors="surrogateescape")) for data in spellings], np.int32
             ),
             "script": pd.Categorical(list(map(_script, texts, spellings))),
             "kind": pd.Categorical(
@@ -86,7 +86,7 @@ def search(
         found = found | table["text"].str.contains(unsigned, regex=False).to_numpy()
     rows = np.flatnonzero(found)
     if ids := _ID_RANGE.fullmatch(query):
-        first, last = (int(each.replace(",", "")) for each in (ids[1], ids[2] or ids[1]))
+        first, last = (int(number.replace(",", "")) for number in (ids[1], ids[2] or ids[1]))
         by_id = table["id"].between(first, last).to_numpy()
         rows = np.append(np.flatnonzero(by_id), np.flatnonzero(found & ~by_id))
     elif not len(rows) and re.search("[Ġ▁Ċ]|##|<0x|</w>", query):

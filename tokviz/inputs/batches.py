@@ -89,7 +89,7 @@ def line_up(rows: list[Row], *, shifted: bool = False) -> list[Sample]:
         if None in masks:
             raise TokvizError("A loss mask has another shape than the IDs.", "Paste all of both.")
         columns = zip(inputs[index], *filter(None, masks), strict=True)
-        return [each if all(bits) else IGNORED_ID for each, *bits in columns] if masks else None
+        return [token if all(bits) else IGNORED_ID for token, *bits in columns] if masks else None
 
     samples = [
         Sample(
@@ -162,7 +162,7 @@ def _classes(labels: list[list[int]], inputs: list[list[int]]) -> list[int] | No
     if not flat or len(labels) not in (1, len(flat)) or all(len(ids) < 2 for ids in inputs):
         return None
     choices, rest = divmod(len(inputs), len(flat))
-    if rest or not choices or (choices > 1 and not all(0 <= each < choices for each in flat)):
+    if rest or not choices or (choices > 1 and not all(0 <= label < choices for label in flat)):
         return None
     return flat if choices == 1 else [int(at == right) for right in flat for at in range(choices)]
 
@@ -211,7 +211,7 @@ def _as_rows(key: str, value: Any) -> list[Row]:
     rows = value if _is_nested(value) else [value]
     if all(map(_is_nested, rows)):  # several choices for each question
         rows = [choice for row in rows for choice in row]
-    kinds = {type(each) for row in rows for each in row}
+    kinds = {type(item) for row in rows for item in row}
     if kinds <= {int, bool}:
         if any(row and max(map(abs, row)) >= _LARGEST_ID for row in rows):
             raise TokvizError(f"{key} has a number that is too long for an ID.", "Give token IDs.")
@@ -226,7 +226,7 @@ def _as_rows(key: str, value: Any) -> list[Row]:
 
 
 def _is_nested(values: list[Any]) -> bool:
-    return bool(values) and all(isinstance(each, list) for each in values)
+    return bool(values) and all(isinstance(item, list) for item in values)
 
 
 def _plain(value: Any) -> Any:
@@ -235,7 +235,7 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "numpy"):
         return value.numpy().tolist()
     if isinstance(value, list | tuple):
-        return [each if isinstance(each, int) else _plain(each) for each in value]
+        return [item if isinstance(item, int) else _plain(item) for item in value]
     return value
 
 

@@ -92,12 +92,12 @@ def read_conversations(
 
 def joined_if_messages(records: Iterator[JsonText]) -> Iterator[JsonText]:
     first = head(records, _RECORDS_TO_JUDGE, _size)
-    if 2 * sum(_is_message(each.text) for each in first) <= len(first):
+    if 2 * sum(_is_message(record.text) for record in first) <= len(first):
         return chain(first, records)
     # One more than the limit is enough for the conversation to be refused.
     messages = head(chain(first, records), settings.MESSAGES.value + 1, _size)
-    whole = JsonText(1, f"[{','.join(each.text for each in messages)}]")
-    return iter([next((each for each in messages if each.error), whole)])
+    whole = JsonText(1, f"[{','.join(record.text for record in messages)}]")
+    return iter([next((record for record in messages if record.error), whole)])
 
 
 def _size(record: JsonText) -> int:

@@ -87,7 +87,7 @@ def distinct_names(names: Sequence[str]) -> list[str]:
     distinct: list[str] = []
     for name in names:
         numbered = (_SUFFIX.sub(rf" ({number})\g<0>", name, 1) for number in count(2))
-        free = (each for each in numbered if each not in names and each not in distinct)
+        free = (name for name in numbered if name not in names and name not in distinct)
         distinct.append(next(free) if name in distinct else name)
     return distinct
 

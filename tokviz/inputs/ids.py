@@ -149,7 +149,7 @@ def read_ids(text: str) -> PrintedIds:
         raise _refusal(unclosed, "is never closed", "The paste may be cut short: copy all of it.")
     if not rows and previous is not None and regex.search(r"\w", text):
         raise TokvizError("The input holds no IDs. Paste whole numbers, such as [15496, 995].")
-    settings.IDS.check(sum(len(each.ids) for each in rows), "The input", "Paste fewer IDs")
+    settings.IDS.check(sum(len(row.ids) for row in rows), "The input", "Paste fewer IDs")
     skipped = listing((quote(lead, 120) for lead in leads), 2)
     return PrintedIds(rows, f"Skipped as the words of a log: {skipped}." if leads else None)
 

@@ -208,7 +208,10 @@ def _is_one_column(sample: list[str], layout: _Layout) -> bool:
 
 
 def _layout(sample: list[str], is_whole: bool, name: str, declared: str | None) -> _Layout:
-    tried = (_try_layout(sample, is_whole, each, quoted=True) for each in declared or _DELIMITERS)
+    tried = (
+        _try_layout(sample, is_whole, delimiter, quoted=True)
+        for delimiter in declared or _DELIMITERS
+    )
     layouts = sorted(filter(None, tried), key=lambda layout: -layout.fit)
     best = [layout for layout in layouts if layout.fit == layouts[0].fit]
     if not best:

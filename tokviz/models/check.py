@@ -76,8 +76,8 @@ def compared(model: Model, *, has_base: bool) -> ModelCheck:
 def model_of(
     source: Source, base: Source | None, engine: str | None, weights: bool | None
 ) -> Model:
-    def build(each: Source, checkpoint: Checkpoint) -> Tokenizer:
-        return each.build(checkpoint, engine if each is source else None)
+    def build(owner: Source, checkpoint: Checkpoint) -> Tokenizer:
+        return owner.build(checkpoint, engine if owner is source else None)
 
     # A stranger's adapter must not point into this machine's disk.
     find_base = partial(resolve, may_read_disk=source.is_trusted)
@@ -106,7 +106,7 @@ def _special_tokens(model: Model) -> Iterator[Declared]:
     tokenizer, checkpoint = model.tokenizer, model.checkpoint
 
     def spelled(ids: list[int]) -> str:
-        return ", ".join(f"{tokenizer.piece(each)} ({each})".strip() for each in ids)
+        return ", ".join(f"{tokenizer.piece(token)} ({token})".strip() for token in ids)
 
     for role in ("bos", "eos", "pad"):
         key = f"{role}_token"

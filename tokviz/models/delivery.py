@@ -30,7 +30,9 @@ def deliveries(tried: list[Trial]) -> list[Delivery]:
     def is_usual(name: str, form: str) -> bool:
         template = prompts[name, form].template
         if name == TOOL_USE:  # templates take a call in one form, and servers convert it to that
-            is_taken = not losses[name, form] or all(each != TOOL_USE for each, _ in whole)
+            is_taken = not losses[name, form] or all(
+                tried_name != TOOL_USE for tried_name, _ in whole
+            )
             return "tool_calls" in template and form in (STRING, PART) and is_taken
         takes_only_parts = (PLAIN, PART) in whole and re.search("image|audio|video", template)
         is_taken = (PLAIN, form) in whole or (form == STRING and not takes_only_parts)
@@ -44,16 +46,18 @@ def deliveries(tried: list[Trial]) -> list[Delivery]:
 def _losses(prompt: Prompt) -> list[str]:
     """A template that knows no tools is not expected to write a call."""
     has_tools = "tool" in prompt.template
-    fields = (each for each in prompt.layout.fields if has_tools or each.kind == CONTENT)
+    fields = (field for field in prompt.layout.fields if has_tools or field.kind == CONTENT)
     return list(filter(None, (_loss(prompt, field) for field in fields)))
 
 
 def _loss(prompt: Prompt, field: MessageField) -> str | None:
     role, spellings = prompt.messages[field.message]["role"], [field.text]
     if role == "tool" or field.kind != CONTENT:
-        spellings += [json.dumps(field.text, ensure_ascii=each)[1:-1] for each in (False, True)]
+        spellings += [
+            json.dumps(field.text, ensure_ascii=is_ascii)[1:-1] for is_ascii in (False, True)
+        ]
     tag = TAG.search(field.text)
-    if tag is None or any(each in prompt.text for each in spellings):
+    if tag is None or any(spelling in prompt.text for spelling in spellings):
         return None
     article = "a later" if role == "system" and field.message else "the"
     name = f"{article} {role} message" if field.kind == CONTENT else "a tool call's arguments"
@@ -69,6 +73,6 @@ def _loss(prompt: Prompt, field: MessageField) -> str | None:
 def refusals(tried: list[Trial]) -> list[str]:
     """What the template answers with an error. Nothing is lost in silence there."""
     taken = {name for *names, result in tried if isinstance(result, Prompt) for name in names}
-    names = [each.conversation for each in tried] + [each.form for each in tried]
+    names = [trial.conversation for trial in tried] + [trial.form for trial in tried]
     refused = listing((name for name in names if name not in taken), 8)
     return [f"The template refuses {refused}."] if refused else []

@@ -61,19 +61,19 @@ class TokenizerDiff(Checked):
         pairs, as_files = [(a, b)], (_as_published(a), _as_published(b))
         if LLAMA_CPP in (a.origin.engine, b.origin.engine):
             pairs.insert(0, as_files)  # that is what llama.cpp's converter reads
-        elif all(PUBLISHED in each.engines and not each.origin.added for each in (a, b)):
+        elif all(PUBLISHED in side.engines and not side.origin.added for side in (a, b)):
             pairs.append(as_files)
         attempts = []
         for pair in dict.fromkeys(pairs):
             attempts.append(self._search(*pair))
             if attempts[-1].difference:
                 return attempts[-1]
-        return max(attempts, key=lambda each: len(each.model_parts))
+        return max(attempts, key=lambda attempt: len(attempt.model_parts))
 
     def _search(self, a: Tokenizer, b: Tokenizer) -> Attempt:
         parts, from_tokens = model_changes(a, b)
         if from_tokens:  # a token that was added on purpose is no difference in the model
-            added = {token.content for each in (a, b) for token in each.backend.added.values()}
+            added = {token.content for side in (a, b) for token in side.backend.added.values()}
             new = [token for token, *_ in self.changes.added if token in added]
             is_new = re.compile("|".join(map(re.escape, new)) or "(?!)", re.IGNORECASE).search
             from_tokens = filterfalse(is_new, from_tokens)
@@ -109,7 +109,7 @@ class TokenizerDiff(Checked):
 
     @property
     def engines(self) -> tuple[str, str]:
-        a, b = (each.origin.engine or TRANSFORMERS for each in self.compared)
+        a, b = (side.origin.engine or TRANSFORMERS for side in self.compared)
         return a, b
 
     @cached_property

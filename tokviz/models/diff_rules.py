@@ -61,7 +61,7 @@ def _from_a(diff: "TokenizerDiff", key: str, value: object) -> Edit | None:
 
 
 def _which_to_use(diff: "TokenizerDiff") -> str:
-    has_two_engines = any(each.published for each in diff.compared)
+    has_two_engines = any(side.published for side in diff.compared)
     if has_two_engines and set(diff.engines) == {TRANSFORMERS, LLAMA_CPP}:
         return (
             "The GGUF equals tokenizer.json, which transformers runs differently. "
@@ -135,8 +135,8 @@ def special_tokens_differ(diff: "TokenizerDiff") -> Faults:
     a, b = diff.a, diff.b
     for role in dict.fromkeys([*a.role_ids, *b.role_ids]):
         ours, theirs = (
-            f"{quote(each.roles[role])} ({each.role_ids[role]})" if role in each.role_ids else None
-            for each in (a, b)
+            f"{quote(side.roles[role])} ({side.role_ids[role]})" if role in side.role_ids else None
+            for side in (a, b)
         )
         is_one_sided = None in (ours, theirs)
         # A GGUF has keys for only some roles, and defaults for others.
@@ -191,8 +191,8 @@ def prompts_differ(diff: "TokenizerDiff") -> Faults:
         if ours != theirs:
             start = max(shared_start(code_points(ours or ""), code_points(theirs or "")) - 12, 0)
             said = [
-                f"writes {quote(each[start:], 60)}" if each is not None else "refuses"
-                for each in (ours, theirs)
+                f"writes {quote(prompt[start:], 60)}" if prompt is not None else "refuses"
+                for prompt in (ours, theirs)
             ]
             yield Fault(f"Where {first} {said[0]}, {second} {said[1]}.", place, edit=edit)
             return
@@ -209,7 +209,7 @@ def prompts_differ(diff: "TokenizerDiff") -> Faults:
     "stages-differ",
     only_if=lambda diff: (
         LLAMA_CPP not in diff.engines
-        and all(isinstance(each.backend, RustBackend) for each in diff.compared)
+        and all(isinstance(side.backend, RustBackend) for side in diff.compared)
     ),
     level="note",
     headline="The pipelines are built differently",
@@ -217,11 +217,11 @@ def prompts_differ(diff: "TokenizerDiff") -> Faults:
     fix="Try a text of your own, in case the built-in ones miss the difference.",
 )
 def stages_differ(diff: "TokenizerDiff") -> Faults:
-    a, b = (each.rust("be compared") for each in diff.compared)
+    a, b = (side.rust("be compared") for side in diff.compared)
     parts = [part for part in diff.attempt.model_parts if part in ("merges", "scores", "options")]
     sentences = [f"The model has other {listing(parts)}."] if parts else []
     for stage in STAGES:
-        ours, theirs = (steps_of(getattr(each.pipeline, stage)) for each in (a, b))
+        ours, theirs = (steps_of(getattr(side.pipeline, stage)) for side in (a, b))
         if ours != theirs:
             old, new = (
                 listing(step["type"] for step in steps) or "none" for steps in (ours, theirs)

@@ -37,7 +37,7 @@ class DifferingText(NamedTuple):
 
 def probes_for(a: Tokenizer, b: Tokenizer) -> list[str]:
     """Texts that reach the places where pipelines part, also around the tokens that both have."""
-    matched = {at: token.content for each in (a, b) for at, token in each.backend.added.items()}
+    matched = {at: token.content for side in (a, b) for at, token in side.backend.added.items()}
     shared = [token for at, token in matched.items() if a.piece(at) == b.piece(at)]
     return [*PROBES, *(f"Yes.{token}user {token} a\n{token}\nb" for token in shared)]
 
@@ -48,7 +48,7 @@ def first_difference(a: Tokenizer, b: Tokenizer, texts: Iterable[str]) -> Differ
         return next((text for text, ours, theirs in rows if ours != theirs), None)
 
     found = map(differing, chunks(texts, len, _BATCH_CHARACTERS))
-    text = next((each for each in found if each is not None), None)
+    text = next((differing_text for differing_text in found if differing_text is not None), None)
     if text is None:
         return None
     # Cut off an end while the text is long, and then take out ever smaller parts.

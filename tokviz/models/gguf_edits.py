@@ -24,7 +24,7 @@ def pre_tokenizer_edit(file: str, base: Tokenizer) -> Edit | None:
 
     wanted = cuts(own)
     for name, family in PRE_TOKENIZERS.items():
-        steps = [pre_tokenizers.Split(Regex(each), "isolated") for each in family.patterns]
+        steps = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in family.patterns]
         is_alike = family.ignores_merges == getattr(model, "ignore_merges", False)
         if name != "default" and is_alike and cuts(pre_tokenizers.Sequence(steps)) == wanted:
             return Edit(file, f"{PREFIX}pre", name)
@@ -37,10 +37,13 @@ def marking_edit(gguf: Tokenizer, tokens: Mapping[str, bool]) -> Edit | None:
     With each comes whether it is special. llama.cpp hides such a token from a reply.
     """
     pipeline = gguf.rust("be fixed").pipeline
-    ids = [pipeline.token_to_id(each) for each in tokens]
+    ids = [pipeline.token_to_id(token) for token in tokens]
     if not (ids and gguf.gguf_file) or None in ids:
         return None
-    types = (TokenType.CONTROL if each else TokenType.USER_DEFINED for each in tokens.values())
+    types = (
+        TokenType.CONTROL if is_special else TokenType.USER_DEFINED
+        for is_special in tokens.values()
+    )
     marks = dict(zip(ids, map(int, types), strict=True))
     return Edit(gguf.gguf_file, f"{PREFIX}token_type", marks, "mark")
 
@@ -57,8 +60,8 @@ def edit_for(difference: DifferingText, base: Tokenizer, gguf: Tokenizer) -> Edi
                 return Edit(gguf.gguf_file, f"{PREFIX}add_{role}_token", bool(ours))
     if difference.stage == "added tokens":
         plain = {
-            each.content: each.special
-            for at, each in base.backend.added.items()
+            token.content: token.special
+            for at, token in base.backend.added.items()
             if at not in gguf.backend.added
         }
         return marking_edit(gguf, plain)

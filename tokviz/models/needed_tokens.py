@@ -87,7 +87,7 @@ def _new_and_frozen(model: Model) -> list[int]:
 
 def needed_tokens(model: Model) -> list[Use]:
     """A token has a use for each way in which it is needed."""
-    new = (Use(each, is_written=False) for each in new_tokens(model))
+    new = (Use(token, is_written=False) for token in new_tokens(model))
     return list(dict.fromkeys([*_stops(model), *_in_prompts(model), *new]))
 
 
@@ -104,15 +104,15 @@ def _stops(model: Model) -> Iterator[Use]:
     declared = [] if model.checkpoint.gguf else model.checkpoint.stop_ids
     stops = [*declared, *([] if eos is None else [eos])]
     ending = model.reply_ending or ([eos] if eos is not None else stops[:1])
-    yield from (Use(each, is_written=True) for each in ending)
-    yield from (Use(each, is_written=True, is_certain=False) for each in stops)
+    yield from (Use(token, is_written=True) for token in ending)
+    yield from (Use(token, is_written=True, is_certain=False) for token in stops)
 
 
 def _in_prompts(model: Model) -> Iterator[Use]:
     """A template may write markers for tools that its model was never taught."""
     tokenizer = model.tokenizer
     if not tokenizer.chat_templates:
-        yield from (Use(each, False) for each in tokenizer.prefix_ids if model.generates)
+        yield from (Use(token, False) for token in tokenizer.prefix_ids if model.generates)
         return
     for name, _, prompt in model.trials:
         if isinstance(prompt, Prompt):
@@ -122,9 +122,9 @@ def _in_prompts(model: Model) -> Iterator[Use]:
                 raise NotChecked(f"The template's prompts: {error}") from error
             is_certain = name in (PLAIN, SEVERAL_TURNS)
             yield from (
-                Use(each, False, is_certain)
-                for each in markers
-                if each != tokenizer.backend.unknown_id and not is_never_given(model, each)
+                Use(token, False, is_certain)
+                for token in markers
+                if token != tokenizer.backend.unknown_id and not is_never_given(model, token)
             )
 
 

@@ -37,8 +37,8 @@ def _to_override(problem: str, edit: Edit) -> Fault:
 
 
 def named(model: Model, ids: list[int], most: int = 4) -> str:
-    pieces = ((model.tokenizer.piece(each), each) for each in ids)
-    spelled = (f"{quote(piece)} ({each})" if piece else str(each) for piece, each in pieces)
+    pieces = ((model.tokenizer.piece(token), token) for token in ids)
+    spelled = (f"{quote(piece)} ({token})" if piece else str(token) for piece, token in pieces)
     return listing(spelled, most) or "no token"
 
 
@@ -177,7 +177,9 @@ def _in_tokenizer_files(model: Model, role: str) -> tuple[int | None, list[Fault
     if len(set(candidates)) < 2:
         return tokenizer.role_ids.get(role), []
     # The model's configs settle it. Without them, a BOS that is not the EOS is the likelier.
-    right = max(candidates, key=lambda each: (each in configured, each != wrong_end, each == used))
+    right = max(
+        candidates, key=lambda token: (token in configured, token != wrong_end, token == used)
+    )
     sides = [f"{file} has {quote(token)}" for file, token in said.items()]
     sides += [f"the model's config has {quote(right)}"] if right in configured else []
     problem = f"{listing(sides)}. transformers takes {quote(used)}, and other programs may not."
@@ -196,7 +198,7 @@ def _heads(model: Model) -> str:
 
 def _exist(model: Model, ids: list[int]) -> bool:
     size = max(model.tokenizer.vocab_size, model.rows.size if model.rows else 0)
-    return all(0 <= each < size for each in ids)
+    return all(0 <= token < size for token in ids)
 
 
 def _harm(model: Model, file: str, role: str, ids: list[int], own: int | None) -> str | None:
@@ -249,7 +251,7 @@ def id_beyond_embeddings(model: Model) -> Faults:
             )
             yield in_file(file, f"{PREFIX}tokens", problem, fix)
     elif size > rows:
-        beyond = [each for each in range(rows, size) if backend.piece(each) is not None]
+        beyond = [token for token in range(rows, size) if backend.piece(token) is not None]
         problem = (
             f"The embeddings have {rows:,} rows, so {plural(len(beyond), 'token')} would crash the "
             f"model: {named(model, beyond)}."
@@ -274,7 +276,7 @@ def is_never_given(model: Model, token_id: int) -> bool:
     tokenizer, config = model.tokenizer, model.checkpoint.config(CONFIG)
     settings = [*tokenizer.role_ids.items(), *config.items()]
     is_declared = any(
-        k.startswith(tuple(f"{each}_token" for each in MEDIA)) and v == token_id
+        k.startswith(tuple(f"{medium}_token" for medium in MEDIA)) and v == token_id
         for k, v in settings
     )
     is_mask = token_id == tokenizer.role_ids.get("mask_token") and model.generates
@@ -363,7 +365,7 @@ def text_lost(model: Model) -> Faults:
     tokenizer = model.tokenizer
     if model.tokenizer_from and ADAPTER not in model.checkpoint.files:
         raise NotChecked("The model's own tokenizer: it has none. Save one beside the weights.")
-    if all(each in tokenizer.backend.added for each in range(tokenizer.backend.base_size)):
+    if all(token in tokenizer.backend.added for token in range(tokenizer.backend.base_size)):
         problem = (
             f"The class {tokenizer.class_name} finds no vocabulary in these files, so all text is "
             "lost."

@@ -54,10 +54,12 @@ def untrained_tokens(
         raise TokvizError(problem)
     if (distances := embeddings.distances) is None:
         raise TokvizError(f"{embeddings.method} Check the model, for the rows that it needs.")
-    ids = np.array(sorted(each for each in tokenizer.backend.vocabulary() if each < len(distances)))
+    ids = np.array(
+        sorted(token for token in tokenizer.backend.vocabulary() if token < len(distances))
+    )
     ids = ids[np.argsort(distances[ids], kind="stable")]
     tokens = [
-        each.decode(errors="backslashreplace") for each in tokenizer.token_bytes(ids.tolist())
+        data.decode(errors="backslashreplace") for data in tokenizer.token_bytes(ids.tolist())
     ]
     table = pd.DataFrame({"id": ids, "token": tokens, "distance": distances[ids].astype(float)})
     table.attrs["reference"] = embeddings.reference

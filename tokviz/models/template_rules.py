@@ -118,8 +118,8 @@ def _fault_of(model: Model, whole: Chat) -> Fault | None:
         )
     question = replace(whole.request, conversation=Conversation(whole.messages[:1]))
     plain, prompted = (
-        render(whole.tokenizer, replace(question, add_generation_prompt=each)).text
-        for each in (False, True)
+        render(whole.tokenizer, replace(question, add_generation_prompt=is_prompted)).text
+        for is_prompted in (False, True)
     )
     if not (whole.text.startswith(plain) and prompted.startswith(plain)):
         return None
@@ -132,7 +132,7 @@ def _fault_of(model: Model, whole: Chat) -> Fault | None:
         )
         return Fault.to_edit(problem, model.template_edit(fix, "append"))
     # Only the first lines, as a prompt may go on to open a reasoning block.
-    ours, theirs = (each.strip().partition("\n")[0] for each in (opening, header))
+    ours, theirs = (text.strip().partition("\n")[0] for text in (opening, header))
     if (
         "\n" in opening.lstrip()
         and not (ours.startswith(theirs) or theirs.startswith(ours))

@@ -28,7 +28,7 @@ def model_changes(a: Tokenizer, b: Tokenizer) -> ModelChanges:
     """Unless the two are known to be equal, the text of every token is among the texts."""
     parts, pieces = list[str](), list[str]()
     if isinstance(a.backend, RustBackend) and isinstance(b.backend, RustBackend):
-        states = [each.pipeline.model.__getstate__() for each in (a.backend, b.backend)]
+        states = [backend.pipeline.model.__getstate__() for backend in (a.backend, b.backend)]
         in_a, in_b = _stages(a.backend), _stages(b.backend)
         stages = [name for name in in_a if in_a[name] != in_b[name]]
         if states[0] == states[1] and not stages:
@@ -68,9 +68,9 @@ def _merged_pieces(ours: dict[str, Any], theirs: dict[str, Any]) -> list[str]:
     """What the merges make that only one has, and where two that changed places compete."""
     if ours.get("merges") == theirs.get("merges"):
         return []
-    in_a, in_b = (dict.fromkeys(map(tuple, each.get("merges", []))) for each in (ours, theirs))
+    in_a, in_b = (dict.fromkeys(map(tuple, model.get("merges", []))) for model in (ours, theirs))
     one_sided = [pair for pair in in_a | in_b if pair not in in_a or pair not in in_b]
-    orders = [[pair for pair in each if pair in in_a and pair in in_b] for each in (in_a, in_b)]
+    orders = [[pair for pair in merges if pair in in_a and pair in in_b] for merges in (in_a, in_b)]
     moved = [pair for pair, other in zip(*orders, strict=True) if pair != other]
     rights = defaultdict(list)
     for left, right in moved:

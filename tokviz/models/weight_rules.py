@@ -21,7 +21,7 @@ _EXTRA_INPUT_ROWS = {"mllama": 8, "moshi": 1}
 @RULES.rule(
     "will-not-load",
     only_if=lambda model: any(
-        each.problem != NO_WEIGHTS for each in filter(None, [model.adapter, model.weights])
+        part.problem != NO_WEIGHTS for part in filter(None, [model.adapter, model.weights])
     ),
     headline="The model will not load",
     note_if="a GGUF is small enough to have been cut on purpose, or an adapter trains each of its "
@@ -96,7 +96,7 @@ def _missing_head(model: Model) -> Faults:
     is_untied = setting("tie_word_embeddings") is False
     if not (weights.input and is_untied and "CausalLM" in str(setting("architectures"))):
         return
-    alike = [each for each in weights.tensors if each.shape[:1] == weights.input.shape[:1]]
+    alike = [tensor for tensor in weights.tensors if tensor.shape[:1] == weights.input.shape[:1]]
     if not (alike[1:] or weights.output or weights.problem or weights.unopened or weights.damage):
         problem = (
             "The embeddings are not tied, and no output table is saved, so loading makes a random "

@@ -43,7 +43,7 @@ def completed(checkpoint: Checkpoint) -> tuple[Checkpoint, dict[str, Any]]:
         supplied = _guessed(checkpoint)
         if name := checkpoint.sentencepiece_file:  # the one name that the generic class looks for
             files = {
-                ("tokenizer.model" if each == name else each): data for each, data in files.items()
+                ("tokenizer.model" if file == name else file): data for file, data in files.items()
             }
     if not supplied:
         return checkpoint, {}

@@ -55,7 +55,7 @@ def kept(checkpoint: Checkpoint, origin: Origin, build: Callable[[], Tokenizer])
 @cache
 def _code() -> bytes:
     own = (Path(__file__).parent.joinpath(name).read_bytes() for name in _BUILDERS)
-    return b"".join([*own, *(version(each).encode() for each in _LIBRARIES)])
+    return b"".join([*own, *(version(library).encode() for library in _LIBRARIES)])
 
 
 def _key(checkpoint: Checkpoint, origin: Origin) -> str:
@@ -70,8 +70,8 @@ def _as_bytes(tokenizer: Tokenizer, backend: RustBackend) -> bytes:
     facts = {name: getattr(tokenizer, name) for name in (*_PLAIN_FACTS, *_TUPLES)} | {
         "supplied": tokenizer.origin.supplied,
         "ignored": [
-            each._asdict() | {"trigger": each.trigger and each.trigger.pattern}
-            for each in tokenizer.ignored
+            setting._asdict() | {"trigger": setting.trigger and setting.trigger.pattern}
+            for setting in tokenizer.ignored
         ],
         "splits_special": backend.splits_special,
         "size": _size(backend),
@@ -89,12 +89,13 @@ def _parsed(data: bytes, origin: Origin) -> Tokenizer | None:
     backend = restored(RustBackend, saved, facts["splits_special"])
     if _size(backend) != facts["size"]:  # IDs with gaps may move
         return None
-    ignored = (IgnoredSetting(**each) for each in facts["ignored"])
+    ignored = (IgnoredSetting(**saved) for saved in facts["ignored"])
     return Tokenizer(
         replace(origin, supplied=tuple(map(tuple, facts["supplied"]))),
         backend,
         ignored=tuple(
-            each._replace(trigger=each.trigger and re.compile(each.trigger)) for each in ignored
+            setting._replace(trigger=setting.trigger and re.compile(setting.trigger))
+            for setting in ignored
         ),
         **{name: facts[name] for name in _PLAIN_FACTS},
         **{name: tuple(facts[name]) for name in _TUPLES},  # type: ignore[arg-type]

@@ -83,7 +83,7 @@ class Checkpoint:
     def ids(self, file: str, key: str) -> list[int]:
         value = self.setting(file, key)
         listed = value if isinstance(value, list) else [value]
-        return [each for each in listed if type(each) is int]
+        return [value for value in listed if type(value) is int]
 
     @property
     def stop_file(self) -> str | None:
@@ -174,7 +174,7 @@ class Checkpoint:
         """By their files, of which a processor prefers the first."""
         files = ("chat_template.json", "processor_config.json")
         found = {file: self.config(file).get("chat_template") for file in files}
-        return {file: each for file, each in found.items() if isinstance(each, str)}
+        return {file: template for file, template in found.items() if isinstance(template, str)}
 
     @property
     def has_remote_code(self) -> bool:

@@ -59,7 +59,7 @@ def build(checkpoint: Checkpoint, source: "SavedSource", engine: str | None) -> 
         PUBLISHED: "tokenizer.json" in files,
         SENTENCEPIECE: checkpoint.sentencepiece_file,
     }
-    engines = tuple(each for each in ENGINES if has_files[each])
+    engines = tuple(engine for engine in ENGINES if has_files[engine])
     if engine not in (None, *engines):
         raise TokvizError(
             f"{source.name} has no files for the engine {quote(engine or '')}. Choose "

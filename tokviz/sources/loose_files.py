@@ -107,11 +107,11 @@ def _tokens(name: str, data: bytes) -> set[str]:
     from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
     if is_sentencepiece(data):
-        return {each.piece for each in ModelProto.FromString(data).pieces}
+        return {entry.piece for entry in ModelProto.FromString(data).pieces}
     with suppress(TokvizError, LookupError, TypeError):
         if name == "tokenizer.json":
             vocabulary = parse_config(data, name)["model"]["vocab"]
-            return {each[0] if isinstance(each, list) else each for each in vocabulary}
+            return {entry[0] if isinstance(entry, list) else entry for entry in vocabulary}
         if name == "vocab.json":
             return set(parse_config(data, name))
     return set(data.decode(errors="replace").splitlines()) if name == "vocab.txt" else set()
@@ -189,7 +189,7 @@ def _refuse_tiktoken_file(name: str, data: bytes) -> None:
 
 
 def _refuse_modelfile(name: str, text: str) -> None:
-    commands = {each.upper() for each in _MODELFILE_LINE.findall(text, 0, 100_000)}
+    commands = {keyword.upper() for keyword in _MODELFILE_LINE.findall(text, 0, 100_000)}
     if "FROM" in commands and ("modelfile" in name.lower() or _MODELFILE.match(text, 0, 10_000)):
         bare = "" if "TEMPLATE" in commands else " It has no TEMPLATE, so Ollama guesses one."
         raise TokvizError(

@@ -47,20 +47,22 @@ class Zip:
         """By their paths in the model's folder."""
         with self._archive() as archive:
             members = {
-                PurePosixPath(each.filename.replace("\\", "/")): each
-                for each in archive.infolist()[:_MOST_MEMBERS]
+                PurePosixPath(member.filename.replace("\\", "/")): member
+                for member in archive.infolist()[:_MOST_MEMBERS]
             }
         home = self._home([path for path in members if "__MACOSX" not in path.parts])
         return {
-            path.relative_to(home).as_posix(): each
-            for path, each in members.items()
+            path.relative_to(home).as_posix(): member
+            for path, member in members.items()
             if path.is_relative_to(home)
         }
 
     def _home(self, paths: list[PurePosixPath]) -> PurePosixPath:
         homes = {path.parent for path in paths if usual_name(path.name) in VOCABULARIES}
         homes = homes or {path.parent for path in paths if path.name == "adapter_config.json"}
-        top = [home for home in homes if len(home.parts) == min(len(each.parts) for each in homes)]
+        top = [
+            home for home in homes if len(home.parts) == min(len(folder.parts) for folder in homes)
+        ]
         if len(top) != 1:
             fault = "several tokenizers" if top else "no vocabulary file, such as tokenizer.json"
             raise TokvizError(
@@ -72,12 +74,12 @@ class Zip:
         wanted = {name: self._members[name] for name in tokenizer_files(list(self._members))}
         if not all(map(_is_plain, wanted.values())):
             raise TokvizError(f"{quote(self.name)} has an unusual compression. Make a plain zip.")
-        check_tokenizer_size(sum(each.file_size for each in wanted.values()))
+        check_tokenizer_size(sum(member.file_size for member in wanted.values()))
         with self._archive() as archive:
             # A size is given to read, because a header may understate what unpacks.
             return {
-                usual_name(name): archive.open(each).read(each.file_size)
-                for name, each in wanted.items()
+                usual_name(name): archive.open(member).read(member.file_size)
+                for name, member in wanted.items()
             }
 
     def stored(self, file: str) -> Stored | None:

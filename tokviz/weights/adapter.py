@@ -28,7 +28,7 @@ def _chosen(config: Mapping[str, Any], module: re.Pattern[str]) -> list[int]:
     lists = (
         ids for name, ids in by_module.items() if module.search(name) and isinstance(ids, list)
     )
-    return [each for ids in lists for each in ids if type(each) is int]
+    return [token for ids in lists for token in ids if type(token) is int]
 
 
 def chosen_rows(config: Mapping[str, Any]) -> list[int]:
@@ -37,7 +37,9 @@ def chosen_rows(config: Mapping[str, Any]) -> list[int]:
 
 def _copies(config: Mapping[str, Any]) -> list[str]:
     saved = config.get("modules_to_save")
-    return [str(each) for each in saved if each != "shared"] if isinstance(saved, list) else []
+    return (
+        [str(module) for module in saved if module != "shared"] if isinstance(saved, list) else []
+    )
 
 
 def as_loaded(config: Mapping[str, Any], adapter: Weights, base: Weights) -> Weights:
@@ -52,7 +54,7 @@ def as_loaded(config: Mapping[str, Any], adapter: Weights, base: Weights) -> Wei
 def trained_rows(config: Mapping[str, Any], adapter: Weights, base: Weights) -> TrainedRows:
     """An adapter also saves a frozen table that was resized, so that it is there proves nothing."""
     copies, is_tied = _copies(config), base.output is None
-    with_lora = [each.name for each in adapter.tensors if ".lora_" in each.name]
+    with_lora = [tensor.name for tensor in adapter.tensors if ".lora_" in tensor.name]
     whole_input, whole_output = (
         any(map(module.search, copies + with_lora)) for module in (_INPUT, _OUTPUT)
     )
@@ -71,11 +73,13 @@ def trained_rows(config: Mapping[str, Any], adapter: Weights, base: Weights) -> 
 def adapter_rows(adapter: Weights) -> int | None:
     """How many rows the base had in training, if one of the adapter's tensors shows it."""
     sizes = []
-    for each in adapter.tensors:
-        if len(each.shape) != 2 or not (_INPUT.search(each.name) or _OUTPUT.search(each.name)):
+    for tensor in adapter.tensors:
+        if len(tensor.shape) != 2 or not (
+            _INPUT.search(tensor.name) or _OUTPUT.search(tensor.name)
+        ):
             continue
-        if "lora_embedding_A" in each.name:
-            sizes.append(each.shape[1])
-        elif each.name.endswith(".weight") and ".lora_A" not in each.name:
-            sizes.append(each.shape[0])
+        if "lora_embedding_A" in tensor.name:
+            sizes.append(tensor.shape[1])
+        elif tensor.name.endswith(".weight") and ".lora_A" not in tensor.name:
+            sizes.append(tensor.shape[0])
     return max(sizes, default=None)

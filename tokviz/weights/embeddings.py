@@ -38,9 +38,9 @@ class Embeddings:
     @cached_property
     def flawed(self) -> list[int]:
         """The IDs whose row is almost zero, the mean or a twin, on either side."""
-        sides = [each for each in (self.input, self.output) if each is not None]
-        found = (each["is_zero"] | each["is_mean"] | (each["twins"] > 0) for each in sides)
-        return sorted({at for each in found for at in np.flatnonzero(each).tolist()})
+        sides = [signs for signs in (self.input, self.output) if signs is not None]
+        found = (signs["is_zero"] | signs["is_mean"] | (signs["twins"] > 0) for signs in sides)
+        return sorted({at for flags in found for at in np.flatnonzero(flags).tolist()})
 
     @cached_property
     def _low_scores(self) -> list[int]:
@@ -74,6 +74,6 @@ def scanned(tokenizer: Tokenizer, inputs: Table, outputs: Table | None) -> Embed
     description = reference.description if reference else ""
     if outputs is None:
         return Embeddings(scored, None, description)
-    ids = [each for each in reference.ids if each < inputs.shape[0]] if reference else []
+    ids = [token for token in reference.ids if token < inputs.shape[0]] if reference else []
     mean = rows_of(inputs, ids).mean(axis=0) if ids else None
     return Embeddings(scan(inputs, mean, suspects), scored, description)

@@ -55,12 +55,12 @@ class Weights:
 
     @property
     def tables(self) -> list[Tensor]:
-        return [each for each in (self.input, self.output) if each]
+        return [table for table in (self.input, self.output) if table]
 
     @property
     def size(self) -> int:
         """Of the embeddings, in bytes."""
-        return sum(each.size for each in self.tables)
+        return sum(table.size for table in self.tables)
 
     @property
     def is_shared(self) -> bool:
@@ -69,16 +69,16 @@ class Weights:
 
     @property
     def is_remote(self) -> bool:
-        return any(each.file.is_remote for each in self.tables)
+        return any(table.file.is_remote for table in self.tables)
 
     def check_readable(self) -> None:
         if self.problem:
             raise UnreadError(self.problem)
-        for each in self.tables:
-            if each.type not in READABLE:
-                raise UnreadError(f"{each.name} has the type {each.type}, which is not read")
-            if each.end > each.file.size:
-                raise UnreadError(f"{each.file.name} ends before its embeddings do")
+        for table in self.tables:
+            if table.type not in READABLE:
+                raise UnreadError(f"{table.name} has the type {table.type}, which is not read")
+            if table.end > table.file.size:
+                raise UnreadError(f"{table.file.name} ends before its embeddings do")
         if self.size > (limit := settings.EMBEDDING_BYTES).value:
             raise UnreadError(
                 f"the embeddings take {megabytes(self.size)}, which is over the limit of {limit} "
@@ -120,8 +120,8 @@ def _is_stored_twice(weights: Weights) -> bool:
     """A merge can leave two tables different under a config that says they are tied."""
     with suppress(UnreadError):
         ends = [
-            each.file.read(max(each.end - _SAMPLE, each.start), min(_SAMPLE, each.size))
-            for each in weights.tables
+            table.file.read(max(table.end - _SAMPLE, table.start), min(_SAMPLE, table.size))
+            for table in weights.tables
         ]
         return len(ends) == 2 and ends[0] == ends[1]
     return False
@@ -155,8 +155,8 @@ def _add_safetensors(weights: Weights, source: Source, names: list[str], every_s
             raise UnreadError(cause)
         raise UnreadError(NO_WEIGHTS)
     try:
-        for each in _shards(weights, source, file, every_shard) if is_index(file.name) else [file]:
-            file = each
+        for shard in _shards(weights, source, file, every_shard) if is_index(file.name) else [file]:
+            file = shard
             _add(weights, file, headers.in_safetensors(file))
     except headers.DamagedError as error:
         weights.damage.append(Damage(file.name, str(error)))
@@ -168,7 +168,7 @@ def _shards(weights: Weights, source: Source, index: Stored, every_shard: bool) 
     needed = {
         file for name, file in shard_of.items() if _INPUT.search(name) or _OUTPUT.search(name)
     }
-    for name in sorted(set(shard_of.values()), key=lambda each: (each not in needed, each)):
+    for name in sorted(set(shard_of.values()), key=lambda shard: (shard not in needed, shard)):
         if index.is_remote and not (every_shard or name in needed):
             weights.unopened += 1
         elif file := source.stored(name):
@@ -184,7 +184,7 @@ def _shards(weights: Weights, source: Source, index: Stored, every_shard: bool) 
 
 def _add(weights: Weights, file: Stored, tensors: list[Tensor], may_be_cut: bool = False) -> None:
     weights.tensors += tensors
-    end = max((each.end for each in tensors), default=file.size)
+    end = max((tensor.end for tensor in tensors), default=file.size)
     if end > file.size or (end < file.size and file.name.endswith(".safetensors")):
         cause = f"{file.name} has {file.size:,} bytes, and its header says {end:,}"
         weights.damage.append(Damage(file.name, cause, may_be_cut))
@@ -192,17 +192,17 @@ def _add(weights: Weights, file: Stored, tensors: list[Tensor], may_be_cut: bool
 
 def _choose_embeddings(weights: Weights, vocab_size: list[int]) -> None:
     """A multimodal model has several tables of one name, and the text's is not the first."""
-    tables = [each for each in weights.tensors if len(each.shape) == 2]
+    tables = [tensor for tensor in weights.tensors if len(tensor.shape) == 2]
 
     def likelihood(table: Tensor) -> tuple[bool, bool, int]:
         return table.shape[0] in vocab_size, not _OTHER_MEDIUM.search(table.name), table.shape[0]
 
-    inputs = [each for each in tables if _INPUT.search(each.name)]
+    inputs = [tensor for tensor in tables if _INPUT.search(tensor.name)]
     weights.input = max(inputs, key=likelihood, default=None)
-    outputs = [each for each in tables if _OUTPUT.search(each.name)]
+    outputs = [tensor for tensor in tables if _OUTPUT.search(tensor.name)]
     if weights.input:
         # A classifier's head may have the name too, with a row for each class.
-        fitting = [each for each in outputs if each.shape[0] > weights.input.shape[0] / 2]
+        fitting = [tensor for tensor in outputs if tensor.shape[0] > weights.input.shape[0] / 2]
         weights.output = max(fitting, key=likelihood, default=None)
 
 

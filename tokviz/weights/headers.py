@@ -46,7 +46,7 @@ def in_safetensors(file: Stored) -> list[Tensor]:
 
 def _tensor(name: str, file: Stored, first: int, entry: dict[str, Any]) -> Tensor:
     kind, shape, (start, end) = entry["dtype"], tuple(entry["shape"]), entry["data_offsets"]
-    are_counts = all(type(each) is int and each >= 0 for each in (*shape, start, end - start))
+    are_counts = all(type(number) is int and number >= 0 for number in (*shape, start, end - start))
     if not are_counts or (kind in _BYTES and end - start != math.prod(shape) * _BYTES[kind]):
         raise ValueError(name)
     return Tensor(name, file, str(kind), shape, first + start, end - start)

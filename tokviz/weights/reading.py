@@ -28,7 +28,7 @@ def read_embeddings(weights: Weights, tokenizer: Tokenizer) -> Embeddings:
     key = _key(weights, tokenizer)
     with _lock:
         found = _kept.get(key)
-    is_public = all(each.file.is_public for each in weights.tables)
+    is_public = all(table.file.is_public for table in weights.tables)
     if found is None and is_public:
         found = _from_disk(key)
     if found is None:
@@ -48,7 +48,7 @@ def _key(weights: Weights, tokenizer: Tokenizer) -> str:
     size = token_count(tokenizer)
     added = sorted((at, token.content) for at, token in tokenizer.backend.added.items())
     some_pieces = list(map(tokenizer.piece, range(0, size, size // 500 + 1)))
-    tables = [(each.file.identity, each.name) for each in weights.tables]
+    tables = [(table.file.identity, table.name) for table in weights.tables]
     facts = _METHOD, tables, size, added, sorted(tokenizer.special_ids), some_pieces
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 

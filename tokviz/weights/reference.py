@@ -34,7 +34,7 @@ def is_reserved(piece: str) -> bool:
 
 def token_count(tokenizer: Tokenizer) -> int:
     """One more than the highest ID."""
-    return max([tokenizer.backend.base_size, *(each + 1 for each in tokenizer.backend.added)])
+    return max([tokenizer.backend.base_size, *(token + 1 for token in tokenizer.backend.added)])
 
 
 def find_reference(table: Table, tokenizer: Tokenizer) -> Reference | None:
@@ -50,7 +50,7 @@ def find_reference(table: Table, tokenizer: Tokenizer) -> Reference | None:
 def _never_used(tokenizer: Tokenizer, rows: int) -> Iterator[tuple[list[int], str]]:
     spellings = {f"<0x{byte:02X}>" for byte in _NEVER_IN_UTF8}
     if tokenizer.backend.byte_level:
-        spellings |= {each for each, byte in BYTE_OF_LETTER.items() if byte in _NEVER_IN_UTF8}
+        spellings |= {letter for letter, byte in BYTE_OF_LETTER.items() if byte in _NEVER_IN_UTF8}
     size = token_count(tokenizer)
     pieces = list(map(tokenizer.piece, range(min(size, rows))))
     in_bytes = [at for at, piece in enumerate(pieces) if piece in spellings]
@@ -62,7 +62,7 @@ def _never_used(tokenizer: Tokenizer, rows: int) -> Iterator[tuple[list[int], st
 
 def _affordable(ids: list[int], table: Table) -> list[int]:
     """On the Hub, each run of IDs takes a request."""
-    ids = [each for each in ids if each < table.shape[0]][:_MOST_ROWS]
+    ids = [token for token in ids if token < table.shape[0]][:_MOST_ROWS]
     run_starts = np.flatnonzero(np.diff(ids) != 1) + 1
     return ids[: run_starts[_MOST_RUNS]] if len(run_starts) > _MOST_RUNS else ids
 
@@ -77,6 +77,6 @@ def _twins_among_added(table: Table, tokenizer: Tokenizer) -> Reference | None:
     ids = np.array(added)[largest].tolist()
     if len(ids) < _LEAST_TWINS:
         return None
-    names = listing((quote(tokenizer.piece(each)) for each in ids), 2)
+    names = listing((quote(tokenizer.piece(token)) for token in ids), 2)
     description = f"{plural(len(ids), 'row')} of added tokens that are nearly the same ({names})"
     return Reference(ids, description, rows[largest].mean(axis=0))

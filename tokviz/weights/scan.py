@@ -66,7 +66,7 @@ def scan(table: Table, reference: Floats | None, suspects: Collection[int]) -> S
     signs["is_zero"] = lengths < ALMOST_ZERO * usual_length
     signs["distance"] = np.where(signs["is_zero"], 0, np.clip(1 - products / lengths, 0, 2))
     lowest = [] if reference is None else np.argsort(signs["distance"])[:_LOWEST_SCORES].tolist()
-    _mark_twins(signs, sample, sorted({*lowest, *(each for each in suspects if each < rows)}))
+    _mark_twins(signs, sample, sorted({*lowest, *(token for token in suspects if token < rows)}))
     return signs
 
 

@@ -114,16 +114,16 @@ def _flaw(signs: Signs, token_id: int, peers: Collection[int]) -> str:
 def _by_harm(found: Iterable[Untrained]) -> list[list[Untrained]]:
     """The harmful ones and the others, if there are any. A token comes once, at its worst."""
     worst: dict[int, Untrained] = {}
-    for each in sorted(found, key=lambda each: (not each.is_harmful, not each.cannot_write)):
-        worst.setdefault(each.id, each)
-    return [list(group) for _, group in groupby(worst.values(), lambda each: each.is_harmful)]
+    for token in sorted(found, key=lambda token: (not token.is_harmful, not token.cannot_write)):
+        worst.setdefault(token.id, token)
+    return [list(group) for _, group in groupby(worst.values(), lambda token: token.is_harmful)]
 
 
 def _what_happens(needs: Needs, found: Sequence[Untrained]) -> str:
     """Two sentences: what is wrong with the rows, and what follows from that."""
     tokenizer, stops = needs.tokenizer, needs.stops
-    worst = max(found, key=lambda each: (each.cannot_write, each.id in stops))
-    names = listing(f"{quote(tokenizer.piece(each.id))} ({each.id})" for each in found)
+    worst = max(found, key=lambda token: (token.cannot_write, token.id in stops))
+    names = listing(f"{quote(tokenizer.piece(token.id))} ({token.id})" for token in found)
     name = quote(tokenizer.piece(worst.id))
     row = f"the row of {name}" if found[1:] else "its row"
     if not (worst.cannot_write or worst.is_harmful):

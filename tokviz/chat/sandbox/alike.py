@@ -16,12 +16,12 @@ _PLAIN = {"role", "content"}
 
 def pattern_of(messages: list[Message]) -> tuple[str, ...] | None:
     """None unless each message is one text. Its ends count, as a template may trim them."""
-    texts = [each.get("content") for each in messages if each.keys() == _PLAIN]
+    texts = [message.get("content") for message in messages if message.keys() == _PLAIN]
     if len(texts) < len(messages) or not all(
-        type(each) is str and not TAG.search(each) for each in texts
+        type(text) is str and not TAG.search(text) for text in texts
     ):
         return None
-    return tuple(f"{each['role']} {_ends(each['content'])}" for each in messages)
+    return tuple(f"{message['role']} {_ends(message['content'])}" for message in messages)
 
 
 def _ends(text: str) -> str:
@@ -30,10 +30,10 @@ def _ends(text: str) -> str:
 
 
 def like(known: Layout, messages: list[Message], text: str) -> Layout | None:
-    inks = [(at, ink) for at, each in enumerate(messages) if (ink := each["content"].strip())]
-    if known.spans is None or [each.field for each in known.spans] != list(range(len(inks))):
+    inks = [(at, ink) for at, message in enumerate(messages) if (ink := message["content"].strip())]
+    if known.spans is None or [span.field for span in known.spans] != list(range(len(inks))):
         return None
-    ends = [each.end for each in known.spans]
+    ends = [span.end for span in known.spans]
     parts = [known.text[: known.spans[0].start]] if inks else [known.text]
     for (_, ink), end, following in zip(inks, ends, [*known.spans[1:], None], strict=False):
         parts += ink, known.text[end : following and following.start]

@@ -65,9 +65,9 @@ class Layout(NamedTuple):
     def from_json(cls, values: list[Any]) -> "Layout":
         layout = cls(*values)
         return layout._replace(
-            fields=[MessageField(*each) for each in layout.fields],
-            spans=layout.spans and [FieldSpan(*each) for each in layout.spans],
-            replies=layout.replies and [ReplySpan(*each) for each in layout.replies],
+            fields=[MessageField(*values) for values in layout.fields],
+            spans=layout.spans and [FieldSpan(*values) for values in layout.spans],
+            replies=layout.replies and [ReplySpan(*values) for values in layout.replies],
             habits=Habits(*layout.habits),
         )
 
@@ -117,7 +117,7 @@ def _injected(text: str, messages: list[Message], bare: Located) -> Iterator[tup
     owners = [messages[bare.fields[span.field].message] for span in bare.spans]
     uses_tools = [
         False,
-        *("tool_calls" in each or each["role"] == "tool" for each in owners),
+        *("tool_calls" in owner or owner["role"] == "tool" for owner in owners),
         False,
     ]
     ends = [0, *(span.end for span in bare.spans)]

@@ -80,7 +80,7 @@ def rewrite(messages: list[Message], change: Callable[[MessageField, str], str])
         if "content" in message:
             copy["content"] = text(message["content"], index, CONTENT)
         if "tool_calls" in message:
-            copy["tool_calls"] = [call(each, index) for each in message["tool_calls"]]
+            copy["tool_calls"] = [call(given, index) for given in message["tool_calls"]]
         if isinstance(message.get(OLD_CALL), dict):
             copy[OLD_CALL] = {k: text(v, index, OLD_CALL) for k, v in message[OLD_CALL].items()}
         copies.append(copy)

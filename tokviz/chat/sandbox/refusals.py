@@ -21,7 +21,9 @@ def explain_refusal(
         what = f"at line {error.lineno}: {quote(error.message or '', 300)}"
         return Refusal(f"The template has a syntax error {what}.", "Fix that line.", "syntax")
     frames = [
-        each for each in traceback.extract_tb(error.__traceback__) if each.filename == "<template>"
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if frame.filename == "<template>"
     ]
     where = f" at line {frames[-1].lineno}" if frames else ""
     is_meant = type(error) is jinja2.TemplateError
@@ -40,9 +42,12 @@ def explain_refusal(
 
 def _for_null_content(template: Template, messages: list[Message], **options: Any) -> str | None:
     numbers = [
-        str(number) for number, each in enumerate(messages, 1) if each.get("content") is None
+        str(number) for number, message in enumerate(messages, 1) if message.get("content") is None
     ]
-    filled = [each | {"content": ""} if each.get("content") is None else each for each in messages]
+    filled = [
+        message | {"content": ""} if message.get("content") is None else message
+        for message in messages
+    ]
     if numbers and template.attempt(filled, **options) is not None:
         return f'The content of message {listing(numbers)} is null or missing. Set it to "".'
     return None

@@ -20,7 +20,7 @@ class Located(NamedTuple):
             return None
         edges = [FieldSpan(0, 0, -1), *self.spans, FieldSpan(len(self.text), 0, -1)]
         found = (
-            [0] if field is None else [at for at, each in enumerate(edges) if each.field == field]
+            [0] if field is None else [at for at, edge in enumerate(edges) if edge.field == field]
         )
         return self.text[edges[found[-1]].end : edges[found[-1] + 1].start] if found else None
 

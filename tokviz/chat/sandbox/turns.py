@@ -212,7 +212,7 @@ class _Reader(NamedTuple):
         closing = self.tail(at, index + 1, self.closing)
         own = len(shared(closing, gap)) if closing is not None else len(gap)
         stops = remembered(self.template, "stops", lambda: _stops(self.template))
-        # The stop is in the turn's own text, or right after it if a last turn would end otherwise.
+        # The stop is in the turn's own text, or right after it if a last turn would differ.
         reach = len(gap) - len(gap[own:].lstrip())
         found = [(gap.find(stop, max(start - offset, 0)), stop) for stop in stops]
         ends = [position + len(stop) for position, stop in found if 0 <= position <= reach]

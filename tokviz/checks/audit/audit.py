@@ -175,7 +175,7 @@ class Audit(Checked):
         import pandas as pd
 
         tokens, trained = (
-            pd.Series(np.array(each), dtype="Int64") for each in (self._tokens, self._trained)
+            pd.Series(np.array(column), dtype="Int64") for column in (self._tokens, self._trained)
         )
         codes = list(map(list, self._codes))
         for index in self.duplicates[0]:

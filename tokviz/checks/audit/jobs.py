@@ -42,7 +42,7 @@ def summaries(
     setup: Setup, rows: Iterable[Row], wanted: Wanted, jobs: int
 ) -> Iterator[tuple[Row, Summary]]:
     numbered = enumerate(rows, 1)
-    batches = chunks(numbered, lambda each: size_of(each[1]), _BATCH_CHARACTERS)
+    batches = chunks(numbered, lambda pair: size_of(pair[1]), _BATCH_CHARACTERS)
     first = list(islice(batches, _WORTH_PROCESSES if jobs > 1 else 0))
     with ExitStack() as processes:
         # In one process too, a batch is rendered and encoded while another is checked.

@@ -76,7 +76,9 @@ def check_server(
         [*(base.notices if base else ()), *notices],
     )
     places = [finding.where for finding in report.findings]
-    shown = next((each for place in places for each in sent if each.name == place), sent[0])
+    shown = next(
+        (exchange for place in places for exchange in sent if exchange.name == place), sent[0]
+    )
     does_stop = "never-stops" in set(report.checked) - set(report.faults)
     stop_ids = stops.template_ending(base)[:1] if base and does_stop else []
     return ServerCheck(report, stop_ids, shown.served.text, _pictures(shown))
@@ -86,7 +88,7 @@ def _own_conversations(given: Any) -> tuple[list[Conversation], list[str]]:
     if isinstance(given, str | os.PathLike):
         with open_path(os.fspath(given)) as file:
             records, notices = read_conversations(file, os.fspath(given))
-            own = [parse_conversation(each.text) for each in islice(records, MOST_OWN + 1)]
+            own = [parse_conversation(record.text) for record in islice(records, MOST_OWN + 1)]
     else:
         check_type(given, list | tuple, "The conversations", "Give a list of them, or a path")
         own, notices = list(map(conversation_of, given[: MOST_OWN + 1])), []

@@ -144,6 +144,6 @@ def checked(value: Any, kind: type[T]) -> T:
 
 
 def checked_ids(values: Any) -> list[int]:
-    if not all(0 <= checked(each, int) < 2**31 for each in checked(values, list)):
+    if not all(0 <= checked(token, int) < 2**31 for token in checked(values, list)):
         raise ValueError(values)
     return list(values)

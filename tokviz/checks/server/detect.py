@@ -32,7 +32,7 @@ def server_at(connection: Connection, model: str | None) -> Server:
 
 
 def _owners(answer: Any) -> dict[str, str]:
-    return {checked(each["id"], str): str(each.get("owned_by")) for each in answer["data"] or []}
+    return {checked(entry["id"], str): str(entry.get("owned_by")) for entry in answer["data"] or []}
 
 
 def _version(connection: Connection, route: str, key: str) -> str:
@@ -46,8 +46,8 @@ def _chosen(names: list[str], model: str | None, url: str) -> str:
         raise TokvizError(f"{url} has no model. Load one there first.")
     if model is None and not names[1:]:
         return names[0]
-    if found := [each for each in names if each in (model, f"{model}:latest")]:
+    if found := [name for name in names if name in (model, f"{model}:latest")]:
         return found[0]
     problem = "has several models" if model is None else f"has no model {quote(model, 80)}"
-    listed = listing((quote(each, 80) for each in names), 30)
+    listed = listing((quote(name, 80) for name in names), 30)
     raise TokvizError(f"{url} {problem}. Choose one, with --model or model=, among {listed}.")

@@ -31,8 +31,10 @@ def conversations(own: list[Conversation]) -> dict[str, Conversation]:
     names = (trials.QUESTION, trials.SYSTEM, trials.SEVERAL_TURNS, trials.TOOL_USE)
     found = {name: trials.conversation(name, is_short=True) for name in names}
     found[SCRIPTS] = Conversation([{"role": "user", "content": " ".join(["Text1", *PROBES])}])
-    found |= {f"your conversation {number}": each for number, each in enumerate(own, 1)}
-    return {name: _as_a_prompt(each) for name, each in found.items()}
+    found |= {
+        f"your conversation {number}": conversation for number, conversation in enumerate(own, 1)
+    }
+    return {name: _as_a_prompt(conversation) for name, conversation in found.items()}
 
 
 def _as_a_prompt(conversation: Conversation) -> Conversation:

@@ -59,7 +59,7 @@ class Ollama(Server):
         return self._vocabulary.ids.get(token)
 
     def stops_on(self, token: str, token_id: int | None) -> bool:
-        is_listed = any(each and each in token for each in self._stops)
+        is_listed = any(stop and stop in token for stop in self._stops)
         return is_listed or token_id in [*self._vocabulary.stop_ids, *self._more_stop_ids]
 
     def hides(self, token: str) -> bool:
@@ -95,10 +95,12 @@ def _in_the_modelfile(line: str) -> str:
 
 
 def _shown(answer: Any) -> tuple[list[str], dict[str, Any], str, int | None]:
-    stops = [checked(json.loads(each), str) for each in _STOP.findall(answer.get("parameters", ""))]
+    stops = [
+        checked(json.loads(quoted), str) for quoted in _STOP.findall(answer.get("parameters", ""))
+    ]
     metadata = {key: value for key, value in answer["model_info"].items() if value is not None}
-    for each in metadata[f"{PREFIX}tokens"]:
-        checked(each, str)
+    for token in metadata[f"{PREFIX}tokens"]:
+        checked(token, str)
     checked_ids(metadata.get(f"{PREFIX}eos_token_ids", []))
     context = _CONTEXT.search(answer.get("parameters", ""))
     return (

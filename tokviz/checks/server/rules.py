@@ -39,7 +39,7 @@ class Session(NamedTuple):
     def pairs(self) -> Iterator[tuple[Exchange, Chat]]:
         if self.base is None:
             raise NotChecked("The prompts of training: there is no base. Give the checkpoint.")
-        return ((each, each.expected) for each in self.exchanges if each.expected)
+        return ((exchange, exchange.expected) for exchange in self.exchanges if exchange.expected)
 
 
 RULES = RuleSet("session", "A server", "These come from a check of a [running server](servers.md).")
@@ -73,8 +73,8 @@ def _has_the_same_text(exchange: Exchange, chat: Chat, *, but_for_dates: bool = 
     if served.ids == chat.ids:
         return True
     decoded = base.backend.decode(chat.ids)  # which is all that vLLM can tell
-    texts = [_without_bos(base, each) for each in (served.text or "", chat.text, decoded)]
-    theirs, *ours = (_DATE.sub("", each) for each in texts) if but_for_dates else texts
+    texts = [_without_bos(base, text) for text in (served.text or "", chat.text, decoded)]
+    theirs, *ours = (_DATE.sub("", text) for text in texts) if but_for_dates else texts
     return theirs in ours or _without_bos(base, theirs) in ours
 
 
@@ -181,7 +181,7 @@ def _other_ids(server: Server, exchange: Exchange, chat: Chat) -> Iterator[tuple
         ours = ours[1:]
     if ours != theirs:
         at = shared_start(np.array(ours), np.array(theirs))
-        mine, its = (b"".join(base.token_bytes(each[at : at + 1])) for each in (ours, theirs))
+        mine, its = (b"".join(base.token_bytes(ids[at : at + 1])) for ids in (ours, theirs))
         if (
             at
             and ours[at - 1] in base.special_ids
@@ -200,7 +200,7 @@ def reply_endings(session: Session) -> list[str]:
         return [session.base.piece(ending[0])]
     for exchange in [] if session.base else session.exchanges:
         text = exchange.served.text or ""
-        # With channels, as in gpt-oss, an earlier reply ends otherwise than a new one.
+        # With channels, as in gpt-oss, an earlier reply ends differently from a new one.
         if exchange.name == trials.SEVERAL_TURNS and "<|channel|>" not in text:
             after = text.partition(exchange.conversation.messages[1]["content"])[2].lstrip()
             if markers := re.match(f"({MARKER.pattern}){{1,3}}", after):
@@ -217,7 +217,7 @@ def never_stops(session: Session) -> Faults:
     server, tokens = session.server, reply_endings(session)
     try:
         ids = {token: server.id_of(token) for token in tokens}
-        if not any(server.stops_on(*each) for each in ids.items()):
+        if not any(server.stops_on(*pair) for pair in ids.items()):
             token = tokens[0]
             problem = f"A reply ends with {quote(token)}, and the server does not stop on it."
             yield Fault(problem, Place("the stop token"), server.to_stop_on(token, ids[token]))
@@ -239,11 +239,13 @@ def message_dropped(session: Session) -> Faults:
         return
     replies = " ".join(
         str(message.get("content"))
-        for each in session.own
-        for message in each.messages
+        for conversation in session.own
+        for message in conversation.messages
         if message["role"] == "assistant"
     )
-    added = sorted(_own_special_tokens(session.base, replies), key=lambda each: each not in replies)
+    added = sorted(
+        _own_special_tokens(session.base, replies), key=lambda token: token not in replies
+    )
     try:
         hidden = list(filter(session.server.hides, added[:_MOST_TRIED]))
     except RefusedError as error:

@@ -125,9 +125,9 @@ def _with_its_limit(model: Model) -> Tokenizer:
 def _own_tokenizer(parts: Parts) -> Any:
     collator = getattr(parts.loader.collate_fn, "data_collator", parts.loader.collate_fn)
     holders = [parts.processing_class, collator]
-    for each in [parts.processing_class, *(getattr(it, "tokenizer", None) for it in holders)]:
-        if is_tokenizer(each):
-            return each
+    for candidate in [parts.processing_class, *(getattr(it, "tokenizer", None) for it in holders)]:
+        if is_tokenizer(candidate):
+            return candidate
     raise TokvizError("The trainer has no tokenizer. Give it one, as processing_class=tokenizer.")
 
 

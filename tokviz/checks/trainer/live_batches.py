@@ -30,7 +30,7 @@ def first_batches(loader: Any, count: int, batch_size: int, shared: list[object]
         )
 
     def copied(thing: Any) -> Any:
-        kept = {id(each): each for each in [dataset, *shared]}
+        kept = {id(large): large for large in [dataset, *shared]}
         return thing if isroutine(thing) else copy.deepcopy(thing, kept)
 
     with (
@@ -59,7 +59,7 @@ def _with_own_generators(dataset: Any) -> Any:
         import_module("torch").Generator,
     )
     named = getattr(dataset, "__dict__", {})
-    if generators := {name: each for name, each in named.items() if isinstance(each, kinds)}:
+    if generators := {name: value for name, value in named.items() if isinstance(value, kinds)}:
         dataset = copy.copy(dataset)
         vars(dataset).update(copy.deepcopy(generators))
     return dataset

@@ -54,7 +54,8 @@ def _table(module: Any) -> Any:
     """Under PEFT's wrappers, the table that the model was loaded with."""
     named = module.named_parameters() if module is not None else []
     return next(
-        (each for name, each in named if name.endswith("weight") and "lora_" not in name), None
+        (parameter for name, parameter in named if name.endswith("weight") and "lora_" not in name),
+        None,
     )
 
 
@@ -62,13 +63,13 @@ def _weights(network: Any) -> Weights:
     inputs, outputs = tables = list(map(_table, _sides(network)))
     if inputs is None:
         return Weights(problem="the model has no table of embeddings")
-    for each in filter(lambda each: each is not None, tables):
-        is_plain = type(each).__name__ == "Parameter" and each.is_floating_point()
-        if not is_plain or each.is_meta or each.dim() != 2:
+    for table in filter(lambda table: table is not None, tables):
+        is_plain = type(table).__name__ == "Parameter" and table.is_floating_point()
+        if not is_plain or table.is_meta or table.dim() != 2:
             return Weights(problem="they are quantized, offloaded or split across processes")
-    names = {id(each): name for name, each in reversed(list(network.named_parameters()))}
+    names = {id(parameter): name for name, parameter in reversed(list(network.named_parameters()))}
     is_tied = outputs is None or outputs.data_ptr() == inputs.data_ptr()
-    tensors = [_tensor(names[id(each)], each) for each in tables[: 1 if is_tied else 2]]
+    tensors = [_tensor(names[id(table)], table) for table in tables[: 1 if is_tied else 2]]
     return Weights(tensors, tensors[0], None if is_tied else tensors[1])
 
 
@@ -96,8 +97,10 @@ def trainable_rows(network: Any) -> TrainedRows:
 
 def _trainable(module: Any) -> Container[int]:
     parameters = module.named_parameters() if module is not None else []
-    names = [name for name, each in parameters if each.requires_grad and each.dim() != 1]
+    names = [
+        name for name, parameter in parameters if parameter.requires_grad and parameter.dim() != 1
+    ]
     if any("trainable_tokens" not in name for name in names):
         return EVERY_ROW
-    chosen = (getattr(each, "token_indices", {}) for each in (module.modules() if names else []))
-    return frozenset(at for each in chosen for ids in each.values() for at in ids)
+    chosen = (getattr(part, "token_indices", {}) for part in (module.modules() if names else []))
+    return frozenset(at for indices in chosen for ids in indices.values() for at in ids)

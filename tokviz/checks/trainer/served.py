@@ -40,14 +40,14 @@ class ServedIds(NamedTuple):
 
     def departure(self, row: Example, dialogue: Dialogue) -> Departure | None:
         start, end = dialogue.known.start, dialogue.known.stop
-        if not row.blocks and not any(_has(row, start, each, end) for each in self.heads):
+        if not row.blocks and not any(_has(row, start, head, end) for head in self.heads):
             head = self.heads[0]
             return Departure("At the start", row.ids[start : start + len(head)], head)
         # A template may write earlier replies differently, as when it drops their reasoning.
         for reply in dialogue.replies[-1:]:
             if row.blocks and not reply.has_stop:
                 continue
-            if not any(_leads_to(row, dialogue, reply, each) for each in self.tails):
+            if not any(_leads_to(row, dialogue, reply, tail) for tail in self.tails):
                 tail = self.tails[0]
                 first = max(reply.header - _header_in(tail, row.ids[reply.header]), start)
                 return Departure("Before a reply", row.ids[first : first + len(tail)], tail)
@@ -59,14 +59,14 @@ def _prompts(chat: Chat) -> list[Chat]:
     messages = chat.messages[: -1 if chat.messages[-1]["role"] == "assistant" else None]
     may_think = "enable_thinking" in chat.template
     found = []
-    for variables in [{}, *({"enable_thinking": each} for each in (False, True) if may_think)]:
+    for variables in [{}, *({"enable_thinking": is_on} for is_on in (False, True) if may_think)]:
         conversation = replace(chat.request.conversation, messages=messages, variables=variables)
         request = replace(chat.request, conversation=conversation, add_generation_prompt=True)
         try:
             found.append(render(chat.tokenizer, request))
         except TokvizError:
             continue
-    return [each for each in found if each.layout.spans]
+    return [prompt for prompt in found if prompt.layout.spans]
 
 
 def _head(chat: Chat) -> list[int]:
@@ -84,7 +84,7 @@ def _without_last_space(chat: Chat, ids: list[int]) -> list[int]:
 
 def _tail(prompt: Chat) -> list[int]:
     ids = own_ids(prompt, (prompt.layout.spans or [])[-1].end, len(prompt.text))
-    controls = [at for at, each in enumerate(ids) if each in prompt.tokenizer.backend.added]
+    controls = [at for at, token in enumerate(ids) if token in prompt.tokenizer.backend.added]
     # Plain tokens before the first marker may have merged with the question's last character.
     return _without_last_space(prompt, ids[controls[0] if controls else 1 :])
 

@@ -24,7 +24,9 @@ class LlamaCppBackend(RustBackend):
     @cached_property
     def _stripped_too_far(self) -> re.Pattern[str]:
         right, left = (
-            "|".join(re.escape(each.content) for each in self.added.values() if getattr(each, flag))
+            "|".join(
+                re.escape(token.content) for token in self.added.values() if getattr(token, flag)
+            )
             or "(?!)"
             for flag in ("rstrip", "lstrip")
         )
@@ -35,7 +37,10 @@ class LlamaCppBackend(RustBackend):
     def with_added(self, tokens: Sequence[AddedToken]) -> RustBackend:
         """llama.cpp matches an added token in the text as it was typed."""
         return super().with_added(
-            [AddedToken(each.content, **flags_of(each) | {"normalized": False}) for each in tokens]
+            [
+                AddedToken(token.content, **flags_of(token) | {"normalized": False})
+                for token in tokens
+            ]
         )
 
     def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:

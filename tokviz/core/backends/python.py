@@ -102,7 +102,8 @@ class PythonBackend:
         """The tokens of a split character are empty but for the last, which spells it."""
         decoder = codecs.getincrementaldecoder("utf-8")("ignore")
         return [
-            None if each == self.unknown_id else decoder.decode(self._bytes(each)) for each in ids
+            None if token == self.unknown_id else decoder.decode(self._bytes(token))
+            for token in ids
         ]
 
     def decode(self, ids: Sequence[int]) -> str:

@@ -94,7 +94,9 @@ class RustBackend:
         self.pipeline = private_view(source)
         self.tables = tables or ModelTables(source.model)
         self.splits_special: bool = source.encode_special_tokens
-        self._views: dict[bool | None, Any] = {each: private_view(source) for each in (False, True)}
+        self._views: dict[bool | None, Any] = {
+            splits: private_view(source) for splits in (False, True)
+        }
         for split, view in self._views.items():
             view.encode_special_tokens = split
             view.post_processor = None  # RoBERTa's trims the spaces out of the offsets
@@ -146,7 +148,9 @@ class RustBackend:
         if any(len(text) > LONG for text in texts):
             return [ids for ids, _ in self.encode_with_offsets(texts, split_special=split_special)]
         with tokenizer_failures():
-            return [each.ids for each in self._views[split_special].encode_batch_fast(texts)]
+            return [
+                encoding.ids for encoding in self._views[split_special].encode_batch_fast(texts)
+            ]
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False

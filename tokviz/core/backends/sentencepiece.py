@@ -43,7 +43,8 @@ class SentencePieceBackend:
         with tokenizer_failures():
             results = [self.processor.encode(text, out_type="offset_mapping") for text in texts]
         return [
-            (each["ids"], _shared_by_bytes(each["pieces"], each["offsets"])) for each in results
+            (result["ids"], _shared_by_bytes(result["pieces"], result["offsets"]))
+            for result in results
         ]
 
     def decode(self, ids: Sequence[int]) -> str:

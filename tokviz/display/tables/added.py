@@ -15,7 +15,7 @@ def trial_table(trial: Trial) -> pd.DataFrame:
         (
             quote(token.content),
             trial.ids[token.content],
-            " ".join(quote(readable(each)) for each in base.token_bytes(ids)),
+            " ".join(quote(readable(data)) for data in base.token_bytes(ids)),
             len(trial.matches(token)),
             trial.savings[token.content],
         )

@@ -19,7 +19,7 @@ def owners(chat: Chat) -> Ints | None:
     layout = chat.layout
     if layout.spans is None:
         return None
-    spans = [(each.start, each.end, layout.fields[each.field].message) for each in layout.spans]
+    spans = [(span.start, span.end, layout.fields[span.field].message) for span in layout.spans]
     # What lies between the fields of one message, such as a tool call's JSON, is that message's.
     joints = [(a[1], b[0], a[2]) for a, b in pairwise(spans) if a[2] == b[2]]
     found = np.full(len(chat.ids), TEMPLATE)

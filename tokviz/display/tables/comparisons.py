@@ -19,8 +19,8 @@ def hunks_table(comparison: Comparison) -> pd.DataFrame:
         ids = result.ids[tokens.start : tokens.stop][:_MOST_TOKENS]
         parts = result.tokenizer.token_bytes(ids)
         shown = (
-            quote(readable(part)) if part else str(each)
-            for each, part in zip(ids, parts, strict=True)
+            quote(readable(part)) if part else str(token)
+            for token, part in zip(ids, parts, strict=True)
         )
         return " ".join([*shown, "…"] if len(tokens) > _MOST_TOKENS else shown)
 

@@ -20,7 +20,7 @@ class Checklist(NamedTuple):
 
 
 def checklist(report: Report) -> Checklist:
-    found = {each.code: f"{each.headline} (a note)" for each in report.outcomes.findings}
+    found = {finding.code: f"{finding.headline} (a note)" for finding in report.outcomes.findings}
     open_codes = {*found, *(code for code, _ in report.outcomes.skips)}
     passed = [
         headline for code, headline in report.outcomes.checked.items() if code not in open_codes

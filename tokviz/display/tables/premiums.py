@@ -45,6 +45,9 @@ def _style(row: "pd.Series[float]") -> str:
     if sum(_shares(row).values()) <= _MUCH_HARM and not np.isnan(row["premium"]):
         channels = zip(*_GREEN_AMBER_RED, strict=True)
         fill = (
-            "#" + bytes(int(np.interp(row["premium"], _PREMIUMS, each)) for each in channels).hex()
+            "#"
+            + bytes(
+                int(np.interp(row["premium"], _PREMIUMS, channel)) for channel in channels
+            ).hex()
         )
     return f"background-color: {fill}; color: #0b0d17"

@@ -31,7 +31,9 @@ def special_tokens_table(tokenizer: Tokenizer) -> pd.DataFrame:
     for role, token_id in tokenizer.role_ids.items():
         roles.setdefault(token_id, []).append(role.removesuffix("_token"))
     ids = sorted(tokenizer.special_ids, key=lambda token_id: (token_id not in roles, token_id))
-    rows = [(visible(tokenizer.piece(each)), each, ", ".join(roles.get(each, []))) for each in ids]
+    rows = [
+        (visible(tokenizer.piece(token)), token, ", ".join(roles.get(token, []))) for token in ids
+    ]
     return pd.DataFrame(rows, columns=["special token", "id", "role"])
 
 

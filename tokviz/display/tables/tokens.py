@@ -58,7 +58,7 @@ class TokenColumns:
                 "id": self._ids,
                 "piece": self._column(self._pieces),
                 "text": self._texts(),
-                "bytes": self._column(each.hex(" ") for each in self._spellings),
+                "bytes": self._column(data.hex(" ") for data in self._spellings),
                 "start": self._starts,
                 "end": self._ends,
                 "kind": pd.array(KIND_NAMES, "str").take(self._kinds.astype(np.intp)),

@@ -39,10 +39,10 @@ def labels_shifted(example: "Example", sample: Sample, mask: Flags) -> Faults:
             f"{'after' if shift > 0 else 'before'} "
             "its own. A transformers model shifts labels itself, so it learns the wrong token."
         )
-        otherwise = " If your loss wants them shifted, give check_batch shifted=True."
+        or_else = " If your loss wants them shifted, give check_batch shifted=True."
         fix = "Use labels = input_ids, with -100 where there is no loss."
         yield from _at_the_first(
-            example, mask, problem, fix + for_reader(python=otherwise, command="", page="")
+            example, mask, problem, fix + for_reader(python=or_else, command="", page="")
         )
 
 

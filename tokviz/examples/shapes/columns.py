@@ -30,12 +30,12 @@ _USUAL_NAMES = (
 
 def check_columns(columns: object) -> None:
     if not isinstance(columns, Mapping) or not all(
-        isinstance(each, str) for each in columns.values()
+        isinstance(name, str) for name in columns.values()
     ):
         raise TokvizError(
             'The columns are not a mapping of names. Give one such as {"text": "body"}.'
         )
-    if unknown := [quote(str(each)) for each in columns if each not in KNOWN]:
+    if unknown := [quote(str(name)) for name in columns if name not in KNOWN]:
         raise TokvizError(
             f"No shape has a column {listing(unknown)}. Put our name first and the data's second, "
             "as in text=body."
@@ -51,7 +51,7 @@ def used_columns(columns: Mapping[str, str]) -> Callable[[list[str]], list[str]]
         return (
             names
             if {"role", "from"} & set(names)
-            else [each for each in names if each.lower() in used]
+            else [name for name in names if name.lower() in used]
         )
 
     return pick
@@ -69,7 +69,7 @@ def usual_columns(row: Any, *, is_for_embedding: bool) -> dict[str, str]:
 
 
 def new_names(row: Mapping[Any, Any], columns: Mapping[str, str]) -> dict[str, str]:
-    """The data's name for each of ours that it spells otherwise. Letter case does not matter."""
+    """The data's name for each of ours that it spells differently. Letter case does not matter."""
     if not columns and all(map(str.islower, map(str, row))):
         return {}
     in_lower_case = {str(key).lower(): key for key in row}

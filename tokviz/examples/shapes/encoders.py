@@ -38,7 +38,7 @@ def first_of(row: Cells, names: tuple[str, ...], kind: Any = object) -> str | No
 
 
 def pair_in(row: Cells) -> tuple[str, str] | None:
-    return next((each for each in PAIRS if row.keys() >= set(each)), None)
+    return next((pair for pair in PAIRS if row.keys() >= set(pair)), None)
 
 
 def printed_list(key: str) -> TokvizError:
@@ -58,7 +58,7 @@ def _text(row: Cells, key: str) -> str:
 
 def tagged(row: Cells) -> dict[str, Words]:
     words, tags = (first_of(row, names, list) or "" for names in (WORDS, TAGS))
-    if not (row[words] and all(isinstance(each, str) for each in row[words])):
+    if not (row[words] and all(isinstance(word, str) for word in row[words])):
         raise TokvizError(f"{quote(words)} is not a list of words.", "Give a string for each.")
     check_plain(row[words], quote(words))
     return {"": Words(row[words], tags=row[tags])}
@@ -74,14 +74,14 @@ def apart(row: Cells) -> dict[str, Words]:
     has_positive = first_of(row, POSITIVES)
     keys = [first_of(row, ANCHORS), has_positive, *NEGATIVES] if has_positive else pair_in(row)
     texts: Cells = {}
-    for key in (each for each in keys or () if each and each in row):
+    for key in (name for name in keys or () if name and name in row):
         is_list = isinstance(row[key], list)
         if key in (*POSITIVES, *NEGATIVES) and not is_list and PRINTED_LIST.match(str(row[key])):
             raise printed_list(key)
         if row[key] == [] and key not in NEGATIVES:
             raise TokvizError(f"{quote(key)} is an empty list.", "Give at least one text.")
         texts |= (
-            {f"{key}[{at}]": each for at, each in enumerate(row[key])}
+            {f"{key}[{at}]": text for at, text in enumerate(row[key])}
             if is_list
             else {key: row[key]}
         )

@@ -139,10 +139,10 @@ def alpaca_prompt(row: Cells) -> list[Cells]:
 def preference(row: Cells) -> Parts:
     answers = [row["chosen"], row["rejected"]]
     prompt = row.get("prompt", alpaca_prompt(row) if "instruction" in row else messages_of(row))
-    are_strings = all(isinstance(each, str) for each in answers)
+    are_strings = all(isinstance(answer, str) for answer in answers)
     if not (are_strings and isinstance(prompt, str | None)):
         answers = list(map(_as_reply, answers, PAIR))
-    are_whole = not are_strings and all(_role(each[0]) in _FIRST_ROLES for each in answers)
+    are_whole = not are_strings and all(_role(answer[0]) in _FIRST_ROLES for answer in answers)
     if prompt is None or (are_whole and not isinstance(row.get("prompt"), list)):
         prompt, answers = _shared_start(answers)
     return {

@@ -237,9 +237,11 @@ def checked_shape(cells: Cells, given: Any, tokenizer: Tokenizer) -> Shape:
     if shape is None or shape.name == "prompt":
         keys = given.keys() if isinstance(given, dict) else cells.keys()
         meant = (
-            each for each in _NEEDED if each[-1] in keys or each[0] in cells.keys() - {"prompt"}
+            columns
+            for columns in _NEEDED
+            if columns[-1] in keys or columns[0] in cells.keys() - {"prompt"}
         )
-        for needed in sorted(meant, key=lambda each: not cells.keys() & each):
+        for needed in sorted(meant, key=lambda columns: not cells.keys() & columns):
             if shape and needed[1:] and needed[0] in encoders.NAMES:
                 continue  # a question beside a prompt is only where the prompt came from
             if lacking := [key for key in needed if key not in cells]:

@@ -34,14 +34,17 @@ def candidates(tok: Tokenizer, text: str, count: int) -> list[AddedToken]:
     most = 2000 + 20 * count
     characters = _best(_characters(tok, text))[:most]
     # What a word saves is what is left to save once its commonest characters are tokens.
-    extended = add_tokens(tok, [each.token for each in characters[:count]])
+    extended = add_tokens(tok, [estimate.token for estimate in characters[:count]])
     estimates = _best([*characters, *_words(extended, text, most), *_parts(extended, text, most)])
     known = tok.rust("take added tokens").pipeline.token_to_id
     return [token for _, token in estimates if known(token.content) is None]
 
 
 def _best(estimates: Iterable[Estimate]) -> list[Estimate]:
-    return sorted((each for each in estimates if each.saving > 0), key=lambda each: -each.saving)
+    return sorted(
+        (estimate for estimate in estimates if estimate.saving > 0),
+        key=lambda estimate: -estimate.saving,
+    )
 
 
 def _sizes(tok: Tokenizer, spellings: list[str]) -> dict[str, int]:
@@ -51,10 +54,10 @@ def _sizes(tok: Tokenizer, spellings: list[str]) -> dict[str, int]:
 def _characters(tok: Tokenizer, text: str) -> Iterator[Estimate]:
     """Those that take several byte tokens, alone and with the space before them."""
     seen = Counter(_CHARACTER.findall(text))
-    distinct = dict.fromkeys(each[-1] for each in seen)
-    split = [each for each in distinct if seen[each] + seen[f" {each}"] >= LEAST_MATCHES]
+    distinct = dict.fromkeys(word[-1] for word in seen)
+    split = [word for word in distinct if seen[word] + seen[f" {word}"] >= LEAST_MATCHES]
     split = list(filter(tok.splits_into_bytes, split))
-    size = _sizes(tok, [" ", *split, *(f" {each}" for each in split)])
+    size = _sizes(tok, [" ", *split, *(f" {word}" for word in split)])
     for character in split:
         spaced = f" {character}"
         after_space = seen[spaced] * (size[spaced] - size[" "] - 1)
@@ -70,7 +73,7 @@ def _words(tok: Tokenizer, text: str, most: int) -> Iterator[Estimate]:
     by_size = sorted(seen, key=lambda word: -seen[word] * len(word.encode()))
     words = [
         word
-        for word in dict.fromkeys(each.lstrip() for each in by_size if len(each) <= _LONGEST_WORD)
+        for word in dict.fromkeys(word.lstrip() for word in by_size if len(word) <= _LONGEST_WORD)
         if seen[word] + seen[f" {word}"] >= LEAST_MATCHES
     ][:most]
     size = _sizes(tok, [" ", *words, *(f" {word}" for word in words)])
@@ -80,7 +83,7 @@ def _words(tok: Tokenizer, text: str, most: int) -> Iterator[Estimate]:
         forms = [Estimate(saving, AddedToken(word, single_word=not word.startswith("<")))]
         # With its space it saves one more, but single_word cannot keep it out of longer words.
         following = bisect_right(ordered, spaced)
-        if not any(each.startswith(spaced) for each in ordered[following : following + 1]):
+        if not any(longer.startswith(spaced) for longer in ordered[following : following + 1]):
             forms.append(Estimate(seen[spaced] * (size[spaced] - 1), AddedToken(spaced)))
         yield from forms
 

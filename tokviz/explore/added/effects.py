@@ -50,7 +50,7 @@ class Effects:
         found: dict[int, list[Span]] = {token_id: [] for token_id in self.ids.values()}
         columns = (self.after.id_array, self.after.starts, self.after.ends)
         for token_id, start, end in zip(
-            *(each[self.positions].tolist() for each in columns), strict=True
+            *(column[self.positions].tolist() for column in columns), strict=True
         ):
             found[token_id].append((start, end))
         return found
@@ -138,7 +138,7 @@ class Effects:
         unknown_id = self.before.tokenizer.backend.unknown_id
         unknown = "" if unknown_id is None else self.before.tokenizer.piece(unknown_id)
         for span, context, was, now in zip(spans, contexts, old, new, strict=True):
-            if _has_new_difference(*(each.replace(unknown, "") for each in (context, was, now))):
+            if _has_new_difference(*(text.replace(unknown, "") for text in (context, was, now))):
                 yield span, now
 
 

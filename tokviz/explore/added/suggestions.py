@@ -39,7 +39,7 @@ def suggestions(tok: Tokenizer, text: str, count: int) -> list[Suggestion]:
     before, count = tokenize(tok, text), max(count, 0)
     waiting, kept = candidates(tok, text, count), list[Suggestion]()
     for remaining in reversed(range(_ROUNDS)):
-        tokens = [each.token for each in kept]
+        tokens = [suggestion.token for suggestion in kept]
         if remaining > 1:  # the last rounds only confirm, so that the savings hold for what is kept
             spare = min(count // 4 + 2, settings.ADDED_TOKENS.value - count)
             wanted = count - len(kept) + spare if len(kept) < count else 0
@@ -55,7 +55,7 @@ def suggestions(tok: Tokenizer, text: str, count: int) -> list[Suggestion]:
         ][:count]
         if len(kept) == len(tokens) and (len(kept) == count or not waiting):
             break
-    return sorted(kept, key=lambda each: -each.saving)
+    return sorted(kept, key=lambda suggestion: -suggestion.saving)
 
 
 def _take(waiting: list[AddedToken], count: int, chosen: list[AddedToken]) -> list[AddedToken]:

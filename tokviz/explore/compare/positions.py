@@ -32,8 +32,8 @@ def _in_text(result: Tokenization) -> Ints:
     firsts: Ints = np.searchsorted(reached, word_starts(result.text), "right")
     ids, entries = np.unique(result.id_array, return_inverse=True)
     spelled = result.tokenizer.token_bytes(ids.tolist())
-    is_lone_space = np.array([each == b" " for each in spelled], bool)[entries]
-    has_own_space = np.array([each.startswith(b" ") for each in spelled], bool)[entries]
+    is_lone_space = np.array([data == b" " for data in spelled], bool)[entries]
+    has_own_space = np.array([data.startswith(b" ") for data in spelled], bool)[entries]
     follows_lone_space = np.append(False, is_lone_space)[firsts]
     firsts -= follows_lone_space & ~np.append(has_own_space, False)[firsts]
     return firsts

@@ -59,7 +59,7 @@ def _unseen_differences(a: str, b: str) -> Iterator[str]:
             yield f"{side} has an extra {listing(map(_name, extra))}."
         if not unicodedata.is_normalized("NFC", text) and unicodedata.is_normalized("NFC", other):
             yield f"{side} writes accents as separate marks (NFD); the other is composed (NFC)."
-        ending, other_ending = (each[len(each.rstrip(" \n")) :] for each in (text, other))
+        ending, other_ending = (whole[len(whole.rstrip(" \n")) :] for whole in (text, other))
         if len(ending) > len(other_ending):
             yield f"{side} ends in {quote(ending)}."
 

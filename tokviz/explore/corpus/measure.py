@@ -73,7 +73,7 @@ def measure_corpus(
             for notice in documents.notices:
                 on_notice(visible(notice))
 
-    loaded = [load(each) for each in _several(tokenizers)]
+    loaded = [load(source) for source in _several(tokenizers)]
     return measure(loaded, files())
 
 

@@ -96,7 +96,7 @@ class Totals:
     def _changes(self) -> str:
         """What decoding changes, found by trying each distinct character between two letters."""
         backend = self.tokenizer.backend
-        probes = [f"a{each}a" for each in self.alphabet]
+        probes = [f"a{letter}a" for letter in self.alphabet]
         found: set[str] = set()
         for probe, ids in zip(probes, backend.encode(probes), strict=True):
             is_lost = backend.unknown_id in ids or self.tokenizer.drops(probe).any()
@@ -111,8 +111,10 @@ class Totals:
         running = np.cumsum([self.lengths[size] for size in sizes])
         tokens, count = sum(size * self.lengths[size] for size in sizes), self.lengths.total()
         percentiles = {
-            f"tokens_p{each}": sizes[np.searchsorted(running, count * each / 100)] if sizes else 0
-            for each in _PERCENTILES
+            f"tokens_p{percent}": sizes[np.searchsorted(running, count * percent / 100)]
+            if sizes
+            else 0
+            for percent in _PERCENTILES
         }
         return {
             "tokenizer": self.tokenizer.name,

@@ -43,8 +43,8 @@ def replay(backend: RustBackend, word: str) -> tuple[list[str], list[Step]]:
     scores = backend.tables.scores if algorithm == "Unigram" else None
     pieces = list(map(model.id_to_token, ids))
     return pieces, [
-        ScoredPiece(word, piece, scores[each] if scores and each != backend.unknown_id else None)
-        for each, piece in zip(ids, pieces, strict=True)
+        ScoredPiece(word, piece, scores[token] if scores and token != backend.unknown_id else None)
+        for token, piece in zip(ids, pieces, strict=True)
     ]
 
 
@@ -65,7 +65,7 @@ def _first_symbols(model: Any, word: str) -> list[str]:
         if _has(model, symbol):
             symbols += [*unknown, symbol]
             unknown = []
-        elif model.byte_fallback and all(_has(model, each) for each in fallback):
+        elif model.byte_fallback and all(_has(model, piece) for piece in fallback):
             symbols += fallback
         elif model.unk_token:
             symbols += [] if model.fuse_unk else unknown

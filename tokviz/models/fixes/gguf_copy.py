@@ -33,15 +33,19 @@ def write_gguf(original: Path, metadata: Mapping[str, Any], copy: Path) -> None:
         plain = value.tolist() if isinstance(value, np.ndarray) else value
         if plain != []:  # the package writes no empty list
             writer.add_key_value(key, plain, kind, sub_type=inner[0] if inner else None)
-    for each in reader.tensors:
+    for tensor in reader.tensors:
         writer.add_tensor_info(
-            each.name, each.data.shape, each.data.dtype, each.data.nbytes, each.tensor_type
+            tensor.name,
+            tensor.data.shape,
+            tensor.data.dtype,
+            tensor.data.nbytes,
+            tensor.tensor_type,
         )
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        for each in reader.tensors:
-            writer.write_tensor_data(each.data)
+        for tensor in reader.tensors:
+            writer.write_tensor_data(tensor.data)
     finally:
         writer.close()

@@ -40,7 +40,7 @@ class Fixed(Checked):
 
     @property
     def diff(self) -> str:
-        before, after = (dict(_as_lines(each)) for each in (self.before, self.after))
+        before, after = (dict(_as_lines(checkpoint)) for checkpoint in (self.before, self.after))
         lines = (
             line
             for name in after
@@ -77,14 +77,14 @@ def fixed(
     result = check(edited)
     for _ in range(_MOST_ROUNDS):
         offered = (
-            each.edit
-            for each in result.report.without(ignored).outcomes.findings
-            if each.edit and each.edit.is_safe
+            finding.edit
+            for finding in result.report.without(ignored).outcomes.findings
+            if finding.edit and finding.edit.is_safe
         )
         new = {
-            (each.file, each.key): each
-            for each in offered
-            if each not in edits and (before.gguf or each.file in before.files)
+            (edit.file, edit.key): edit
+            for edit in offered
+            if edit not in edits and (before.gguf or edit.file in before.files)
         }
         if not new:
             break
@@ -118,7 +118,7 @@ def fix_source(
     ignored: Collection[str] = (),
 ) -> Fixed:
     """The edits for the `ignored` codes are not made."""
-    result = fixed(found, lambda each: check_source(each, base), ignored)
+    result = fixed(found, lambda edited: check_source(edited, base), ignored)
     if not (result.before.files or result.before.gguf):
         raise TokvizError(f"{found.name} has no files to fix. Save it in a folder, and give that.")
     gguf = result.after.gguf if result.edits else None

@@ -178,7 +178,7 @@ def read_tensors(read: ReadPart, header: Header) -> dict[str, Listed] | None:
         raise reader.damaged("general.alignment is not a number above 0")
     end = header.size + reader.at
     first = end + -end % alignment
-    return {name: each._replace(start=first + each.start) for name, each in tensors.items()}
+    return {name: tensor._replace(start=first + tensor.start) for name, tensor in tensors.items()}
 
 
 def first_part(name: str) -> str:

@@ -86,7 +86,9 @@ def _byte_level(vocabulary: Vocabulary) -> tokenizers.Tokenizer:
     steps = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in family.patterns]
     steps.append(pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False))
     # llama.cpp drops a byte that has no token, but never merges across it.
-    if missing := "".join(rf"\x{{{ord(each):x}}}" for each in BYTE_OF_LETTER if each not in ids):
+    if missing := "".join(
+        rf"\x{{{ord(letter):x}}}" for letter in BYTE_OF_LETTER if letter not in ids
+    ):
         steps.append(pre_tokenizers.Split(Regex(f"[{missing}]"), "isolated"))
     pipeline.pre_tokenizer = pre_tokenizers.Sequence(steps)
     pipeline.decoder = decoders.ByteLevel()
@@ -105,7 +107,7 @@ def _sentencepiece(vocabulary: Vocabulary) -> tokenizers.Tokenizer:
         if token[:cut] in ids and token[cut:] in ids
     )
     pipeline = tokenizers.Tokenizer(
-        models.BPE(ids, [each[3:] for each in ranked], byte_fallback=True)
+        models.BPE(ids, [merge[3:] for merge in ranked], byte_fallback=True)
     )
     steps = [normalizers.Replace(" ", "▁")]
     undone = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse()]

@@ -24,7 +24,7 @@ _SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
 # llama.cpp knows the case of ASCII letters alone.
 _UPPER, _LOWER = r"[\p{L}&&[^a-z]]", r"[\p{L}&&[^A-Z]]"
 _CASED = (rf"{_LEAD}{_UPPER}*{_LOWER}+", rf"{_LEAD}{_UPPER}+{_LOWER}*")
-_CASED_CONTRACTED = "|".join(f"{each}{_CONTRACTION}?" for each in _CASED)
+_CASED_CONTRACTED = "|".join(f"{pattern}{_CONTRACTION}?" for pattern in _CASED)
 _DIGIT, _THREE_DIGITS = r"\p{N}", r"\p{N}{1,3}"
 _CJK = r"[\x{4e00}-\x{9fa5}\x{3040}-\x{30ff}]+"
 # Its general matcher takes every non-ASCII space for a vertical tab, which is in no such range.

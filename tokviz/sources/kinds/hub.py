@@ -96,11 +96,11 @@ class HubModel(SavedSource):
         with library_errors(f"{self.name} could not be downloaded", "Try again."):
             listed = list(self.repository.sizes([]))
             if gguf:
-                names = sorted(each for each in listed if first_part(each) == gguf.header.name)
+                names = sorted(path for path in listed if first_part(path) == gguf.header.name)
             else:
-                inside = (each for each in listed if each.startswith(prefix))
+                inside = (path for path in listed if path.startswith(prefix))
                 names = sorted(
-                    filterfalse(_OTHER_FORMAT.search, inside), key=lambda each: each.count("/")
+                    filterfalse(_OTHER_FORMAT.search, inside), key=lambda path: path.count("/")
                 )
             first, *_ = self.repository.download(names, None)
         return first if gguf else first.parent
@@ -125,7 +125,7 @@ class HubModel(SavedSource):
             if path.startswith(prefix)
         }
         names = tokenizer_files(list(sizes))
-        models = model_files(prefix + each for each in sizes)
+        models = model_files(prefix + path for path in sizes)
         if models and set(map(usual_name, names)).isdisjoint(VOCABULARIES):
             return Checkpoint.of_first_model(self.repository.read, models)
         self._check_folder(names, list(listed))

@@ -31,14 +31,16 @@ class Uploaded(SavedSource):
         self.name = name or listing((visible(upload.name) for upload in uploads), 2)
 
     def read(self) -> Checkpoint:
-        ggufs = [each.name for each in self._uploads if each.data.startswith(MAGIC)]
-        ggufs += model_files(each.name for each in self._uploads)
+        ggufs = [upload.name for upload in self._uploads if upload.data.startswith(MAGIC)]
+        ggufs += model_files(upload.name for upload in self._uploads)
         if ggufs and self._uploads[1:]:
             return self._one_gguf(list(dict.fromkeys(ggufs)))
         if ggufs:
             return Checkpoint.of_gguf(partial(self._read_part, ggufs[0]), ggufs[0])
-        weights = weight_files([each.name for each in self._uploads])
-        others = [(each.name, each.data) for each in self._uploads if each.name not in weights]
+        weights = weight_files([upload.name for upload in self._uploads])
+        others = [
+            (upload.name, upload.data) for upload in self._uploads if upload.name not in weights
+        ]
         if weights and not others:
             raise loose_files.weights_alone(weights[0])
         return loose_files.recognize(others)
@@ -46,7 +48,7 @@ class Uploaded(SavedSource):
     def _one_gguf(self, ggufs: list[str]) -> Checkpoint:
         model = Checkpoint.of_first_model(self._read_part, ggufs)
         used = model.gguf and model.gguf.header.name
-        others = listing(quote(each.name, 80) for each in self._uploads if each.name != used)
+        others = listing(quote(upload.name, 80) for upload in self._uploads if upload.name != used)
         notice = f"Skipped, because a GGUF holds its whole tokenizer: {others}."
         return replace(model, notices=(*model.notices, notice))
 

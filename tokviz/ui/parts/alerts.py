@@ -54,8 +54,8 @@ def remarks(report: Report) -> None:
     """What was learnt and guessed, and then each thing that could not be checked."""
     with st.container(gap=None):
         caption(" ".join([*report.details, *report.notices]))
-        for each in report.not_checked:
-            caption(f"Not checked: {each}")
+        for gap in report.not_checked:
+            caption(f"Not checked: {gap}")
 
 
 def caption(message: str) -> None:

@@ -16,7 +16,7 @@ _MOST_KEPT = 16
 
 def remember(values: dict[str, Any]) -> None:
     """Keep these values of fields, by their keys, for the menu that has one of them."""
-    others = [each for each in fields.EARLIER_INPUTS.get() if each != values]
+    others = [earlier for earlier in fields.EARLIER_INPUTS.get() if earlier != values]
     fields.EARLIER_INPUTS.set([values, *others][:_MOST_KEPT])
 
 
@@ -26,10 +26,10 @@ class ExampleMenu(NamedTuple):
 
     def _own_inputs(self) -> list[Inputs]:
         keys = {field.key for inputs in self.examples.values() for field in inputs}
-        own = [each for each in fields.EARLIER_INPUTS.get() if keys & each.keys()]
+        own = [earlier for earlier in fields.EARLIER_INPUTS.get() if keys & earlier.keys()]
         return [
-            {links.FIELDS[key]: value for key, value in each.items()}
-            for each in own[:_MOST_OFFERED]
+            {links.FIELDS[key]: value for key, value in earlier.items()}
+            for earlier in own[:_MOST_OFFERED]
         ]
 
     def draw(self) -> None:
@@ -47,7 +47,10 @@ class ExampleMenu(NamedTuple):
 
     def replace_inputs(self, inputs: Inputs) -> None:
         """Set these fields. What the user had typed in them is kept, and offered back."""
-        last_given, current = self.field.companion("given"), {each: each.get() for each in inputs}
+        last_given, current = (
+            self.field.companion("given"),
+            {field: field.get() for field in inputs},
+        )
         is_known = current in [*self.examples.values(), *self._own_inputs(), last_given.get()]
         if any(current.values()) and not is_known:
             remember({field.key: value for field, value in current.items()})

@@ -154,7 +154,9 @@ class Uploader:
             icon_position="right",
             size="small",
             wrap=True,
-            on_click=lambda: self._field.set([each for each in self._field.get() if each != file]),
+            on_click=lambda: self._field.set(
+                [upload for upload in self._field.get() if upload != file]
+            ),
         )
 
     def _lost(self) -> int:

@@ -77,7 +77,7 @@ def select(
 
 def several(label: str, field: Field[list[str]], options: Sequence[str]) -> list[str]:
     if not set(field.get()) <= set(options):
-        field.set([each for each in field.get() if each in options])
+        field.set([option for option in field.get() if option in options])
     return st.multiselect(label, options, key=field.key, placeholder="Any", persist_state="session")
 
 

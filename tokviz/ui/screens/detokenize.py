@@ -57,7 +57,7 @@ def scene(
     text = typed[fields.IDS.key]
     batch, notice = cache.remember(len(text), _checked, tokenizers[0], text, skip)
     shown = next(
-        (each for each in batch.rows + batch.other_rows if each.name == row), batch.rows[0]
+        (example for example in batch.rows + batch.other_rows if example.name == row), batch.rows[0]
     )
     sizes = {"IDs": len(shown.ids), "Characters": len(shown.text)}
     if ignored := shown.ids.count(IGNORED_ID):
@@ -90,7 +90,7 @@ def findings(batch: BatchCheck) -> None:
 def draw(shown: Scene[Decoded]) -> None:
     batch, row, notice = shown.result
     with st.container():
-        if len(names := [each.name for each in batch.rows + batch.other_rows]) > 1:
+        if len(names := [example.name for example in batch.rows + batch.other_rows]) > 1:
             widgets.select("Row", fields.IDS_ROW, names, hide_label=True)
         panels.figures(shown.figures)
     token_view.draw(shown.views)

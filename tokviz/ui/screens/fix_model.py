@@ -22,7 +22,7 @@ _LONGEST_DIFF = 50_000
 
 def draw(check: ModelCheck, selection: Selection, base: Selection | None) -> None:
     with st.container(gap="xsmall"), alerts.errors(stop=False):
-        if not any(each.edit and each.edit.is_safe for each in check.findings):
+        if not any(finding.edit and finding.edit.is_safe for finding in check.findings):
             return
         if not (result := loading.fixes(selection, base if check.diff else None)).edits:
             return
@@ -41,8 +41,8 @@ def _download(result: Fixed, selection: Selection) -> None:
         widgets.download("Fixed files", partial(_zipped, result.files), "fixed.zip")
         st.caption("Unpack them over the model's own, or run tokviz fix.")
         return
-    uploads = [each.data for each in selection.files if each.name == gguf.header.name]
-    if uploads and "will-not-load" not in [each.code for each in result.findings]:
+    uploads = [upload.data for upload in selection.files if upload.name == gguf.header.name]
+    if uploads and "will-not-load" not in [finding.code for finding in result.findings]:
         widgets.download("Fixed GGUF", partial(_copy, uploads[0], gguf.header), "fixed.gguf")
     else:
         st.caption("For a copy of the whole file, run `tokviz fix MODEL --base BASE -o FOLDER`.")

@@ -48,7 +48,7 @@ def rows(found: pd.DataFrame) -> None:
     marked = found["text"]
     for blank, sign in SIGNS.items():
         marked = marked.str.replace(blank, sign)
-    columns = [each for each in _COLUMNS if each in found]
+    columns = [column for column in _COLUMNS if column in found]
     shown = found.assign(text=marked)[columns].astype({"script": "str"})  # only text is fitted
     is_long = len(found) > _MOST_SHOWN
     # There is no room for the bytes. The table's own menu of columns can show them.

@@ -61,7 +61,7 @@ def take_turn(size: int) -> None:
         return
 
     def fits() -> bool:
-        return sum(each.admitted for each in _runs) + cost <= limit + spare
+        return sum(run.admitted for run in _runs) + cost <= limit + spare
 
     # Streamlit ends a run where the spinner closes, if its visitor has typed on meanwhile.
     with spinner("Waiting for another large input…"), _changed:
@@ -77,7 +77,7 @@ def give_way() -> None:
     with _changed:
         _run.get().is_long = True
         _changed.notify_all()
-        _changed.wait_for(lambda: all(each.is_long for each in _runs), _LONGEST_PAUSE_SECONDS)
+        _changed.wait_for(lambda: all(run.is_long for run in _runs), _LONGEST_PAUSE_SECONDS)
 
 
 def spinner(label: str) -> AbstractContextManager[object]:

@@ -63,7 +63,7 @@ def scene(
 
     `make` must not read the session, and `options` must hold no tokenizer.
     """
-    names = [(each.serial, each.origin.added) for each in tokenizers]
+    names = [(tokenizer.serial, tokenizer.origin.added) for tokenizer in tokenizers]
     this_run.get().append(Setup(make, names, typed, options))
     return make(tokenizers, typed, **options)
 

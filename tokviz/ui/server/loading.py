@@ -156,11 +156,11 @@ def _model(selection: Selection, base: Selection | None) -> tuple[str, Callable[
     """
     source, theirs = _source(selection), base and _source(base)
 
-    def build(each: Source, checkpoint: Checkpoint) -> Tokenizer:
-        if isinstance(each, Edited):
-            return each.build(checkpoint, selection.engine)
-        engine = selection.engine if each is source else base and base.engine
-        return cache.tokenizer(_key(each, engine), partial(each.build, checkpoint, engine))
+    def build(owner: Source, checkpoint: Checkpoint) -> Tokenizer:
+        if isinstance(owner, Edited):
+            return owner.build(checkpoint, selection.engine)
+        engine = selection.engine if owner is source else base and base.engine
+        return cache.tokenizer(_key(owner, engine), partial(owner.build, checkpoint, engine))
 
     def find_base(name: str) -> Source:
         return _source(
@@ -169,7 +169,7 @@ def _model(selection: Selection, base: Selection | None) -> tuple[str, Callable[
 
     # Each press of the button makes a new key, so that a download that failed is tried again.
     asked = sum(
-        fields.WEIGHTS_ASKED.get().get(_pair_key(selection, each), 0) for each in (None, base)
+        fields.WEIGHTS_ASKED.get().get(_pair_key(selection, other), 0) for other in (None, base)
     )
     token = hashlib.sha256(selection.hub_token.encode()).hexdigest()
 

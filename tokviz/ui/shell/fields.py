@@ -234,4 +234,4 @@ CHECK_TEXT = Field("check_text", "", [CHECK])
 CHECK_TEXT_FILE = Uploads("check_text_file", CHECK)
 CHECK_BASE_FILES = Uploads("check_base_files", CHECK)
 
-ALL: list[Field[Any]] = [each for each in list(globals().values()) if isinstance(each, Field)]
+ALL: list[Field[Any]] = [value for value in list(globals().values()) if isinstance(value, Field)]

@@ -32,7 +32,7 @@ def draw() -> DeltaGenerator:
         fields.HAS_CHOSEN.set(any(name in query for name in ("tokenizer", *_OPTIONS)))
     default = settings.default_tokenizer()
     offered = {name: name for name in (default, DEMO)} | {
-        each.source: each.label for each in presets()
+        preset.source: preset.label for preset in presets()
     }
     if fields.DEFAULT_FAILURE.is_set:
         default = DEMO
@@ -163,7 +163,7 @@ def selection() -> Selection:
         return Selection("", None, engine, tuple(files))
     name = fields.TOKENIZER.get().removesuffix(_GATED).strip() or settings.default_tokenizer()
     revision, subfolder = (
-        each.get().strip() or None for each in (fields.REVISION, fields.SUBFOLDER)
+        field.get().strip() or None for field in (fields.REVISION, fields.SUBFOLDER)
     )
     lost = tuple(tab.lost_files(fields.TOKENIZER_FILES))
     return _named(name)._replace(revision=revision, engine=engine, subfolder=subfolder, lost=lost)

@@ -68,7 +68,8 @@ def _dialog(page: str) -> None:
         st.code(link, language=None)
         st.caption("Whoever has it can read the tokenizer's name, the options and the input.")
         if any(
-            isinstance(each, Uploads) and each.page == page and each.get() for each in fields.ALL
+            isinstance(field, Uploads) and field.page == page and field.get()
+            for field in fields.ALL
         ):
             alerts.note("The link does not carry the files that you uploaded. Send them with it.")
 

@@ -104,13 +104,13 @@ class Texts(Field[list[str]]):
         return (
             isinstance(value, list)
             and len(value) in self._sizes
-            and all(isinstance(each, str) for each in value)
+            and all(isinstance(item, str) for item in value)
         )
 
 
 class Numbers(Field[list[int]]):
     def accepts(self, value: object) -> bool:
-        return isinstance(value, list) and all(type(each) is int for each in value)
+        return isinstance(value, list) and all(type(item) is int for item in value)
 
 
 class Snapshots(Field[list[dict[str, Any]]]):
@@ -123,9 +123,9 @@ class Snapshots(Field[list[dict[str, Any]]]):
     def accepts(self, value: object) -> bool:
         known = {field.key: field for field in self._fields() if field.pages}
         return isinstance(value, list) and all(
-            isinstance(each, dict)
-            and all(key in known and known[key].accepts(each[key]) for key in each)
-            for each in value
+            isinstance(item, dict)
+            and all(key in known and known[key].accepts(item[key]) for key in item)
+            for item in value
         )
 
 
@@ -133,8 +133,8 @@ class Tokens(Field[list[TokenRecord]]):
     def accepts(self, value: object) -> bool:
         types = {"content": str} | dict.fromkeys(FLAGS, bool)
         return isinstance(value, list) and all(
-            isinstance(each, dict) and {key: type(item) for key, item in each.items()} == types
-            for each in value
+            isinstance(record, dict) and {key: type(item) for key, item in record.items()} == types
+            for record in value
         )
 
 

@@ -16,7 +16,7 @@ from tokviz.ui.shell.state import Field, Uploads
 from tokviz.wording import listing, quote
 
 _LONGEST_SENT = 200_000  # characters. The tab keeps a longer text itself, as it is typed.
-_UPLOADS = [each for each in fields.ALL if isinstance(each, Uploads)]
+_UPLOADS = [field for field in fields.ALL if isinstance(field, Uploads)]
 
 
 def listen() -> None:
@@ -105,5 +105,5 @@ def name_lost_uploads(page: str) -> None:
 def forget_uploads(uploads: list[Uploads]) -> None:
     keys = tuple(f"{field.key}/" for field in uploads)
     fields.LOST_UPLOADS.set(
-        [each for each in fields.LOST_UPLOADS.get() if not each.startswith(keys)]
+        [lost for lost in fields.LOST_UPLOADS.get() if not lost.startswith(keys)]
     )

@@ -57,7 +57,10 @@ def suggest(tokenizer: Tokenizer, text: str) -> None:
     if not found:
         left.caption("Nothing more recurs in this text and saves tokens without doing harm.")
         return
-    tokens, savings = [each.token for each in found], [each.saving for each in found]
+    tokens, savings = (
+        [suggestion.token for suggestion in found],
+        [suggestion.saving for suggestion in found],
+    )
     with left:
         label = f"Add {plural(len(found), 'token')}, saving {sum(savings):,}"
         st.button(label, icon=":material/add:", on_click=editor.extend, args=(tokens,))

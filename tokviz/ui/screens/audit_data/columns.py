@@ -48,6 +48,8 @@ def chosen(files: list[Upload]) -> dict[str, str]:
 
 def _first_row(files: list[Upload]) -> dict[str, object]:
     with suppress(TokvizError):  # the audit says what is wrong
-        rows = dataset_in([File(each.name, each.open, each.encoding) for each in files[:1]]).rows
+        rows = dataset_in(
+            [File(upload.name, upload.open, upload.encoding) for upload in files[:1]]
+        ).rows
         return next((row.cells for row in islice(rows, 9) if isinstance(row.cells, dict)), {})
     return {}

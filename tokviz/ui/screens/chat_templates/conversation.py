@@ -43,7 +43,7 @@ def lead_a_dataset_to_the_audit() -> None:
     data = fields.CHAT_JSON.get().encode(errors="replace")
     try:
         records = list(islice(read_conversations(io.BytesIO(data), "The JSON")[0], 2))
-        rows = [parse_json(each.text, "") for each in records]
+        rows = [parse_json(record.text, "") for record in records]
     except TokvizError:
         return
     if len(rows) < 2 or not all(

@@ -23,7 +23,10 @@ from tokviz.wording import listing
 MOST_EDITED = 40
 MENU = ExampleMenu(
     fields.CHAT_EXAMPLE,
-    {name: {fields.CHAT_JSON: each.to_json()} for name, each in CONVERSATIONS.items()},
+    {
+        name: {fields.CHAT_JSON: conversation.to_json()}
+        for name, conversation in CONVERSATIONS.items()
+    },
 )
 
 Boxes = dict[str, tuple[int, str]]
@@ -54,7 +57,7 @@ def _conversation() -> Conversation:
 
 def _new_number() -> int:
     number = max(
-        fields.MESSAGES_SO_FAR.get(), *(each + 1 for each in fields.MESSAGE_NUMBERS.get()), 0
+        fields.MESSAGES_SO_FAR.get(), *(number + 1 for number in fields.MESSAGE_NUMBERS.get()), 0
     )
     fields.MESSAGES_SO_FAR.set(number + 1)
     return number
@@ -91,7 +94,7 @@ def _move(number: int, step: int) -> None:
         place = max(order.index(number) + step, 0)
         order.remove(number)
         order.insert(place, number)
-        _store({each: messages[each] for each in order})
+        _store({index: messages[index] for index in order})
 
 
 def _insert(before: int | None = None) -> None:
@@ -217,7 +220,7 @@ def _texts(number: int, index: int, message: Message) -> Boxes:
             f"The ID of the call that message {index + 1} answers",
             **_bound(number, "tool_call_id", call_id),
         )
-    for key in (each for each in REASONING_KEYS if isinstance(message.get(each), str)):
+    for key in (key for key in REASONING_KEYS if isinstance(message.get(key), str)):
         st.text_area(
             f"The {key} of message {index + 1}".replace("_", " "),
             height=90,
@@ -243,7 +246,7 @@ def _call(number: int, name: str, at: int, message: Message) -> None:
                     number,
                     f"name_{at}",
                     str(function.get("name", "")),
-                    lambda new, each: _function(each, at).update(name=new),
+                    lambda new, message: _function(message, at).update(name=new),
                 ),
             )
             st.button(

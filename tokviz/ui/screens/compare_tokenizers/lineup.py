@@ -97,7 +97,7 @@ def _load_if_there_is_room(name: str, beside: Iterable[Tokenizer]) -> Tokenizer:
 
 
 def _check_room(name: str, beside: Iterable[Tokenizer]) -> None:
-    if others := [each for each in beside if each.name != name and not each.origin.added]:
+    if others := [other for other in beside if other.name != name and not other.origin.added]:
         needed = sum(map(memory.estimate, others)) + fields.TOKENIZER_SIZES.get()[name]
         subject = f"With {quote(name, 80)}, the tokenizers' memory"
         settings.CACHE_BYTES.check(needed, subject, "Compare fewer or smaller ones")

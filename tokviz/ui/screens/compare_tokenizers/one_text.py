@@ -64,7 +64,7 @@ def _harms(row: pd.Series) -> list[str]:
         harms.append(f":red[**loses {plural(lost, 'character')}**]")
     if changed := row["changed_chars"]:
         harms.append(f":red[**strips the accent from {plural(changed, 'character')}**]")
-    if others := [each for each in row["changes"].split(", ") if each not in ("", "accents")]:
+    if others := [change for change in row["changes"].split(", ") if change not in ("", "accents")]:
         harms.append(f":gray[changes {', '.join(others)}]")
     return harms
 

@@ -27,7 +27,7 @@ def ids(read: Embeddings | None, tokenizer: Tokenizer) -> frozenset[int]:
 def explain(read: Embeddings | None, marked: frozenset[int], result: Tokenization) -> None:
     with st.container():
         if read and (found := sorted(marked.intersection(result.ids))):
-            texts = (each.decode(errors="replace") for each in result.tokenizer.token_bytes(found))
+            texts = (data.decode(errors="replace") for data in result.tokenizer.token_bytes(found))
             alerts.caption(
                 f"Barely trained: {listing(map(quote, texts), 8)}. The model may skip, misread or "
                 f"fail to repeat such a token. {read.method}"
