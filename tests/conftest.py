@@ -4,9 +4,10 @@ import io
 import itertools
 import os
 import shutil
+import socket
 import sys
 import tempfile
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import pytest
@@ -31,6 +32,22 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+NOT_IN_THE_QUICK_TIER = (
+    "app",
+    "browser",
+    "ui",
+    "training",
+    "sources",
+    "server",
+    "fixes",
+    "weights",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--offline", action="store_true", help="Only quick tests that need no network")
+
+
 def pytest_configure(config):
     """Each run begins with no kept pipelines. Its workers and commands share theirs.
 
@@ -38,12 +55,33 @@ def pytest_configure(config):
     """
     from huggingface_hub import constants
 
+    if config.option.offline:
+        _go_offline(config)
     downloads = str(Path(tempfile.gettempdir(), "tokviz-test-hub"))
     os.environ["HF_HUB_CACHE"] = constants.HF_HUB_CACHE = downloads
     os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
     if not hasattr(config, "workerinput"):
         folder = os.environ["HF_ASSETS_CACHE"] = constants.HF_ASSETS_CACHE = tempfile.mkdtemp()
         config.add_cleanup(lambda: shutil.rmtree(folder))
+
+
+def _go_offline(config):
+    """Nothing that was downloaded is at hand, and a test that asks another host is skipped."""
+    tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp()
+    config.add_cleanup(partial(shutil.rmtree, tempfile.tempdir, ignore_errors=True))
+    os.environ["TOKVIZ_TEST_OFFLINE"] = "1"
+    config.option.markexpr, look_up = "not slow", socket.getaddrinfo
+
+    def only_loopback(host, *rest, **options):
+        if host not in ("127.0.0.1", "localhost"):
+            pytest.skip("It needs the network", allow_module_level=True)
+        return look_up(host, *rest, **options)
+
+    socket.getaddrinfo = only_loopback
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (config.option.offline and collection_path.name in NOT_IN_THE_QUICK_TIER) or None
 
 
 @pytest.hookimpl(tryfirst=True)  # xdist reads the groups in its own hook

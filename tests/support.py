@@ -159,6 +159,8 @@ def given_any(inputs, read):
 def wheel(requirement):
     """A package's files, without installing it or what it depends on."""
     folder = Path(tempfile.gettempdir(), "tokviz-test-wheels", requirement)
+    if "TOKVIZ_TEST_OFFLINE" in os.environ:
+        pytest.skip("It needs the network", allow_module_level=True)
     if not list(folder.glob("*.whl")):
         with tempfile.TemporaryDirectory() as fresh:
             download = ["pip", "download", "-q", "--no-deps", "--only-binary=:all:", "-d", fresh]

@@ -105,6 +105,7 @@ def test_a_read_that_breaks_off_writes_nothing(name, tmp_path, monkeypatch, run)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.slow
 def test_a_terminated_run_leaves_no_file(tmp_path):
     script = """
 import os, signal, sys, tokviz

@@ -99,6 +99,7 @@ def test_one_file_touches_the_session_state():
     assert users == ["state.py"]
 
 
+@pytest.mark.slow
 def test_importing_any_module_changes_no_setting_of_the_process():
     script = """
 import csv, importlib, io, pkgutil, sys, tokviz

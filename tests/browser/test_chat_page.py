@@ -24,6 +24,7 @@ def test_messages_and_json_are_one_conversation(visit):
     page.get_by_role("textbox", name="Message 2").clear()
     page.keyboard.type("Hello!", delay=40)
     expect_count(page, 35)
+    page.get_by_text("1 note: The template adds its own text").click()
     expect_alert(page, "text-injected")
     choose(page, "Loss mask")
     expect(page.locator(".text .tone2")).to_have_text(["Hello", "!", "<|im_end|>"])

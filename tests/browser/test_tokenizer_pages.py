@@ -152,7 +152,7 @@ def test_an_uploaded_gguf(visit, tmp_path):
 def test_the_broken_example_and_then_a_diff(visit):
     page = visit("check_model", "demo", wait_for="text=Only partly checked")
     choose(page, "A broken example")
-    expect_text(page, "The model will not stop: 1 of 3 kinds of fault in")
+    expect_text(page, "The model will not stop: 1 of 3 problems in")
     page.get_by_role("textbox", name="Compare with").fill("openai-community/gpt2")
     page.keyboard.press("Enter")
     expect_text(page, "The IDs differ.")

@@ -50,7 +50,7 @@ def test_a_check_has_its_input_its_verdict_and_its_first_warning_in_sight(visit)
     page = visit("check_model", "demo", wait_for="text=Only partly checked")
     choose(page, "A broken example")
     name = page.get_by_role("textbox", name="Model", exact=True)
-    verdict = page.get_by_text("kinds of fault in the broken example")
+    verdict = page.get_by_text("problems in the broken example")
     for part in (name, verdict, page.get_by_test_id("stAlert").first):
         expect(part).to_be_in_viewport(ratio=1)
     name.fill("openai-community/gpt2")

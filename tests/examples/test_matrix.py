@@ -339,7 +339,7 @@ def test_the_healthy_conversation_raises_no_warning(form, template):
     assert (codes(result, "warning"), gaps) == ([], [])
 
 
-@pytest.mark.parametrize(("code", "case", "form", "template"), cells())
+@pytest.mark.parametrize(("code", "case", "form", "template"), list(cells()))
 def test_a_fault_is_named_in_every_form_that_can_hold_it(code, case, form, template):
     (rule,) = (rule for rule in (*EXAMPLE_RULES, *records.RULES) if rule.code == code)
     assert code in codes(FORMS[form].check(Input(template, case)), rule.level)

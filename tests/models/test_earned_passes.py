@@ -149,6 +149,7 @@ def test_never_stops_says_for_which_programs(check):
     assert "vLLM does not stop" in finding(check(other_eos), "never-stops").message
 
 
+@pytest.mark.slow
 def test_a_cached_copy_that_may_lack_its_generation_config(hub):
     files = demo_model(eos_token_id=demo_id("<|endoftext|>"))
     hub.repos["acme/chat", "main"] = configured(

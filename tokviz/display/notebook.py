@@ -33,7 +33,8 @@ def as_text(view: View) -> str:
     kinds = dict.fromkeys(
         f"{found.level}: {found.headline} ({found.code})" for found, _ in view.entries
     )
-    lines = [*kinds, *view.notices, *(f"Not checked: {gap}" for gap in view.gaps)]
+    gaps = "; ".join(gap.partition(":")[0] for gap in view.gaps)  # see `NotChecked`
+    lines = [*kinds, *view.notices, *[f"Not checked: {gaps}"] * bool(gaps)]
     first = ": ".join(filter(None, [view.headline, view.preview]))
     return "\n  ".join(map(visible, [first, *lines]))
 

@@ -68,7 +68,7 @@ class FromMessages(Example):
     @property
     def given_mask(self) -> Flags | None:
         layout = self.rendering.layout
-        is_derived = layout.tagged is None and layout.prompt is None and not self.trains_all
+        is_derived = self.trains_all or (layout.tagged is None and layout.prompt is None)
         return None if is_derived else super().given_mask
 
     @cached_property

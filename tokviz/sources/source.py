@@ -25,6 +25,8 @@ class Source(ABC):
     """A server's allow-list applies only to what is downloaded."""
     has_a_model = True
     """Whether it belongs to a model, which has weights somewhere."""
+    is_edited = False
+    """Whether its files were changed in memory, so that no cache may serve it."""
     is_whole = True
     """Whether a file that is missing here is missing from the model."""
 

@@ -146,6 +146,7 @@ def test_what_save_to_disk_wrote(tmp_path):
         audit(tmp_path, keep=tmp_path / "train/state.json")
 
 
+@pytest.mark.slow
 def test_a_dataset_on_the_hub(dataset_hub, run):
     hub = dataset_hub
     files = {
@@ -188,6 +189,7 @@ def test_the_card_names_the_subsets_and_their_splits(dataset_hub):
         audit("acme/chats")
 
 
+@pytest.mark.slow
 def test_only_what_is_used_is_fetched(dataset_hub):
     hub, noise = dataset_hub, random.Random(0).randbytes
     rows = [
@@ -377,6 +379,7 @@ def test_a_part_whose_text_has_another_key(template):
     assert ("“value”" in said(result), "empty-reply" in codes(result)) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_long_value_that_many_rows_share_is_decoded_a_few_at_a_time(tmp_path):
     for size in 3_000_000, 5_000_000:
         shared = pa.DictionaryArray.from_arrays([0] * 200, ["a" * size])

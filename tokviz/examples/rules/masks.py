@@ -249,6 +249,8 @@ def _excerpt(example: "Example", mask: Flags, start: int) -> str:
     "the lengths of prefixes.",
 )
 def mask_misplaced(example: "Example", given_mask: Flags) -> Faults:
+    if given_mask.all():
+        return
     words, mask, chat = _words(example), given_mask, example.rendering
     words[: example.shared_prompt] = False
     is_tagged = bool(chat and chat.layout.tagged is not None and chat.layout.prompt is None)
@@ -294,10 +296,10 @@ def mask_misplaced(example: "Example", given_mask: Flags) -> Faults:
     fix="To train on the replies alone, give TRL messages, and set `assistant_only_loss=True`.",
 )
 def prompt_trained(example: "Example", given_mask: Flags) -> Faults:
-    words = _words(example)
+    words = given_mask if given_mask.all() else _words(example)
     for dialogue in example.dialogues.values():
         prompts = _prompts(given_mask, dialogue) & words & given_mask
         if prompts.any() and _trains_to_the_end(given_mask, dialogue, words):
             problem = "The model also learns to write the other turns, which is a choice."
-            yield Fault(problem, example.place_at(int(prompts.argmax())))
+            yield Fault(problem, Place("the labels", key="labels"))
             return

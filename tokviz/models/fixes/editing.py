@@ -20,9 +20,11 @@ _UNUSED = 5  # a token type
 
 
 class Edited(Source):
+    is_edited = True
+
     def __init__(self, source: Source, checkpoint: Checkpoint, edits: Sequence[Edit]) -> None:
         """`checkpoint` is what was read from `source`."""
-        self._source, self._edits = source, list(edits)
+        self._source = source
         self.name, self.is_trusted, self.is_whole = source.name, source.is_trusted, source.is_whole
         for edit in edits:
             checkpoint = _applied(checkpoint, edit)

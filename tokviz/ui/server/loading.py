@@ -13,7 +13,6 @@ from streamlit.delta_generator import DeltaGenerator
 from tokviz import Tokenizer, TokvizError, settings
 from tokviz.inputs.uploads import Upload
 from tokviz.models.check import ModelCheck, checked, compared
-from tokviz.models.fixes.editing import Edited
 from tokviz.models.fixes.model import Fixed, fixed
 from tokviz.models.model import Model, read_model
 from tokviz.models.scores import Scores, scores_of
@@ -157,7 +156,7 @@ def _model(selection: Selection, base: Selection | None) -> tuple[str, Callable[
     source, theirs = _source(selection), base and _source(base)
 
     def build(owner: Source, checkpoint: Checkpoint) -> Tokenizer:
-        if isinstance(owner, Edited):
+        if owner.is_edited:
             return owner.build(checkpoint, selection.engine)
         engine = selection.engine if owner is source else base and base.engine
         return cache.tokenizer(_key(owner, engine), partial(owner.build, checkpoint, engine))
