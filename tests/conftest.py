@@ -32,16 +32,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-NOT_IN_THE_QUICK_TIER = (
-    "app",
-    "browser",
-    "ui",
-    "training",
-    "sources",
-    "server",
-    "fixes",
-    "weights",
-)
+NOT_IN_THE_QUICK_TIER = {"app", "browser", "ui", "training", "server"}
+NOT_IN_THE_QUICK_TIER |= {"sources", "models", "fixes", "weights", "test_files.py"}
 
 
 def pytest_addoption(parser):

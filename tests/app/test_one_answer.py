@@ -8,6 +8,7 @@ import pytest
 
 import tokviz
 from tests.app.reading import said
+from tests.examples.test_matrix import FAULTS
 from tests.mock_hub import DEMO_FILES
 from tests.models.checkpoints import CONFIG, WITH_BOS, demo_model, edited
 from tests.sources.gguf.writing import every_pair_merges, write_gguf
@@ -220,7 +221,9 @@ DIFFS = {
 def test_every_rule_has_a_case():
     tables = [TEXTS, IDS, PAIRS, ADDED, CHATS, CONTENTS, BATCHES, TURNS, TAGS, ROWS, ANSWERS]
     tables += [ENCODERS, DATASETS, MODELS, TEMPLATES, WEIGHTS, DIFFS]
-    assert {"truncated", "pre-tokenizer-missing", "rows-without-tokens"}.union(*tables) == CODES
+    assert {"truncated", "pre-tokenizer-missing", "rows-without-tokens"}.union(
+        *tables, FAULTS
+    ) == CODES
 
 
 def as_read(check):

@@ -11,6 +11,7 @@ import pytest
 from tokenizers import AddedToken
 
 import tokviz
+from tests.examples.test_matrix import FAULTS
 from tests.mock_hub import DEMO_FILES
 from tests.models.checkpoints import CONFIG, WITH_BOS, edited, trained_rows
 from tests.sources.gguf.writing import of_demo
@@ -375,7 +376,8 @@ def _(_, folder):
 
 
 def test_every_code_has_a_case():
-    assert set(CASES) == CODES
+    """In the matrix, the healthy conversation is each fault's cure."""
+    assert {*CASES, *FAULTS} == CODES
 
 
 @pytest.mark.parametrize("code", CASES)

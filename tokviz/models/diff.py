@@ -138,13 +138,14 @@ class TokenizerDiff(Checked):
     def report(self) -> Report:
         same = f"The IDs are the same on the {self.attempt.texts:,} texts tried."
         ids = {True: [same], False: ["The IDs differ."], None: []}[self.same_ids]
-        (a, b), engines = self.names, self.engines
+        (a, b), (ours, theirs) = self.names, self.engines
+        engines = ours if ours == theirs else f"{ours} for {a}, and {theirs} for {b}"
         if self.b.gguf_file and not (self.a.gguf_file or self.is_conversion):
             ids = [*ids, f"No edit is taken from {a}, as the GGUF was not converted from it."]
         return Report(
             f"{self.b.name} ({b}), compared with {self.a.name} ({a})",
             run(RULES, self),
-            details=[*ids, f"The engines were {engines[0]} for {a}, and {engines[1]} for {b}."],
+            details=[*ids, f"The engine was {engines}."],
             notices=[*self.a.notices, *self.b.notices],
         )
 

@@ -124,13 +124,14 @@ def _in_replies(example: "Example", mask: Flags, document: range, dialogue: Dial
 
 def _masked_stop(example: "Example", position: int) -> Fault:
     stop, fix = example.ids[position], "Give it a label."
-    if example.rendering:
-        fix = "Move it inside the template's generation tags."
-    elif stop == example.tokenizer.padding_id:
-        fix = "It also pads. To keep its label, mask by attention_mask and not by the pad ID."
     problem = (
         f"The {quote(example.tokenizer.piece(stop))} after the trained text is outside the loss."
     )
+    if example.rendering:
+        fix = "Move it inside the template's generation tags."
+    elif stop == example.tokenizer.padding_id:
+        problem += " It is the pad token too."
+        fix = "To keep its label, mask by attention_mask and not by the pad ID."
     return Fault(problem, example.place_at(position), fix)
 
 
