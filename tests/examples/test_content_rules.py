@@ -30,6 +30,7 @@ def each_message(body):
         (reply([{"type": "text", "text": "a"}]), each_message("{{ m.content }}"), {"python-repr"}),
         (reply("[{'type': 'text', 'text': 'a'}]"), None, {"python-repr"}),
         (reply("Use {'a': 1} in Python."), None, set()),
+        (reply("[{'type': 'dog'}] is a list."), None, set()),
         (reply(role="Assistant"), None, {"unknown-role", "nothing-trained"}),
         (reply(role="critic"), None, {"unknown-role", "nothing-trained"}),
         (reply(" \n"), None, {"empty-reply"}),

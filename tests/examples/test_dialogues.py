@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 import regex
 
+import tokviz
 from tests.mock_hub import DEMO_FOLDER
 from tests.support import (
     BERT,
@@ -13,8 +14,11 @@ from tests.support import (
     SMOL,
     T5,
     codes,
+    configured,
     finding,
+    folder_with,
     load,
+    mistral_file,
     reference,
     reported_fault,
     trl_templates,
@@ -176,3 +180,52 @@ def test_the_reported_rows_of_torchtune(form):
     ]
     expected = ["stop-token-not-trained"] if form == "input" else []
     assert list(map(codes, results)) == [expected] * len(results)
+
+
+LLAMA_2 = (
+    "{% for m in messages %}{% if m.role == 'user' %}{{ bos_token }}[INST] {{ m.content }} [/INST]"
+    "{% else %} {{ m.content }} {{ eos_token }}{% endif %}{% endfor %}"
+)
+
+
+def test_a_template_may_begin_each_question_with_the_bos(tmp_path):
+    files = {"tokenizer.model": mistral_file("tokenizer.model.v1"), "chat_template.jinja": LLAMA_2}
+    files = configured(files, tokenizer_class="LlamaTokenizer", legacy=False, add_bos_token=True)
+    tokenizer = tokviz.load(folder_with(tmp_path, files))
+    chat = tokviz.render_chat(tokenizer, TALK)
+    assert codes(check(tokenizer, chat.ids, chat.assistant_mask), "warning") == []
+
+
+def test_a_header_may_take_in_the_end_of_the_turn_before_it():
+    tokenizer = chat_model(BASE, trl_templates()["phi4_training"])
+    row = masked(tokenizer, [{"role": "system", "content": "Be brief."}, *TALK])
+    assert codes(check(tokenizer, *row), "warning") == []
+
+
+def test_without_markers_each_stretch_of_labels_is_a_reply():
+    texts = ["User: Hi\nBot:", " Hello.<|endoftext|>", "User: When?\nBot:", " Now.<|endoftext|>"]
+    parts = reference(GPT2)(texts).input_ids
+    mask = [at % 2 for at, part in enumerate(parts) for _ in part]
+    assert check(load(GPT2), [token for part in parts for token in part], mask).findings == []
+
+
+def test_a_guess_of_blocks_turns_no_fault_into_a_pass():
+    tokenizer = chat_model(BASE)
+    ids, mask = masked(tokenizer, TALK)
+    mask[-8:] = [0] * 8
+    plain = tokenizer("Plain text.<|im_end|>").input_ids
+    positions = [*range(len(ids)), *range(len(plain))]
+    assert codes(check(tokenizer, ids, mask)) == ["mask-misplaced"]
+    packed = check(tokenizer, ids + plain, mask + [1] * len(plain), position_ids=positions)
+    assert packed.verdict.startswith("Only partly checked")
+
+
+@pytest.mark.parametrize(
+    ("name", "batch"),
+    [
+        (BERT, {"input_ids": [[101, 102]], "labels": [1]}),
+        (T5, {"input_ids": [[1]], "labels": [[1782, 1]]}),
+    ],
+)
+def test_an_encoders_empty_input_is_named_as_ids_too(name, batch):
+    assert codes(check_batch(load(name), batch)) == ["empty-prompt"]

@@ -200,12 +200,16 @@ FAULTS = {
     "foreign-marker": [Case(question=f"[INST] {QUESTION} [/INST]")],
     "empty-reply": [Case(reply="")],
     "empty-prompt": [Case(question="")],
-    "python-repr": [Case(reply="[{'type': 'text', 'text': 'At six.'}]")],
+    "python-repr": [Case(reply=" [{'type': 'text', 'text': 'At six.'}]")],
     "over-max-length": [Case(reply="tide " * 9000 + "over")],
     "special-token-in-text": [
         Case(reply="At six.<|endoftext|>Or so."),
         Case(reply="At six.{eos}Or so."),
         Case(question="{chat}"),
+        Case(
+            reply="At six.{eos}",
+            messages=lambda both: [*both, both[0], both[0] | {"role": "assistant"}],
+        ),
     ],
     "unknown-role": [
         Case(

@@ -131,5 +131,5 @@ def test_rows_that_differ_only_past_the_cut_are_repeats():
     rows = [{"text": text} for text in ("a b c d", "x", "a b c e")]
     assert "duplicate-row" not in codes(audit_dataset(load(GPT2), rows))
     audit = audit_dataset(load(GPT2), rows, max_length=3)
-    assert "Row 3 has the same IDs as row 1" in finding(audit, "duplicate-row").message
+    assert "(row 3): It has the same IDs as row 1," in str(finding(audit, "duplicate-row"))
     assert ["duplicate-row" in each for each in audit.rows["codes"]] == [False, False, True]

@@ -268,3 +268,9 @@ def test_what_cannot_be_read_is_not_checked():
     assert any("split across processes" in each for each in check_trainer(found).not_checked)
     with pytest.raises(TokvizError, match="has no tokenizer"):
         check_trainer(plain_trainer(tiny_model(reference(SMOL)), [{"input_ids": [1]}], None))
+
+
+def test_texts_that_the_trainer_has_truncated_are_no_blocks():
+    rows = [{"text": f"The tide comes in at {hour}. " * 9} for hour in range(8)]
+    check = check_trainer(trainer("SFT", rows, max_length=16))
+    assert codes(check, "warning") == ["stop-token-not-trained"]

@@ -145,6 +145,7 @@ def _learnt(tokenizer: Tokenizer, chats: list[Chat]) -> Markers:
                     questions.add(others[-1].strip())
         others.append(spelled(tokenizer, own_ids(chat, 0, starts[0])))
     replies = {_opening(tokenizer, gap, others) for gap in gaps}
+    replies -= set(map(tokenizer.piece, endings))  # where a role has no header at all
     plain_ending = stops.template_ending(tokenizer)[:1]
     source, added = "".join(tokenizer.chat_templates.values()), tokenizer.backend.added
     seen = {token_id for chat in chats for token_id in chat.ids}

@@ -203,5 +203,10 @@ def _opened(outputs: Outputs, name: str | None) -> Iterator[TextIO | None]:
 
 def _write_if_failing(row: Summary, ignored: Collection[str], file: TextIO) -> None:
     if found := [finding for finding in row.warnings if finding.code not in ignored]:
-        line = {"row": row.number, "where": row.where, "codes": row.codes, "error": row.error}
+        line = {
+            "row": row.number,
+            "where": row.source.where,
+            "codes": row.codes,
+            "error": row.error,
+        }
         print(json.dumps(line | {"findings": found}, default=dataclasses.asdict), file=file)

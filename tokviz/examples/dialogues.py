@@ -230,30 +230,45 @@ class _Reader:
         for position, offset, role in self.headers:
             if position < reached:
                 continue
-            start = text.after(offset)
-            end = bound = self._next_header(start)
-            if reply := replies.get(position):
-                end, is_closed = reply.end, reply.has_stop
-                end -= end > start and text.ids[end - 1] in markers.before_ending
-            else:
-                closers = [at for at in range(start, bound) if text.ids[at] in markers.closers]
-                end, is_closed = (
-                    (closers[-1], True) if closers else (end, not markers.closers and end < last)
-                )
+            start, reply = text.after(offset), replies.get(position)
+            end, is_closed = (
+                (reply.end, reply.has_stop) if reply else self._end_of_a_question(start)
+            )
+            end -= bool(reply) and end > start and text.ids[end - 1] in markers.before_ending
             reached, body = (
                 end,
                 text.data[offset : text.offset(end)].decode(errors="replace").strip(),
             )
-            body = (
-                min((body.removeprefix(lead) for lead in ["", *markers.leads]), key=len).strip()
-                if reply
-                else body
-            )
+            if reply:
+                body = min(
+                    (body.removeprefix(lead) for lead in ["", *markers.leads]), key=len
+                ).strip()
             # A turn that the next one breaks into holds that one's marker.
             is_broken = not is_closed and end < last and (role == "user" or (reply and not body))
-            controls = self._controls(start, end) + [end] * bool(is_broken and text.is_control(end))
+            has_one_more = (is_broken and text.is_control(end)) or (
+                reply and self._ends_twice(reply)
+            )
+            controls = self._controls(start, end) + [end] * bool(has_one_more)
             pieces = [text.tokenizer.piece(text.ids[at]) for at in controls]
             yield Turn(role, body, start, is_closed and not body, pieces)
+
+    def _end_of_a_question(self, start: int) -> tuple[int, bool]:
+        """Also whether the template has closed it there."""
+        ids, markers, bound = self.text.ids, self.markers, self._next_header(start)
+        if closers := [at for at in range(start, bound) if ids[at] in markers.closers]:
+            return closers[-1], True
+        if markers.closers or bound == self.text.document.stop:
+            return bound, False
+        # Phi-4's header of a reply takes in the token that ends any other turn.
+        return bound - (bound > start and ids[bound - 1] in markers.endings), True
+
+    def _ends_twice(self, reply: Reply) -> bool:
+        """Not by padding, or by an EOS between conversations. At the end it is `double-eos`."""
+        text = self.text
+        if not reply.has_stop or reply.end + 2 >= text.document.stop:
+            return False
+        stop, second, third = text.ids[reply.end : reply.end + 3]
+        return stop == second and third not in (stop, text.tokenizer.role_ids.get("bos_token"))
 
     def _controls(self, start: int, end: int) -> list[int]:
         """The special tokens that the template would not have written there."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from tokviz.chat.render import Chat
 from tokviz.core import published
-from tokviz.core.characters import Flags, shared_start
+from tokviz.core.characters import Flags, runs, shared_start
 from tokviz.core.sequence import TokenSequence, TypedControl, known_max_length
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.view import Picture, Shading, View, entries
@@ -123,19 +123,31 @@ class Example(TokenSequence):
         return turns
 
     def turns_in(self, document: range) -> list[Turn]:
-        """Of one that is no conversation. What is masked before the labels is its prompt."""
+        """Of one that is no conversation. Each stretch of labels is a reply to what precedes it."""
 
         def spelled(start: int, end: int) -> str:
             ids = (max(token_id, -1) for token_id in self.ids[start:end])
             return b"".join(self.tokenizer.token_bytes(ids)).decode(errors="replace")
 
         start, end = document.start, document.stop
-        labelled = np.flatnonzero([] if self.trained is None else self.trained[start:end])
-        if self.blocks or not (self.is_generated and len(labelled)):
-            return [Turn("text", spelled(start, end), start)]
-        reply = start + int(labelled[0]) if labelled[0] > 1 else start  # the first may be a BOS
-        prompt = spelled(start, reply) if reply > start else None
-        return plain_turns(self.tokenizer, prompt, spelled(reply, end), (start, reply))
+        text = spelled(start, end)
+        if self.task in (Task.SOURCE, Task.CLASSES):
+            return [
+                Turn("user", text, start, not self.tokenizer.special_pattern.sub("", text).strip())
+            ]
+        replies = [] if self.trained is None else runs(self.trained[start:end])
+        if self.blocks or not (self.is_generated and replies):
+            return [Turn("text", text, start)]
+        turns, before = list[Turn](), start
+        for first, last in replies:
+            reply = start + first if first > 1 else start  # the first may be a BOS
+            prompt, answer = spelled(before, reply), spelled(reply, start + last)
+            if answer.strip() or not replies[1:]:
+                turns += plain_turns(
+                    self.tokenizer, prompt if prompt.strip() else None, answer, (before, reply)
+                )
+                before = start + last
+        return [*turns, Turn("text", spelled(before, end), before)]
 
     @property
     def merges(self) -> list[int]:

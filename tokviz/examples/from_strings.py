@@ -39,6 +39,8 @@ class FromStrings(Example):
 
     def turns_in(self, document: range) -> list[Turn]:
         prompt, completion = self.strings
+        if prompt is None and self.task == Task.NONE:  # an encoder's input
+            prompt, completion = completion, None
         turns = plain_turns(self.tokenizer, prompt, completion or "", (0, self.shared))
         return turns[:1] if completion is None else turns
 

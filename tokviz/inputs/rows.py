@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from tokviz import settings
 from tokviz.errors import TokvizError
+from tokviz.findings import Place
 from tokviz.inputs import compression
 from tokviz.inputs.columnar import Wanted, arrow_rows, parquet_rows
 from tokviz.inputs.compression import unpacked
@@ -42,6 +43,10 @@ class Row(NamedTuple):
         if self.file:
             return f"{self.file}:{self.line}" if self.line else f"{self.file}, row {self.number:,}"
         return f"line {self.line:,}" if self.line else f"row {self.number:,}"
+
+    def place(self, number: int) -> Place:
+        """`number` counts through all files."""
+        return Place(self.where, row=number, file=self.file, line=self.line)
 
     @property
     def is_oversized(self) -> bool:

@@ -172,6 +172,14 @@ def test_a_fact_is_said_once_and_a_fault_at_its_row():
     assert audit.rows["codes"].tolist() == [[], ["empty-reply"], []]
 
 
+def test_a_repeat_is_placed_by_its_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.jsonl").write_text('\n\n{"text": "a b"}\n')
+    pd.DataFrame({"text": ["c", "a b"]}).to_parquet("b.parquet")
+    repeat = finding(audit_dataset(load("demo"), ["a.jsonl", "b.parquet"]), "duplicate-row")
+    assert (repeat.where, "as a.jsonl:3," in repeat.problem) == ("b.parquet, row 2", True)
+
+
 def test_the_nulls_that_parquet_adds(tmp_path):
     given = reported_fault("arrow-nulls-in-tools")["input"]
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(given["rows"]), tmp_path / "a.parquet")

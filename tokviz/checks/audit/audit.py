@@ -26,8 +26,9 @@ from tokviz.examples.rules.rendering import variable_unused
 from tokviz.examples.setup import Setup
 from tokviz.examples.shapes.columns import used_columns
 from tokviz.examples.shapes.shapes import ENCODER_SHAPES
-from tokviz.findings import run
+from tokviz.findings import Place, run
 from tokviz.findings.report import BEFORE_TRAINING, Report, Tally
+from tokviz.inputs.rows import Row
 from tokviz.lazy import cached_property
 from tokviz.outputs import writing
 from tokviz.sources.resolve import paths_of
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class Audit(Checked):
-    """It keeps 24 bytes of each row. Of the rows' findings it keeps the first few of each kind."""
+    """It keeps 28 bytes of each row. Of the rows' findings it keeps the first few of each kind."""
 
     setup: Setup
     name: str
@@ -71,12 +72,19 @@ class Audit(Checked):
     _tokens: "array[int]" = field(default_factory=lambda: array("i"))
     _trained: "array[int]" = field(default_factory=lambda: array("i"))
     _hashes: "array[int]" = field(default_factory=lambda: array("q"))
+    _lines: "array[int]" = field(default_factory=lambda: array("i"))
+    """A row with no line has minus its number in its file."""
+    _files: list[tuple[int, str | None]] = field(default_factory=list)
+    """Each with the number of its first row."""
     _codes: list[tuple[str, ...]] = field(default_factory=list)
     _distinct_codes: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)
 
     def add(self, row: Summary) -> None:
         self._codes.append(self._distinct_codes.setdefault(codes := row.codes, codes))
         self._tally.add(row.outcomes)
+        self._lines.append(row.source.line or -row.source.number)
+        if not self._files or self._files[-1][1] != row.source.file:
+            self._files.append((row.number, row.source.file))
         if row.error:
             self._sums["bad_lines"] += 1
             self._tokens.append(-1)
@@ -95,6 +103,11 @@ class Audit(Checked):
         self._count_tokens(row)
         if self.token_uses:
             self.token_uses.add(row)
+
+    def place_of(self, number: int) -> Place:
+        file = next(name for first, name in reversed(self._files) if first <= number)
+        line = self._lines[number - 1]
+        return Row(None, -line, max(line, 0) or None, file=file).place(number)
 
     def _is_cut(self, length: int) -> bool:
         return self.max_length is not None and length > self.max_length

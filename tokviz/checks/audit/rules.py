@@ -31,6 +31,5 @@ def data_converted(reading_notices: list[str]) -> Faults:
 )
 def duplicate_row(audit: "Audit") -> Faults:
     if len(audit.duplicates[0]):
-        number, earlier = (int(indexes[0]) + 1 for indexes in audit.duplicates)
-        problem = f"Row {number:,} has the same IDs as row {earlier:,}, within the maximum length."
-        yield Fault(problem, Place(f"row {number:,}", row=number))
+        place, earlier = (audit.place_of(int(indexes[0]) + 1) for indexes in audit.duplicates)
+        yield Fault(f"It has the same IDs as {earlier.words}, within the maximum length.", place)

@@ -8,6 +8,7 @@ from tokviz.chat import stops
 from tokviz.examples.records import Record
 from tokviz.examples.shapes.conversion import as_ids, as_messages
 from tokviz.findings import Finding, Outcomes
+from tokviz.inputs.rows import Row
 from tokviz.weights.untrained import Use
 
 _CONVERSIONS = {"messages": as_messages, "ids": as_ids}
@@ -24,7 +25,8 @@ class Wanted(NamedTuple):
 
 class Summary(NamedTuple):
     number: int
-    where: str
+    source: Row
+    """Only its place."""
     outcomes: Outcomes
     error: str | None = None
     shape: str = ""
@@ -59,7 +61,7 @@ class Summary(NamedTuple):
 
 
 def summary_of(wanted: Wanted, record: Record) -> Summary:
-    start = record.number, record.source.where, record.outcomes
+    start = record.number, record.source._replace(cells=None, error=None, text=""), record.outcomes
     if record.error:
         return Summary(*start, str(record.error))
     examples, chat = record.examples, record.examples[0].rendering

@@ -35,7 +35,7 @@ class TokenUses:
 
     def add(self, row: Summary) -> None:
         for use in row.uses:
-            self.first.setdefault(use, Place(row.where, row=row.number))
+            self.first.setdefault(use, row.source.place(row.number))
 
     def needs(self, tokenizer: Tokenizer, reply_ending: list[int]) -> Needs:
         if self.embeddings is None:

@@ -9,6 +9,7 @@ from tokviz.checks.server.ollama import Ollama
 from tokviz.checks.server.server import Server
 from tokviz.checks.server.vllm import Vllm
 from tokviz.errors import TokvizError
+from tokviz.reader import for_reader
 from tokviz.wording import listing, quote
 
 _BY_OWNER = {
@@ -50,4 +51,5 @@ def _chosen(names: list[str], model: str | None, url: str) -> str:
         return found[0]
     problem = "has several models" if model is None else f"has no model {quote(model, 80)}"
     listed = listing((quote(name, 80) for name in names), 30)
-    raise TokvizError(f"{url} {problem}. Choose one, with --model or model=, among {listed}.")
+    how = for_reader(python="as model=", command="with --model", page="under “Its model”")
+    raise TokvizError(f"{url} {problem}. Choose one, {how}, among {listed}.")

@@ -33,7 +33,6 @@ from tokviz.weights.untrained import untrained_token
 from tokviz.wording import plural
 
 _CUTTING_STRATEGIES = ("wrapped", "bfd_split")
-_TEXT_COLUMNS = {"text", "prompt", "messages"}
 _NO_LABELS = "The labels: this trainer makes them as it runs."
 _OF_OTHER_DATA = ("message-dropped", "escaped-twice")
 """These are found on trial conversations, whose forms this run may never meet."""
@@ -152,9 +151,11 @@ def _with_one_packing(checks: list[BatchCheck], parts: Parts) -> list[BatchCheck
     """The trainer's settings say whether rows are blocks. Else one batch's guess holds for all."""
     rows = [row for check in checks for row in check.rows]
     is_packed, blocks = getattr(parts.args, "packing", None), None
-    # Rows that the trainer did not make may have been packed before it got them.
-    columns = getattr(parts.loader.dataset, "column_names", None) or ()
-    has_made_them = any(row.dialogues for row in rows) or not _TEXT_COLUMNS.isdisjoint(columns)
+    # Rows may have been packed before the trainer got them. Then an EOS parts their documents.
+    is_cut = block_size(rows) == getattr(parts.args, "max_length", None) and not any(
+        map(_has_an_inner_eos, rows)
+    )
+    has_made_them = is_cut or any(row.dialogues for row in rows)
     if is_packed and getattr(parts.args, "packing_strategy", "wrapped") in _CUTTING_STRATEGIES:
         blocks = Blocks(block_size(rows), is_guess=False)
     elif any(row.blocks for row in rows) and not (is_packed is False and has_made_them):
@@ -163,6 +164,11 @@ def _with_one_packing(checks: list[BatchCheck], parts: Parts) -> list[BatchCheck
     return [
         replace(check, rows=[replace(row, blocks=blocks) for row in check.rows]) for check in checks
     ]
+
+
+def _has_an_inner_eos(row: FromIds) -> bool:
+    eos = row.tokenizer.role_ids.get("eos_token")
+    return any(eos in row.ids[part.start : part.stop - 1] for part in row.documents)
 
 
 def _of_batches(checks: list[BatchCheck]) -> Outcomes:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from tokviz.chat.stops import template_markers
 from tokviz.examples.dialogues import Turn
 from tokviz.examples.media import Media
+from tokviz.examples.rules.masks import unless_blocks
 from tokviz.findings import Fault, Faults, Place, RuleSet
 from tokviz.inputs.conversations import ASKING_ROLES
 from tokviz.wording import listing, plural, quote
@@ -21,7 +22,9 @@ RULES = RuleSet(
 )
 
 _OTHER_NAMES = dict.fromkeys(["gpt", "model", "bot", "ai"], "assistant") | {"human": "user"}
-_PARTS_AS_PYTHON = re.compile(r"\[\{'(?:type|text|role)': '.*", re.DOTALL)
+_PARTS_AS_PYTHON = re.compile(
+    r"\[\{'(?:type': '(?:\w*text|\w*image\w*|\w*audio|video)|text': |role': )'.*", re.DOTALL
+)
 _WELL_KNOWN_MARKER = re.compile(
     r"<\|(?:im_start|im_end|im_sep|endoftext|eot_id|eom_id|(?:start|end)_header_id"
     r"|(?:begin|end)_of_text|system|user|assistant|end|start|channel|message|return)\|>"
@@ -49,7 +52,9 @@ def empty_prompt(example: "Example", turns: list[Turn]) -> Faults:
 def empty_reply(example: "Example", turns: list[Turn]) -> Faults:
     for turn in [turn for turn in turns if turn.is_empty and turn.role == "assistant"][:1]:
         fix = "Fill it in, or remove it." if example.rendering or not example.dialogues else ""
-        yield Fault("It teaches the model to stop at once.", example.place_in(turn), fix)
+        yield Fault(
+            "In training, it teaches the model to stop at once.", example.place_in(turn), fix
+        )
 
 
 @RULES.rule(
@@ -87,7 +92,9 @@ def foreign_marker(example: "Example", turns: list[Turn]) -> Faults:
 def python_repr(example: "Example", turns: list[Turn]) -> Faults:
     if "{'" not in example.text and "['" not in example.text:
         return
-    printed = [(turn, match[0]) for turn in turns if (match := _PARTS_AS_PYTHON.match(turn.text))]
+    printed = [
+        (turn, match[0]) for turn in turns if (match := _PARTS_AS_PYTHON.match(turn.text.lstrip()))
+    ]
     for index, value in example.rendering.structured_values() if example.rendering else ():
         if value and "'" in str(value) and str(value) in example.text:
             printed.append((turns[index], str(value)))
@@ -148,7 +155,7 @@ def boundary_merge(example: "Example", merges: list[int]) -> Faults:
 @RULES.rule(
     "bos-missing",
     scope="setup",
-    only_if=lambda example: example.tokenizer.adds_bos and not example.blocks,
+    only_if=lambda example: example.tokenizer.adds_bos,
     headline="The prompt lacks the start token",
     cause="The tokenizer puts a BOS before plain text, but a conversation has none, as when the "
     "template writes none: `apply_chat_template` adds none.",
@@ -156,13 +163,21 @@ def boundary_merge(example: "Example", merges: list[int]) -> Faults:
 )
 def bos_missing(example: "Example") -> Faults:
     tokenizer = example.tokenizer
-    for document in example.documents:
-        is_a_conversation = example.rendering or document in example.dialogues
-        if is_a_conversation and example.ids[document.start] != tokenizer.role_ids["bos_token"]:
-            bos = quote(tokenizer.roles["bos_token"])
-            problem = f"The tokenizer puts {bos} before plain text, but this conversation has none."
-            yield Fault(problem, Place("the template", key="chat_template"))
-            return
+    bos, chat = tokenizer.roles["bos_token"], example.rendering
+    conversations = example.documents if chat else example.dialogues
+    if all(
+        example.ids[document.start] == tokenizer.role_ids["bos_token"] for document in conversations
+    ):
+        return
+    problem = f"The tokenizer puts {quote(bos)} before plain text, but this conversation has none."
+    templates = "".join(tokenizer.chat_templates.values())
+    if example.blocks:
+        yield from unless_blocks(example)
+    elif not chat and ("bos_token" in templates or bos in templates):
+        fix = "Unless the row was cut from a stream, keep the one that the template writes."
+        yield Fault(problem, example.place_at(0), fix, scope="batch")
+    else:
+        yield Fault(problem, Place("the template", key="chat_template"))
 
 
 @RULES.rule(

@@ -23,7 +23,7 @@ RULES = RuleSet(
 NEAR = 3  # tokens. A template may write a newline or two after the stop token.
 
 
-def _unless_blocks(example: "Example") -> Faults:
+def unless_blocks(example: "Example") -> Faults:
     """For what is right only in a block of a stream. A guess that it is one earns no pass."""
     if example.blocks and example.blocks.is_guess:
         yield NotChecked(
@@ -49,7 +49,7 @@ def nothing_trained(example: "Example", mask: Flags) -> Faults:
     if mask[: example.cut_at].any() and not unanswered:
         return
     if example.blocks and all(map(example.may_be_cut, unanswered or example.documents)):
-        yield from _unless_blocks(example)  # a block may lie wholly in a prompt
+        yield from unless_blocks(example)  # a block may lie wholly in a prompt
     elif unanswered and mask.any():
         document, dialogue = next(iter(unanswered.items()))
         assert dialogue.markers
@@ -109,7 +109,7 @@ def _in_replies(example: "Example", mask: Flags, document: range, dialogue: Dial
             continue
         is_last = reply.end == document.stop
         if is_last and example.may_be_cut(document):
-            yield from _unless_blocks(example)
+            yield from unless_blocks(example)
             continue
         fault = (
             _masked_stop(example, reply.end)
@@ -173,7 +173,7 @@ def _in_a_text(example: "Example", mask: Flags, document: range) -> Faults:
     if (is_masked := is_stop & follows_a_label & ~trained & ~is_after_a_stop).any():
         yield _masked_stop(example, start + int(is_masked.argmax()))
     elif example.may_be_cut(document) and not is_after_a_stop[-1]:
-        yield from _unless_blocks(example)
+        yield from unless_blocks(example)
     elif not (is_stop & trained).any():
         yield _no_stop_in_a_text(example, (start + np.flatnonzero(trained))[-NEAR:].tolist())
 
@@ -264,6 +264,8 @@ def mask_misplaced(example: "Example", given_mask: Flags) -> Faults:
         spans = [reply[2:4] for reply in replies if taught[reply.words : reply.end].any()]
         if replies and not example.may_be_cut(document):  # leaving out earlier ones is a choice
             spans.append(replies[-1][2:4])
+        elif replies and replies[-1][2:4] not in spans:
+            yield from unless_blocks(example)
         wrong = {
             "{} is trained, though it is no reply.": _prompts(mask, dialogue) & taught,
             "{} is a reply's text, and has no label.": _within(mask, spans) & words & ~mask,
