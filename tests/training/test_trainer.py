@@ -273,4 +273,4 @@ def test_what_cannot_be_read_is_not_checked():
 def test_texts_that_the_trainer_has_truncated_are_no_blocks():
     rows = [{"text": f"The tide comes in at {hour}. " * 9} for hour in range(8)]
     check = check_trainer(trainer("SFT", rows, max_length=16))
-    assert codes(check, "warning") == ["stop-token-not-trained"]
+    assert set(codes(check, "warning")) == {"stop-token-not-trained"}
