@@ -41,6 +41,7 @@ def test_the_audits_bars_its_cut_and_the_contrast_of_its_chips(visit):
     assert (len(results["passes"]), results["violations"]) == (1, [])
 
     page = visit("compare_tokenizers", "demo", color_scheme="dark")
+    page.locator("[data-tag]").first.wait_for()  # the widget's script loads after the run ends
     page.evaluate(axe.read_text(encoding="utf-8"))
     results = page.evaluate("axe.run('[data-tag]', {runOnly: 'color-contrast'})")
     assert (len(results["passes"]), results["violations"]) == (1, [])
