@@ -12,7 +12,7 @@ from tokviz.core.characters import Ints
 from tokviz.core.hunks import Hunk, diff
 from tokviz.findings import Finding, Report
 from tokviz.findings.report import Kind, warnings_first
-from tokviz.wording import listing, plural, visible
+from tokviz.wording import listing, plural
 
 if TYPE_CHECKING:
     from tokviz.core.tokenization import Tokenization
@@ -66,9 +66,7 @@ class Entry(NamedTuple):
     where: str
 
     def __str__(self) -> str:
-        return visible(
-            f"{self.finding.level}: {self.finding.code} ({self.where}): {self.finding.message}"
-        )
+        return self.finding.as_line(self.where)
 
 
 def entries(findings: Sequence[Finding], counts: Mapping[Kind, int] | None = None) -> list[Entry]:

@@ -67,8 +67,11 @@ class Finding:
         words = ", ".join(filter(None, [outer, self.where]))
         return replace(self, place=replace(self.place, words=words, **parts))
 
+    def as_line(self, where: str) -> str:
+        return visible(f"{self.level}: {self.code} ({where}): {self.message}")
+
     def __str__(self) -> str:
-        return visible(f"{self.level}: {self.code} ({self.where}): {self.message}")
+        return self.as_line(self.where)
 
 
 class Fault(NamedTuple):

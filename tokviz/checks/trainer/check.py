@@ -150,20 +150,22 @@ def _audited(tokenizer: Tokenizer, drawn: list[Any], args: Any) -> Audit:
 def _with_one_packing(checks: list[BatchCheck], parts: Parts) -> list[BatchCheck]:
     """The trainer's settings say whether rows are blocks. Else one batch's guess holds for all."""
     rows = [row for check in checks for row in check.rows]
-    is_packed, blocks = getattr(parts.args, "packing", None), None
+    is_packed, size = getattr(parts.args, "packing", None), block_size(rows)
     # Rows may have been packed before the trainer got them. Then an EOS parts their documents.
-    is_cut = block_size(rows) == getattr(parts.args, "max_length", None) and not any(
-        map(_has_an_inner_eos, rows)
-    )
+    is_full = size == getattr(parts.args, "max_length", None)
+    is_cut = is_full and not any(map(_has_an_inner_eos, rows))
     has_made_them = is_cut or any(row.dialogues for row in rows)
-    if is_packed and getattr(parts.args, "packing_strategy", "wrapped") in _CUTTING_STRATEGIES:
-        blocks = Blocks(block_size(rows), is_guess=False)
-    elif any(row.blocks for row in rows) and not (is_packed is False and has_made_them):
-        blocks = Blocks(block_size(rows), is_guess=True)
-    blocks = blocks if blocks and blocks.size else None
-    return [
-        replace(check, rows=[replace(row, blocks=blocks) for row in check.rows]) for check in checks
-    ]
+    is_known = (
+        is_packed and getattr(parts.args, "packing_strategy", "wrapped") in _CUTTING_STRATEGIES
+    )
+    is_likely = any(row.blocks for row in rows) and not (is_packed is False and has_made_them)
+    blocks = Blocks(size, is_guess=not is_known) if size and (is_known or is_likely) else None
+
+    def as_packed(row: FromIds) -> FromIds:
+        """A copy would have to read its turns again."""
+        return row if row.blocks == blocks else replace(row, blocks=blocks)
+
+    return [replace(check, rows=list(map(as_packed, check.rows))) for check in checks]
 
 
 def _has_an_inner_eos(row: FromIds) -> bool:
