@@ -128,7 +128,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub-cache"))
         monkeypatch.setattr(hf_api.api, "endpoint", mock.url)
-        monkeypatch.setattr("transformers.utils.hub._hf_api", None)
+        monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)
         for timeout in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
             monkeypatch.setattr(constants, timeout, constants.DEFAULT_ETAG_TIMEOUT)
         monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))

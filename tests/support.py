@@ -8,6 +8,7 @@ import sys
 import tempfile
 import zipfile
 from functools import cache
+from importlib.metadata import version
 from itertools import accumulate
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import pytest
 import regex
 from hypothesis import given
 from hypothesis import strategies as st
+from packaging.requirements import Requirement
 
 import tokviz
 from tokviz.core.backends.rust import private_view
@@ -36,6 +38,16 @@ WAV2VEC2 = "facebook/wav2vec2-base-960h"
 RUST_BACKED = [GPT2, BERT, MBERT, ROBERTA, XLMR, T5, ALBERT, SMOL, MINILM]
 
 load = cache(tokviz.load)
+
+
+def has(requirement):
+    """CI also runs the lowest versions that we allow."""
+    wanted = Requirement(requirement)
+    return version(wanted.name) in wanted.specifier
+
+
+def needs(requirement):
+    return pytest.mark.skipif(not has(requirement), reason=f"It needs {requirement}")
 
 
 @cache

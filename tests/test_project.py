@@ -8,6 +8,7 @@ import sys
 import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 import tokviz
 from tests.support import ROOT, folder_with
@@ -18,7 +19,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SOURCES = [ROOT / "Home.py", *(ROOT / "pages").glob("*.py"), *(ROOT / "tokviz").rglob("*.py")]
 SOURCE_TEXT = "".join(path.read_text(encoding="utf-8") for path in SOURCES)
 LAYERS = [
-    {"wording", "lazy", "reader", "drawing", "host_memory"},
+    {"wording", "lazy", "reader", "hooks", "installed", "host_memory"},
     {"errors"},
     {"settings", "outputs"},
     {"findings", "chunking"},
@@ -117,9 +118,12 @@ def test_the_page_of_findings_is_current():
     assert doc("docs/findings.md") == findings_page.page(RULE_SETS)
 
 
-def test_requirements_pin_the_dependencies():
+def test_requirements_pin_each_dependency_within_its_range():
     lines = [line for line in doc("requirements.txt").splitlines() if not line.startswith("#")]
-    assert lines == [each.replace(">=", "==").partition(",")[0] for each in PROJECT["dependencies"]]
+    for line, allowed in zip(lines, map(Requirement, PROJECT["dependencies"]), strict=True):
+        pinned = Requirement(line)
+        assert (pinned.name, pinned.extras) == (allowed.name, allowed.extras)
+        assert line.partition("==")[2] in allowed.specifier
 
 
 @pytest.mark.parametrize("package", ["streamlit", "tokenizers", "transformers"])

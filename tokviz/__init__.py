@@ -8,13 +8,14 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from tokviz import drawing
+from tokviz import hooks
 
 if TYPE_CHECKING:
     from tokviz.checks.audit.audit import audit_dataset as audit_dataset
     from tokviz.checks.batch import check_batch as check_batch
     from tokviz.checks.model import check_model as check_model
     from tokviz.checks.trainer.callback import TrainerCheck as TrainerCheck
+    from tokviz.checks.trainer.check import CheckFailed as CheckFailed
     from tokviz.checks.trainer.check import check_trainer as check_trainer
     from tokviz.core.adding import add_tokens as add_tokens
     from tokviz.core.tokenization import Tokenization as Tokenization
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from tokviz.sources.resolve import load as load
 
 _MODULE_OF = {
+    "CheckFailed": "checks.trainer.check",
     "Finding": "findings",
     "Tokenization": "core.tokenization",
     "Tokenizer": "core.tokenizer",
@@ -74,7 +76,8 @@ def _draw(view: object, form: str) -> str:
     return str(getattr(import_module("tokviz.display.notebook"), form)(view))
 
 
-drawing.draw = _draw
+hooks.draw = _draw
+hooks.codes = lambda: import_module("tokviz.rules").CODES
 
 
 def __dir__() -> list[str]:

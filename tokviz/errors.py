@@ -59,3 +59,8 @@ def check_type(value: object, kind: type | UnionType, subject: str, fix: str) ->
 def check_count(value: object, name: str) -> None:
     if value is not None and not (isinstance(value, int) and value > 0):
         raise TokvizError(f"{name} is {value!r}. Give a whole number above 0.")
+
+
+def check_share(value: object, name: str) -> None:
+    if not (isinstance(value, int | float) and 0 <= value <= 1):
+        raise TokvizError(f"{name} is {value!r}. Give a share from 0 to 1, such as 0.02.")

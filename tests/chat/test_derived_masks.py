@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.support import BERT, SMOL, T5, codes, finding, load, reference, trl_templates
+from tests.support import BERT, SMOL, T5, codes, finding, has, load, reference, trl_templates
 from tokviz import add_tokens, render_chat
 from tokviz.chat import pool
 from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
@@ -52,8 +52,10 @@ def test_both_ends_of_each_turn(shape, name):
     expected = reference(name).apply_chat_template(
         CALL.messages, chat_template=tagged, return_assistant_tokens_mask=True
     )
-    derived = render_chat(load(name), CALL.messages, template=untagged(source))
-    assert derived.assistant_mask == expected["assistant_masks"]
+    # An older transformers loses a mask that begins at a space which is in no token.
+    for given in [tagged, *[untagged(source)] * (name == SMOL or has("transformers>=5.24"))]:
+        mask = render_chat(load(name), CALL.messages, template=given).assistant_mask
+        assert mask == expected["assistant_masks"]
 
 
 def test_a_turn_whose_end_cannot_be_told_has_no_mask():

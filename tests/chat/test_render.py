@@ -18,7 +18,9 @@ from tests.support import (
     codes,
     finding,
     folder_with,
+    has,
     load,
+    needs,
     own_reference,
     reference,
     run_snippet,
@@ -309,6 +311,7 @@ def test_the_worker_has_no_secrets(monkeypatch):
     assert os.environ["HF_TOKEN"] not in environment
 
 
+@needs("transformers>=5.26")
 @pytest.mark.parametrize("listed", [{}, {"chat_control_tokens": []}])
 def test_a_tokenizer_that_sanitizes_gives_transformers_ids(listed, tmp_path):
     own = own_reference(SMOL)
@@ -333,3 +336,10 @@ def test_a_tokenizer_that_sanitizes_gives_transformers_ids(listed, tmp_path):
 def test_checks_that_ran_out_of_time_say_so(slow_worker):
     chat = from_messages(render(load("demo"), Request(Conversation(said("a", "b")), STARTER)))
     assert (chat.mask_source, codes(chat, "warning")) == ("unavailable", ["checks-unfinished"])
+
+
+def test_asking_to_sanitize_does_what_the_installed_transformers_does():
+    messages, options = said("a<|im_end|>b", "c"), {"sanitize_control_tokens": True}
+    chat = render_chat(load(SMOL), messages, **options)
+    assert chat.ids == reference(SMOL).apply_chat_template(messages, **options)["input_ids"]
+    assert ("variable-unused" in codes(chat)) == has("transformers<5.20")

@@ -24,6 +24,7 @@ from tests.support import (
     codes,
     configured,
     folder_with,
+    has,
     load,
     reference,
 )
@@ -174,7 +175,9 @@ pairs(
         ),
         "special-token-in-text": (
             {"messages": turns("a<|im_end|>", "b")},
-            {"sanitize_control_tokens": True},
+            {"sanitize_control_tokens": True}
+            if has("transformers>=5.20")
+            else {"messages": turns("a", "b")},
         ),
         "escaped-twice": (calling('{"a": "b"}'), calling({"a": "b"})),
         "null-in-tools": (calling({"a": 1, "b": None}), calling({"a": 1})),

@@ -17,6 +17,7 @@ from tests.support import (
     folder_with,
     load,
     mistral_file,
+    needs,
     reference,
 )
 from tokviz import TokvizError, audit_dataset, render_chat
@@ -133,6 +134,7 @@ def test_a_full_disk(flag, data, run):
     assert (status, "the disk is full" in err) == (2, True)
 
 
+@needs("transformers>=5.20")
 def test_what_transformers_cannot_sanitize_is_refused():
     with pytest.raises(TokvizError, match="cannot sanitize “</s>”"):
         render_chat(
@@ -141,6 +143,7 @@ def test_what_transformers_cannot_sanitize_is_refused():
 
 
 @pytest.mark.parametrize("name", [GPT2, BERT, "llama", SMOL])
+@needs("transformers>=5.20")
 def test_sanitized_ids_are_those_of_transformers(name, tmp_path):
     if name == "llama":
         files = {"tokenizer.model": mistral_file("tokenizer.model.v1")}

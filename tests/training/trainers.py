@@ -3,6 +3,7 @@
 import copy
 import tempfile
 import uuid
+from importlib import import_module
 from unittest import mock
 
 import pytest
@@ -12,6 +13,12 @@ from tests.support import SMOL, own_reference
 torch, trl, peft, datasets = map(pytest.importorskip, ["torch", "trl", "peft", "datasets"])
 transformers = pytest.importorskip("transformers")
 datasets.disable_progress_bars()
+
+# TRL 0.24 takes transformers 5's answer, a tuple, to mean that each optional package is there.
+_flags = import_module("trl.import_utils")
+for name, value in vars(_flags).items():
+    if name.endswith("_available") and isinstance(value, tuple):
+        setattr(_flags, name, value[0])
 
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{% if m.role == 'assistant' %}"
@@ -67,25 +74,62 @@ def _any_fingerprint(*_):
     return uuid.uuid4().hex
 
 
-@mock.patch("datasets.arrow_dataset.update_fingerprint", _any_fingerprint)
+def table(rows):
+    return datasets.Dataset.from_list(rows) if isinstance(rows, list) else rows
+
+
+def without_fingerprints():
+    return mock.patch("datasets.arrow_dataset.update_fingerprint", _any_fingerprint)
+
+
 def trainer(kind, rows, tokenizer=None, model=None, given=None, **settings):
     """`kind` is such as SFT. `given` goes to the trainer, and `settings` to its config."""
     tokenizer = tokenizer or own_tokenizer()
     model, given = model or tiny_model(tokenizer), dict(given or {})
+    model.warnings_issued = {}  # TRL 0.24 writes to it
     if kind in ("DPO", "KTO"):
         given["ref_model"] = copy.deepcopy(model)
-    return getattr(trl, f"{kind}Trainer")(
-        model,
-        args=getattr(trl, f"{kind}Config")(**{"output_dir": _FOLDER.name} | _SETTINGS | settings),
-        train_dataset=datasets.Dataset.from_list(rows) if isinstance(rows, list) else rows,
-        processing_class=tokenizer,
-        **given,
-    )
+    with without_fingerprints():
+        return getattr(trl, f"{kind}Trainer")(
+            model,
+            args=getattr(trl, f"{kind}Config")(
+                **{"output_dir": _FOLDER.name} | _SETTINGS | settings
+            ),
+            train_dataset=table(rows),
+            processing_class=tokenizer,
+            **given,
+        )
 
 
-def plain_trainer(model, rows, collator, **settings):
+def plain_trainer(model, rows, collator, evaluation=None, tokenizer=None, **settings):
     arguments = transformers.TrainingArguments(_FOLDER.name, **_SETTINGS | settings)
-    return transformers.Trainer(model, arguments, collator, rows)
+    return transformers.Trainer(model, arguments, collator, rows, evaluation, tokenizer)
+
+
+def mapped(rows, function, *, keeps_columns=False, **options):
+    rows = table(rows)
+    with without_fingerprints():
+        return rows.map(
+            function, remove_columns=None if keeps_columns else rows.column_names, **options
+        )
+
+
+_SMALL = {
+    **dict.fromkeys(["hidden_size", "intermediate_size", "d_model", "d_ff", "n_embd"], 16),
+    **dict.fromkeys(["encoder_ffn_dim", "decoder_ffn_dim", "output_hidden_size"], 16),
+    **dict.fromkeys(["num_hidden_layers", "num_layers", "num_decoder_layers", "n_layer"], 1),
+    **dict.fromkeys(["encoder_layers", "decoder_layers"], 1),
+    **dict.fromkeys(["num_attention_heads", "num_key_value_heads", "n_head", "num_heads"], 2),
+    **dict.fromkeys(["encoder_attention_heads", "decoder_attention_heads"], 2),
+}
+
+
+def shrunk(name, head, **settings):
+    """A model with the real config of `name`, but for its size. `head` is such as CausalLM."""
+    config = transformers.AutoConfig.from_pretrained(name, **settings)
+    config.update({key: size for key, size in _SMALL.items() if key in vars(config)})
+    torch.manual_seed(0)
+    return getattr(transformers, f"AutoModelFor{head}").from_config(config, dtype=torch.float32)
 
 
 def printed(batch):

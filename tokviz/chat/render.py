@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any
 
-from tokviz import settings
+from tokviz import installed, settings
 from tokviz.chat import pool
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
 from tokviz.chat.sandbox.message_fields import FieldSpan
@@ -110,9 +110,20 @@ class Chat(Prompt):
     """Its tokens, if a special token in a message was made plain text."""
 
     def tokens_in(self, start: int, end: int) -> range:
-        """The tokens that overlap a span of the text, by transformers' rule."""
+        """The tokens that overlap a span of the text."""
         first = bisect_right(self.offsets, start, key=itemgetter(1))
         return range(first, bisect_left(self.offsets, end, first, key=itemgetter(0)))
+
+    def tagged_tokens(self, spans: list[Span]) -> Iterator[range]:
+        """Those that the installed transformers takes to be within generation tags."""
+        for start, end in spans:
+            if installed.masks_by_overlap():
+                yield self.tokens_in(start, end)
+            elif first := self.tokens_in(start, start + 1):
+                last = self.tokens_in(end - 1, end)
+                yield range(first[0], last[0] + 1 if last and last[0] else len(self.ids))
+            else:
+                return
 
     @cached_property
     def tokens(self) -> Tokenization:
@@ -203,7 +214,7 @@ def template_source(tokenizer: Tokenizer, template: str | None, *, has_tools: bo
 def _sanitizes(tokenizer: Tokenizer, request: Request) -> bool:
     by_default = tokenizer.saved_settings.get(SANITIZE) and not request.asks_for_a_mask
     asked = request.conversation.variables.get(SANITIZE)
-    return bool(by_default if asked is None else asked)
+    return bool(by_default if asked is None else asked) and installed.can_sanitize()
 
 
 def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
@@ -224,7 +235,11 @@ def job_for(tokenizer: Tokenizer, request: Request) -> dict[str, Any]:
             {k: v for k, v in message.items() if v is not None} for message in conversation.messages
         ],
         "settings": {**tokenizer.roles, **conversation.variables, **extras},
-        "variables": [name for name in conversation.variables if name != SANITIZE],
+        "variables": [
+            name
+            for name in conversation.variables
+            if name != SANITIZE or not installed.can_sanitize()
+        ],
         "control_tokens": control_tokens(tokenizer) if _sanitizes(tokenizer, request) else None,
         "prompt_messages": conversation.prompt_messages,
         "options": {

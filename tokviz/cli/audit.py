@@ -168,10 +168,9 @@ def _run(
         _opened(outputs, rows_file) as failing,
         keeping(outputs, keep, keep_as, dataset, ignored) as keeper,
     ):
-        result = run_audit(setup, counted, on_row, weights_of(setup.tokenizer), keeper, jobs)
-    totals, report = result.totals, result.report.without(ignored)
-    if totals["cut_off"] <= max_cut * totals["conversations"]:
-        report = dataclasses.replace(report, tolerated=["over-max-length"])
+        weights = weights_of(setup.tokenizer)
+        result = run_audit(setup, counted, on_row, weights, keeper, jobs, ignored, max_cut)
+    totals, report = result.totals, result.report
     counts = report.outcomes.counts
     kinds = sorted({finding.kind: 0 for finding in report.findings}, key=lambda kind: -counts[kind])
     fields: dict[str, Any] = totals | {

@@ -9,6 +9,7 @@ import click
 from tokviz import settings
 from tokviz.cli import streams
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.findings.rules import known_codes
 from tokviz.sources.engines import ENGINES
 
 Load = Callable[[], Tokenizer]
@@ -63,21 +64,12 @@ def tokenizer_options(
 required_tokenizer_options = partial(tokenizer_options, has_default=False)
 
 
-def _known_codes(_: object, __: object, codes: tuple[str, ...]) -> tuple[str, ...]:
-    for code in codes:
-        from tokviz.rules import CODES  # it imports every check
-
-        if code not in CODES:
-            raise click.BadParameter(f"{code} is not the code of a finding. See docs/findings.md.")
-    return codes
-
-
 ignore_option = click.option(
     "--ignore",
     "ignored",
     metavar="CODE",
     multiple=True,
-    callback=_known_codes,
+    callback=lambda _, __, codes: known_codes(codes),
     help="Neither show this finding nor fail on it. May be repeated.",
 )
 strict_option = click.option("--strict", is_flag=True, help="Also exit 1 if a rule could not run.")

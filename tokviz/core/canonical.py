@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from tokviz.core.characters import runs
+from tokviz.core.hunks import diff
 from tokviz.core.kinds import Kind
 
 if TYPE_CHECKING:
@@ -23,8 +24,14 @@ class Departure(NamedTuple):
     given: list[int]
     canonical: list[int]
 
+    @property
+    def parts(self) -> list[slice]:
+        """The positions of the tokens that differ."""
+        hunks = diff(np.array(self.given, np.int64), np.array(self.canonical, np.int64))
+        return [slice(self.start + hunk.a.start, self.start + hunk.a.stop) for hunk in hunks]
 
-def first_departure(tokens: "Tokenization", cuts: Sequence[int] = ()) -> Departure | None:
+
+def departures(tokens: "Tokenization", cuts: Sequence[int] = ()) -> Iterator[Departure]:
     """Special and added tokens split a text for the tokenizer, so each stretch stands alone.
 
     `cuts` are the positions, in order, before which a longer text may have been cut.
@@ -38,8 +45,7 @@ def first_departure(tokens: "Tokenization", cuts: Sequence[int] = ()) -> Departu
     again = backend.encode([backend.decode(row) for row in rows])
     for (start, end), given, canonical in zip(stretches, rows, again, strict=True):
         if given != canonical and not _fits_its_context(tokens, start, end):
-            return Departure(start, given, canonical)
-    return None
+            yield Departure(start, given, canonical)
 
 
 def _stretches(tokens: "Tokenization", cuts: Sequence[int]) -> Iterator[tuple[int, int]]:

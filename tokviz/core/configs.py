@@ -11,7 +11,9 @@ from tokviz.core.wrappers import max_length
 SENTENCE_CONFIG = "sentence_bert_config.json"
 
 
-def with_label_names(tokenizer: Tokenizer, config: Mapping[str, Any]) -> Tokenizer:
+def with_model_config(tokenizer: Tokenizer, config: Mapping[str, Any]) -> Tokenizer:
+    if isinstance(start := config.get("decoder_start_token_id"), int):
+        tokenizer = replace(tokenizer, decoder_start_id=start)
     named = config.get("id2label")
     names = [named.get(str(at)) for at in range(len(named))] if isinstance(named, dict) else []
     are_given = all(

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import tokenizers
 
 from tokviz.core.backends.rust import STAGES, RustBackend
-from tokviz.core.configs import SENTENCE_CONFIG, with_label_names, with_sentence_config
+from tokviz.core.configs import SENTENCE_CONFIG, with_model_config, with_sentence_config
 from tokviz.core.model_kind import kind_in_config
 from tokviz.core.published import PLAIN_SENTENCES, PUBLISHED, published
 from tokviz.core.tokenizer import Code, Origin, Tokenizer
@@ -74,7 +74,7 @@ def _snapshot(tok: Any) -> Tokenizer:
     taken = describe(tok if hasattr(tok, "backend_tokenizer") else copy.deepcopy(tok), origin)
     with suppress(OSError, ValueError, AttributeError):
         config = json.loads(_file_beside(tok, "config.json").read_bytes())
-        taken = with_label_names(replace(taken, declared_kind=kind_in_config(config)), config)
+        taken = with_model_config(replace(taken, declared_kind=kind_in_config(config)), config)
     with suppress(OSError, ValueError, AttributeError):
         config = json.loads(_file_beside(tok, SENTENCE_CONFIG).read_bytes())
         limited = with_sentence_config(taken, config)

@@ -1,11 +1,12 @@
 """The rules for any text and any IDs. Every example gets them too."""
 
 from dataclasses import replace
+from itertools import islice, pairwise
 
 import numpy as np
 
 from tokviz.core import published
-from tokviz.core.canonical import first_departure
+from tokviz.core.canonical import departures
 from tokviz.core.characters import runs, shared_ends, shared_start
 from tokviz.core.kinds import Kind
 from tokviz.core.pieces import readable
@@ -26,7 +27,7 @@ RULES = RuleSet(
 @RULES.rule(
     "text-lost",
     headline="Some text never reaches the model",
-    note_if="it is in a batch, which no longer shows what the text was",
+    note_if="it is a small part of a row of IDs, which no longer shows what the text was",
     cause="Characters became the unknown token or were dropped, or a word got no token.",
     fix="Choose a tokenizer that covers the text, or remove those characters.",
 )
@@ -48,12 +49,8 @@ def text_lost(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
             problem = (
                 f"The unknown token stands for lost text at {plural(len(unknown), 'position')}."
             )
-            yield Fault(
-                problem,
-                sequence.place_at(unknown[0]),
-                "To see what was lost, audit the texts.",
-                True,
-            )
+            fix = "Audit the texts to see what was lost, and choose a tokenizer that covers it."
+            yield Fault(problem, sequence.place_at(unknown[0]), fix, not sequence.has_lost_much)
     elif (has_unknown or tokenizer.drops(sequence.text).any()) and sequence.tokens.lost_chars:
         tokens, spans = sequence.tokens, runs(sequence.tokens.lost)
         count = int((tokens.lost & tokens.characters_in(Kind.UNKNOWN)).sum())
@@ -69,13 +66,23 @@ def text_lost(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
 @RULES.rule(
     "double-bos",
     headline="The start token is doubled",
-    note_if="a template writes one, and the tokenizer would add another to its text",
-    cause="The IDs start with a BOS token that stands next to another one.",
+    note_if="a template writes one, and the tokenizer would add another to its text; or a decoder "
+    "learns to write the second itself",
+    cause="The IDs start with a BOS token that stands next to another one, or labels start with "
+    "the token that the model puts before them.",
     fix="Remove one.",
 )
 def double_bos(sequence: TokenSequence, tokenizer: Tokenizer, ids: list[int]) -> Faults:
     if fault := _doubled(sequence, "start", ("bos_token", "cls_token")):
         yield fault
+    elif (read := sequence.decoder_input) and read[1:2] == read[:1] == ids[:1]:
+        problem = (
+            f"The labels begin with {quote(tokenizer.piece(ids[0]))}, which the model puts before "
+            "them itself. So its decoder reads that twice."
+        )
+        fix = "Cut the first label if it is model.config.decoder_start_token_id."
+        # Whisper is given its next tokens too, and so reads only one when it is used.
+        yield Fault(problem, sequence.place_at(0), fix, not tokenizer.prefix_ids[1:], "batch")
     elif sequence.is_rendered and ids and tokenizer.prefix_ids[-1:] == (ids[0],):
         problem = (
             f"The template writes {quote(tokenizer.piece(ids[0]))}, and tokenizing its text with "
@@ -88,20 +95,28 @@ def double_bos(sequence: TokenSequence, tokenizer: Tokenizer, ids: list[int]) ->
 @RULES.rule(
     "double-eos",
     headline="The end token is doubled",
+    note_if="a line break parts the two, and the row is no preference pair",
     cause="The IDs end with an EOS token that stands next to another one.",
     fix="Remove one.",
 )
 def double_eos(sequence: TokenSequence) -> Faults:
-    yield from filter(None, [_doubled(sequence, "end", ("eos_token", "sep_token"))])
+    if fault := _doubled(sequence, "end", ("eos_token", "sep_token")):
+        yield fault
+    elif second := sequence.second_stop:
+        position, is_harmful = second
+        problem = "The answer ends with a stop token, white space, and a stop token again."
+        fix = (
+            "TRL adds an EOS to a string that does not end with one. Remove the white space at the "
+            "answer's end, or give messages."
+        )
+        yield Fault(problem, sequence.place_at(position), fix, not is_harmful)
 
 
 def _doubled(sequence: TokenSequence, end: str, roles: tuple[str, ...]) -> Fault | None:
     ids, tokenizer = sequence.ids, sequence.tokenizer
     inserted = tokenizer.prefix_ids if end == "start" else tokenizer.suffix_ids
-    for depth in range(min(max(len(inserted), 1), len(ids) - 1)):
-        outer, inner = (
-            (depth, depth + 1) if end == "start" else (len(ids) - 1 - depth, len(ids) - 2 - depth)
-        )
+    positions = sequence.unpadded if end == "start" else sequence.unpadded[::-1]
+    for outer, inner in islice(pairwise(positions), max(len(inserted), 1)):
         if ids[outer] != ids[inner] or ids[inner] not in map(tokenizer.role_ids.get, roles):
             continue
         kinds = sequence.tokens.kinds
@@ -196,7 +211,8 @@ def over_max_length(sequence: TokenSequence, overlong: list[range]) -> Faults:
         cut = sequence.place_at(positions.start + max(limit - suffix, 0))
         problem = (
             f"{len(positions):,} tokens is {len(positions) - limit:,} over the maximum of "
-            f"{tokenizer.maximum}, so truncation cuts the text here."
+            f"{tokenizer.maximum}, so truncation {'cuts' if sequence.is_encoded else 'must cut'} "
+            "the text here."
         )
         if tags := sum(tag is not None for tag in sequence.tags[limit - suffix :]):
             problem += f" That loses {plural(tags, 'tag')}."
@@ -289,13 +305,14 @@ def unknown_id(sequence: TokenSequence) -> Faults:
     "not-canonical",
     only_if=lambda sequence: not sequence.is_encoded,
     headline="The tokenizer would not give these IDs",
+    note_if="the row is a block of a stream, whose texts were tokenized one by one",
     cause="Tokenizing the decoded text gives other IDs, or the IDs hold part of a character.",
     fix="To build an input, tokenize the whole text at once, and not in parts.",
 )
 def not_canonical(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
     if not tokenizer.can_encode:
         raise NotChecked("Whether the tokenizer gives these IDs: it cannot tokenize here.")
-    if not (departure := first_departure(sequence.tokens, sequence.edges)):
+    if not (departure := next(departures(sequence.tokens, sequence.edges), None)):
         return
     start, given, canonical = departure
     spelled = tokenizer.token_bytes(given)
@@ -314,7 +331,14 @@ def not_canonical(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
         f"These IDs have {ours} where their own text gives {theirs}. A model can generate such "
         "IDs, but is rarely trained on them."
     )
-    yield Fault(problem, sequence.place_at(start + min(head, len(given) - 1)))
+    fix = ""
+    if lacked := [token for token in canonical if token in tokenizer.backend.added]:
+        fix = (
+            f"They were made before {quote(tokenizer.piece(lacked[0]))} was added. Tokenize again, "
+            "and give a dataset's map load_from_cache_file=False."
+        )
+    place = sequence.place_at(start + min(head, len(given) - 1))
+    yield Fault(problem, place, fix, sequence.is_a_block and not lacked)
 
 
 def shown_ids(tokenizer: Tokenizer, ids: list[int], most: int = 6) -> str:

@@ -45,6 +45,10 @@ class TokenSequence(Drawable):
         return False
 
     @property
+    def is_a_block(self) -> bool:
+        return False
+
+    @property
     def encoded_text(self) -> str | None:
         return self.text if self.is_encoded else None
 
@@ -59,6 +63,21 @@ class TokenSequence(Drawable):
         return []
 
     @property
+    def has_lost_much(self) -> bool:
+        """Whether unknown tokens are a large part of its IDs, or the model learns to write them."""
+        return False
+
+    @property
+    def decoder_input(self) -> list[int] | None:
+        """What an encoder-decoder's decoder reads, if these IDs are its labels."""
+        return None
+
+    @property
+    def second_stop(self) -> tuple[int, bool] | None:
+        """Where white space and another stop token follow an answer's, and whether that harms."""
+        return None
+
+    @property
     def lost_words(self) -> dict[int, str]:
         """Of a list of words: those that got no token, by their index."""
         return {}
@@ -67,6 +86,10 @@ class TokenSequence(Drawable):
     def tags(self) -> list[str | None]:
         """The name of each token's class, if it has one. Empty unless the labels are tags."""
         return []
+
+    @property
+    def unpadded(self) -> range:
+        return range(len(self.ids))
 
     def is_padding(self, position: int) -> bool:
         return not self.is_encoded and self.ids[position] == self.tokenizer.padding_id

@@ -98,6 +98,8 @@ class Tokenizer:
     """What the model's config says, if there is one."""
     stop_ids: tuple[int, ...] = ()
     """The IDs on which the model's files make generation stop."""
+    decoder_start_id: int | None = None
+    """What an encoder-decoder puts before its labels, to make its decoder's input."""
     max_length: int | None = None
     max_length_source: str = ""
     """Where it is from, if that is not `model_max_length`."""

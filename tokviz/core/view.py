@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tokviz import drawing
+from tokviz import hooks
 from tokviz.core.characters import Ints
 from tokviz.core.hunks import Hunk, diff
 from tokviz.findings import Finding, Report
@@ -135,10 +135,10 @@ class Drawable:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return drawing.draw(self.view(), "as_text")
+        return hooks.draw(self.view(), "as_text")
 
     def _repr_html_(self) -> str:
-        return drawing.draw(self.view(), "as_html")
+        return hooks.draw(self.view(), "as_html")
 
 
 class Checked(Drawable):

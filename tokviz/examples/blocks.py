@@ -24,7 +24,9 @@ def block_size(rows: Sequence[Example]) -> int:
 
 
 def blocks_in(rows: Sequence[Example]) -> Blocks | None:
-    rows = [row for row in rows if row.task == Task.NEXT_TOKEN and row.documents]
+    rows = [
+        row for row in rows if row.task == Task.NEXT_TOKEN and row.is_generated and row.documents
+    ]
     size = block_size(rows)
     if any(row.dialogues for row in rows):
         are_blocks = any(_is_cut_from_conversations(row, size) for row in rows)

@@ -71,7 +71,11 @@ def plain_turns(
     found = pattern.findall(reply)
     while inner and not last.strip():
         last, _ = inner.pop(), found.pop()
-    own = Turn("assistant", reply, starts[1], not pattern.sub("", reply).strip())
+    is_lost = (
+        tokenizer.backend.unknown_id is not None
+        and tokenizer.piece(tokenizer.backend.unknown_id) in reply
+    )
+    own = Turn("assistant", reply, starts[1], not (is_lost or pattern.sub("", reply).strip()))
     if prompt is None:
         return [own]
     has_a_format = bool(pattern.search(prompt.removeprefix(tokenizer.roles.get("bos_token", ""))))

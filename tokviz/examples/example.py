@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tokviz.chat import stops
 from tokviz.chat.render import Chat
 from tokviz.core import published
 from tokviz.core.characters import Flags, runs, shared_start
@@ -63,6 +64,10 @@ class Example(TokenSequence):
     @property
     def has_labels(self) -> bool:
         return self.task != Task.NONE
+
+    @property
+    def is_a_block(self) -> bool:
+        return self.blocks is not None
 
     @property
     def is_generated(self) -> bool:
@@ -157,6 +162,22 @@ class Example(TokenSequence):
             for dialogue in self.dialogues.values()
             for position, offset in dialogue.merges
         ]
+
+    @property
+    def second_stop(self) -> tuple[int, bool] | None:
+        """Between whole texts it is usual. In a pair, its low probability swamps the answer's."""
+        if self.trained is None or not self.documents or self.blocks or not self.is_generated:
+            return None
+        tokenizer, (start, end) = (
+            self.tokenizer,
+            (self.documents[-1].start, self.documents[-1].stop),
+        )
+        if end - start < 3 or self.trained[start + 1 : end].all() or not self.trained[end - 1]:
+            return None
+        first, between, second = self.ids[end - 3 : end]
+        is_twice = stops.is_stop(tokenizer, first) and stops.is_stop(tokenizer, second)
+        is_apart = is_twice and tokenizer.token_bytes([between])[0].isspace()
+        return (end - 1, self.shared_prompt > 0) if is_apart else None
 
     @property
     def typed_controls(self) -> list[TypedControl]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from tokviz.chat import stops
-from tokviz.core.characters import Flags, Ints, shared_start
+from tokviz.core.characters import Flags, Ints, runs, shared_start
 from tokviz.core.decoding import Decoded, decode
 from tokviz.core.kinds import IGNORED_ID
 from tokviz.core.tokenization import Tokenization
@@ -91,6 +91,9 @@ class FromIds(Example):
 
     @cached_property
     def padding(self) -> Flags:
+        if self.task == Task.TARGET and IGNORED_ID in self.ids:
+            is_ignored: Flags = np.equal(self.ids, IGNORED_ID)
+            return is_ignored
         if self.sample.attention_mask is not None:
             return ~np.array(self.sample.attention_mask, bool)
         tokenizer = self.tokenizer
@@ -100,12 +103,26 @@ class FromIds(Example):
         # Where a stop token pads, only a run of it at either end of the row is padding.
         leading, trailing = (np.logical_and.accumulate(flags) for flags in (is_pad, is_pad[::-1]))
         after_the_eos = np.append(False, trailing[::-1][:-1]) if len(is_pad) else trailing
-        runs = [run for run in (leading, after_the_eos) if run.sum() >= _SHORTEST_PADDING]
-        padding: Flags = np.logical_or.reduce([np.zeros_like(is_pad), *runs])
+        ends = [run for run in (leading, after_the_eos) if run.sum() >= _SHORTEST_PADDING]
+        padding: Flags = np.logical_or.reduce([np.zeros_like(is_pad), *ends])
         return padding
 
+    @property
+    def has_lost_much(self) -> bool:
+        ids, tokenizer = np.array(self.ids)[~self.padding], self.tokenizer
+        unknown = int((ids == tokenizer.backend.unknown_id).sum())
+        known = int(np.isin(ids, list(tokenizer.special_ids), invert=True).sum())
+        return 3 * unknown > known or (self.task == Task.TARGET and unknown > 1)
+
+    @property
+    def unpadded(self) -> range:
+        parts = self.documents
+        return range(parts[0].start, parts[-1].stop) if parts else range(0)
+
     def is_padding(self, position: int) -> bool:
-        return bool(self.padding[position]) or super().is_padding(position)
+        """A pad ID that is attended to and has a label is the text's own EOS."""
+        is_own = self.sample.attention_mask and self.trained is not None and self.trained[position]
+        return bool(self.padding[position]) or (not is_own and super().is_padding(position))
 
     @cached_property
     def documents(self) -> list[range]:
@@ -122,8 +139,23 @@ class FromIds(Example):
 
     @property
     def edges(self) -> list[int]:
-        ends = {document.stop for document in self.documents if self.uses is not None}
-        return sorted(ends | {part.start for part in self.documents if self.blocks or part.start})
+        """Truncation keeps the special tokens, and a masked LM's block may begin in a word."""
+        if self.uses is None:
+            return [document.start for document in self.documents if document.start]
+        edges = {document.stop for document in self.documents}
+        begins_anywhere = self.blocks or self.task == Task.MASKED_TOKEN
+        edges.update(part.start for part in self.documents if begins_anywhere or part.start)
+        if not self.tokenizer.is_causal:
+            is_text = ~np.isin(self.tokens.id_array, list(self.tokenizer.special_ids))
+            edges.update(at for run in runs(is_text) for at in run)
+        return sorted(edges)
+
+    @property
+    def decoder_input(self) -> list[int] | None:
+        start = self.tokenizer.decoder_start_id
+        if self.task != Task.TARGET:
+            return None
+        return self.sample.decoder_ids or (None if start is None else [start, *self.ids[:-1]])
 
     @property
     def notices(self) -> list[str]:
@@ -177,8 +209,12 @@ def from_ids(
     *,
     is_batched: bool = True,
     skip_special_tokens: bool = False,
+    known_task: Task | None = None,
 ) -> list[FromIds]:
-    """The inputs, and then the other columns of tokens, such as an encoder-decoder's labels."""
+    """The inputs, and then the other columns of tokens, such as an encoder-decoder's labels.
+
+    Without a `known_task`, the labels tell what they are.
+    """
 
     def example(sample: Sample, task: Task) -> FromIds:
         found = uses(sample, task)
@@ -197,6 +233,8 @@ def from_ids(
 
     inputs = [sample for sample in samples if sample.column == samples[0].column]
     tasks = tasks_of(tokenizer, inputs, {sample.column for sample in samples})
+    if known_task and all(sample.labels for sample in inputs):
+        tasks = [known_task] * len(inputs)
     rows = list(map(example, inputs, tasks))
     rows = (
         [replace(row, blocks=blocks) for row in rows]

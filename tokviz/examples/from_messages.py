@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any, Literal
 
 import numpy as np
 
+from tokviz import installed
 from tokviz.chat import stops
 from tokviz.chat.render import Chat, Request, check_template_name, render
 from tokviz.chat.sandbox.message_fields import REASONING
@@ -162,8 +164,11 @@ class FromMessages(Example):
             fix = (
                 f"Remove it. The tokenizer's {SANITIZE} is off whenever a trainer asks for a mask."
             )
-        else:
+        elif installed.can_sanitize():
             fix = f"Remove it, or give apply_chat_template {SANITIZE}=True."
+        else:
+            return super().typed_controls
+        fix += " If it is the template's own marker, that was applied twice: apply it once."
         return [typed._replace(fix=fix) for typed in super().typed_controls]
 
     def span_of(self, position: int) -> Span:
@@ -227,20 +232,16 @@ def _mask(chat: Chat) -> Flags | None:
         return None
     left_out = [span[1:] for span in layout.replies or [] if span.message in unweighted]
     spans = [span[1:] for span in layout.replies or []] if layout.tagged is None else layout.tagged
-    marks = [
-        ((a, b), True)
-        for a, b in spans
-        if not any(a < end and start < b for start, end in left_out)
-    ]
+    kept = [(a, b) for a, b in spans if not any(a < end and start < b for start, end in left_out)]
+    marked = starmap(chat.tokens_in, kept) if layout.tagged is None else chat.tagged_tokens(kept)
     if layout.prompt is not None:
         if chat.sanitized:
             prompt_ids = chat.ids[: chat.tokens_in(0, len(layout.prompt)).stop]
         else:
             (prompt_ids,) = chat.tokenizer.backend.encode([layout.prompt])
-        mask, marks = after_the_prompt(chat.ids, prompt_ids), [(span, False) for span in left_out]
-    for span, is_trained in marks:
-        tokens = chat.tokens_in(*span)
-        mask[tokens.start : tokens.stop] = is_trained
+        mask, marked = after_the_prompt(chat.ids, prompt_ids), starmap(chat.tokens_in, left_out)
+    for tokens in marked:
+        mask[tokens.start : tokens.stop] = layout.prompt is None
     return mask
 
 

@@ -63,7 +63,7 @@ def _task_of(tokenizer: Tokenizer, sample: Sample, columns: set[str]) -> Task:
         return Task.NONE
     is_encoder_decoder = tokenizer.kind == ModelKind.ENCODER_DECODER
     if "labels" in columns and (is_encoder_decoder or "decoder_input_ids" in columns):
-        return Task.SOURCE
+        return Task.TARGET if sample.column == "labels" else Task.SOURCE  # as in speech to text
     if sample.labels is None:
         return Task.UNALIGNED
     ids, labels = np.array(sample.ids, np.int64), np.array(sample.labels, np.int64)

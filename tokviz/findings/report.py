@@ -111,7 +111,7 @@ class Report:
     advice: str = ""
     """How a failing verdict begins. By default, with the first warning's headline."""
     tolerated: Collection[str] = ()
-    """The codes whose warnings are shown, and do not fail."""
+    """The codes of faults that are in few enough rows. They are shown, and do not fail."""
 
     def without(self, codes: Collection[str]) -> "Report":
         return replace(self, outcomes=self.outcomes.without(codes))
@@ -147,6 +147,12 @@ class Report:
                 count = f"1 of {count}"
             rest = f", and {gaps}" if self.not_checked else ""
             return self.advice or headlines[0], f": {count} in {self.subject}{rest}."
+        if few := {finding.code for finding in self.outcomes.findings} & set(self.tolerated):
+            rest = f", and {gaps}" if self.not_checked else ""
+            return (
+                "Within the tolerance",
+                f": {plural(len(few), 'problem')} in {self.subject}{rest}.",
+            )
         if self.not_checked:
             return "Only partly checked", f": {gaps} on {self.subject}, and the rest passed."
         return "No fault was found", f" in {self.subject}."

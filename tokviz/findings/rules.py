@@ -3,10 +3,14 @@
 import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from typing import Any
 
+from tokviz import hooks
+from tokviz.errors import TokvizError, check_type
 from tokviz.findings.finding import Fault, Finding, Level, NotChecked, Scope
 from tokviz.findings.report import Outcomes
+from tokviz.wording import quote
 
 Faults = Iterator[Fault | NotChecked]
 Check = Callable[..., Iterable[Fault | NotChecked]]
@@ -97,3 +101,15 @@ def run(rules: Iterable[Rule], subject: object, *, without: Collection[str] = ()
         if rule.code not in without:
             rule.run(subject, outcomes)
     return outcomes
+
+
+def known_codes(ignore: Iterable[str] | str) -> tuple[str, ...]:
+    """A misspelt code would ignore nothing, in silence."""
+    check_type(ignore, Iterable, "ignore", 'Give a list of codes, such as ["empty-reply"]')
+    codes = (ignore,) if isinstance(ignore, str) else tuple(map(str, ignore))
+    for code in codes:
+        if code not in hooks.codes():
+            near = get_close_matches(code, hooks.codes(), 1)
+            fix = f"Did you mean {near[0]}?" if near else "See docs/findings.md."
+            raise TokvizError(f"{quote(code)} is not the code of a finding.", fix)
+    return codes

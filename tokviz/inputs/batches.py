@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 from tokviz import settings
@@ -24,6 +24,8 @@ _NOT_IDS = (
 )
 _LABELS = ("label", "label_ids", "labels")
 _BESIDE = ("attention_mask", "position_ids")
+_DECODER = "decoder_input_ids"
+_ANSWERS = ("chosen", "rejected", "completion")
 _LARGEST_ID = 10**18
 _LOSS_MASKS = ("completion_mask", "assistant_masks", "assistant_mask", "loss_mask")
 
@@ -42,6 +44,9 @@ class Sample:
     unread: tuple[str, ...] = ()
     """The columns that came with it in another shape, such as an attention mask of 4 dimensions."""
 
+    decoder_ids: list[int] | None = None
+    """For an encoder-decoder's labels: what its decoder reads, if the batch has that."""
+
     index: int = 0
     is_alone: bool = True
     """Whether its column has no other row."""
@@ -49,6 +54,13 @@ class Sample:
     @property
     def name(self) -> str:
         return self.column or "IDs" if self.is_alone else f"{self.column or 'row'}[{self.index}]"
+
+    def part(self, positions: range) -> "Sample":
+        """Such as one document of a packed row."""
+        names = ("ids", "labels", *_BESIDE)
+        columns: dict[str, Any] = {name: getattr(self, name) for name in names}
+        own = slice(positions.start, positions.stop)
+        return replace(self, **{name: row and row[own] for name, row in columns.items()})
 
 
 def _column_name(printed: str | None) -> str:
@@ -72,7 +84,8 @@ def line_up(rows: list[Row], *, shifted: bool = False) -> list[Sample]:
         raise TokvizError("These are masks or positions, not token IDs. Paste input_ids with them.")
     if not names:
         return []
-    first, *others = sorted(names, key=lambda name: (name != "input_ids", name == "labels"))
+    last = {"labels": 1, _DECODER: 2}
+    first, *others = sorted(names, key=lambda name: (name != "input_ids", last.get(name, 0)))
     inputs = named[first]
     classes = _classes(named["labels"], inputs) if "labels" in others else None
     has_scores |= "labels" in others and _is_multi_label(named["labels"], inputs)
@@ -91,6 +104,10 @@ def line_up(rows: list[Row], *, shifted: bool = False) -> list[Sample]:
         columns = zip(inputs[index], *filter(None, masks), strict=True)
         return [token if all(bits) else IGNORED_ID for token, *bits in columns] if masks else None
 
+    def decoder_ids(name: str, index: int) -> list[int] | None:
+        fits = name == "labels" and len(named[_DECODER]) == len(named[name])
+        return named[_DECODER][index] if fits else None
+
     samples = [
         Sample(
             first,
@@ -101,6 +118,7 @@ def line_up(rows: list[Row], *, shifted: bool = False) -> list[Sample]:
             classes[index] if classes and not has_scores else None,
             has_scores,
             tuple(name for name in _BESIDE if named[name] and beside(name, index) is None),
+            decoder_ids(first, index),
             index,
             len(inputs) == 1,
         )
@@ -108,7 +126,13 @@ def line_up(rows: list[Row], *, shifted: bool = False) -> list[Sample]:
     ]
     alone = [name for name in others if is_for_tokens or name != "labels"]
     return list(map(_unshifted, samples) if shifted else samples) + [
-        Sample(name, ids, index=index, is_alone=len(named[name]) == 1)
+        Sample(
+            name,
+            ids,
+            decoder_ids=decoder_ids(name, index),
+            index=index,
+            is_alone=len(named[name]) == 1,
+        )
         for name in alone
         for index, ids in enumerate(named[name])
     ]
@@ -123,12 +147,35 @@ def _columns(rows: list[Row]) -> dict[str, list[list[int]]]:
         named["input_ids"] = named.pop("tokens")
         # Its mask is true where a token is ignored.
         named["loss_mask"] = [[1 - bit for bit in row] for row in named.pop("mask", [])]
+    if "input_ids" not in named and "prompt_input_ids" in named:
+        named = _with_whole_answers(named)
     if "position_ids" not in named:
         sizes = [[len(list(run)) for _, run in groupby(row)] for row in named.get("seq_idx", [])]
         for lengths in named.get("seq_lengths", sizes):
             settings.IDS.check(sum(map(abs, lengths)), "seq_lengths", "Check a part of the batch")
             named["position_ids"].append([at for length in lengths for at in range(length)])
     return named
+
+
+def _with_whole_answers(named: dict[str, list[list[int]]]) -> dict[str, list[list[int]]]:
+    """Before TRL 1, a batch of preferences has columns for the prompt and for each answer."""
+
+    def unpadded(part: str, column: str) -> list[list[int]]:
+        rows, masks = named[f"{part}_{column}"], named.get(f"{part}_attention_mask")
+        return [list(compress(*pair)) for pair in zip(rows, masks, strict=False)] if masks else rows
+
+    whole: dict[str, list[list[int]]] = defaultdict(list)
+    for part in (part for part in _ANSWERS if f"{part}_input_ids" in named):
+        answers = unpadded(part, "input_ids")
+        if f"{part}_labels" in named:  # then it holds its prompt
+            whole["input_ids"] += answers
+            whole["labels"] += unpadded(part, "labels")
+            continue
+        for prompt, answer in zip(unpadded("prompt", "input_ids"), answers, strict=False):
+            whole["input_ids"].append(prompt + answer)
+            whole["labels"].append([IGNORED_ID] * len(prompt) + answer)
+    whole["attention_mask"] = [[1] * len(ids) for ids in whole["input_ids"]]
+    return whole if whole["input_ids"] else named
 
 
 def is_from_torchtune(rows: list[Row]) -> bool:

@@ -4,7 +4,7 @@ All but the last two may be compressed.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
 from typing import Any, BinaryIO, NamedTuple, TextIO
 
@@ -144,3 +144,12 @@ def _text_rows(stream: TextIO, name: str) -> Iterator[Row]:
     too_long = settings.TEXT_BYTES.refusal(f"This line of {name}", "Split it")
     for number, line in enumerate(bounded_lines(stream, name), 1):
         yield _row(too_long if line is None else {"text": line.removesuffix("\n")}, number, number)
+
+
+def plain(value: Any) -> Any:
+    """With lists for arrays and tensors."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    return list(map(plain, value)) if isinstance(value, list | tuple) else value

@@ -1,14 +1,14 @@
 """`diff_tokenizers`: what changed between two tokenizers, and whether their IDs did."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, count, filterfalse
 from typing import Any, NamedTuple
 
 from tokviz.chat.trials import exchange
 from tokviz.core.backends.rust import RustBackend
-from tokviz.core.published import PUBLISHED
+from tokviz.core.published import PUBLISHED, plain_disagreement
 from tokviz.core.tokenization import check_text_size
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
@@ -21,6 +21,7 @@ from tokviz.models.vocabulary_texts import model_changes
 from tokviz.sources.engines import TRANSFORMERS
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
 from tokviz.sources.resolve import load
+from tokviz.wording import quote
 
 _GGUF_PADDING = re.compile(r"\[PAD\d+\]")
 
@@ -41,6 +42,8 @@ class Attempt(NamedTuple):
     difference: DifferingText | None = None
     texts: int = 0
     model_parts: Sequence[str] = ()
+    follows: str = ""
+    """Which of A's engines B agrees with, if it has two."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +53,7 @@ class TokenizerDiff(Checked):
     own_texts: Sequence[str] = ()
     names: tuple[str, str] = ("A", "B")
     """What the findings call them."""
+    is_made_from_a: bool = False
 
     @cached_property
     def attempt(self) -> Attempt:
@@ -63,8 +67,18 @@ class TokenizerDiff(Checked):
             pairs.insert(0, as_files)  # that is what llama.cpp's converter reads
         elif all(PUBLISHED in side.engines and not side.origin.added for side in (a, b)):
             pairs.append(as_files)
+        # Where A's own engines differ, what is made from it can follow only one of them.
+        is_made = self.is_made_from_a or self.is_conversion
+        if is_made and a.published and not plain_disagreement(a):
+            for side in (a, as_files[0]):
+                followed = self._every(dict.fromkeys([(side, b), (side, as_files[1])]))
+                if not followed.difference:
+                    return followed._replace(follows=side.origin.engine or TRANSFORMERS)
+        return self._every(dict.fromkeys(pairs))
+
+    def _every(self, pairs: Iterable[tuple[Tokenizer, Tokenizer]]) -> Attempt:
         attempts = []
-        for pair in dict.fromkeys(pairs):
+        for pair in pairs:
             attempts.append(self._search(*pair))
             if attempts[-1].difference:
                 return attempts[-1]
@@ -146,8 +160,18 @@ class TokenizerDiff(Checked):
             f"{self.b.name} ({b}), compared with {self.a.name} ({a})",
             run(RULES, self),
             details=[*ids, f"The engine was {engines}."],
-            notices=[*self.a.notices, *self.b.notices],
+            notices=[*self.a.notices, *self.b.notices, *self._which_it_follows()],
         )
+
+    def _which_it_follows(self) -> Iterator[str]:
+        a, (engine, (first, second)) = self.a, (self.attempt.follows, self.names)
+        if engine and (found := first_difference(a, _as_published(a), probes_for(a, a))):
+            yield (
+                f"transformers and tokenizer.json split {quote(found.text)} differently in "
+                f"{first}, "
+                f"and {second} follows {engine}. That is right if it was trained so. To be sure, "
+                "compare it with the tokenizer that the run saved."
+            )
 
 
 def _as_published(tokenizer: Tokenizer) -> Tokenizer:
@@ -185,4 +209,8 @@ def diff_tokenizers(a: Any, b: Any, *, texts: str | Iterable[str] = ()) -> Token
 
 
 def since_the_base(base: Tokenizer, model: Tokenizer, texts: Sequence[str] = ()) -> TokenizerDiff:
-    return replace(diff_tokenizers(base, model, texts=texts), names=("the base", "the checkpoint"))
+    return replace(
+        diff_tokenizers(base, model, texts=texts),
+        names=("the base", "the checkpoint"),
+        is_made_from_a=True,
+    )

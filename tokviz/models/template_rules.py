@@ -7,10 +7,11 @@ from tokviz.chat import trials
 from tokviz.chat.render import Chat, RefusedError, render
 from tokviz.chat.sandbox.layout import Refusal
 from tokviz.errors import TokvizError
-from tokviz.examples.rules import rendering
+from tokviz.examples.rules import masks, rendering
 from tokviz.findings import Fault, Faults, NotChecked, RuleSet
 from tokviz.findings.edits import Edit
 from tokviz.inputs.conversations import Conversation
+from tokviz.models.generation_tags import with_generation_tags
 from tokviz.models.model import Model
 from tokviz.models.rules import in_file
 from tokviz.wording import listing, quote
@@ -167,3 +168,23 @@ def message_dropped(model: Model) -> Faults:
                 said.update(new)
         if sentences := [f"Given {form}, it {listing(lost, 3)}." for form, lost in by_form.items()]:
             yield _in_template(model, " ".join(sentences), fix, is_note=not is_usual)
+
+
+@RULES.also(
+    masks.prompt_trained,
+    scope="setup",
+    only_if=lambda model: model.checkpoint.files and model.generates and _has_template(model),
+    headline="The template does not mark its replies",
+    cause="It has no generation tags, which TRL's `assistant_only_loss=True` needs unless it knows "
+    "the template. This is said only where tokviz can add them.",
+    fix="Run `tokviz fix`, which adds them and changes no prompt.",
+)
+def prompt_trained(model: Model) -> Faults:
+    if model.exchange is None or model.exchange.layout.tagged is not None:
+        return
+    with suppress(TokvizError, NotChecked):
+        if (tagged := with_generation_tags(model)) and (
+            edit := model.template_edit(tagged, "copy")
+        ).is_safe:
+            problem = "It has no generation tags, so a trainer cannot train on the replies alone."
+            yield _in_template(model, problem)._replace(edit=edit)

@@ -29,7 +29,8 @@ def completed(checkpoint: Checkpoint) -> tuple[Checkpoint, dict[str, Any]]:
     if "tekken.json" in files and "tokenizer.json" not in files:
         tekken = parse_config(files["tekken.json"], "tekken.json")
         listed = [
-            {"rank": rank, "token_str": token} for rank, token in enumerate(_FIRST_TEKKEN_SPECIALS)
+            {"rank": rank, "token_str": token, "is_control": True}
+            for rank, token in enumerate(_FIRST_TEKKEN_SPECIALS)
         ]
         tekken["special_tokens"] = tekken.get("special_tokens") or listed
         files = {

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from tokviz.core.configs import SENTENCE_CONFIG, with_label_names, with_sentence_config
+from tokviz.core.configs import SENTENCE_CONFIG, with_model_config, with_sentence_config
 from tokviz.core.model_kind import ModelKind, kind_in_config, kind_in_gguf
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.wrappers import named_templates
@@ -106,7 +106,7 @@ class Checkpoint:
         if self.config(ADAPTER).get("task_type") in _TASKS_WITHOUT_TEXT:
             kind = ModelKind.ENCODER
         tokenizer = replace(tokenizer, declared_kind=kind or tokenizer.declared_kind)
-        tokenizer = with_label_names(tokenizer, self.config(CONFIG))
+        tokenizer = with_model_config(tokenizer, self.config(CONFIG))
         tokenizer = with_sentence_config(tokenizer, self.config(SENTENCE_CONFIG))
         with suppress(TokvizError):  # tokenizing needs no generation_config.json; a check says so
             return replace(tokenizer, stop_ids=tuple(self.stop_ids))

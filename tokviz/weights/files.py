@@ -216,7 +216,4 @@ def _why_unfit(weights: Weights, checkpoint: Checkpoint) -> str:
     if checkpoint.gguf:
         is_split = checkpoint.gguf.header.metadata.get("split.count", 1) not in (0, 1)
         return "this GGUF is in parts (merge them)" if is_split and not weights.output else ""
-    is_quantized = any(
-        checkpoint.setting(CONFIG, key) for key in ("quantization_config", "quantization")
-    )
-    return "the checkpoint is quantized" if is_quantized else ""
+    return ""

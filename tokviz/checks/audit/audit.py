@@ -3,7 +3,7 @@
 import os
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,7 @@ from tokviz.core.characters import Ints
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.view import Checked, View
-from tokviz.errors import check_count
+from tokviz.errors import check_count, check_share
 from tokviz.examples.from_rows import with_a_known_shape
 from tokviz.examples.rules.rendering import variable_unused
 from tokviz.examples.setup import Setup
@@ -28,6 +28,7 @@ from tokviz.examples.shapes.columns import used_columns
 from tokviz.examples.shapes.shapes import ENCODER_SHAPES
 from tokviz.findings import Place, run
 from tokviz.findings.report import BEFORE_TRAINING, Report, Tally
+from tokviz.findings.rules import known_codes
 from tokviz.inputs.rows import Row
 from tokviz.lazy import cached_property
 from tokviz.outputs import writing
@@ -53,6 +54,9 @@ class Audit(Checked):
     """None if the tokenizer belongs to no model."""
     keeper: KeptRows | None = None
     """What writes the rows that raise no warning, if that was asked for."""
+    ignored: Collection[str] = ()
+    max_cut: float = 0
+    """The share of rows that may be cut off."""
     file_sizes: Sequence[tuple[str, int]] = ()
     """The name of each file, and how many rows it has."""
     has_conversations: bool = False
@@ -207,12 +211,14 @@ class Audit(Checked):
         size = plural(len(self._codes), "row")
         outcomes = self._tally.outcomes + run([*RULES, variable_unused, untrained_token], self)
         outcomes.counts += Counter({("note", duplicate_row.code): len(self.duplicates[0])})
+        is_within = 0 < self._sums["cut_off"] <= self.max_cut * self.shapes.total()
         return Report(
             f"{size}{self.name and ' of '}{self.name}, with the tokenizer {self.tokenizer.name}",
-            outcomes,
+            outcomes.without(self.ignored),
             details=list(self._details()),
             notices=list(self._notices()),
             advice=BEFORE_TRAINING,
+            tolerated=["over-max-length"] * is_within,
         )
 
     @property
@@ -288,6 +294,8 @@ def run_audit(
     weights: Weights | None = None,
     keeper: KeptRows | None = None,
     jobs: int = 1,
+    ignored: Collection[str] = (),
+    max_cut: float = 0,
 ) -> Audit:
     """The one loop of the library, the commands and the page."""
     if dataset.label_names:
@@ -297,7 +305,9 @@ def run_audit(
     if setup.columns != chosen:
         read = (f"{quote(name)} as the {role}" for role, name in setup.columns.items())
         dataset.notices.append(f"We read {listing(read)}. For another reading, choose the columns.")
-    audit = Audit(setup, dataset.name, dataset.notices, keeper=keeper)
+    audit = Audit(
+        setup, dataset.name, dataset.notices, keeper=keeper, ignored=ignored, max_cut=max_cut
+    )
     audit.token_uses = TokenUses.watching(weights, setup.tokenizer) if weights else None
     suspects = audit.token_uses.suspects if audit.token_uses else frozenset()
     wanted = Wanted(suspects, keeper.form if keeper else None)
@@ -325,6 +335,8 @@ def audit_dataset(
     subset: str | None = None,
     max_rows: int | None = None,
     jobs: int | None = None,
+    ignore: Collection[str] = (),
+    max_cut: float = 0,
     **variables: Any,
 ) -> Audit:
     """`data` is a path or a Hub ID, several, or an iterable of dicts such as a `datasets.Dataset`.
@@ -332,16 +344,27 @@ def audit_dataset(
     `max_length` is the tokenizer's by default. `loss` may be "all", for every token of a
     conversation. The rows that raise no warning are written to `keep`: as they are, or with
     `keep_as` as "messages" or "ids". `columns` maps our names to the data's.
+    `ignore` holds codes to leave out, and `max_cut` is the share of rows that may be cut off.
     The rows are spread over `jobs` processes, one by default. `variables` go to the template.
     """
     tok = as_tokenizer(tok)
     check_template_name(tok, template)
     setup = Setup(tok.with_max_length(max_length), template, variables, loss, columns or {})
     check_count(jobs, "jobs")
+    check_share(max_cut, "max_cut")
+    ignore = known_codes(ignore)
     part = Part(split, subset, max_rows, None if keep else used_columns(setup.columns))
     dataset = dataset_of(data, encoding, part)
     with (
         writing([*dataset.paths, *paths_of(tok)]) as outputs,
-        keeping(outputs, keep, keep_as, dataset) as keeper,
+        keeping(outputs, keep, keep_as, dataset, ignore) as keeper,
     ):
-        return run_audit(setup, dataset, weights=weights_of(tok), keeper=keeper, jobs=jobs or 1)
+        return run_audit(
+            setup,
+            dataset,
+            weights=weights_of(tok),
+            keeper=keeper,
+            jobs=jobs or 1,
+            ignored=ignore,
+            max_cut=max_cut,
+        )

@@ -22,6 +22,7 @@ from tokviz.inputs.rows import (
     is_table,
     numbered,
     parsed,
+    plain,
     read_rows,
     size_of,
     table_rows,
@@ -81,7 +82,7 @@ def dataset_of(data: Any, encoding: str | None = None, part: Part = _ALL) -> Dat
         return _named(list(map(str, chain(first, items))), encoding, part)
     if part.split or part.subset:
         raise TokvizError("Rows from Python have no splits or subsets. Give the rows of one split.")
-    rows = _joined_if_messages(numbered(map(_plain, chain(first, items))))
+    rows = _joined_if_messages(numbered(map(plain, chain(first, items))))
     schemas = [features.arrow_schema] if (features := _features(data)) else []
     paths = [file["filename"] for file in getattr(data, "cache_files", [])]
     rows = _first(rows, part.max_rows, notices)
@@ -148,14 +149,6 @@ def _label_names_in(file: File) -> list[str]:
         tags: Any = next((features[column] for column in TAGS if column in features), {})
         return list(map(str, (tags[0] if isinstance(tags, list) else tags["feature"])["names"]))
     return []
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
 def dataset_in(files: list[File], part: Part = _ALL) -> Dataset:

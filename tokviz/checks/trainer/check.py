@@ -1,54 +1,36 @@
 """`check_trainer`: what a live trainer is about to do."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
-from tokviz.checks.audit.audit import Audit, run_audit
-from tokviz.checks.audit.reading import dataset_of, label_names_of
+from tokviz.checks.audit.reading import label_names_of
 from tokviz.checks.batch import BatchCheck, check_batch
-from tokviz.checks.trainer.live_batches import first_batches
-from tokviz.checks.trainer.live_model import as_model, trainable_rows
-from tokviz.checks.trainer.rules import RULES, Run
+from tokviz.checks.trainer import live_model, model_rules, reading
+from tokviz.checks.trainer.judging import judged
+from tokviz.checks.trainer.live_batches import Drawn, Loader
+from tokviz.checks.trainer.reading import TRAINING, Reading
+from tokviz.checks.trainer.rows import Run
 from tokviz.core.objects import as_tokenizer, is_tokenizer
-from tokviz.core.rules import setting_ignored
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.view import Checked, View
 from tokviz.core.wrappers import named_templates
-from tokviz.errors import TokvizError, library_errors
-from tokviz.examples.blocks import block_size
-from tokviz.examples.example import Blocks
-from tokviz.examples.from_ids import FromIds
+from tokviz.errors import TokvizError, check_count, check_share, library_errors
 from tokviz.examples.labels import Task
 from tokviz.examples.rules import labels, masks
 from tokviz.examples.setup import Setup
-from tokviz.findings import Finding, Outcomes, Place, run
-from tokviz.findings.report import BEFORE_TRAINING, Report, Tally
-from tokviz.models import probing, template_rules
-from tokviz.models import rules as model_rules
-from tokviz.models.model import Model
-from tokviz.sources.checkpoint import CONFIG
-from tokviz.weights.untrained import untrained_token
-from tokviz.wording import plural
+from tokviz.findings import Outcomes
+from tokviz.findings.report import BEFORE_TRAINING, Report
+from tokviz.findings.rules import known_codes
+from tokviz.wording import visible
 
-_CUTTING_STRATEGIES = ("wrapped", "bfd_split")
+BATCHES, TOLERANCE = 8, 0.01
+
 _NO_LABELS = "The labels: this trainer makes them as it runs."
-_OF_OTHER_DATA = ("message-dropped", "escaped-twice")
-"""These are found on trial conversations, whose forms this run may never meet."""
-_OF_NO_RUN = ("templates-differ", "added-id-moves", "pad-is-eos", "right-padded")
-"""A run has no files yet, its batches show what padding does, and it should pad on the right."""
-_IN_MEMORY = {"config.json": "model.config", "generation_config.json": "model.generation_config"}
-
-
-class Parts(NamedTuple):
-    """What a trainer has, and gives to its callbacks."""
-
-    name: str
-    args: Any
-    model: Any
-    processing_class: Any
-    loader: Any
+_NO_TEXTS = "The dataset no longer has its texts, so what was lost before its IDs does not show."
+_TASKS = {"ForMaskedLM": Task.MASKED_TOKEN, "ForTokenClassification": Task.CLASSES}
+_CRASHES = ("unknown-id", "labels-unaligned")
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,155 +43,153 @@ class TrainerResult(Checked):
         return View.of(self.report, self.batch.view().pictures if self.batch else ())
 
 
-def check_trainer(trainer: Any, *, batches: int = 8) -> TrainerResult:
-    """`trainer` is a transformers `Trainer`, or a subclass such as TRL's. It is not changed."""
+class CheckFailed(TokvizError):
+    """What `TrainerCheck` raises. Its text has the findings."""
+
+    check: TrainerResult
+
+    def __str__(self) -> str:
+        return "\n".join(map(visible, [*self.problem.split("\n"), self.fix]))
+
+
+def check_trainer(
+    trainer: Any,
+    *,
+    batches: int = BATCHES,
+    ignore: Collection[str] = (),
+    tolerance: float = TOLERANCE,
+) -> TrainerResult:
+    """`trainer` is a transformers `Trainer`, or a subclass such as TRL's. It is not changed.
+
+    Its first `batches` are read, and a fixed sample of each dataset. `ignore` holds codes to leave
+    out. `tolerance` is the share of rows that may have a fault of their own.
+    """
     if not all(hasattr(trainer, name) for name in ("get_train_dataloader", "model", "args")):
         raise TokvizError(
             f"The trainer is of the type {type(trainer).__name__}. Give a transformers Trainer."
         )
-    if not isinstance(batches, Integral) or batches < 1:
-        raise TokvizError(f"batches is {batches!r}. Give a whole number above 0.")
+    check_count(batches or 0, "batches")
+    check_share(tolerance, "tolerance")
+    ignore = known_codes(ignore)
     with library_errors("The trainer has no dataloader", "Give it a train_dataset."):
         loader = trainer.get_train_dataloader()
-    name = f"this {type(trainer).__name__}"
-    return check_parts(
-        Parts(name, trainer.args, trainer.model, trainer.processing_class, loader), batches
+    return checked(trainer, loader, batches, ignore, tolerance)
+
+
+def checked(
+    trainer: Any, own_loader: Any, batches: int, ignore: Collection[str], tolerance: float
+) -> TrainerResult:
+    own, dataset = _own_tokenizer(trainer, own_loader), own_loader.dataset
+    while type(dataset).__name__ == "IterableDatasetShard":
+        dataset = dataset.dataset
+    shared = [own, trainer.model, trainer.processing_class]
+    loader = Loader(
+        dataset, own_loader.collate_fn, trainer.args.per_device_train_batch_size, shared
     )
-
-
-def check_parts(parts: Parts, count: int) -> TrainerResult:
-    own = _own_tokenizer(parts)
-    named = as_tokenizer(own).with_label_names(label_names_of(parts.loader.dataset) or None)
-    model = as_model(parts.model, _with_the_processors_template(named, parts))
-    tokenizer, checks, audit, problem = _with_its_limit(model), list[BatchCheck](), None, ""
-    try:
-        size, shared = (
-            parts.args.per_device_train_batch_size,
-            [own, parts.model, parts.processing_class],
-        )
-        drawn = first_batches(parts.loader, count, size, shared)
-        if drawn and _are_prompts(drawn[0]):
-            audit = _audited(tokenizer, drawn, parts.args)
-        else:
-            checks = _with_one_packing([check_batch(tokenizer, batch) for batch in drawn], parts)
-        problem = "" if drawn else "The dataset has no row left."
-    except TokvizError as error:
-        problem = str(error)
-    rows = [row for check in checks for row in check.rows]
-    training = Run(model, trainable_rows(parts.model), rows)
-    outcomes = _of_batches(checks) + run([*RULES, untrained_token], training)
-    outcomes += audit.report.outcomes if audit else Outcomes()
-    outcomes += _of_the_model(training, {finding.code for finding in outcomes.findings})
-    if not checks:
-        reason = f"The batches: {problem}" if problem else _NO_LABELS
-        outcomes.skips += [(rule.code, reason) for rule in (*masks.RULES, *labels.RULES)]
+    model = live_model.as_model(trainer.model, _as_trained(trainer, own, dataset))
+    run = _run(trainer, model.tokenizer, own, loader)
+    first, readings, gaps = _read(trainer, run, loader, own_loader.batch_sampler, batches)
+    examples = readings[0].examples if readings else []
+    fatal = [*_CRASHES, *["over-max-length"] * (not live_model.has_rotary_positions(trainer.model))]
+    outcomes, tolerated = judged(readings, tolerance, fatal)
+    trained, origin = (
+        live_model.trainable_rows(trainer.model),
+        live_model.loaded_from(trainer.model),
+    )
+    live = model_rules.Live(model, trained, examples, None if "tokens-moved" in ignore else origin)
+    said = {finding.code for finding in outcomes.findings} | outcomes.checked.keys() & {
+        "message-dropped"
+    }
+    outcomes += model_rules.outcomes_of(live, said)
+    gaps += [_NO_LABELS] if readings and not examples else []
+    outcomes += Outcomes(
+        skips=[(rule.code, gap) for gap in gaps for rule in (*masks.RULES, *labels.RULES)]
+    )
+    notices = [*dict.fromkeys(notice for example in examples for notice in example.notices)]
+    has_lost_texts = live.has_conversations and not any(
+        row.source for own in readings for row in own.rows
+    )
     report = Report(
-        f"{parts.name}, with the tokenizer {tokenizer.name}",
-        outcomes.without(_OF_NO_RUN),
-        list(_details(len(checks), rows)),
-        list(dict.fromkeys(notice for check in checks for notice in check.notices)),
+        f"this {type(trainer).__name__}, with the tokenizer {model.tokenizer.name}",
+        outcomes.without([*model_rules.OF_NO_RUN, *ignore]),
+        [own.summary for own in readings],
+        notices + [_NO_TEXTS] * bool(examples and has_lost_texts),
         BEFORE_TRAINING,
+        tolerated,
     )
-    return TrainerResult(checks[0] if checks else None, report)
+    return TrainerResult(
+        check_batch(model.tokenizer, first.batch) if first and examples else None, report
+    )
 
 
-def _with_its_limit(model: Model) -> Tokenizer:
-    """A causal model may have more positions than its tokenizer's limit says."""
-    tokenizer, positions = model.tokenizer, model.checkpoint.ids(CONFIG, "max_position_embeddings")
-    if tokenizer.is_causal and tokenizer.max_length:
-        return tokenizer.with_max_length(max([tokenizer.max_length, *positions]))
-    return tokenizer
+def _read(
+    trainer: Any, run: Run, loader: Loader, sampler: Any, batches: int
+) -> tuple[Drawn | None, list[Reading], list[str]]:
+    """The first batch, the training set before any other, and what could not be read."""
+    try:
+        if not (first := loader.draw(sampler, batches, TRAINING.tokens)):
+            raise TokvizError("The dataset has no row left.")
+        readings, gaps = [reading.first_batches(run, first)], []
+    except TokvizError as error:
+        return None, [], [f"The batches: {error}"]
+    try:
+        readings.insert(
+            0, reading.sample(run, "train_dataset", loader, trainer.train_dataset, TRAINING)
+        )
+    except TokvizError as error:  # its collator may take only what its own sampler picks
+        gaps.append(f"The rest of train_dataset: {error}")
+    has_labels = any(example.has_labels for example in readings[0].examples)
+    for name, dataset in reading.evaluation_sets(trainer):
+        try:
+            readings.insert(
+                -1 if readings[1:] else 1,
+                own := reading.evaluation(run, name, dataset, loader, trainer.args),
+            )
+            for row in own.rows:
+                row.lacks_labels = has_labels and not any(own.has_labels for own in row.examples)
+        except TokvizError as error:
+            gaps.append(f"{name}: {error}")
+    reading.settle_packing(readings, trainer.args)
+    return first[0], readings, gaps
 
 
-def _own_tokenizer(parts: Parts) -> Any:
-    collator = getattr(parts.loader.collate_fn, "data_collator", parts.loader.collate_fn)
-    holders = [parts.processing_class, collator]
-    for candidate in [parts.processing_class, *(getattr(it, "tokenizer", None) for it in holders)]:
+def _collator_of(loader: Any) -> Any:
+    """The trainer may have wrapped it, to remove columns."""
+    return getattr(loader, "data_collator", loader)
+
+
+def _own_tokenizer(trainer: Any, loader: Any) -> Any:
+    holders = [trainer.processing_class, _collator_of(loader.collate_fn)]
+    holders += [getattr(holders[1], "processor", None)]
+    for candidate in [holders[0], *(getattr(holder, "tokenizer", None) for holder in holders)]:
         if is_tokenizer(candidate):
             return candidate
     raise TokvizError("The trainer has no tokenizer. Give it one, as processing_class=tokenizer.")
 
 
-def _with_the_processors_template(tokenizer: Tokenizer, parts: Parts) -> Tokenizer:
-    templates = named_templates(getattr(parts.processing_class, "chat_template", None))
+def _as_trained(trainer: Any, own: Any, dataset: Any) -> Tokenizer:
+    """With the dataset's names of tags, and a processor's template."""
+    tokenizer = as_tokenizer(own).with_label_names(label_names_of(dataset) or None)
+    templates = named_templates(getattr(trainer.processing_class, "chat_template", None))
     return replace(tokenizer, chat_templates=templates or tokenizer.chat_templates)
 
 
-def _are_prompts(batch: Any) -> bool:
-    """GRPO's batches are the dataset's rows as they are."""
-    return isinstance(batch, list) and isinstance(batch[0], Mapping) and "prompt" in batch[0]
-
-
-def _audited(tokenizer: Tokenizer, drawn: list[Any], args: Any) -> Audit:
-    # Each prompt comes once for each of its generations.
-    prompts = {repr(row["prompt"]): {"prompt": row["prompt"]} for batch in drawn for row in batch}
-    setup = Setup(tokenizer, variables=getattr(args, "chat_template_kwargs", None) or {})
-    return run_audit(setup, dataset_of(list(prompts.values())))
-
-
-def _with_one_packing(checks: list[BatchCheck], parts: Parts) -> list[BatchCheck]:
-    """The trainer's settings say whether rows are blocks. Else one batch's guess holds for all."""
-    rows = [row for check in checks for row in check.rows]
-    is_packed, size = getattr(parts.args, "packing", None), block_size(rows)
-    # Rows may have been packed before the trainer got them. Then an EOS parts their documents.
-    is_full = size == getattr(parts.args, "max_length", None)
-    is_cut = is_full and not any(map(_has_an_inner_eos, rows))
-    has_made_them = is_cut or any(row.dialogues for row in rows)
-    is_known = (
-        is_packed and getattr(parts.args, "packing_strategy", "wrapped") in _CUTTING_STRATEGIES
+def _run(trainer: Any, tokenizer: Tokenizer, own: Any, loader: Loader) -> Run:
+    args, network = trainer.args, live_model.unwrapped(trainer.model)
+    limits = [
+        getattr(holder, "max_length", None) for holder in (args, _collator_of(loader.collator))
+    ]
+    with suppress(AttributeError, TypeError):  # a tokenizer keeps the setting of its last call
+        limits += [own.backend_tokenizer.truncation["max_length"]] * (
+            not hasattr(args, "max_length")
+        )
+    template = getattr(trainer, "chat_template", None)  # TRL may swap in one with generation tags
+    variables = getattr(args, "chat_template_kwargs", None) or {}
+    head = type(network).__name__
+    classes = network.config.num_labels if head.endswith("Classification") else 1
+    return Run(
+        Setup(tokenizer, template if isinstance(template, str) else None, variables),
+        next((limit for limit in limits if isinstance(limit, int)), None),
+        next((task for name, task in _TASKS.items() if head.endswith(name)), None),
+        classes if classes > 1 else None,
     )
-    is_likely = any(row.blocks for row in rows) and not (is_packed is False and has_made_them)
-    blocks = Blocks(size, is_guess=not is_known) if size and (is_known or is_likely) else None
-
-    def as_packed(row: FromIds) -> FromIds:
-        """A copy would have to read its turns again."""
-        return row if row.blocks == blocks else replace(row, blocks=blocks)
-
-    return [replace(check, rows=list(map(as_packed, check.rows))) for check in checks]
-
-
-def _has_an_inner_eos(row: FromIds) -> bool:
-    eos = row.tokenizer.role_ids.get("eos_token")
-    return any(eos in row.ids[part.start : part.stop - 1] for part in row.documents)
-
-
-def _of_batches(checks: list[BatchCheck]) -> Outcomes:
-    tally = Tally()
-    for number, check in enumerate(checks, 1):
-        for outcomes in check.outcomes_by_row:
-            tally.add(outcomes.within(f"batch {number}"))
-    return tally.outcomes
-
-
-def _of_the_model(training: Run, said: set[str]) -> Outcomes:
-    """A template matters only if the model is trained on conversations. Rows outrank trials."""
-    model = training.model
-    outcomes = run([*model_rules.RULES, setting_ignored], model, without=_OF_NO_RUN)
-    if not training.has_conversations:
-        return outcomes.without(["never-stops"]).changed(_in_memory)
-    on_trials = run(template_rules.RULES, model, without=_OF_NO_RUN) + probing.on_the_template(
-        model
-    )
-    return (outcomes + on_trials.without(said)).changed(_in_memory)
-
-
-def _in_memory(finding: Finding) -> Finding:
-    """The model has no files yet, so an edit to one becomes a line of Python."""
-    if finding.code in _OF_OTHER_DATA:
-        return replace(finding, level="note")
-    if (edit := finding.edit) is None or (owner := _IN_MEMORY.get(edit.file)) is None:
-        return finding
-    fix, place = (
-        f"Set “{owner}.{edit.key} = {edit.value!r}”.",
-        Place(f"{owner}, {edit.key}", key=edit.key),
-    )
-    return replace(finding, fix=fix, place=place, edit=None)
-
-
-def _details(batches: int, rows: list[FromIds]) -> Iterator[str]:
-    if rows:
-        tokens = sum(int((~row.padding).sum()) for row in rows)
-        trained = sum(int(row.trained.sum()) for row in rows if row.trained is not None)
-        size = plural(sum(row.task != Task.TARGET for row in rows), "row")
-        read = f"{batches:,} {'batch' if batches == 1 else 'batches'}"
-        yield f"{read}, with {size} and {plural(tokens, 'token')}. {trained:,} have a label."

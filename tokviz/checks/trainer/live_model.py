@@ -4,6 +4,7 @@ import json
 import uuid
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from tokviz.core.tokenizer import Tokenizer
@@ -19,8 +20,20 @@ NAME = "the model"
 _WRAPPERS = (".original_module", ".token_adapter", ".base_layer")
 
 
+def unwrapped(network: Any) -> Any:
+    """Without what PEFT and `torch.compile` put around it."""
+    network = getattr(network, "_orig_mod", network)
+    return network.get_base_model() if hasattr(network, "get_base_model") else network
+
+
+def loaded_from(network: Any) -> str | None:
+    """A model that was made from a config has that one's name too, but not this attribute."""
+    inner = unwrapped(network)
+    return (inner.name_or_path or None) if hasattr(inner, "_weight_conversions") else None
+
+
 def as_model(network: Any, tokenizer: Tokenizer) -> Model:
-    inner = network.get_base_model() if hasattr(network, "get_base_model") else network
+    inner = unwrapped(network)
     files = {}
     for file, name in ((CONFIG, "config"), (GENERATION, "generation_config")):
         config: Any = getattr(inner, name, None)
@@ -31,7 +44,30 @@ def as_model(network: Any, tokenizer: Tokenizer) -> Model:
             files[file] = json.dumps(settings).encode()
     checkpoint = Checkpoint(files)
     tokenizer = checkpoint.described(tokenizer)
+    tokenizer = replace(tokenizer, max_length=_positions(inner, tokenizer), max_length_source="")
     return Model(NAME, tokenizer, checkpoint, _weights(inner), tokenizer)
+
+
+def _text_config(network: Any) -> Any:
+    config: Any = getattr(unwrapped(network), "config", None)
+    return config.get_text_config() if hasattr(config, "get_text_config") else config
+
+
+def has_rotary_positions(network: Any) -> bool:
+    """Then a row that is too long does not crash it."""
+    return bool(getattr(_text_config(network), "rope_parameters", None))
+
+
+def _positions(network: Any, tokenizer: Tokenizer) -> int | None:
+    """T5's are relative, and have no end. RoBERTa has two that its tokenizer leaves out."""
+    config = _text_config(network)
+    names = ("max_position_embeddings", "max_target_positions")
+    if not (given := [size for name in names if (size := getattr(config, name, 0) or 0) > 0]):
+        return None
+    own = tokenizer.max_length or given[0]
+    if has_rotary_positions(network):
+        return max(own, int(given[0]))
+    return own if given[0] == own + 2 else int(given[0])
 
 
 def _aligned(settings: dict[str, Any], tokenizer: Tokenizer) -> dict[str, Any]:

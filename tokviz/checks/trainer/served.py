@@ -5,6 +5,7 @@ The texts in between are the row's own, and `not-canonical` covers their IDs.
 
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from tokviz.chat import trials
 from tokviz.chat.render import Chat, render
@@ -30,14 +31,6 @@ class ServedIds(NamedTuple):
     tails: list[list[int]]
     """What may follow its last text, through the generation prompt."""
 
-    @classmethod
-    def of(cls, tokenizer: Tokenizer) -> "ServedIds":
-        chats = trials.rendered(tokenizer)
-        prompts = [prompt for chat in chats for prompt in _prompts(chat)]
-        if not prompts:
-            raise NotChecked("The template's prompts: it does not render a question and its reply.")
-        return cls(list(map(_head, chats)), list(map(_tail, prompts)))
-
     def departure(self, row: Example, dialogue: Dialogue) -> Departure | None:
         start, end = dialogue.known.start, dialogue.known.stop
         if not row.blocks and not any(_has(row, start, head, end) for head in self.heads):
@@ -52,6 +45,19 @@ class ServedIds(NamedTuple):
                 first = max(reply.header - _header_in(tail, row.ids[reply.header]), start)
                 return Departure("Before a reply", row.ids[first : first + len(tail)], tail)
         return None
+
+
+_known: WeakKeyDictionary[Tokenizer, ServedIds] = WeakKeyDictionary()
+
+
+def served_ids(tokenizer: Tokenizer) -> ServedIds:
+    if tokenizer not in _known:
+        chats = trials.rendered(tokenizer)
+        prompts = [prompt for chat in chats for prompt in _prompts(chat)]
+        _known[tokenizer] = ServedIds(list(map(_head, chats)), list(map(_tail, prompts)))
+    if not _known[tokenizer].tails:
+        raise NotChecked("The template's prompts: it does not render a question and its reply.")
+    return _known[tokenizer]
 
 
 def _prompts(chat: Chat) -> list[Chat]:

@@ -30,6 +30,10 @@ _WELL_KNOWN_MARKER = re.compile(
     r"|(?:begin|end)_of_text|system|user|assistant|end|start|channel|message|return)\|>"
     r"|<｜[^｜\n]{1,30}｜>|\[/?INST\]|<</?SYS>>|<(?:start|end)_of_turn>"
 )
+_PLAIN_FORMAT = re.compile(
+    r"(?s)(### (?:Instruction|Human):|(?<!\w)USER:)(?:.*?(### (?:Response|Assistant):|ASSISTANT:))?"
+)
+_STRUCK_OUT = re.compile(r"(?s)(?<=.)<s>.*?</s>")
 
 
 @RULES.rule(
@@ -60,17 +64,23 @@ def empty_reply(example: "Example", turns: list[Turn]) -> Faults:
 @RULES.rule(
     "foreign-marker",
     headline="The text holds another model's markers",
-    cause="A text has markers of a chat format, such as `[INST]`, that are no tokens here.",
+    cause="A text has markers of a chat format, such as `[INST]` or `</s>`, that are no tokens "
+    "here. Or it is in Alpaca's or Vicuna's format, and the model has a template of its own.",
     fix="Store plain messages, and let the model's own template write the markers.",
 )
 def foreign_marker(example: "Example", turns: list[Turn]) -> Faults:
     tokenizer = example.tokenizer
+    if markers := _plain_format(example):
+        problem = (
+            f"It is written with {listing(map(quote, markers))}, and not by this model's template."
+        )
+        yield Fault(problem, example.place_in(turns[0], markers[0]))
+        return
     for turn in turns:
-        found = [
-            m
-            for m in dict.fromkeys(_WELL_KNOWN_MARKER.findall(turn.text))
-            if not tokenizer.is_one_token(m)
-        ]
+        spelled = _WELL_KNOWN_MARKER.findall(turn.text)
+        if "</s>" in turn.text and "</s>" in _STRUCK_OUT.sub("", turn.text):  # and is no HTML
+            spelled.append("</s>")
+        found = [marker for marker in dict.fromkeys(spelled) if not tokenizer.is_one_token(marker)]
         if found and example.dialogues and not example.rendering:  # as Llama 2's <<SYS>>
             found = [
                 marker
@@ -81,6 +91,16 @@ def foreign_marker(example: "Example", turns: list[Turn]) -> Faults:
             problem = f"It has {listing(map(quote, found))}, which this model reads as plain text."
             yield Fault(problem, example.place_in(turn, found[0]))
             return
+
+
+def _plain_format(example: "Example") -> list[str]:
+    """Alpaca's or Vicuna's, in place of the model's own. A model with no template has no other."""
+    templates = "".join(example.tokenizer.chat_templates.values())
+    if not templates or example.rendering or example.dialogues or not example.tokenizer.is_causal:
+        return []
+    match = _PLAIN_FORMAT.search(example.text)
+    markers = list(match.groups()) if match and match[2] else []
+    return [] if any(marker.strip("#: ") in templates for marker in markers) else markers
 
 
 @RULES.rule(

@@ -28,12 +28,21 @@ def _at_the_first(example: "Example", flags: Flags, problem: str, fix: str = "")
 @RULES.rule(
     "labels-shifted",
     only_if=lambda example: example.is_generated or example.task == Task.SHIFTED,
-    headline="The labels are shifted twice",
-    cause="The labels are the inputs moved along. A causal model shifts them again by itself.",
+    headline="The labels are shifted wrongly",
+    cause="The labels are the inputs moved along. A causal model shifts them again by itself. Or a "
+    "decoder's inputs are its labels, not moved at all.",
     fix="Use `labels = input_ids`, with -100 where there is no loss.",
 )
 def labels_shifted(example: "Example", sample: Sample, mask: Flags) -> Faults:
-    if example.task == Task.SHIFTED and (shift := shift_of(sample)):
+    read = np.array(sample.decoder_ids or [])
+    if mask.sum() > 1 and read.shape == mask.shape and (read == example.ids)[mask].all():
+        problem = (
+            "decoder_input_ids equal the labels, so the decoder reads each token that it is to "
+            "write."
+        )
+        fix = "Leave decoder_input_ids out: the model makes them from the labels."
+        yield Fault(problem, example.place_at(0), fix)
+    elif example.task == Task.SHIFTED and (shift := shift_of(sample)):
         problem = (
             f"Each label is the ID {plural(abs(shift), 'place')} "
             f"{'after' if shift > 0 else 'before'} "

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tokviz import installed
 from tokviz.chat import stops
 from tokviz.core.characters import Flags, runs
 from tokviz.examples.dialogues import Dialogue
@@ -241,6 +242,13 @@ def _excerpt(example: "Example", mask: Flags, start: int) -> str:
     return quote(example.tokens.text[example.span_of(start)[0] : example.span_of(end - 1)[1]], 60)
 
 
+def _place_the_tags() -> str:
+    edges = " Before transformers 5.24, they must not begin or end with white space."
+    return "Put the template's generation tags around each reply." + edges * (
+        not installed.masks_by_overlap()
+    )
+
+
 @RULES.rule(
     "mask-misplaced",
     headline="The loss mask is not on the replies",
@@ -274,7 +282,7 @@ def mask_misplaced(example: "Example", given_mask: Flags) -> Faults:
             problem = " ".join(
                 said.format(_excerpt(example, mask, at)) for at, said in found.items()
             )
-            fix = "Put the template's generation tags around each reply." if is_tagged else ""
+            fix = _place_the_tags() if is_tagged else ""
             yield Fault(
                 problem, example.place_at(min(found)), fix, scope="setup" if is_tagged else "row"
             )
@@ -296,7 +304,8 @@ def mask_misplaced(example: "Example", given_mask: Flags) -> Faults:
     headline="The prompts are trained too",
     cause="Every token of a conversation is trained, as by TRL's default, or every token from one "
     "reply on.",
-    fix="To train on the replies alone, give TRL messages, and set `assistant_only_loss=True`.",
+    fix="To train on the replies alone, give TRL messages, and set `assistant_only_loss=True`. "
+    "That needs generation tags in the template, which `tokviz fix` adds to a saved tokenizer.",
 )
 def prompt_trained(example: "Example", given_mask: Flags) -> Faults:
     words = given_mask if given_mask.all() else _words(example)

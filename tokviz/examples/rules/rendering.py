@@ -263,7 +263,8 @@ def _nullable(tools: list[Any], name: object) -> set[str]:
     cause="Tools or their arguments hold nulls. Arrow adds them, when it gives every row the keys "
     "of all rows.",
     fix="Parquet and datasets add the keys of all other rows like this. Start again from the JSON, "
-    'and load it with `Dataset.from_json`, or `Dataset.from_list(…, on_mixed_types="use_json")`.',
+    'and load it with `Dataset.from_json`, or `Dataset.from_list(…, on_mixed_types="use_json")`, '
+    "in datasets 4.7 or later.",
 )
 def null_in_tools(rendering: Prompt) -> Faults:
     if "null" not in rendering.text and "None" not in rendering.text:

@@ -2,15 +2,14 @@
 
 import re
 
-import httpx2
 from huggingface_hub import errors
 
 from tokviz import settings
 from tokviz.errors import is_disk_full
-from tokviz.sources.hub.repository import Repository, status_of
+from tokviz.sources.hub.repository import Repository, httpx, status_of
 from tokviz.wording import quote
 
-FAILURES = (httpx2.HTTPError, OSError, RuntimeError, ImportError)
+FAILURES = (httpx.HTTPError, OSError, RuntimeError, ImportError)
 
 _BAD_TOKEN = re.compile(r"expired|invalid credentials|invalid user token|revoked", re.IGNORECASE)
 

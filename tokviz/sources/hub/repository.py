@@ -12,10 +12,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
-import httpx2
 import huggingface_hub as hf
 from huggingface_hub import constants, errors
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, tqdm
@@ -24,6 +24,9 @@ from tokviz.sources import disk_cache
 from tokviz.sources.background import in_background
 
 T = TypeVar("T")
+
+httpx = import_module("httpx" if hf.__version__.startswith("1.") else "httpx2")
+"""The client that huggingface_hub uses, whose errors come through."""
 
 DOWNLOADS = "downloads"
 _WATCH_SECONDS = 2
@@ -64,7 +67,7 @@ def _with_tries(ask: Callable[[], T]) -> T:
     for pause in _PAUSES:
         try:
             return ask()
-        except (errors.HfHubHTTPError, httpx2.NetworkError, httpx2.RemoteProtocolError) as error:
+        except (errors.HfHubHTTPError, httpx.NetworkError, httpx.RemoteProtocolError) as error:
             if status_of(error) not in (None, 500, 502, 503, 504):
                 raise
         time.sleep(pause)
@@ -141,7 +144,7 @@ class Repository:
         self.read(name, 0, 1)
 
     @contextmanager
-    def _stream(self, name: str, start: int, size: int) -> Iterator[httpx2.Response]:
+    def _stream(self, name: str, start: int, size: int) -> Iterator[Any]:
         with hf.get_session().stream(
             "GET",
             hf.hf_hub_url(self.name, name, revision=self.revision),

@@ -26,10 +26,10 @@ def fitted(
     config: dict[str, Any] = {}
     shortened: dict[str, Any] = {}
     for name, column in rows.items():
-        if column.dtype != "str":
+        if pd.api.types.infer_dtype(column) != "string":
             continue
         # This is done on every run, and each call of pandas costs more than a small table's work.
-        cells = pa.array(column).fill_null("")
+        cells = pa.array(column, pa.large_string()).fill_null("")
         lengths = pc.utf8_length(cells).to_numpy()
         sample = cells.take(lengths.argsort()[-_MEASURED_CELLS:]).to_pylist()
         most = min(longest, int(lengths.max(initial=0)))
