@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from tests.support import BERT, GPT2, SMOL, T5, data_file, own_reference
+from tests.support import BERT, GPT2, SMOL, T5, data_file, has, own_reference
 from tests.training.trainers import (
     mapped,
     own_tokenizer,
@@ -370,4 +370,5 @@ def grpo(rows):
 
 
 def dpo(rows, given=None, **settings):
+    settings |= {"max_prompt_length": None} if has("trl<1") else {}
     return trainer("DPO", rows, instruct(), given=given, **{"max_length": 4096} | settings)

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 import tokviz
-from tests.support import BERT, GPT2, ROBERTA, SMOL, T5, codes, load, reference
+from tests.support import BERT, GPT2, ROBERTA, SMOL, T5, codes, has, load, reference
 from tests.training.trainers import printed, talks, torch, transformers, trl
 
 TEXTS = [each[1]["content"].replace("船は朝に出ます。🦀", "The boat") for each in talks(6)]
@@ -39,7 +39,8 @@ def choices():
 
 def pairs():
     rows = [each["input_ids"] for each in chats()]
-    return [{"chosen_ids": rows[0], "rejected_ids": each, "margin": 0.5} for each in rows[1:]]
+    ids = "ids" if has("trl>=1") else "input_ids"
+    return [{f"chosen_{ids}": rows[0], f"rejected_{ids}": row, "margin": 0.5} for row in rows[1:]]
 
 
 def flattening(**options):

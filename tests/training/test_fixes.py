@@ -5,7 +5,7 @@ import json
 import pytest
 
 import tokviz
-from tests.support import SMOL, codes, configured, data_file, finding, folder_with, reference
+from tests.support import SMOL, codes, configured, data_file, finding, folder_with, needs, reference
 from tests.training.trainers import (
     datasets,
     own_tokenizer,
@@ -75,6 +75,7 @@ def test_a_processor_loads_with_the_template_that_the_edit_gives_it(file, tmp_pa
         ("preference", "DPO", "messages", "jsonl"),
     ],
 )
+@needs("trl>=1.20")
 def test_trl_trains_on_the_kept_rows_with_the_audits_tokens(name, kind, form, suffix, tmp_path):
     from tests.mock_hub import DEMO_FOLDER
 
@@ -102,6 +103,7 @@ def test_trl_trains_on_the_kept_rows_with_the_audits_tokens(name, kind, form, su
     assert found.train().global_step == 1
 
 
+@needs("datasets>=4.7")
 def test_the_fix_for_nulls_keeps_trl_from_both_faults():
     from tests.mock_hub import DEMO_FOLDER
 

@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-from tests.support import BERT, GPT2, SMOL, T5, own_reference, reference
+from tests.support import BERT, GPT2, SMOL, T5, has, own_reference, reference
 from tests.training import setups
 from tests.training.setups import (
     by_hand,
@@ -165,6 +165,11 @@ FAULTS = {
         lambda: sft(each_as("### Instruction:\n{}\n\n### Response:\n{}")),
         "foreign-marker",
         "### Instruction:",
+    ),
+    "Llama 2's format after the BOS": (
+        lambda: sft(each_as("<|im_start|>[INST] {} [/INST] {}")),
+        "foreign-marker",
+        "[INST]",
     ),
     "a leaked </s>": (lambda: sft(each_with(reply="{}</s>")), "foreign-marker", "</s>"),
     "the template applied twice": (
@@ -345,6 +350,8 @@ FAULTS = {
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_it_is_named_with_its_cause(name):
+    if "reward" in name and has("trl<1"):
+        pytest.skip("This TRL fails on it with transformers 5")
     make, code, cause = FAULTS[name]
     made = make()
     check = made if hasattr(made, "findings") else check_trainer(made)

@@ -3,7 +3,17 @@
 import pytest
 
 import tokviz
-from tests.support import BERT, GPT2, SMOL, T5, codes, ids_and_masks, record_of, trl_templates
+from tests.support import (
+    BERT,
+    GPT2,
+    SMOL,
+    T5,
+    codes,
+    ids_and_masks,
+    needs,
+    record_of,
+    trl_templates,
+)
 from tests.training.trainers import own_tokenizer, trainer, turns
 from tokviz.core.objects import as_tokenizer
 from tokviz.examples.setup import Setup
@@ -14,6 +24,8 @@ TEMPLATE = (
     "{% if add_generation_prompt %}assistant:{% endif %}"
 )
 Q, A, _, B = turns("Why", "So", "", "No")
+
+pytestmark = needs("trl>=1.20")  # that is the one whose behaviour is predicted
 
 
 @pytest.fixture(scope="module", params=[GPT2, BERT, T5])

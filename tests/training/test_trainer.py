@@ -1,10 +1,17 @@
 """`check_trainer` and `TrainerCheck`, on real trainers."""
 
+import os
+import pickle
+import subprocess
+import sys
+
 import pytest
 
 import tokviz
-from tests.support import BERT, SMOL, codes, finding, reference
+from tests.checks.server.programs import free_port
+from tests.support import BERT, ROOT, SMOL, codes, finding, has, reference
 from tests.training.trainers import (
+    CHATML,
     datasets,
     own_tokenizer,
     peft,
@@ -15,8 +22,9 @@ from tests.training.trainers import (
     torch,
     trainer,
     transformers,
+    turns,
 )
-from tokviz import TokvizError, TrainerCheck, check_trainer
+from tokviz import CheckFailed, TokvizError, TrainerCheck, check_trainer
 
 MESSAGES = [{"messages": each} for each in talks()]
 COMPLETIONS = [{"prompt": each[:-1], "completion": each[-1:]} for each in talks()]
@@ -44,6 +52,8 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_shape_in_every_packing_is_healthy(shape, packing):
     rows, settings = SHAPES[shape]
+    if has("trl<1") and (packing == "bfd_split" or shape == "completions"):
+        pytest.skip("This TRL lacks that packing, and masks no prompt of messages")
     found = trainer("SFT", rows, **settings | PACKINGS[packing])
     check = check_trainer(found, batches=50)
     assert (codes(check, "warning"), check.not_checked) == ([], [])
@@ -57,7 +67,7 @@ def test_every_shape_in_every_packing_is_healthy(shape, packing):
 
 def test_the_preference_trainers_are_healthy():
     pairs = [
-        {"prompt": row["prompt"], "chosen": row["completion"], "rejected": talks()[1][-1:]}
+        {"prompt": row["prompt"], "chosen": row["completion"], "rejected": turns("", "Never.")[1:]}
         for row in COMPLETIONS
     ]
     verdicts = [row | {"label": at % 2 == 0} for at, row in enumerate(COMPLETIONS)]
@@ -81,7 +91,7 @@ def test_grpos_prompts_are_audited_and_its_labels_are_not_checked():
 def test_a_row_that_is_cut_in_mid_reply_under_the_default_loss():
     check = check_trainer(trainer("SFT", MESSAGES, max_length=24))
     assert set(codes(check, "warning")) == {"stop-token-not-trained"}
-    assert check.findings[0].where.startswith("batch ")
+    assert check.findings[0].where.startswith("train_dataset[")
     assert "trained on" in check._repr_html_()
 
 
@@ -223,6 +233,7 @@ RUNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS)
 def test_neither_changes_the_run(run, capsys):
     expected, found = losses(RUNS[run]()), RUNS[run]()
@@ -232,15 +243,18 @@ def test_neither_changes_the_run(run, capsys):
     assert any("could use up its rows" in each for each in check.not_checked) == (
         run == "read once"
     )
-    assert capsys.readouterr().out.count("this trainer, with the tokenizer") == 1
+    assert capsys.readouterr().out.count("Trainer, with the tokenizer") == 1
 
 
 def test_the_callback_stops_on_a_warning_unless_told_not_to(tmp_path, capsys):
     saving = {"save_strategy": "steps", "save_steps": 1, "output_dir": str(tmp_path)}
     found = trainer("SFT", MESSAGES, max_length=24, max_steps=2, **saving)
     found.add_callback(TrainerCheck())
-    with pytest.raises(TokvizError, match="Fix this before you train"):
+    with pytest.raises(CheckFailed, match="Fix this before you train") as raised:
         found.train()
+    failure = pickle.loads(pickle.dumps(raised.value))
+    assert failure.check.findings[0].message in str(failure)
+    assert "TrainerCheck(ignore=['stop-token-not-trained'])" in str(failure)
     assert found.state.global_step == 0
     found.remove_callback(TrainerCheck)
     found.add_callback(TrainerCheck(stop=False))
@@ -274,3 +288,114 @@ def test_texts_that_the_trainer_has_truncated_are_no_blocks():
     rows = [{"text": f"The tide comes in at {hour}. " * 9} for hour in range(8)]
     check = check_trainer(trainer("SFT", rows, max_length=16))
     assert set(codes(check, "warning")) == {"stop-token-not-trained"}
+
+
+def with_empty_replies(count, size):
+    rows = [
+        {"messages": [*talk[:1], {"role": "assistant", "content": ""}]} for talk in talks(count)
+    ]
+    return [{"messages": talk} for talk in talks(size - count)] + rows
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_rows_are_counted_whatever_the_seed_and_judged_by_the_tolerance(seed):
+    found = trainer("SFT", with_empty_replies(2, 100), seed=seed)
+    assert "2 of 100 rows (2.0%)" in check_trainer(found).findings[0].problem
+    tolerant = check_trainer(found, tolerance=0.02)
+    assert (tolerant.ok, finding(tolerant, "empty-reply").level) == (True, "note")
+    assert tolerant.verdict.startswith("Within the tolerance: 1 problem")
+    assert "Read all 100 rows of train_dataset" in tolerant.report.details[0]
+    ignoring = check_trainer(found, ignore=["empty-reply"])
+    assert (ignoring.ok, "empty-reply" in codes(ignoring)) == (True, False)
+
+
+def test_no_tolerance_excuses_a_fault_of_the_code():
+    ids = reference(SMOL).apply_chat_template(talks()[0])["input_ids"]
+    rows = [{"input_ids": ids, "labels": [*ids[1:], -100]}] * 8
+    found = plain_trainer(
+        tiny_model(reference(SMOL)), rows, transformers.DataCollatorForSeq2Seq(reference(SMOL))
+    )
+    assert not check_trainer(found, tolerance=1).ok
+
+
+def test_a_large_dataset_is_sampled_and_its_long_rows_are_counted_exactly():
+    short, long, empty = (
+        reference(SMOL).apply_chat_template(
+            [*talks()[0][:1], {"role": "assistant", "content": text}]
+        )["input_ids"]
+        for text in ("At six.", "Tide. " * 50, "")
+    )
+    rows = [long if at % 5000 == 17 else empty if at >= 19_400 else short for at in range(20_000)]
+    shuffled = datasets.Dataset.from_dict({"input_ids": rows}).select(range(19_999, -1, -1))
+    check = check_trainer(trainer("SFT", shuffled, own_tokenizer(template=None), max_length=64))
+    cut, first = finding(check, "stop-token-not-trained"), check.findings[0]
+    assert (cut.level, cut.where.partition(",")[0]) == ("note", "train_dataset[4982]")
+    assert " 4 of 20,000 rows" in cut.problem
+    assert (first.code, "about 600 of 20,000 rows" in first.problem) == ("empty-reply", True)
+    assert "1,004 of the 20,000 rows" in check.report.details[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"ignore": ["empty-replies"]}, "Did you mean empty-reply"),
+        ({"tolerance": 5}, "from 0 to 1"),
+    ],
+)
+def test_a_wrong_option_is_refused_at_once(options, message):
+    with pytest.raises(TokvizError, match=message):
+        TrainerCheck(**options)
+
+
+def test_the_tags_that_fix_adds_let_trl_train_on_the_replies(tmp_path):
+    tokenizer = own_tokenizer(
+        template=CHATML.replace("{% generation %}", "").replace("{% endgeneration %}", "")
+    )
+    assert (
+        "tokviz fix"
+        in finding(check_trainer(trainer("SFT", MESSAGES, tokenizer)), "prompt-trained").fix
+    )
+    with pytest.raises((ValueError, RuntimeError)):
+        trainer("SFT", MESSAGES, tokenizer, **REPLIES)
+    tokenizer.save_pretrained(tmp_path)
+    tokviz.fix_model(tmp_path, tmp_path)
+    tagged = transformers.AutoTokenizer.from_pretrained(tmp_path)
+    check = check_trainer(trainer("SFT", MESSAGES, tagged, **REPLIES))
+    assert (check.findings, "mask-misplaced" in check.checked) == ([], True)
+
+
+TWO_PROCESSES = """
+import tokviz
+from tests.training.test_trainer import MESSAGES, trainer
+for length in (1024, 24):
+    found = trainer("SFT", MESSAGES, max_length=length, max_steps=1, ddp_timeout=60)
+    found.add_callback(tokviz.TrainerCheck())
+    try:
+        print("steps:", found.train().global_step, "of", found.args.world_size)
+    except tokviz.CheckFailed as error:
+        print("stopped:", error.check.findings[0].code)
+"""
+
+
+@pytest.mark.slow
+def test_two_processes_go_on_together_and_stop_together():
+    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
+    group |= {
+        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+        "OMP_NUM_THREADS": "1",
+    }
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-c", TWO_PROCESSES],
+            env=os.environ | group | {"RANK": rank, "LOCAL_RANK": rank},
+            cwd=ROOT,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        for rank in "01"
+    ]
+    outputs = [process.communicate()[0] for process in processes]
+    for output in outputs:
+        assert "steps: 1 of 2" in output
+        assert "stopped: stop-token-not-trained" in output
+    assert ["tokviz:" in output for output in outputs] == [True, False]

@@ -27,7 +27,7 @@ RULES = RuleSet(
 @RULES.rule(
     "text-lost",
     headline="Some text never reaches the model",
-    note_if="it is a small part of a row of IDs, which no longer shows what the text was",
+    note_if="it is under half of an input's IDs, or one ID among the labels",
     cause="Characters became the unknown token or were dropped, or a word got no token.",
     fix="Choose a tokenizer that covers the text, or remove those characters.",
 )

@@ -64,7 +64,7 @@ class TokenSequence(Drawable):
 
     @property
     def has_lost_much(self) -> bool:
-        """Whether unknown tokens are a large part of its IDs, or the model learns to write them."""
+        """Whether half of its tokens are the unknown one, or the model learns to write them."""
         return False
 
     @property

@@ -124,7 +124,7 @@ class Example(TokenSequence):
         turns: list[Turn] = []
         for document in self.documents or [range(0)]:
             dialogue = self.dialogues.get(document)
-            turns += dialogue.turns if dialogue else self.turns_in(document)
+            turns += dialogue.turns if dialogue and dialogue.turns else self.turns_in(document)
         return turns
 
     def turns_in(self, document: range) -> list[Turn]:

@@ -109,10 +109,10 @@ class FromIds(Example):
 
     @property
     def has_lost_much(self) -> bool:
-        ids, tokenizer = np.array(self.ids)[~self.padding], self.tokenizer
+        ids, tokenizer = self.tokens.id_array[~self.padding], self.tokenizer
         unknown = int((ids == tokenizer.backend.unknown_id).sum())
         known = int(np.isin(ids, list(tokenizer.special_ids), invert=True).sum())
-        return 3 * unknown > known or (self.task == Task.TARGET and unknown > 1)
+        return unknown >= known or (self.task == Task.TARGET and unknown > 1)
 
     @property
     def unpadded(self) -> range:

@@ -148,6 +148,8 @@ def _text_rows(stream: TextIO, name: str) -> Iterator[Row]:
 
 def plain(value: Any) -> Any:
     """With lists for arrays and tensors."""
+    if isinstance(value, str | int):
+        return value
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if hasattr(value, "tolist"):

@@ -85,7 +85,7 @@ def never_stops(model: Model) -> Faults:
         problem += f" its base stops {ends}, and no file of an adapter can change that."
         fix = (
             f"Set “model.generation_config.eos_token_id = {[*stop_ids, ending[0]]}” after loading "
-            "it, and before you save the merged model."
+            "it, and before you save the merged model. Then check that."
         )
         yield in_file(ADAPTER, None, problem, fix)
         return

@@ -177,7 +177,9 @@ def message_dropped(model: Model) -> Faults:
     headline="The template does not mark its replies",
     cause="It has no generation tags, which TRL's `assistant_only_loss=True` needs unless it knows "
     "the template. This is said only where tokviz can add them.",
-    fix="Run `tokviz fix`, which adds them and changes no prompt.",
+    fix="To train it so, run `tokviz fix`, which adds them and changes no prompt. Ollama then "
+    "needs "
+    "a TEMPLATE in its Modelfile, as it no longer knows this one.",
 )
 def prompt_trained(model: Model) -> Faults:
     if model.exchange is None or model.exchange.layout.tagged is not None:

@@ -51,13 +51,13 @@ class TrainerCheck(TrainerCallback):  # type: ignore[misc]
         if state.is_world_process_zero and not self._has_seen_a_checkpoint:
             self._has_seen_a_checkpoint = True
             folder = Path(args.output_dir, f"checkpoint-{state.global_step}").absolute()
-            self._printed(lambda: check_model(folder))
+            self._printed(lambda: check_model(folder), "prompt-trained")  # the batches told that
 
-    def _printed(self, check: Callable[[], Result]) -> Result | None:
+    def _printed(self, check: Callable[[], Result], *left_out: str) -> Result | None:
         """A check that cannot be made is no reason to end a run."""
         try:
             result = check()
-            view = View.of(result.report.without(self._ignored))
+            view = View.of(result.report.without([*self._ignored, *left_out]))
             notices = [f"note: {notice}" for notice in view.notices]
             lines = [*map(str, view.entries), *notices, *view.remarks, view.headline]
         except Exception as error:  # a trainer's subclass may differ in any way

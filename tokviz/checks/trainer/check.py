@@ -10,7 +10,7 @@ from tokviz.checks.batch import BatchCheck, check_batch
 from tokviz.checks.trainer import live_model, model_rules, reading
 from tokviz.checks.trainer.judging import judged
 from tokviz.checks.trainer.live_batches import Drawn, Loader
-from tokviz.checks.trainer.reading import TRAINING, Reading
+from tokviz.checks.trainer.reading import OTHERS, TRAINING, Reading
 from tokviz.checks.trainer.rows import Run
 from tokviz.core.objects import as_tokenizer, is_tokenizer
 from tokviz.core.tokenizer import Tokenizer
@@ -112,7 +112,7 @@ def checked(
     report = Report(
         f"this {type(trainer).__name__}, with the tokenizer {model.tokenizer.name}",
         outcomes.without([*model_rules.OF_NO_RUN, *ignore]),
-        [own.summary for own in readings],
+        [own.summary for own in readings if not (own.is_by_the_seed and readings[0].is_whole)],
         notices + [_NO_TEXTS] * bool(examples and has_lost_texts),
         BEFORE_TRAINING,
         tolerated,
@@ -127,35 +127,33 @@ def _read(
 ) -> tuple[Drawn | None, list[Reading], list[str]]:
     """The first batch, the training set before any other, and what could not be read."""
     try:
-        if not (first := loader.draw(sampler, batches, TRAINING.tokens)):
+        if not (drawn := loader.draw(sampler, batches, batches * OTHERS.tokens // BATCHES)):
             raise TokvizError("The dataset has no row left.")
-        readings, gaps = [reading.first_batches(run, first)], []
+        first = reading.first_batches(run, drawn)
     except TokvizError as error:
         return None, [], [f"The batches: {error}"]
+    readings, gaps = [first], []
     try:
-        readings.insert(
-            0, reading.sample(run, "train_dataset", loader, trainer.train_dataset, TRAINING)
-        )
+        whole = reading.sample(run, "train_dataset", loader, trainer.train_dataset, TRAINING)
+        readings = [whole] if loader.is_stream else [whole, first]
     except TokvizError as error:  # its collator may take only what its own sampler picks
         gaps.append(f"The rest of train_dataset: {error}")
-    has_labels = any(example.has_labels for example in readings[0].examples)
+    has_labels = any(example.has_labels for example in first.examples)
     for name, dataset in reading.evaluation_sets(trainer):
         try:
-            readings.insert(
-                -1 if readings[1:] else 1,
-                own := reading.evaluation(run, name, dataset, loader, trainer.args),
-            )
-            for row in own.rows:
-                row.lacks_labels = has_labels and not any(own.has_labels for own in row.examples)
+            readings.append(reading.evaluation(run, name, dataset, loader, trainer.args))
         except TokvizError as error:
             gaps.append(f"{name}: {error}")
+            continue
+        for row in readings[-1].rows:
+            row.lacks_labels = has_labels and not any(own.has_labels for own in row.examples)
     reading.settle_packing(readings, trainer.args)
-    return first[0], readings, gaps
+    return drawn[0], readings, gaps
 
 
-def _collator_of(loader: Any) -> Any:
+def _collator_of(collate: Any) -> Any:
     """The trainer may have wrapped it, to remove columns."""
-    return getattr(loader, "data_collator", loader)
+    return getattr(collate, "data_collator", collate)
 
 
 def _own_tokenizer(trainer: Any, loader: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tokviz.checks.trainer.live_batches import Drawn, Loader
 from tokviz.checks.trainer.rows import Run, TrainerRow, add_sources, rows_in
-from tokviz.checks.trainer.sampling import groups_of, lengths_of
+from tokviz.checks.trainer.sampling import groups_of, lengths_of, spread
 from tokviz.errors import TokvizError
 from tokviz.examples.blocks import block_size
 from tokviz.examples.example import Blocks
@@ -19,13 +19,14 @@ _CUTTING_STRATEGIES = ("wrapped", "bfd_split")
 
 
 class Budget(NamedTuple):
-    """For each group of a dataset's rows."""
+    """How much is read at most. A row takes about 2 ms, and a token 15 microseconds more."""
 
     rows: int
     tokens: int
 
 
-TRAINING, EVALUATION = Budget(1_000, 300_000), Budget(200, 30_000)
+TRAINING, OTHERS = Budget(1_000, 150_000), Budget(200, 30_000)
+"""The second is for an evaluation set, for the first batches, and for the smaller group of rows."""
 
 
 class Reading(NamedTuple):
@@ -61,20 +62,22 @@ def sample(run: Run, name: str, loader: Loader, source: Any, budget: Budget) -> 
         return Reading(rows, f"the first {plural(next(numbers), 'row')} of {name}, a stream")
     size, step, rows, read = len(loader.dataset), loader.batch_size, [], 0
     lengths = lengths_of(loader.dataset)
-    for group in groups_of(size, lengths, run.limit or run.setup.tokenizer.max_length, budget.rows):
-        batches = [group.sample[at : at + step] for at in range(0, len(group.sample), step)]
-        drawn = loader.draw(batches, len(batches), budget.tokens)
+    groups = groups_of(size, lengths, run.limit)
+    for group in groups:
+        most_rows, most_tokens = budget if group is max(groups, key=len) else OTHERS
+        chosen = spread(group, most_rows)
+        batches = [chosen[at : at + step] for at in range(0, len(chosen), step)]
+        drawn = loader.draw(batches, len(batches), most_tokens)
         read += (own_size := sum(len(own.items) for own in drawn))
         for row in chain.from_iterable(map(rows_in, repeat(run), drawn, batches, repeat(name))):
-            row.weight = group.size / own_size
+            row.weight = len(group) / own_size
             rows.append(row)
     rows.sort(key=lambda row: row.index or 0)
     add_sources(rows, source if hasattr(source, "__len__") and len(source) == size else None)
     if read == size:
         return Reading(rows, f"all {plural(size, 'row')} of {name}", is_whole=True)
-    measured = "" if lengths is None else "the length of every row of {0}, and "
-    extent = f"{measured}{read:,} of the {size:,} rows of {{0}}, spread over all of it"
-    return Reading(rows, extent.format(name))
+    measured = "" if lengths is None else "the length of every row, and "
+    return Reading(rows, f"{measured}{read:,} of the {size:,} rows of {name}, from all over it")
 
 
 def first_batches(run: Run, drawn: list[Drawn]) -> Reading:
@@ -104,7 +107,7 @@ def evaluation(run: Run, name: str, dataset: Any, loader: Loader, args: Any) -> 
     if hasattr(dataset, "_indices") and used and args.remove_unused_columns:
         wanted = {*used, "label", "label_ids", "labels"}
         own = dataset.remove_columns([name for name in dataset.column_names if name not in wanted])
-    return sample(run, name, loader._replace(dataset=own), dataset, EVALUATION)
+    return sample(run, name, loader._replace(dataset=own), dataset, OTHERS)
 
 
 def settle_packing(readings: list[Reading], args: Any) -> None:

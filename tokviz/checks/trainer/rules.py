@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tokviz.checks.trainer.rows import TrainerRow, kept_ids
-from tokviz.checks.trainer.served import served_ids
+from tokviz.checks.trainer.served import START, served_ids
 from tokviz.core import rules as text_rules
 from tokviz.core.kinds import IGNORED_ID
 from tokviz.core.tokenizer import Tokenizer
@@ -165,6 +165,8 @@ def prompts_differ(examples: list[FromIds], tokenizer: Tokenizer) -> Faults:
             is_open = OPEN_REASONING.search(decode(departure.served))
             fix = "Give each reply its reasoning, as generation starts inside that block."
             problem = f"{where}, training has {ours}, and generation has {theirs}."
+            if where == START:
+                problem += " If the row's start was truncated, raise the maximum length."
             yield Fault(problem, place, fix if is_open else "")
 
 
@@ -179,6 +181,11 @@ def outcomes_of(row: TrainerRow) -> Outcomes:
         outcomes += _of_the_examples(row)
     else:
         outcomes = outcomes.without([prompts_differ.code])
+    has_replies = any(found.replies for own in row.examples for found in own.dialogues.values())
+    if not has_replies and any(
+        found.code == content.foreign_marker.code for found in outcomes.findings
+    ):
+        outcomes = outcomes.without([rule.code for rule in (prompts_differ, *masks.RULES)])
     is_explained = any(
         found.level == "warning" and found.fix == _RAISE for found in outcomes.findings
     )
@@ -195,6 +202,8 @@ def _all(parts: Iterator[Outcomes]) -> Outcomes:
 def _of_the_examples(row: TrainerRow) -> Outcomes:
     def in_its_part(example: FromIds) -> Outcomes:
         own = example.outcomes.changed(lambda found: _if_cut(row, example, found))
+        if example.second_stop and "prompt_input_ids" in (row.item or ()):
+            own = own.changed(_if_by_an_old_trl)
         return own.within(example.name.partition("[")[0]) if row.examples[1:] else own
 
     outcomes = _all(map(in_its_part, row.examples))
@@ -234,3 +243,10 @@ def _if_cut(row: TrainerRow, example: FromIds, finding: Finding) -> Finding:
     )
     problem = f"It is truncated at {plural(len(example.unpadded), 'token')}. {finding.problem}"
     return replace(finding, problem=problem, fix=_RAISE) if is_lost else finding
+
+
+def _if_by_an_old_trl(finding: Finding) -> Finding:
+    if finding.code != text_rules.double_eos.code:
+        return finding
+    fix = "Before its version 1, TRL adds that to every answer. Upgrade it, if you can."
+    return replace(finding, level="note", fix=fix)

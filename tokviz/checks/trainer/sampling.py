@@ -3,7 +3,7 @@
 The longest rows are a group of their own, so that they are counted exactly, however few they are.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,23 +12,19 @@ from tokviz.core.characters import Ints
 _ANSWERS = ("chosen", "rejected", "completion")
 
 
-class Group(NamedTuple):
-    size: int
-    sample: list[int]
-    """Indexes in the dataset. Its first few are spread over the group too."""
-
-
-def groups_of(size: int, lengths: Ints | None, limit: int | None, most: int) -> list[Group]:
+def groups_of(size: int, lengths: Ints | None, limit: int | None) -> list[Ints]:
     """`limit` is the length from which a row may be cut, if that is known."""
     is_long = np.zeros(size, bool)
     if lengths is not None and size:
-        is_long = lengths >= min(limit or lengths.max(), lengths.max())
-    parts = (np.flatnonzero(flags) for flags in (is_long, ~is_long))
-    return [Group(len(indexes), _spread(indexes, most)) for indexes in parts if len(indexes)]
+        is_long = lengths >= (limit or lengths.max())
+    return [np.flatnonzero(flags) for flags in (is_long, ~is_long) if flags.any()]
 
 
-def _spread(indexes: Ints, most: int) -> list[int]:
-    """One from each equal stretch. A fixed step could miss a fault that comes at fixed steps."""
+def spread(indexes: Ints, most: int) -> list[int]:
+    """One from each equal stretch, shuffled so that the first few are spread too.
+
+    A fixed step could miss a fault that comes at fixed steps.
+    """
     generator = np.random.default_rng(0)
     edges = np.linspace(0, len(indexes), min(most, len(indexes)) + 1).astype(np.int64)
     return list(generator.permutation(indexes[generator.integers(edges[:-1], edges[1:])]).tolist())

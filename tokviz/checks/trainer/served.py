@@ -16,6 +16,7 @@ from tokviz.examples.dialogues import Dialogue, Reply
 from tokviz.examples.example import Example
 from tokviz.findings import NotChecked
 
+START = "At the start"
 _FIRST_HEADER = 2  # tokens. What follows may hold the date, or the tools.
 
 
@@ -35,7 +36,7 @@ class ServedIds(NamedTuple):
         start, end = dialogue.known.start, dialogue.known.stop
         if not row.blocks and not any(_has(row, start, head, end) for head in self.heads):
             head = self.heads[0]
-            return Departure("At the start", row.ids[start : start + len(head)], head)
+            return Departure(START, row.ids[start : start + len(head)], head)
         # A template may write earlier replies differently, as when it drops their reasoning.
         for reply in dialogue.replies[-1:]:
             if row.blocks and not reply.has_stop:
