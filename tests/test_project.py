@@ -33,7 +33,8 @@ LAYERS = [
     {"explore"},
     {"checks"},
     {"display"},
-    {"rules", "__init__", "launcher"},
+    {"rules"},
+    {"__init__", "launcher"},
     {"ui", "cli"},
     {"pages", "Home"},
 ]

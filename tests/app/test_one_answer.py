@@ -15,6 +15,7 @@ from tests.sources.gguf.writing import every_pair_merges, write_gguf
 from tests.support import (
     BERT,
     GPT2,
+    OF_A_TRAINER,
     ROBERTA,
     SMOL,
     T5,
@@ -223,7 +224,7 @@ def test_every_rule_has_a_case():
     tables += [ENCODERS, DATASETS, MODELS, TEMPLATES, WEIGHTS, DIFFS]
     assert {"truncated", "pre-tokenizer-missing", "rows-without-tokens"}.union(
         *tables, FAULTS
-    ) == CODES
+    ) == CODES - OF_A_TRAINER
 
 
 def as_read(check):

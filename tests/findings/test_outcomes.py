@@ -21,7 +21,18 @@ from tests.models.checkpoints import (
     trained_rows,
 )
 from tests.sources.gguf.writing import converted, every_pair_merges
-from tests.support import BERT, GPT2, ROOT, SMOL, T5, codes, configured, folder_with, load
+from tests.support import (
+    BERT,
+    GPT2,
+    OF_A_TRAINER,
+    ROOT,
+    SMOL,
+    T5,
+    codes,
+    configured,
+    folder_with,
+    load,
+)
 from tests.weights.saving import adapter, model
 from tokviz.chat.render import Request, render
 from tokviz.examples.from_messages import from_messages
@@ -78,7 +89,7 @@ def test_every_rule_passes_on_healthy_input(saved, tmp_path):
     outcomes.append(audit(load("demo"), WITH_AN_IMAGE).report.outcomes.without(["over-max-length"]))
     assert [(each.findings, each.skips) for each in outcomes] == [([], [])] * len(outcomes)
     assert all(each.ok and each.verdict.startswith("No fault was found in ") for each in checks)
-    assert {code for each in outcomes for code in each.checked} == CODES
+    assert {code for each in outcomes for code in each.checked} == CODES - OF_A_TRAINER
 
 
 def audit(tokenizer, row=ROW, **options):
@@ -326,6 +337,7 @@ def test_every_reason_in_the_source_has_a_case():
         "Whether the shards",
     ]
     tested += ["The prompts of training", "The server's", "Whether the server", "Whether special"]
+    tested += ["Whether the tokenizer is the model's"]  # in tests/training
     assert len(starts) > 15
     assert [a for a in starts if not any(a.startswith(b) or b.startswith(a) for b in tested)] == []
 

@@ -18,6 +18,7 @@ from tests.sources.gguf.writing import of_demo
 from tests.support import (
     BERT,
     GPT2,
+    OF_A_TRAINER,
     ROBERTA,
     SMOL,
     T5,
@@ -380,7 +381,7 @@ def _(_, folder):
 
 def test_every_code_has_a_case():
     """In the matrix, the healthy conversation is each fault's cure."""
-    assert {*CASES, *FAULTS} == CODES
+    assert {*CASES, *FAULTS, *OF_A_TRAINER} == CODES
 
 
 @pytest.mark.parametrize("code", CASES)

@@ -357,3 +357,21 @@ def test_it_is_named_with_its_cause(name):
     check = made if hasattr(made, "findings") else check_trainer(made)
     assert (check.ok, check.findings[0].code) == (False, code)
     assert cause in str(check.findings[0])
+
+
+def test_a_collator_that_keeps_the_labels_is_the_fix_for_one_that_replaces_them():
+    replacing = check_trainer(FAULTS["a collator that replaces the labels"][0]())
+    assert "DataCollatorForSeq2Seq" in replacing.findings[0].fix
+    keeping = check_trainer(by_hand(stock="ForSeq2Seq"))
+    assert (keeping.findings, "row-changed" in keeping.checked) == ([], True)
+
+
+def test_the_models_own_tokenizer_passes_and_a_missing_one_is_no_pass(tmp_path):
+    trainer = classifier()
+    trainer.model.save_pretrained(tmp_path)
+    (tmp_path / "tokenizer.json").write_text("{")
+    trainer.model = transformers.AutoModelForSequenceClassification.from_pretrained(tmp_path)
+    assert check_trainer(trainer).not_checked[0].startswith("Whether the tokenizer is the model's")
+    own_reference(BERT).save_pretrained(tmp_path)
+    check = check_trainer(trainer)
+    assert (check.findings, "tokens-moved" in check.checked) == ([], True)

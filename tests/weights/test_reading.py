@@ -107,7 +107,6 @@ class Explosive:
 
 UNREAD = {
     "is a pickle": demo_model() | {"pytorch_model.bin": pickle.dumps(Explosive())},
-    "checkpoint is quantized": model(TABLE, quantization_config={"bits": 4}),
     "has the type I8": model(TABLE.astype(np.int8)),
     "no tensor is named like embeddings": demo_model() | {"model.safetensors": save(OTHER)},
     "there are no weights": demo_model(),
@@ -126,6 +125,11 @@ def test_what_is_not_read_is_not_checked(reason, tmp_path, monkeypatch):
     assert any(reason in each for each in check.not_checked)
     with pytest.raises(TokvizError, match=reason):
         tokviz.untrained_tokens(source)
+
+
+def test_plain_embeddings_are_read_though_other_layers_are_quantized(tmp_path):
+    folder = folder_with(tmp_path, model(TABLE, quantization_config={"bits": 4}))
+    assert "untrained-token" in codes(tokviz.check_model(folder), "warning")
 
 
 def test_weights_can_be_left_unread(run, tmp_path):

@@ -15,7 +15,6 @@ from tests.support import (
     SMOL,
     T5,
     codes,
-    configured,
     finding,
     folder_with,
     load,
@@ -252,6 +251,6 @@ def test_an_audit_warns_of_the_untrained_tokens_that_its_rows_use(saved, run, tm
 def test_an_audit_says_when_it_has_no_weights(saved):
     without = tokviz.audit_dataset(tokviz.load(saved(DEMO_FILES)), [{"messages": EXCHANGE}])
     assert "weights were not read" in without.not_checked[0]
-    quantized = configured(WHOLE, CONFIG, quantization_config={"bits": 4})
-    audit = tokviz.audit_dataset(tokviz.load(saved(demo_model() | quantized)), [{"text": "a"}])
-    assert "the checkpoint is quantized" in audit.not_checked[0]
+    pickled = demo_model() | {"pytorch_model.bin": b"weights"}
+    audit = tokviz.audit_dataset(tokviz.load(saved(pickled)), [{"text": "a"}])
+    assert "is a pickle" in audit.not_checked[0]

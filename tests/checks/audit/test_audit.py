@@ -229,3 +229,13 @@ def test_an_audit_without_the_weights_is_not_green():
     audit = tokviz.audit_dataset(load(SMOL), [{"text": "tide"}])
     assert audit.verdict.startswith("Only partly checked")
     assert f"hf download {SMOL}" in audit.not_checked[0]
+
+
+def test_the_library_ignores_codes_and_allows_cut_rows_as_the_command_does():
+    rows = [{"text": "a"}, {"text": ""}, {"text": "b " * 50}, {"text": "c"}]
+    strict = audit_dataset(load(GPT2), rows, max_length=8)
+    assert set(codes(strict, "warning")) == {"empty-reply", "over-max-length"}
+    options = {"max_length": 8, "ignore": ["empty-reply"]}
+    assert not audit_dataset(load(GPT2), rows, max_cut=0.2, **options).ok
+    lenient = audit_dataset(load(GPT2), rows, max_cut=0.25, **options)
+    assert (lenient.ok, lenient.verdict.startswith("Within the tolerance")) == (True, True)

@@ -11,8 +11,6 @@ from tests.support import (
     codes,
     data_file,
     finding,
-    folder_with,
-    hub_file,
     load,
     reference,
     reported_fault,
@@ -36,19 +34,18 @@ def test_a_right_conversion_is_quiet_and_equals_tokenizer_json(file):
     assert tokviz.diff_tokenizers(GPT2, converted(file, GPT2, pre="gpt-2")).same_ids
 
 
-def test_a_gguf_is_also_compared_with_the_engine_that_trains_and_the_fix_works(file, tmp_path):
-    from transformers import PreTrainedTokenizerFast
-
+def test_a_gguf_may_follow_either_engine_of_its_base_and_must_follow_a_saved_one(file, tmp_path):
     check = tokviz.check_model(converted(file, rows=49152), base=SMOL)
+    assert (check.ok, "follows tokenizer.json" in check.notices[-1]) == (True, True)
+    reference(SMOL).save_pretrained(tmp_path / "run")
+    check = tokviz.check_model(file, base=tmp_path / "run")
     text, in_training, served, _ = check.diff.difference
-    assert (codes(check, "warning"), check.diff.engines[0]) == (["ids-differ"], "transformers")
+    assert codes(check, "warning") == ["ids-differ"]
     assert reference(SMOL)(text).input_ids == in_training != served
-    assert "PreTrainedTokenizerFast.from_pretrained" in finding(check, "ids-differ").message
-    folder = folder_with(tmp_path / "run", {"tokenizer.json": hub_file(SMOL, "tokenizer.json")})
-    trained_with = PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"))
-    trained_with.save_pretrained(folder)
-    assert trained_with(text).input_ids == served
-    assert tokviz.check_model(file, base=folder).ok
+    assert tokviz.fix_model(file, tmp_path / "fixed", base=tmp_path / "run").ok
+    for made in (tmp_path / "fixed" / file.name, tmp_path / "run"):
+        check = tokviz.check_model(made, base=SMOL)
+        assert (check.ok, "follows transformers" in check.notices[-1]) == (True, True)
 
 
 def test_a_gguf_without_merges_will_not_load(file):
