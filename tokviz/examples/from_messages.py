@@ -11,6 +11,7 @@ from tokviz import installed
 from tokviz.chat import stops
 from tokviz.chat.render import Chat, Request, check_template_name, render
 from tokviz.chat.sandbox.message_fields import REASONING
+from tokviz.chat.sandbox.origins import Origin
 from tokviz.chat.sandbox.turns import ReplySpan
 from tokviz.chat.sanitizing import SANITIZE
 from tokviz.core.characters import Flags
@@ -49,6 +50,11 @@ class FromMessages(Example):
     @property
     def tokens(self) -> Tokenization:
         return self.rendering.tokens
+
+    @property
+    def origins(self) -> list[Origin] | None:
+        """They cover the text with no gap. None if no map could be made."""
+        return self.rendering.layout.origins
 
     @property
     def assistant_mask(self) -> list[int] | None:

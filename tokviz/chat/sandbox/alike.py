@@ -8,7 +8,7 @@ from bisect import bisect_right
 from itertools import accumulate
 
 from tokviz.chat.sandbox.layout import Layout
-from tokviz.chat.sandbox.message_fields import CONTENT, TAG, FieldSpan, Message, MessageField
+from tokviz.chat.sandbox.message_fields import TAG, FieldSpan, Message
 from tokviz.chat.sandbox.turns import ReplySpan
 
 _PLAIN = {"role", "content"}
@@ -33,6 +33,8 @@ def like(known: Layout, messages: list[Message], text: str) -> Layout | None:
     inks = [(at, ink) for at, message in enumerate(messages) if (ink := message["content"].strip())]
     if known.spans is None or [span.field for span in known.spans] != list(range(len(inks))):
         return None
+    if len(known.fields) != len(inks):
+        return None
     ends = [span.end for span in known.spans]
     parts = [known.text[: known.spans[0].start]] if inks else [known.text]
     for (_, ink), end, following in zip(inks, ends, [*known.spans[1:], None], strict=False):
@@ -50,9 +52,14 @@ def like(known: Layout, messages: list[Message], text: str) -> Layout | None:
 
     return known._replace(
         text=text,
-        fields=[MessageField(at, CONTENT, ink) for at, ink in inks],
+        fields=[
+            field._replace(text=ink) for field, (_, ink) in zip(known.fields, inks, strict=True)
+        ],
         spans=[FieldSpan(moved(start), moved(end), field) for start, end, field in known.spans],
         replies=known.replies
         and [ReplySpan(at, moved(start), moved(end)) for at, start, end in known.replies],
+        strays=[
+            stray._replace(start=moved(stray.start), end=moved(stray.end)) for stray in known.strays
+        ],
         injected=[(moved(start), moved(end)) for start, end in known.injected],
     )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import regex
 
 from tokviz.chat.sandbox.message_fields import FieldSpan, Message, MessageField
+from tokviz.chat.sandbox.origins import Origin, Stray
 from tokviz.chat.sandbox.template import Located, Template
 from tokviz.chat.sandbox.turns import (
     MARKER,
@@ -54,6 +55,11 @@ class Layout(NamedTuple):
     """A number of messages whose rendering is no prefix of this: where it parts, and its rest."""
     habits: Habits
     ran_out_of_time: bool
+    origins: list[Origin] | None = None
+    """None if no map could be made, or none was asked for."""
+    strays: Sequence[Stray] = ()
+    lost: Sequence[tuple[str, str]] = ()
+    """The path and the text of what is left out of the tools, the documents and calls' arguments."""
     prompt: str | None = None
     """For a prompt and a completion: the prompt alone, with the generation prompt."""
     unread: Sequence[str] = ()
@@ -69,6 +75,9 @@ class Layout(NamedTuple):
             spans=layout.spans and [FieldSpan(*values) for values in layout.spans],
             replies=layout.replies and [ReplySpan(*values) for values in layout.replies],
             habits=Habits(*layout.habits),
+            origins=layout.origins
+            and [Origin.from_json(list(values)) for values in layout.origins],
+            strays=[Stray(*values) for values in layout.strays],
         )
 
 
@@ -90,6 +99,7 @@ def answer_from_json(values: list[Any]) -> Answer:
 
 def lay_out(template: Template, messages: list[Message], text: str, **options: Any) -> Layout:
     whole = template.locate(messages, text, **options)
+    assert whole.trace
     replies = assistant_turns(template, messages, whole)
     if template.is_out_of_time():  # some of its renderings may have been cut short
         replies = None
@@ -107,6 +117,9 @@ def lay_out(template: Template, messages: list[Message], text: str, **options: A
         _unstable(template, messages, whole),
         remembered(template, "habits", lambda: _habits(template)),
         template.is_out_of_time(),
+        whole.trace.origins,
+        list(whole.trace.strays),
+        whole.trace.lost,
     )
 
 

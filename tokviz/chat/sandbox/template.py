@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from tokviz.chat.sandbox.message_fields import FieldSpan, Message, MessageField, locate
+from tokviz.chat.sandbox.message_fields import FieldSpan, Message, MessageField
+from tokviz.chat.sandbox.origins import Trace
 
 
 class Located(NamedTuple):
     text: str
     fields: list[MessageField]
     spans: list[FieldSpan] | None
+    trace: Trace | None = None
 
     def after(self, field: int | None) -> str | None:
         """The template's own text from this field, or from the start, up to the next field."""
@@ -87,4 +90,9 @@ class Template:
         text = self.attempt(messages, **options) if text is None else text
         if text is None:
             return Located("", [], None)
-        return Located(text, *locate(messages, text, lambda marked: self.run(marked, **options)[0]))
+        variables = {"tools": None, "documents": None, "add_generation_prompt": False}
+        trace = Trace(self.source, messages, variables | self.settings | options)
+        with suppress(Exception):  # it may depend on a value's very type
+            if not self.is_out_of_time():
+                trace.follow(text, is_cut=options.get("continue_final_message", False))
+        return Located(text, trace.fields, trace.spans(), trace)

@@ -99,7 +99,11 @@ def answer(
         elif pattern and not layout.unstable:
             tails[key] = layout
     return layout._replace(
-        tagged=tagged if has_tags else None, prompt=prompt, unread=unread, typed=typed
+        tagged=tagged if has_tags else None,
+        prompt=prompt,
+        unread=unread,
+        typed=typed,
+        origins=None if "may_borrow_layout" in job else layout.origins,
     )
 
 
