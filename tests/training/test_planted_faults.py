@@ -295,7 +295,7 @@ FAULTS = {
     "an untrained stop token under QLoRA": (qlora, "untrained-token", "modules_to_save"),
     "an evaluation set with no labels": (
         lambda: classifier(evaluation=[None]),
-        "nothing-trained",
+        "labels-unaligned",
         "eval_dataset[0]",
     ),
     "an evaluation set with hidden labels": (

@@ -12,6 +12,7 @@ from tokviz import installed, settings
 from tokviz.chat import pool
 from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
 from tokviz.chat.sandbox.message_fields import FieldSpan
+from tokviz.chat.sandbox.origins import Origin
 from tokviz.chat.sanitizing import SANITIZE, control_tokens, sanitized
 from tokviz.core.backends.interface import ReadOnlyOffsets
 from tokviz.core.tokenization import Tokenization
@@ -92,11 +93,12 @@ class Prompt:
                 function = call["function"] if isinstance(call.get("function"), dict) else call
                 yield index, function.get("name"), function.get("arguments")
 
-    def structured_values(self) -> Iterator[tuple[int, Any]]:
-        """The contents and the arguments that are no strings, each with its message."""
-        values = [(index, message.get("content")) for index, message in enumerate(self.messages)]
-        values += [(index, arguments) for index, _, arguments in self.calls()]
-        return (pair for pair in values if not isinstance(pair[1], str))
+    def origins_in(self, start: int, end: int) -> list[Origin]:
+        return [at for at in self.layout.origins or [] if at.span[0] < end and start < at.span[1]]
+
+    def line_at(self, position: int) -> int | None:
+        """Of the template."""
+        return next((origin.line for origin in self.origins_in(position, position + 1)), None)
 
     def place_in(self, index: int, span: Span | None = None) -> Place:
         return Place(f"message {index + 1}", span, message=index + 1)

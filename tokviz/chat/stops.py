@@ -12,6 +12,7 @@ from tokviz.chat.trials import exchange
 from tokviz.core.tokenizer import Tokenizer
 
 _learnt: WeakKeyDictionary[Tokenizer, tuple[list[int], list[str]]] = WeakKeyDictionary()
+_tags: WeakKeyDictionary[Tokenizer, frozenset[int]] = WeakKeyDictionary()
 
 
 def is_declared_stop(tokenizer: Tokenizer, token_id: int) -> bool:
@@ -70,3 +71,17 @@ def is_stop(tokenizer: Tokenizer, token_id: int) -> bool:
     return is_declared_stop(tokenizer, token_id) or (
         can_stop(tokenizer, token_id) and token_id in template_ending(tokenizer)
     )
+
+
+def parsers_tags(tokenizer: Tokenizer) -> frozenset[int]:
+    """The special tokens that the template writes, but not for a plain question and reply."""
+    if tokenizer not in _tags:
+        templates = "".join(tokenizer.chat_templates.values())
+        written = (at for at in tokenizer.special_ids if tokenizer.piece(at) in templates)
+        plain = "".join(template_markers(tokenizer))
+        _tags[tokenizer] = frozenset(
+            at
+            for at in written
+            if tokenizer.piece(at) not in plain or "think" in tokenizer.piece(at)
+        ) - set(tokenizer.role_ids.values())
+    return _tags[tokenizer]

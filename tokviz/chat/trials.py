@@ -56,7 +56,7 @@ def _message(number: int, role: str, text: str) -> Message:
     return {"role": role, "content": f"Text{number} {text}.", **answers}
 
 
-def _in_parts(message: Message, *more: str) -> Message:
+def in_parts(message: Message, *more: str) -> Message:
     texts = [message["content"], *(message["content"].replace("Text", tag) for tag in more)]
     return message | {"content": [{"type": "text", "text": text} for text in texts if text]}
 
@@ -73,8 +73,8 @@ STRING, PART = "content as a string", "content as a list of parts"
 _JSON_ARGUMENTS = "a call with null content and its arguments in a string"
 _FORMS: dict[str, Callable[[Message], Message]] = {
     STRING: dict,
-    PART: _in_parts,
-    "content in several parts": lambda message: _in_parts(message, "More"),
+    PART: in_parts,
+    "content in several parts": lambda message: in_parts(message, "More"),
     _JSON_ARGUMENTS: _as_openai_sends_it,
 }
 
@@ -147,9 +147,9 @@ def rendered(tokenizer: Tokenizer) -> list[Chat]:
 def plain_exchange(tokenizer: Tokenizer, template: str | None = None) -> Chat:
     """With content as strings, or as parts for a template that takes only those."""
     request = Request(Conversation(_EXCHANGE), template or _template(tokenizer))
-    in_parts = replace(request, conversation=Conversation(list(map(_in_parts, _EXCHANGE))))
-    answers = pool.lay_out([job_for(tokenizer, asked) for asked in (request, in_parts)])
-    results = tokenized(tokenizer, [request, in_parts], answers)
+    with_parts = replace(request, conversation=Conversation(list(map(in_parts, _EXCHANGE))))
+    answers = pool.lay_out([job_for(tokenizer, asked) for asked in (request, with_parts)])
+    results = tokenized(tokenizer, [request, with_parts], answers)
     chats = [result for result in results if isinstance(result, Chat)]
     return next((chat for chat in chats if chat.layout.spans != []), None) or render(
         tokenizer, request

@@ -18,6 +18,11 @@ MARK = regex.compile(r"\p{M}")
 SPACE = regex.compile(r"\p{White_Space}")
 
 _ACCENT = regex.compile(r"[\p{M}--\p{Variation_Selector}]", regex.V1)
+_ESSENTIAL_MARK = regex.compile(
+    r"[\p{M}--[\p{Variation_Selector}\p{Me}\u0300-\u08ff\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff"
+    r"\ufb1e\ufe20-\ufe2f]]",
+    regex.V1,
+)
 _CLUSTER = regex.compile(r"\X")
 _FLAG = regex.compile(r"\p{Regional_Indicator}{2}")
 _SPACES = regex.compile(r"\p{White_Space}+")
@@ -51,6 +56,14 @@ def without_spaces(text: str) -> str:
 def accents_of(text: str) -> list[str]:
     """Its accents, voicing marks and other combining marks, whether composed or not."""
     return _ACCENT.findall(unicodedata.normalize("NFD", text))
+
+
+def essential_marks_of(text: str) -> list[str]:
+    """Those that nobody leaves out, as they do accents and the vowels of Arabic and Hebrew.
+
+    Without its vowel sign पुल, a bridge, is पल, a moment. Without its voicing ガス is カス.
+    """
+    return _ESSENTIAL_MARK.findall(unicodedata.normalize("NFKD", text))
 
 
 def bounds_of(lengths: Iterable[int]) -> Ints:
@@ -107,6 +120,7 @@ class CharacterTable:
 
 # str.isspace would also take the control characters U+001C to U+001F.
 is_space = CharacterTable.matching(r"\p{White_Space}")
+is_letter = CharacterTable.matching(r"[\p{L}\p{N}]")
 is_word_character = CharacterTable.matching(r"[\p{L}\p{M}\p{N}]")
 is_unspaced_script = CharacterTable.matching(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"

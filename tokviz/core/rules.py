@@ -7,13 +7,13 @@ import numpy as np
 
 from tokviz.core import published
 from tokviz.core.canonical import departures
-from tokviz.core.characters import runs, shared_ends, shared_start
+from tokviz.core.characters import essential_marks_of, runs, shared_ends, shared_start
 from tokviz.core.kinds import Kind
 from tokviz.core.pieces import readable
 from tokviz.core.round_trip import LOSS, REASONS
 from tokviz.core.sequence import TokenSequence, TypedControl
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet
+from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet, Span
 from tokviz.reader import for_reader
 from tokviz.wording import listing, plural, quote
 
@@ -28,7 +28,8 @@ RULES = RuleSet(
     "text-lost",
     headline="Some text never reaches the model",
     note_if="it is under half of an input's IDs, or one ID among the labels",
-    cause="Characters became the unknown token or were dropped, or a word got no token.",
+    cause="Characters became the unknown token or were dropped, or a word got no token. A vowel "
+    "sign or a voicing mark is a character, and an accent is not.",
     fix="Choose a tokenizer that covers the text, or remove those characters.",
 )
 def text_lost(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
@@ -60,7 +61,9 @@ def text_lost(sequence: TokenSequence, tokenizer: Tokenizer) -> Faults:
         problem = (
             f"The model never sees {plural(tokens.lost_chars, 'character')}, {fate}: {examples}."
         )
-        yield Fault(problem, sequence.place_of(spans[0]))
+        are_marks = all(map(essential_marks_of, (tokens.text[start] for start, _ in spans)))
+        fix = "Train the tokenizer with strip_accents=False, or choose one that keeps such marks."
+        yield Fault(problem, sequence.place_of(spans[0]), fix if are_marks and not count else "")
 
 
 @RULES.rule(
@@ -266,14 +269,23 @@ def engines_disagree(sequence: TokenSequence, ids: list[int], published_ids: lis
 
 @RULES.rule(
     "text-changed",
-    only_if=lambda sequence: not sequence.is_an_example,
     level="note",
     headline="Decoding changes the text",
-    cause="The IDs decode with other case, accents, white space or Unicode forms.",
-    fix="If you need the exact text, keep the original or use a byte-level tokenizer.",
+    cause="The IDs decode with other case, accents, white space or Unicode forms. Or a reply has "
+    "special tokens inside it, such as the tags of a tool call, which servers skip by default.",
+    fix="If you need the exact text, keep the original: the IDs do not hold it.",
 )
 def text_changed(sequence: TokenSequence) -> Faults:
-    if changes := [change for change in sequence.tokens.changes if LOSS not in change.reasons]:
+    if skipped := sequence.skipped_in_replies:
+        pieces = listing(quote(sequence.tokenizer.piece(sequence.ids[at])) for at in skipped)
+        problem = (
+            f"Decoding with skip_special_tokens, as servers do by default, removes {pieces} from "
+            "the reply, so no parser finds that."
+        )
+        fix = "Add them as tokens that are not special, or decode with skip_special_tokens=False."
+        yield Fault(problem, sequence.place_at(skipped[0]), fix, scope="setup")
+    all_changes = [] if sequence.is_an_example else sequence.tokens.changes
+    if changes := [change for change in all_changes if LOSS not in change.reasons]:
         first, found = changes[0], {reason for change in changes for reason in change.reasons}
         problem = (
             f"It changes {listing(reason for reason in REASONS if reason in found)} in "
@@ -281,6 +293,25 @@ def text_changed(sequence: TokenSequence) -> Faults:
             f"{quote(first.after)}."
         )
         yield Fault(problem, sequence.place_of((first.start, first.end)))
+
+
+@RULES.rule(
+    "offsets-wrong",
+    level="note",
+    headline="The library's offsets miss some letters",
+    cause="`return_offsets_mapping` leaves a letter outside every token, though a token holds it. "
+    "Our picture corrects that, and your own code does not.",
+    fix="Find words by `word_ids`, or normalize the text first.",
+)
+def offsets_wrong(sequence: TokenSequence, outside_the_offsets: list[Span]) -> Faults:
+    for start, end in outside_the_offsets[:1]:
+        problem = (
+            f"No token's offsets cover the {quote(sequence.text[start:end])} of "
+            f"{quote(sequence.text[start : end + 12])}, so a span that is cut by them loses it."
+        )
+        is_trimmed = sequence.tokenizer.rust("give offsets").trims_offsets
+        fix = "Load it with trim_offsets=False, or write a space before the word." * is_trimmed
+        yield Fault(problem, sequence.place_of((start, end)), fix)
 
 
 @RULES.rule(

@@ -78,6 +78,16 @@ class TokenSequence(Drawable):
         return None
 
     @property
+    def skipped_in_replies(self) -> list[int]:
+        """The positions of the special tokens that a reply has before its end."""
+        return []
+
+    @property
+    def outside_the_offsets(self) -> list[Span] | None:
+        """The letters that are in a token, and in none of the library's own offsets."""
+        return None
+
+    @property
     def lost_words(self) -> dict[int, str]:
         """Of a list of words: those that got no token, by their index."""
         return {}

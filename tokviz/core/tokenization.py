@@ -1,5 +1,6 @@
 """The one result type: a text and its tokens."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from tokviz import settings
 from tokviz.core.align import encode_and_align
 from tokviz.core.backends.rust import RustBackend
-from tokviz.core.characters import Flags, Ints, covered, is_space, utf8
+from tokviz.core.characters import Flags, Ints, covered, is_letter, is_space, runs, utf8
 from tokviz.core.kinds import Kind, Kinds, kinds_of
 from tokviz.core.pieces import readable
 from tokviz.core.round_trip import Change, find_changes
@@ -23,6 +24,8 @@ from tokviz.reader import for_reader
 from tokviz.wording import plural
 
 _PREVIEW = 12  # tokens
+_OFFSETS_TRIED = 20_000  # characters, as it takes a second encoding
+_OPENS_A_TURN = re.compile(r"(?is).{0,80}?(system|user|developer|\[INST])")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,8 +154,29 @@ class Tokenization(TokenSequence):
         return [range(len(self))] if len(self) > known_max_length(self.tokenizer) else []
 
     @property
+    def outside_the_offsets(self) -> list[Span] | None:
+        backend, text = self.tokenizer.backend, self.text[:_OFFSETS_TRIED]
+        if not (isinstance(backend, RustBackend) and self.is_encoded and text):
+            return None
+        offsets = backend.encode_inputs(text, None, False, self.split_special_tokens).offsets
+        starts, ends = np.array(offsets, np.int64).reshape(-1, 2).T
+        return runs(is_letter(text) & ~covered(len(text), starts, ends) & ~self.lost[: len(text)])
+
+    @cached_property
+    def is_a_prompt(self) -> bool:
+        """Whether it is in the format of the chat template, whose markers it then needs."""
+        tokenizer, templates = self.tokenizer, "".join(self.tokenizer.chat_templates.values())
+        positions = np.flatnonzero(self.kinds == Kind.SPECIAL)
+        if not templates or len(positions) < 2 or self.text[: self.starts[positions[0]]].strip():
+            return False
+        typed = set(map(tokenizer.piece, self.id_array[positions].tolist()))
+        markers = {piece for piece in typed if piece in templates}
+        by_role = {token for role, token in tokenizer.roles.items() if role in templates}
+        return typed <= markers | by_role and bool(_OPENS_A_TURN.match(self.text))
+
+    @property
     def typed_controls(self) -> list[TypedControl]:
-        if not len(positions := np.flatnonzero(self.kinds == Kind.SPECIAL)):
+        if not len(positions := np.flatnonzero(self.kinds == Kind.SPECIAL)) or self.is_a_prompt:
             return []
         ids = list(dict.fromkeys(self.id_array[positions].tolist()))
         how = for_reader(
@@ -176,6 +200,7 @@ class Tokenization(TokenSequence):
         first = self.tokenizer.token_bytes(self.id_array[:_PREVIEW].tolist())
         preview = "│".join(map(readable, first)) + ("│…" if len(self) > _PREVIEW else "")
         headline = f"{plural(len(self), 'token')} for {plural(len(self.text), 'character')}"
+        headline += ", a prompt in its chat template's format" * self.is_a_prompt
         return View(headline, entries(self.findings), [Picture(self)], preview)
 
 

@@ -63,6 +63,13 @@ class Composite(Tokenization):
     def cuts(self) -> list[Span]:
         return self.cut_spans
 
+    @property
+    def outside_the_offsets(self) -> list[Span] | None:
+        if self.inputs.pair is None and not isinstance(self.inputs.text, str):
+            return None
+        found = ((at, part.outside_the_offsets or []) for at, part in self.parts[:2])
+        return [(at + start, at + end) for at, spans in found for start, end in spans]
+
     @cached_property
     def lost(self) -> Flags:
         lost = np.zeros(len(self.text), bool)

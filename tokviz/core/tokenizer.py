@@ -16,7 +16,7 @@ from tokenizers import AddedToken
 
 from tokviz.core.backends.interface import Backend
 from tokviz.core.backends.rust import RustBackend
-from tokviz.core.characters import CharacterTable, accents_of, without_spaces
+from tokviz.core.characters import CharacterTable, accents_of, essential_marks_of, without_spaces
 from tokviz.core.model_kind import ModelKind, guess_kind
 from tokviz.errors import TokvizError, check_type, library_errors
 from tokviz.lazy import cached_property
@@ -325,6 +325,8 @@ class Tokenizer:
             if not without_spaces(character):
                 return False
             normalized = backend.normalize(character)
+            if len(essential_marks_of(normalized)) < len(essential_marks_of(character)):
+                return True
             if not without_spaces(normalized):
                 return not _is_accent(character)
             if any(byte in backend.missing_bytes for byte in normalized.encode()):
@@ -337,11 +339,11 @@ class Tokenizer:
 
     @cached_property
     def strips(self) -> CharacterTable:
-        """Which characters reach the model without an accent or a voicing mark that they had."""
+        """Which characters reach the model without an accent that they had."""
         backend, token_bytes = self.backend, self._bytes
 
         def is_stripped(character: str, ids: list[int]) -> bool:
-            if backend.unknown_id in ids:
+            if backend.unknown_id in ids or essential_marks_of(character):
                 return False
             seen = b"".join(token_bytes[token_id] for token_id in ids).decode(errors="replace")
             return len(accents_of(seen)) < len(accents_of(character))

@@ -1,6 +1,6 @@
 """One sequence as the model gets it. Every form of input becomes this, and rules see only this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -178,6 +178,16 @@ class Example(TokenSequence):
         is_twice = stops.is_stop(tokenizer, first) and stops.is_stop(tokenizer, second)
         is_apart = is_twice and tokenizer.token_bytes([between])[0].isspace()
         return (end - 1, self.shared_prompt > 0) if is_apart else None
+
+    @property
+    def skipped_in_replies(self) -> list[int]:
+        replies = (reply for found in self.dialogues.values() for reply in found.replies)
+        return self._skipped_in(range(reply.start, reply.end) for reply in replies)
+
+    def _skipped_in(self, replies: Iterable[range]) -> list[int]:
+        """A parser looks for the tags around a call, a channel or the reasoning."""
+        tags = stops.parsers_tags(self.tokenizer)
+        return [at for reply in replies for at in reply if self.ids[at] in tags] if tags else []
 
     @property
     def typed_controls(self) -> list[TypedControl]:

@@ -108,6 +108,16 @@ class FromIds(Example):
         return padding
 
     @property
+    def skipped_in_replies(self) -> list[int]:
+        """IDs that are decoded so, and are no conversation, may be a reply alone."""
+        is_a_reply = self.skip_special_tokens and not any(
+            d.replies for d in self.dialogues.values()
+        )
+        return (
+            self._skipped_in([range(len(self.ids))]) if is_a_reply else super().skipped_in_replies
+        )
+
+    @property
     def has_lost_much(self) -> bool:
         ids, tokenizer = self.tokens.id_array[~self.padding], self.tokenizer
         unknown = int((ids == tokenizer.backend.unknown_id).sum())

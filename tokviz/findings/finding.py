@@ -28,6 +28,7 @@ class Place:
     message: int | None = None
     key: str | None = None
     """A key in `file`, a column, or the name of a setting."""
+    template_line: int | None = None
 
     @classmethod
     def in_text(cls, text: str, span: Span) -> "Place":

@@ -113,6 +113,9 @@ class Report:
     tolerated: Collection[str] = ()
     """The codes of faults that are in few enough rows. They are shown, and do not fail."""
 
+    reach: str = ""
+    """The parts of the subject that a pass is about, if it is not about all."""
+
     def without(self, codes: Collection[str]) -> "Report":
         return replace(self, outcomes=self.outcomes.without(codes))
 
@@ -155,7 +158,7 @@ class Report:
             )
         if self.not_checked:
             return "Only partly checked", f": {gaps} on {self.subject}, and the rest passed."
-        return "No fault was found", f" in {self.subject}."
+        return "No fault was found", f" in {self.reach}{' of ' * bool(self.reach)}{self.subject}."
 
     @property
     def verdict(self) -> str:

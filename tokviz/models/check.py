@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.view import Checked, View
-from tokviz.findings import NotChecked, Report, run
+from tokviz.findings import NotChecked, Outcomes, Report, run
 from tokviz.lazy import cached_property
 from tokviz.models import delivery, probing, rules, template_rules, weight_rules
 from tokviz.models.diff import TokenizerDiff, since_the_base
@@ -18,6 +18,7 @@ from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
 from tokviz.sources.resolve import resolve
 from tokviz.sources.source import Source
 from tokviz.weights.untrained import untrained_token
+from tokviz.wording import listing
 
 
 class Declared(NamedTuple):
@@ -55,6 +56,7 @@ class ModelCheck(Checked):
             own.outcomes + other.outcomes,
             [*own.details, *other.details],
             list(dict.fromkeys([*own.notices, *other.notices])),
+            reach=own.reach,
         )
 
     def view(self) -> View:
@@ -94,12 +96,24 @@ def checked(model: Model) -> ModelCheck:
     with suppress(NotChecked):
         details += delivery.refusals(model.trials)
     notices = [*model.checkpoint.notices, *tokenizer.notices, *tokenizer.kind_notices]
-    report = Report(model.name, outcomes, details, list(dict.fromkeys(notices)))
+    report = Report(
+        model.name, outcomes, details, list(dict.fromkeys(notices)), reach=_reach(model, outcomes)
+    )
     owner = model.tokenizer_from.name if model.tokenizer_from else None
     declared = list(_special_tokens(model))
     is_wanted = any(code == untrained_token.code for code, _ in outcomes.skips)
     unfetched = model.remote_size if is_wanted else 0
     return ModelCheck(model.name, stop_ids, declared, owner, report, unfetched)
+
+
+def _reach(model: Model, outcomes: Outcomes) -> str:
+    parts = {
+        "the tokenizer": True,
+        "the template": model.tokenizer.chat_templates,
+        "the embeddings": untrained_token.code in outcomes.checked,
+        "a sample of each tensor": len((model.adapter or model.weights).samples) > 2,
+    }
+    return listing(part for part, is_checked in parts.items() if is_checked)
 
 
 def _special_tokens(model: Model) -> Iterator[Declared]:

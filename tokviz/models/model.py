@@ -40,7 +40,11 @@ class Base(NamedTuple):
     """What a model was made from. Each part is worked out only if a rule asks for it."""
 
     tokenizer: Callable[[], Tokenizer]
-    rows: Callable[[], Rows | None]
+    weights: Callable[[], Weights]
+    checkpoint: Checkpoint
+
+    def rows(self) -> Rows | None:
+        return _rows(self.weights(), self.checkpoint)
 
 
 @dataclass(frozen=True)
@@ -257,7 +261,7 @@ def _with_base(model: Model, base: Source, theirs: Checkpoint, build: Build) -> 
         taken.append("the chat template")
     own = _noted(own, _taken(base, taken)) if taken else own
     tokenizer = own.described(replace(model.loaded, chat_templates=templates))
-    made_from = Base(cache(partial(build, base, theirs)), lambda: _rows(their_weights(), theirs))
+    made_from = Base(cache(partial(build, base, theirs)), cache(their_weights), theirs)
     return replace(model, tokenizer=tokenizer, checkpoint=own, base=made_from)
 
 

@@ -3,12 +3,20 @@
 from dataclasses import replace
 from functools import partial
 
+from tokviz.chat import trials
+from tokviz.chat.sandbox.traced import INDENTATION
 from tokviz.core.published import has_two_engines
-from tokviz.core.rules import engines_disagree, setting_ignored
+from tokviz.core.rules import engines_disagree, setting_ignored, text_changed
 from tokviz.examples.from_messages import from_messages
 from tokviz.examples.from_words import Words, from_words
-from tokviz.examples.rules.content import bos_missing, is_control, marker_not_a_token, split_markers
-from tokviz.examples.rules.rendering import escaped_twice, prompt_opens_reasoning
+from tokviz.examples.rules.content import (
+    bos_missing,
+    is_control,
+    marker_not_a_token,
+    python_repr,
+    split_markers,
+)
+from tokviz.examples.rules.rendering import escaped_twice, prompt_opens_reasoning, text_injected
 from tokviz.findings import Fault, Finding, NotChecked, Outcomes, Place, run
 from tokviz.models.differences import first_difference, probes_for
 from tokviz.models.gguf_edits import marking_edit
@@ -42,9 +50,25 @@ def on_the_template(model: Model) -> Outcomes:
         outcomes.findings += [
             found for tried in awkward for found in tried.findings if found.scope == "setup"
         ][:1]
+        outcomes += _on_each_trial(model)
     except NotChecked as reason:
         return Outcomes(skips=[(rule.code, str(reason)) for rule in rules])
     return outcomes.changed(partial(_in_its_file, model))
+
+
+def _on_each_trial(model: Model) -> Outcomes:
+    """What the template adds to a reply, or to its own text. Not everyone uses tools."""
+    found: dict[str, Finding] = {}
+    for chat in trials.rendered(model.tokenizer):
+        is_usual = not chat.request.conversation.tools
+        for finding in run(
+            [python_repr, text_injected, text_changed], from_messages(chat)
+        ).findings:
+            if finding.code != text_injected.code or finding.place.key == INDENTATION:
+                found.setdefault(
+                    finding.code, finding if is_usual else replace(finding, level="note")
+                )
+    return Outcomes(list(found.values()))
 
 
 def _in_its_file(model: Model, finding: Finding) -> Finding:
@@ -62,7 +86,12 @@ def _in_its_file(model: Model, finding: Finding) -> Finding:
             if finding.edit
             else Fault("", place, finding.fix)
         )
-    return replace(finding, place=fault.place, fix=fault.fix, edit=fault.edit)
+    return replace(
+        finding,
+        place=replace(fault.place, template_line=finding.place.template_line),
+        fix=fault.fix,
+        edit=fault.edit,
+    )
 
 
 def _to_mark(model: Model, template: Place, *, is_safe: bool) -> Fault:

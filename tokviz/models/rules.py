@@ -7,6 +7,7 @@ from tokviz.core.model_kind import ModelKind
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet
 from tokviz.findings.edits import Edit
+from tokviz.models import token_files
 from tokviz.models.gguf_edits import pre_tokenizer_edit
 from tokviz.models.model import Model
 from tokviz.sources.checkpoint import ADAPTER, CONFIG, GENERATION
@@ -102,7 +103,8 @@ def never_stops(model: Model) -> Faults:
     "special-ids-disagree",
     headline="The files disagree on a special token",
     cause="The files name different BOS, EOS or padding tokens where that changes what the model "
-    "sees or when it stops, or they name an ID that does not exist.",
+    "sees or when it stops, or they name an ID that does not exist. Or the tokenizer does not put "
+    "around a text what its config or its kind of model needs.",
     fix="Make the edit that the finding gives.",
 )
 def special_ids_disagree(model: Model) -> Faults:
@@ -124,6 +126,7 @@ def special_ids_disagree(model: Model) -> Faults:
         if role not in model.tokenizer.role_ids:
             problem = f"The vocabulary has no {quote(token)}."
             yield in_file(_TOKENIZER_CONFIG, role, problem, "Add it, or name a token that it has.")
+    yield from token_files.around_a_text(model.tokenizer, model.checkpoint)
     for role in ("bos", "eos", "pad"):
         right, faults = _in_tokenizer_files(model, f"{role}_token")
         yield from faults
@@ -287,10 +290,12 @@ def is_never_given(model: Model, token_id: int) -> bool:
     "added-id-moves",
     only_if=lambda model: model.checkpoint.files,
     headline="A token gets another ID than its file says",
-    cause="A file declares an ID for an added token, and loading gives it another.",
+    cause="A file declares an ID for an added token, and loading gives it another. Or a line of "
+    "`vocab.txt` is empty or repeated, or two tokens have one ID.",
     fix="Fill the gap in the IDs with spare tokens, or correct the file.",
 )
 def added_id_moves(model: Model) -> Faults:
+    yield from token_files.in_the_vocabulary(model.checkpoint)
     backend = model.tokenizer.backend
     loaded = {token.content: at for at, token in backend.added.items()}
     for file, key, declared in model.checkpoint.declared_ids():

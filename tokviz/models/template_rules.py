@@ -22,7 +22,7 @@ _TOKENIZER_CONFIG = "tokenizer_config.json"
 _FIXES = {
     True: "Have the template write each such text as it is given: from a string, from each part "
     "of a list, or from a call.",
-    False: "Leave that out of your requests: it was not written for that, and gives no error.",
+    False: "Leave that out of your data and requests, or correct the template.",
 }
 
 
@@ -151,9 +151,11 @@ def _fault_of(model: Model, whole: Chat) -> Fault | None:
     rendering.message_dropped,
     only_if=_has_template,
     headline="A message is left out or changed",
-    note_if="it is a role or a form of content that the template was not written for",
+    note_if="it is a tool call, or a role or a form of content that the template was not written "
+    "for",
     cause="Each role is tried, with content as a string and as parts, and tool calls as trainers "
-    "and as servers hand them over. A text does not reach the prompt as it was given.",
+    "and as servers hand them over. A text does not reach the prompt once, in order and as it was "
+    "given.",
     fix="Write the content of every role, and put it through no filter but `trim`.",
 )
 def message_dropped(model: Model) -> Faults:

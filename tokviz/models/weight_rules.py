@@ -1,15 +1,19 @@
 """The rules for a model's weights."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from tokviz.findings import Fault, Faults, NotChecked, RuleSet
 from tokviz.findings.edits import Edit
+from tokviz.models import settings_changes
 from tokviz.models.model import Model
 from tokviz.models.rules import in_file
 from tokviz.sources.checkpoint import ADAPTER, CONFIG
 from tokviz.sources.gguf.vocabulary import PREFIX
-from tokviz.weights.adapter import chosen_rows
+from tokviz.weights import integrity
+from tokviz.weights.adapter import KEEP_THE_TIE, TWO_COPIES, chosen_rows, trains_two_copies
 from tokviz.weights.files import NO_WEIGHTS
+from tokviz.weights.integrity import Flaw, layers_of
 from tokviz.weights.reference import token_count
 from tokviz.wording import plural
 
@@ -23,13 +27,14 @@ _EXTRA_INPUT_ROWS = {"mllama": 8, "moshi": 1}
     only_if=lambda model: any(
         part.problem != NO_WEIGHTS for part in filter(None, [model.adapter, model.weights])
     ),
-    headline="The model will not load",
-    note_if="a GGUF is small enough to have been cut on purpose, or an adapter trains each of its "
-    "new rows by `trainable_token_indices`",
-    cause="A file is not as long as its header says, a part is missing, `vocab_size` is not "
-    "the embeddings' number of rows, an adapter has another number than its base, or a GGUF with "
-    "a BPE vocabulary has no merges.",
-    fix="Fetch or convert the file again, correct `vocab_size`, or resize the base.",
+    headline="The model will not load as it was trained",
+    note_if="a GGUF is small enough to have been cut on purpose, an adapter trains each of its new "
+    "rows by `trainable_token_indices` or has learnt nothing, or a setting was changed",
+    cause="A file is cut or missing. Tensors are missing, misnamed, empty or NaN, or do not fit "
+    "the "
+    "config or the base. A setting of the base is lost. A tied table was trained as two. Or a GGUF "
+    "with a BPE vocabulary has no merges.",
+    fix="Save or convert it again, or make the edit that the finding gives.",
 )
 def will_not_load(model: Model) -> Faults:
     gguf, weights = model.checkpoint.gguf, model.weights
@@ -38,6 +43,11 @@ def will_not_load(model: Model) -> Faults:
         yield in_file(
             gguf.header.name, f"{PREFIX}merges", problem, "Convert it again with a current one."
         )
+    if model.base and gguf:
+        yield from settings_changes.in_a_gguf(gguf, model.base.checkpoint)
+    elif model.base and layers_of(weights.tensors) and CONFIG in model.base.checkpoint.files:
+        configs = (files.config(CONFIG) for files in (model.checkpoint, model.base.checkpoint))
+        yield from settings_changes.in_a_config(*configs)
     parts = list(filter(None, [model.adapter, weights]))
     for file, cause, may_be_meant in (damage for part in parts for damage in part.damage[:3]):
         fix = (
@@ -48,6 +58,9 @@ def will_not_load(model: Model) -> Faults:
     yield from _wrong_vocab_size(model)
     yield from _missing_head(model)
     yield from _unlike_its_base(model)
+    yield from _untied(model)
+    for tensor, problem, fix, is_harmless in _flaws(model):
+        yield in_file(tensor.file.name, None, problem, fix, is_note=is_harmless)
     if unread := [part.problem for part in parts if not (part.tensors or part.damage)]:
         reason = NotChecked(f"Whether the weights load: {unread[0]}.")
         if not gguf:
@@ -57,6 +70,77 @@ def will_not_load(model: Model) -> Faults:
         yield NotChecked(
             f"Whether the shards are whole: {weights.unopened:,} of them were not looked at."
         )
+
+
+def _flaws(model: Model) -> Iterator[Flaw]:
+    own, checkpoint = model.adapter or model.weights, model.checkpoint
+    if not own.tensors or own.damage:
+        return
+    if flaws := list(integrity.in_the_names(own.tensors, is_adapter=bool(model.adapter))):
+        yield from flaws
+        return
+    # untrained-token reads all of the embeddings.
+    yield from integrity.in_the_numbers(
+        {t: s for t, s in own.samples.items() if t not in own.tables}
+    )
+    if model.adapter:
+        yield from integrity.in_an_adapter(own.tensors, checkpoint.config(ADAPTER), own.samples)
+    elif not (own.unopened or own.problem) and layers_of(own.tensors):
+        yield from _against_the_base(model) or integrity.in_the_layers(
+            own.tensors, _layer_count(model)
+        )
+
+
+def _layer_count(model: Model) -> int | None:
+    if gguf := model.checkpoint.gguf:
+        count = gguf.header.metadata.get(
+            f"{gguf.header.metadata.get('general.architecture')}.block_count"
+        )
+        return count if isinstance(count, int) else None
+    counts = [
+        n
+        for key in ("num_hidden_layers", "n_layer", "n_layers")
+        for n in model.checkpoint.ids(CONFIG, key)
+    ]
+    return counts[0] if counts else None
+
+
+def _against_the_base(model: Model) -> list[Flaw]:
+    """A quantizer replaces tensors, and a base of another size lends only its tokenizer."""
+    if model.base is None or model.checkpoint.gguf or not (theirs := model.base.weights()).tensors:
+        return []
+
+    def is_the_same(key: str) -> bool:
+        assert model.base
+        return bool(
+            model.checkpoint.setting(CONFIG, key) == model.base.checkpoint.setting(CONFIG, key)
+        )
+
+    if not all(map(is_the_same, ("quantization_config", "hidden_size", "num_hidden_layers"))):
+        return []
+    ours, base = (
+        {tensor: side.samples.get(tensor) for tensor in side.tensors}
+        for side in (model.weights, theirs)
+    )
+    return list(
+        integrity.against_the_base(ours, base, has_the_same_head=is_the_same("architectures"))
+    )
+
+
+def _untied(model: Model) -> Faults:
+    """A merge or a converter that keeps the tie keeps only the input's table."""
+    weights, is_tied = model.weights, model.checkpoint.setting(CONFIG, "tie_word_embeddings")
+    if model.adapter and weights.input and not (weights.output or weights.is_shared):
+        if trains_two_copies(model.checkpoint.config(ADAPTER)):
+            yield in_file(ADAPTER, "modules_to_save", TWO_COPIES, KEEP_THE_TIE)
+    elif (
+        is_tied and weights.input and weights.output and weights.input.shape == weights.output.shape
+    ):
+        problem = (
+            "It says that the embeddings are tied, and two different tables are saved. A program "
+            "that keeps the tie loses the trained head."
+        )
+        yield Fault.to_edit(problem, Edit(CONFIG, "tie_word_embeddings", False))
 
 
 def _wrong_vocab_size(model: Model) -> Faults:

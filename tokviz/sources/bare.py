@@ -5,6 +5,7 @@ from typing import Any
 
 from tokviz.errors import TokvizError
 from tokviz.sources.checkpoint import Checkpoint, parse_config
+from tokviz.sources.loose_files import refuse_tiktoken_file
 from tokviz.wording import listing
 
 # The first tekken files do not list their special tokens, and mistral-common supplies these.
@@ -74,6 +75,8 @@ def _guessed(checkpoint: Checkpoint) -> dict[str, Any]:
     files = checkpoint.files
     if "tokenizer.json" in files or checkpoint.sentencepiece_file:
         return _GENERIC
+    for name in {"tokenizer.model", "tiktoken.model"} & set(files):
+        refuse_tiktoken_file(name, files[name])
     if "vocab.txt" in files:
         words = files["vocab.txt"].decode(errors="replace").split()
         if "[UNK]" not in words:

@@ -61,7 +61,7 @@ def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
     if files.keys().isdisjoint(VOCABULARIES) and any(unused.values()):
         raise next(filter(None, unused.values()))
     if files.keys() & set(VOCABULARIES) == {"tokenizer.model"}:
-        _refuse_tiktoken_file("tokenizer.model", files["tokenizer.model"])
+        refuse_tiktoken_file("tokenizer.model", files["tokenizer.model"])
     if unused:
         notices.append(f"Skipped, as no part of the tokenizer: {listing(map(quote, unused))}.")
     return Checkpoint(files, (*notices, *_other_vocabularies(files)))
@@ -165,7 +165,7 @@ def _by_content(given: str, data: bytes) -> tuple[str, bytes]:
     if given.endswith(_NEVER_TOKENIZER_FILES):
         raise _no_tokenizer_file(given)
     text = _text(given, data)
-    _refuse_tiktoken_file(given, data)
+    refuse_tiktoken_file(given, data)
     _refuse_modelfile(given, text)
     if _JSON.match(text) or given.endswith(".json"):
         found = _json_kind(parse_config(text.encode(), given), given)
@@ -180,7 +180,7 @@ def _by_content(given: str, data: bytes) -> tuple[str, bytes]:
     return found, _as_saved(found, data)
 
 
-def _refuse_tiktoken_file(name: str, data: bytes) -> None:
+def refuse_tiktoken_file(name: str, data: bytes) -> None:
     if _TIKTOKEN_LINE.match(data[:200].decode(errors="replace")):
         raise TokvizError(
             f"{quote(name)} is a tiktoken file, which holds neither its pattern nor its special "

@@ -56,9 +56,17 @@ def _refuse_other_inputs(loaded: Any, name: str) -> None:
 
 def refuse_remote_code(checkpoint: Checkpoint, name: str) -> None:
     if checkpoint.has_remote_code:
+        if "tokenizer.json" in checkpoint.files:
+            fix = "Choose the tokenizer.json engine."
+        elif checkpoint.sentencepiece_file:
+            fix = (
+                "Choose the sentencepiece engine, which lacks the special tokens that the code "
+                "adds."
+            )
+        else:
+            fix = "Choose a copy of the model that has a tokenizer.json."
         raise TokvizError(
-            f"{name} needs remote code, a program of its own, which tokviz never runs. "
-            "Choose the tokenizer.json engine, or a copy of the model that has that file."
+            f"{name} needs remote code, a program of its own, which tokviz never runs.", fix
         )
 
 

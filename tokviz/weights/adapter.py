@@ -7,6 +7,14 @@ from typing import Any, NamedTuple
 from tokviz.weights.files import INPUT, OUTPUT, Weights
 
 EVERY_ROW = range(2**63 - 1)
+TWO_COPIES = (
+    "The adapter trains two copies of the base's tied table, so a merge that keeps the tie loses "
+    "the head."
+)
+KEEP_THE_TIE = (
+    "Train with “ensure_weight_tying=True”. Or merge with PEFT, and save both tables with "
+    "tie_word_embeddings false."
+)
 
 _INPUT, _OUTPUT = (re.compile(rf"(^|\.)({names})(\.|$)") for names in (INPUT, OUTPUT))
 
@@ -83,3 +91,9 @@ def adapter_rows(adapter: Weights) -> int | None:
         elif tensor.name.endswith(".weight") and ".lora_A" not in tensor.name:
             sizes.append(tensor.shape[0])
     return max(sizes, default=None)
+
+
+def trains_two_copies(config: Mapping[str, Any]) -> bool:
+    """Of a base whose input and output share one table."""
+    has_both = all(any(map(side.search, _copies(config))) for side in (_INPUT, _OUTPUT))
+    return has_both and not config.get("ensure_weight_tying")

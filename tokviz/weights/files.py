@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tokviz import settings
+from tokviz.lazy import cached_property
 from tokviz.sources.checkpoint import CONFIG, Checkpoint
 from tokviz.sources.gguf.header import Header
 from tokviz.sources.names import ADAPTER_WEIGHTS, WEIGHTS, index_of, is_index
 from tokviz.sources.source import Source
 from tokviz.sources.stored import Stored, UnreadError
 from tokviz.weights import headers
-from tokviz.weights.tensors import READABLE, Tensor
+from tokviz.weights.tensors import READABLE, Floats, Tensor
 
 NO_WEIGHTS = "there are no weights in safetensors"
 
@@ -70,6 +71,14 @@ class Weights:
     @property
     def is_remote(self) -> bool:
         return any(table.file.is_remote for table in self.tables)
+
+    @cached_property
+    def samples(self) -> dict[Tensor, Floats]:
+        """Of the tensors on this disk. On the Hub each would take a request."""
+        found = ((tensor, tensor.sample()) for tensor in self.tensors if not tensor.file.is_remote)
+        with suppress(UnreadError):
+            return {tensor: numbers for tensor, numbers in found if numbers is not None}
+        return {}
 
     def check_readable(self) -> None:
         if self.problem:

@@ -12,10 +12,9 @@ from tokviz.errors import TokvizError
 from tokviz.inputs.text_files import LFS_POINTER_BYTES, is_lfs_pointer
 from tokviz.sources.gguf.header import Header, read_tensors
 from tokviz.sources.stored import Stored, UnreadError
-from tokviz.weights.tensors import Tensor
+from tokviz.weights.tensors import PLAIN_BYTES, Tensor
 
 _LONGEST_HEADER = 100_000_000  # the format's own limit
-_BYTES = {"F32": 4, "F16": 2, "BF16": 2}
 _PLAIN_NAME = re.compile(r"\w[\w.-]{0,200}")
 _MOST_SHARDS = 2_000
 _WRONG_JSON = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -47,7 +46,9 @@ def in_safetensors(file: Stored) -> list[Tensor]:
 def _tensor(name: str, file: Stored, first: int, entry: dict[str, Any]) -> Tensor:
     kind, shape, (start, end) = entry["dtype"], tuple(entry["shape"]), entry["data_offsets"]
     are_counts = all(type(number) is int and number >= 0 for number in (*shape, start, end - start))
-    if not are_counts or (kind in _BYTES and end - start != math.prod(shape) * _BYTES[kind]):
+    if not are_counts or (
+        kind in PLAIN_BYTES and end - start != math.prod(shape) * PLAIN_BYTES[kind]
+    ):
         raise ValueError(name)
     return Tensor(name, file, str(kind), shape, first + start, end - start)
 

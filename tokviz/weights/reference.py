@@ -19,6 +19,7 @@ _NEVER_IN_UTF8 = (0xC0, 0xC1, *range(0xF5, 0x100))
 _RESERVED = re.compile(
     r"[<\[]\|?(unused|reserved|PAD|SPECIAL|control|placeholder|dummy)[a-z_]*\d+\|?[>\]]"
 )
+_GAPS_TRIED = 64  # listing a whole vocabulary takes long
 _MOST_ROWS, _MOST_RUNS, _LEAST_TWINS = 1_024, 16, 3
 
 
@@ -34,7 +35,10 @@ def is_reserved(piece: str) -> bool:
 
 def token_count(tokenizer: Tokenizer) -> int:
     """One more than the highest ID."""
-    return max([tokenizer.backend.base_size, *(token + 1 for token in tokenizer.backend.added)])
+    backend = tokenizer.backend
+    count = max([backend.base_size, *(token + 1 for token in backend.added)])
+    has_gaps = any(backend.piece(token) is not None for token in range(count, count + _GAPS_TRIED))
+    return max(backend.vocabulary()) + 1 if has_gaps else count
 
 
 def find_reference(table: Table, tokenizer: Tokenizer) -> Reference | None:

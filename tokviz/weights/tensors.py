@@ -16,6 +16,8 @@ READABLE = ("F32", "F16", "BF16", "Q8_0")
 # A block that fits the processor's cache is several times quicker to work on.
 BLOCK_BYTES = 1_000_000
 _REQUEST_BYTES = 16_000_000
+PLAIN_BYTES = {"F32": 4, "F16": 2, "BF16": 2}
+_SAMPLE = 1_024
 
 
 class Table(Protocol):
@@ -41,6 +43,15 @@ class Tensor:
     @property
     def end(self) -> int:
         return self.start + self.size
+
+    def sample(self) -> Floats | None:
+        """Some numbers from its middle. None if its type is not read."""
+        if self.type not in PLAIN_BYTES or not self.size:
+            return None
+        width = PLAIN_BYTES[self.type]
+        count = min(self.size // width, _SAMPLE)
+        data = self.file.read(self.start + (self.size // width - count) // 2 * width, count * width)
+        return _as_floats(data, self.type) if len(data) == count * width else None
 
     def blocks(self, runs: Sequence[range]) -> Iterator[Floats]:
         row_bytes = self.size // self.shape[0]

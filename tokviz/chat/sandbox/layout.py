@@ -39,6 +39,7 @@ class Habits(NamedTuple):
     next_role_marker: str | None
     without_thinking: str
     prompted: str
+    with_a_system_message: str
 
 
 class Layout(NamedTuple):
@@ -59,7 +60,7 @@ class Layout(NamedTuple):
     """None if no map could be made, or none was asked for."""
     strays: Sequence[Stray] = ()
     lost: Sequence[tuple[str, str]] = ()
-    """The path and the text of what is left out of the tools, the documents and calls' arguments."""
+    """The path and the text of what is left out of the tools, the documents and the calls."""
     prompt: str | None = None
     """For a prompt and a completion: the prompt alone, with the generation prompt."""
     unread: Sequence[str] = ()
@@ -163,6 +164,12 @@ def _unstable(
 def _habits(template: Template) -> Habits:
     exchange = template.attempt(probe(template)[:2], tools=None, documents=None) or ""
     markers = list(dict.fromkeys(MARKER.findall(exchange)))
+    question = probe(template)[0]
+    instructed = template.attempt([question | {"role": "system"}, question]) or ""
     return Habits(
-        markers, next_role_marker(template), without_thinking(template), prompted(template)
+        markers,
+        next_role_marker(template),
+        without_thinking(template),
+        prompted(template),
+        instructed,
     )

@@ -9,6 +9,7 @@ from markupsafe import Markup
 Span = tuple[int, int]
 
 TEMPLATE, INPUT, COMPUTED = "template", "input", "computed"
+INDENTATION = "indentation"
 
 
 class Mark(NamedTuple):
@@ -20,7 +21,7 @@ class Mark(NamedTuple):
     calls: tuple[Span, ...] = ()
     """The calls of macros that led there, from the innermost."""
     stray: str = ""
-    """What it is, if nobody wrote it to be printed: "indentation", or the type of a Python value."""
+    """If nobody wrote it to be printed: "indentation", or the type of a Python value."""
 
 
 Runs = list[tuple[int, Mark]]

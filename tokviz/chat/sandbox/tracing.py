@@ -19,6 +19,7 @@ from jinja2.parser import Parser
 from jinja2.visitor import NodeTransformer
 
 from tokviz.chat.sandbox.traced import (
+    INDENTATION,
     TEMPLATE,
     Mark,
     Runs,
@@ -29,8 +30,6 @@ from tokviz.chat.sandbox.traced import (
     remarked,
     runs_of,
 )
-
-INDENTATION = "indentation"
 
 _JOINS_ITS_ARGUMENTS = ("join", "format")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -52,7 +51,7 @@ def lexed(environment: jinja2.Environment, source: str) -> Iterator[tuple[int, s
 
 
 @lru_cache(maxsize=8)
-def traced_template(source: str) -> jinja2.Template:
+def traced_template(source: str) -> Any:
     source, environment = with_plain_newlines(source), _environment()
     tokens, parser = list(lexed(environment, source)), Parser(environment, "")
     parser.stream = TokenStream(environment.lexer.wrap(tokens), None, None)

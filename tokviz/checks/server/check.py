@@ -10,9 +10,10 @@ from typing import Any
 from tokviz.chat import stops, trials
 from tokviz.checks.server.connection import Connection
 from tokviz.checks.server.detect import server_at
-from tokviz.checks.server.exchanges import MOST_OWN, Exchange, Refusals, exchanges
-from tokviz.checks.server.rules import RULES, Session
+from tokviz.checks.server.exchanges import MOST_OWN, Exchange, Refusals, embedded, exchanges
+from tokviz.checks.server.rules import RULES, Session, ids_differ
 from tokviz.core.decoding import decode
+from tokviz.core.model_kind import ModelKind
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.view import Checked, Picture, View, side_by_side
 from tokviz.errors import TokvizError, check_type
@@ -51,19 +52,23 @@ def check_server(
     """`given` holds the user's own conversations, or is the path of a file of them."""
     check_type(model, str | None, "The model", "Give its name on the server")
     own, notices = _own_conversations(given)
-    if base and not (base.can_encode and base.chat_templates):
+    embeds = base is not None and (base.is_for_embedding or base.kind == ModelKind.ENCODER)
+    if base and not (base.can_encode and (embeds or base.chat_templates)):
         raise TokvizError(
             f"{base.name} has no chat template, or cannot be tokenized here. Give the checkpoint "
             "that training saved as the base."
         )
-    if base:
+    if base and not embeds:
         trials.plain_exchange(base)  # it raises if the template is broken
     with closing(Connection(address, on_request)) as connection:
         server, refusals = server_at(connection, model), Refusals([], [])
-        sent = list(exchanges(server, base, own[:MOST_OWN], refusals))
+        sent = list(
+            embedded(server, base) if base and embeds else exchanges(server, base, own, refusals)
+        )
         if not sent:
             raise TokvizError("The base's template takes no plain question. Check the base alone.")
-        outcomes = run(RULES, Session(server, base, sent, refusals.by_the_server, own))
+        rules = [ids_differ] if embeds else RULES
+        outcomes = run(rules, Session(server, base, sent, refusals.by_the_server, own))
     if refusals.by_the_base:
         notices.append(
             f"Not sent, as the base's template is not for it: {listing(refusals.by_the_base)}."
@@ -72,7 +77,11 @@ def check_server(
     report = Report(
         f"{quote(server.model, 80)} on {server.title} at {connection.url}{compared}",
         outcomes,
-        [f"{plural(len(sent), 'conversation')} took {connection.count} requests.", *server.remarks],
+        [
+            f"{plural(len(sent), 'text' if embeds else 'conversation')} took {connection.count} "
+            f"requests.",
+            *([] if embeds else server.remarks),
+        ],
         [*(base.notices if base else ()), *notices],
     )
     places = [finding.where for finding in report.findings]

@@ -21,10 +21,19 @@ MOST_REQUESTS = 60
 _QUICK_SECONDS = 5
 _LONGEST_ANSWER = 64_000_000  # bytes. Ollama sends a vocabulary of 262,000 tokens in about 15 MB.
 _URL = re.compile(r"https?://\S+|(localhost|[\d.]{7,15}|\[::1]):\d+(/\S*)?", re.IGNORECASE)
+_ROUTE = re.compile(
+    r"(?<!/)(/v1|/api)?(/(chat|chat/completions|completions?|responses|messages|generate|embed(dings?)?"
+    r"|rerank|models|tags|show|version|(de)?tokenize|apply-template|props|health|docs))?$"
+)
+"""People copy the address from their code. A proxy's own prefix stays."""
 
 
 class RefusedError(TokvizError):
     """The server is up, and does not take this request."""
+
+
+class NoRouteError(RefusedError):
+    pass
 
 
 def is_address(source: object) -> bool:
@@ -111,7 +120,8 @@ class Connection:
             return TokvizError(
                 f"{self.url} redirects, and tokviz calls no other address. Give the server's own."
             )
-        return RefusedError(f"{self.url}{route} answered {status}, {_excerpt(data)}.")
+        kind = NoRouteError if status == httpx2.codes.NOT_FOUND else RefusedError
+        return kind(f"{self.url}{route} answered {status}, {_excerpt(data)}.")
 
 
 def _root(address: str) -> str:
@@ -125,7 +135,7 @@ def _root(address: str) -> str:
             "Give the server's address alone, such as http://127.0.0.1:8080. A key goes in "
             "TOKVIZ_SERVER_KEY."
         )
-    return re.sub(r"(/v1(/chat/completions|/models)?|/api(/chat)?)?/*$", "", str(url))
+    return _ROUTE.sub("", str(url).rstrip("/"))
 
 
 def _excerpt(data: bytes) -> str:

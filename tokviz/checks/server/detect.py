@@ -28,7 +28,8 @@ def server_at(connection: Connection, model: str | None) -> Server:
         kind, route, key = _BY_OWNER[owners[model]]
         return kind(connection, model, _version(connection, route, key))
     if version := _version(connection, "/api/version", "version"):
-        return Ollama(connection, model, version)
+        with suppress(RefusedError):  # other servers have that route too
+            return Ollama(connection, model, version)
     return Server(connection, model)
 
 

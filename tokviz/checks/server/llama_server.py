@@ -23,6 +23,13 @@ class LlamaServer(Server):
         ids = self._tokenize(text, add_special=True)  # as it does for a chat
         return Served(len(ids), text, ids)
 
+    def embed(self, text: str) -> Served:
+        ids = self._tokenize(text, add_special=True)
+        return Served(len(ids), None, ids)
+
+    def to_take_tools(self) -> str:
+        return "If you use tools, start it with “--jinja”."
+
     def _tokenize(self, text: str, *, add_special: bool) -> list[int]:
         body = {"model": self.model, "content": text, "add_special": add_special}
         return self.ask("/tokenize", body, lambda it: checked_ids(it["tokens"]))

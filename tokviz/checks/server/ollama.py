@@ -2,9 +2,10 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
-from tokviz.checks.server.connection import Connection, checked, checked_ids
+from tokviz.checks.server.connection import Connection, RefusedError, checked, checked_ids
 from tokviz.checks.server.go_template import go_template
 from tokviz.checks.server.llama_server import FROM_THE_BASE
 from tokviz.checks.server.server import Served, Server
@@ -42,6 +43,7 @@ class Ollama(Server):
         text = self.ask(
             "/api/chat", chat, lambda it: checked(it["_debug_info"]["rendered_template"], str)
         )
+        self.context = self.context or self._context_in_use()
         if not text:
             return Served(0, text, [])
         # With an empty stop there is no reply, so the context is the prompt's IDs, but for a BOS.
@@ -54,6 +56,23 @@ class Ollama(Server):
         if count == len(ids) + 1 and self.bos_id is not None:
             ids, self._adds_bos = [self.bos_id, *ids], True
         return Served(count, text, ids if count == len(ids) else None)
+
+    def _context_in_use(self) -> int | None:
+        """Unless the Modelfile sets one, it depends on the machine. A loaded model tells it."""
+
+        def of_this_model(answer: Any) -> int:
+            loaded = {entry["name"]: entry for entry in answer["models"]}
+            return checked(loaded[self.model]["context_length"], int)
+
+        with suppress(RefusedError):
+            return self.ask("/api/ps", None, of_this_model)
+        return None
+
+    def to_lengthen_the_context(self, tokens: int) -> str:
+        return _in_the_modelfile(f"PARAMETER num_ctx {2 ** tokens.bit_length()}")
+
+    def to_take_tools(self) -> str:
+        return "If you use tools, give the Modelfile a TEMPLATE that writes .Tools and .ToolCalls."
 
     def id_of(self, token: str) -> int | None:
         return self._vocabulary.ids.get(token)

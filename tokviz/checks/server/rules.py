@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tokviz.chat import stops, trials
-from tokviz.chat.render import Chat, render
+from tokviz.chat.render import Chat
 from tokviz.chat.sandbox.turns import MARKER
+from tokviz.checks.server.causes import DATE, cause_and_fix, has_the_same_text, ids_of_its_text
 from tokviz.checks.server.connection import RefusedError
-from tokviz.checks.server.exchanges import Exchange
+from tokviz.checks.server.exchanges import OWN, Exchange, Expected
 from tokviz.checks.server.server import Server
 from tokviz.core.characters import shared_ends, shared_start
 from tokviz.core.rules import shown_ids
@@ -24,7 +24,6 @@ from tokviz.models import rules as model_rules
 from tokviz.weights.reference import is_reserved
 from tokviz.wording import listing, quote
 
-_DATE = re.compile(r"\d{1,2} [A-Z][a-z]+ \d{4}|\d{4}-\d\d-\d\d|[A-Z][a-z]+ \d{1,2}, \d{4}")
 _MOST_SHOWN, _MOST_TRIED = 10, 8
 _GIVE_A_BASE = "Check it again with the checkpoint as the base, for the template to use."
 
@@ -33,10 +32,10 @@ class Session(NamedTuple):
     server: Server
     base: Tokenizer | None
     exchanges: list[Exchange]
-    refused: list[str]
+    refused: list[tuple[str, str]]
     own: list[Conversation]
 
-    def pairs(self) -> Iterator[tuple[Exchange, Chat]]:
+    def pairs(self) -> Iterator[tuple[Exchange, Expected]]:
         if self.base is None:
             raise NotChecked("The prompts of training: there is no base. Give the checkpoint.")
         return ((exchange, exchange.expected) for exchange in self.exchanges if exchange.expected)
@@ -52,36 +51,14 @@ def _compared(tokenizer: Tokenizer, *rows: list[int]) -> str:
     return f"At token {head:,}, training has {ours}, and the server has {theirs}."
 
 
-def _without_bos(base: Tokenizer, text: str) -> str:
-    """A server that adds a BOS by its ID takes it out of the text."""
-    return text.removeprefix(base.roles.get("bos_token", ""))
-
-
-def ids_of_its_text(exchange: Exchange, chat: Chat) -> list[int]:
-    """The base's IDs for the server's prompt, with a BOS if training has one."""
-    base, bos = chat.tokenizer, chat.tokenizer.roles.get("bos_token", "")
-    start = bos if chat.text.startswith(bos) else ""
-    return base.backend.encode([start + _without_bos(base, exchange.served.text or "")])[0]
-
-
 def _is_cut(server: Server, ids: list[int]) -> bool:
     return server.context is not None and len(ids) > server.context
-
-
-def _has_the_same_text(exchange: Exchange, chat: Chat, *, but_for_dates: bool = True) -> bool:
-    base, served = chat.tokenizer, exchange.served
-    if served.ids == chat.ids:
-        return True
-    decoded = base.backend.decode(chat.ids)  # which is all that vLLM can tell
-    texts = [_without_bos(base, text) for text in (served.text or "", chat.text, decoded)]
-    theirs, *ours = (_DATE.sub("", text) for text in texts) if but_for_dates else texts
-    return theirs in ours or _without_bos(base, theirs) in ours
 
 
 @RULES.also(
     diff_rules.prompts_differ,
     headline="The server writes another prompt",
-    note_if="the prompt holds a date",
+    note_if="the prompt holds a date, or the server refuses a conversation that is none of yours",
     cause="The server's prompt for a conversation is not the one that the base's template gives in "
     "transformers. Without a base: the server uses no chat template at all.",
     fix="Use the flag or the Modelfile line that the finding gives.",
@@ -91,46 +68,30 @@ def prompts_differ(session: Session) -> Faults:
     if session.base is None and first.served.text == first.conversation.messages[0]["content"]:
         problem = "It gives the model the bare question, with no chat template."
         yield Fault(problem, Place(first.name), _GIVE_A_BASE)
+    if session.base and session.refused:
+        name, reason = min(session.refused, key=lambda refused: not refused[0].startswith(OWN))
+        has_tools = "tool" in f"{name} {reason}"
+        fix = server.to_take_tools() if has_tools else server.to_use_the_template(session.base)
+        problem = f"The base's template takes it, and the server does not: {reason}"
+        yield Fault(problem, Place(name), fix, is_note=not name.startswith(OWN))
     if first.served.text is None:
         session.pairs()
         raise NotChecked(f"The server's prompts: {server.name} tells only their length.")
     for exchange, chat in session.pairs():
-        if not (_has_the_same_text(exchange, chat) or _is_cut(server, chat.ids)):
+        if isinstance(chat, Chat) and not (
+            has_the_same_text(exchange, chat) or _is_cut(server, chat.ids)
+        ):
             difference = _compared(chat.tokenizer, chat.ids, ids_of_its_text(exchange, chat))
-            cause, fix = _cause_and_fix(session, exchange, chat)
+            cause, fix = cause_and_fix(server, exchange, chat)
             yield Fault(f"{difference} {cause}", Place(exchange.name), fix)
             break
-    if date := _DATE.search(first.served.text):
+    if date := DATE.search(first.served.text):
         problem = f"The prompt holds the date {quote(date[0])}, which need not be that of training."
         yield Fault(
             problem, Place(first.name), "To avoid that, write a fixed date into the template.", True
         )
-    if session.refused:
-        yield NotChecked(f"The server's prompt for {session.refused[0]}")
-
-
-def _cause_and_fix(session: Session, exchange: Exchange, chat: Chat) -> tuple[str, str]:
-    server, base, text = session.server, chat.tokenizer, exchange.served.text or ""
-    for is_on in (True, False) if "enable_thinking" in chat.template else ():
-        switched = replace(exchange.conversation, variables={"enable_thinking": is_on})
-        if _has_the_same_text(exchange, render(base, replace(chat.request, conversation=switched))):
-            return f"It turns thinking {'on' if is_on else 'off'}.", server.to_think(not is_on)
-    if server.own_system and server.own_system in text and server.own_system not in chat.text:
-        return (
-            "It adds a system prompt of its own.",
-            "Unless that is meant, remove the SYSTEM line.",
-        )
-    if exchange.conversation.tools:
-        return (
-            "It writes tools, or their calls, in another way.",
-            "Train on prompts in the server's form, or have your program apply the template and "
-            "send the text.",
-        )
-    if any(chat.text[start:end] not in text for start, end in chat.layout.injected):
-        cause = "It leaves out the template's own system prompt, so it uses another template."
-    else:
-        cause = "It uses another template."
-    return cause, server.to_use_the_template(base)
+    for name, reason in session.refused[:1]:
+        yield NotChecked(f"The server's prompt for {name}. {reason}")
 
 
 @RULES.also(
@@ -150,25 +111,30 @@ def ids_differ(session: Session) -> Faults:
         yield NotChecked("The server's IDs: it tells only how many there are.")
 
 
-def _other_ids(server: Server, exchange: Exchange, chat: Chat) -> Iterator[tuple[str, str, str]]:
+def _other_ids(
+    server: Server, exchange: Exchange, chat: Expected
+) -> Iterator[tuple[str, str, str]]:
     """The server's own text is tokenized, so that another template is not found again here."""
     base, (count, text, theirs) = chat.tokenizer, exchange.served
-    if text is None or _has_the_same_text(exchange, chat, but_for_dates=False):
+    if text is None or has_the_same_text(exchange, chat, but_for_dates=False):
         ours = chat.ids
     else:
         ours = ids_of_its_text(exchange, chat)
     if _is_cut(server, chat.ids):
-        yield (
-            "cut",
-            f"It cuts a prompt of {len(chat.ids):,} tokens at {server.context:,}.",
-            "Raise num_ctx.",
+        problem = (
+            f"It cuts a prompt of {len(chat.ids):,} tokens at its context length, "
+            f"{server.context:,}."
         )
+        yield "cut", problem, server.to_lengthen_the_context(len(chat.ids))
         return
     if theirs is None:
         if count != len(ours):
             is_bos = count == len(ours) + 1
-            fix = server.to_set_the_bos(False, base) if is_bos else server.to_use_the_template(base)
-            cause = "a BOS that it adds" if is_bos else "another template or tokenizer"
+            cause, fix = "another template or tokenizer", server.to_use_the_template(base)
+            if not exchange.conversation.messages:
+                cause, fix = "another tokenizer", server.to_use_the_tokenizer()
+            elif is_bos:
+                cause, fix = "a BOS that it adds", server.to_set_the_bos(False, base)
             counts = f"Training has {len(ours):,} tokens, and the server counts {count:,}."
             yield "count", f"{counts} The likely cause is {cause}.", fix
         return

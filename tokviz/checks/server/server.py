@@ -39,9 +39,15 @@ class Server:
         )
         return Served(count)
 
+    def embed(self, text: str) -> Served:
+        body = {"model": self.model, "input": text}
+        return Served(
+            self.ask("/v1/embeddings", body, lambda it: checked(it["usage"]["prompt_tokens"], int))
+        )
+
     def request(self, conversation: Conversation) -> dict[str, Any]:
         optional = {"tools": conversation.tools, "chat_template_kwargs": conversation.variables}
-        messages = list(map(_with_arguments_as_json, conversation.messages))
+        messages = list(map(with_arguments_as_json, conversation.messages))
         return {"model": self.model, "messages": messages} | {
             k: v for k, v in optional.items() if v
         }
@@ -61,6 +67,15 @@ class Server:
 
     def to_use_the_template(self, base: Tokenizer) -> str:
         return "Serve the model with the base's chat template."
+
+    def to_pass_strings(self) -> str:
+        return "Have the template write a list of text parts as it writes a string."
+
+    def to_take_tools(self) -> str:
+        return "If you use tools, turn on the server's support for them."
+
+    def to_lengthen_the_context(self, tokens: int) -> str:
+        return f"Give it a context of more than {tokens:,} tokens."
 
     def to_think(self, is_on: bool) -> str:
         value = json.dumps({"enable_thinking": is_on})
@@ -82,7 +97,7 @@ class Server:
         return "Serve the tokenizer.json that training saved."
 
 
-def _with_arguments_as_json(message: Message) -> Message:
+def with_arguments_as_json(message: Message) -> Message:
     """As OpenAI's clients send them."""
     copy: Message = json.loads(json.dumps(message))
     for call in copy.get("tool_calls") or []:

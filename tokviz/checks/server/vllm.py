@@ -1,8 +1,9 @@
-"""vLLM. This follows the source of version 0.36, and is tested against a mock."""
+"""vLLM."""
 
+from contextlib import suppress
 from typing import Any
 
-from tokviz.checks.server.connection import checked, checked_ids
+from tokviz.checks.server.connection import NoRouteError, checked, checked_ids
 from tokviz.checks.server.server import WHERE_THE_FILE_IS, Served, Server
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.inputs.conversations import Conversation
@@ -12,11 +13,23 @@ class Vllm(Server):
     name = "vLLM"
 
     def serve(self, conversation: Conversation) -> Served:
-        ids = self._tokenize(self.request(conversation))
+        ids = self._tokenize(request := self.request(conversation))
+        if conversation.tools:  # /tokenize takes them even where a chat does not
+            self._try_a_chat(request | {"max_tokens": 1})
         body = {"model": self.model, "tokens": ids}
         return Served(
             len(ids), self.ask("/detokenize", body, lambda it: checked(it["prompt"], str)), ids
         )
+
+    def _try_a_chat(self, body: dict[str, Any]) -> None:
+        """A server that only renders has the first route, and an older one the second."""
+        for route in ("/v1/chat/completions/render", "/v1/chat/completions"):
+            with suppress(NoRouteError):
+                return self.ask(route, body, lambda _: None)
+
+    def embed(self, text: str) -> Served:
+        ids = self._tokenize({"model": self.model, "prompt": text})
+        return Served(len(ids), None, ids)
 
     def _tokenize(self, body: dict[str, Any]) -> list[int]:
         return self.ask("/tokenize", body, lambda it: checked_ids(it["tokens"]))
@@ -43,6 +56,13 @@ class Vllm(Server):
 
     def to_use_the_template(self, base: Tokenizer) -> str:
         return f"Start it with “--chat-template BASE/chat_template.jinja”. {WHERE_THE_FILE_IS}"
+
+    def to_pass_strings(self) -> str:
+        return "Start it with “--chat-template-content-format string”."
+
+    def to_take_tools(self) -> str:
+        flags = "--enable-auto-tool-choice --tool-call-parser hermes"
+        return f"Start it with “{flags}”, or with the parser for your model's calls."
 
     def to_stop_on(self, token: str, token_id: int | None) -> str:
         if token_id is None:

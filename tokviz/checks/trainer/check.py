@@ -96,7 +96,13 @@ def checked(
         live_model.trainable_rows(trainer.model),
         live_model.loaded_from(trainer.model),
     )
-    live = model_rules.Live(model, trained, examples, None if "tokens-moved" in ignore else origin)
+    live = model_rules.Live(
+        model,
+        trained,
+        examples,
+        None if "tokens-moved" in ignore else origin,
+        live_model.adapter_config(trainer.model),
+    )
     said = {finding.code for finding in outcomes.findings} | outcomes.checked.keys() & {
         "message-dropped"
     }

@@ -32,6 +32,10 @@ def loaded_from(network: Any) -> str | None:
     return (inner.name_or_path or None) if hasattr(inner, "_weight_conversions") else None
 
 
+def adapter_config(network: Any) -> dict[str, Any]:
+    return next(map(vars, getattr(network, "peft_config", {}).values()), {})
+
+
 def as_model(network: Any, tokenizer: Tokenizer) -> Model:
     inner = unwrapped(network)
     files = {}

@@ -1,8 +1,8 @@
 """The rules for a model, on one that is about to be trained."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tokviz.core.rules import setting_ignored
 from tokviz.core.tokenizer import Tokenizer
@@ -13,9 +13,16 @@ from tokviz.findings import Fault, Faults, Finding, NotChecked, Outcomes, Place,
 from tokviz.models import diff_rules, probing, rules, template_rules
 from tokviz.models.model import Model
 from tokviz.models.needed_tokens import needed_tokens, stop_tokens
+from tokviz.sources.checkpoint import CONFIG
 from tokviz.sources.resolve import resolve
 from tokviz.sources.stored import UnreadError
-from tokviz.weights.adapter import EVERY_ROW, TrainedRows
+from tokviz.weights.adapter import (
+    EVERY_ROW,
+    KEEP_THE_TIE,
+    TWO_COPIES,
+    TrainedRows,
+    trains_two_copies,
+)
 from tokviz.weights.untrained import Needs, Use, how_to_train, unread, untrained_token
 from tokviz.wording import quote
 
@@ -34,6 +41,8 @@ class Live(NamedTuple):
     examples: list[FromIds]
     loaded_from: str | None
     """The folder or the Hub ID of its weights. None if they are random."""
+    adapter: Mapping[str, Any]
+    """PEFT's config, which is empty if it has none."""
 
     @property
     def has_conversations(self) -> bool:
@@ -41,8 +50,12 @@ class Live(NamedTuple):
         return bool(is_generating or any(example.dialogues for example in self.examples))
 
     @property
-    def token_needs(self) -> list[Needs]:
+    def token_needs(self) -> list[Needs | Fault]:
         model = self.model
+        if model.checkpoint.setting(CONFIG, "tie_word_embeddings") and trains_two_copies(
+            self.adapter
+        ):
+            return [Fault(TWO_COPIES, Place("LoraConfig"), KEEP_THE_TIE, is_note=True)]
         if self.trained == TrainedRows(EVERY_ROW, EVERY_ROW):
             return []
         try:

@@ -110,12 +110,16 @@ def truncated(cut: list[FromIds]) -> Faults:
 
 @RULES.also(
     labels.labels_unaligned,
-    headline="A label is no class of the model",
-    cause="A label is negative, as in a test set whose labels are hidden, or too large for the "
-    "head.",
+    headline="The model cannot use the labels",
+    cause="An evaluation set has no labels. Or a label is negative, as in a test set whose labels "
+    "are hidden, or too large for the head.",
     fix="Use rows that have labels, and give the model a `num_labels` that holds them all.",
 )
 def labels_unaligned(row: TrainerRow) -> Faults:
+    if row.lacks_labels:
+        problem = "It has no labels, so evaluation gives no loss and no metric."
+        fix = "Prepare it in the same way as the training set."
+        yield Fault(problem, Place("the labels", key="labels"), fix)
     count = row.run.classes
     for example in (example for example in row.examples if count and example.task == Task.CLASSES):
         given = {*(example.sample.labels or ()), example.sample.label} - {None, IGNORED_ID}
@@ -124,18 +128,6 @@ def labels_unaligned(row: TrainerRow) -> Faults:
                 f"It has the label {wrong[0]}, and the model's go from 0 to {(count or 0) - 1}."
             )
             yield Fault(problem, Place("the labels", key="labels"))
-
-
-@RULES.also(
-    masks.nothing_trained,
-    only_if=lambda row: row.lacks_labels,
-    headline="The evaluation set has no labels",
-    cause="The training set has labels, and the evaluation set has none.",
-    fix="Prepare it in the same way as the training set.",
-)
-def nothing_trained() -> Faults:
-    problem = "It has no labels, so evaluation gives no loss and no metric."
-    yield Fault(problem, Place("the labels", key="labels"))
 
 
 @RULES.also(

@@ -136,6 +136,10 @@ class RustBackend:
             setattr(view, stage, getattr(self.pipeline, stage))
         return type(self)(view, self.tables)
 
+    @property
+    def trims_offsets(self) -> bool:
+        return any(step.get("trim_offsets") for step in steps_of(self.pipeline.post_processor))
+
     def check_can_encode(self) -> None:
         if self.refusal:
             raise TokvizError(self.refusal)

@@ -1,8 +1,11 @@
 """The rules for what the turns of an example hold."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tokviz.chat.sandbox.origins import Stray
+from tokviz.chat.sandbox.traced import INDENTATION
 from tokviz.chat.stops import template_markers
 from tokviz.examples.dialogues import Turn
 from tokviz.examples.media import Media
@@ -22,6 +25,7 @@ RULES = RuleSet(
 )
 
 _OTHER_NAMES = dict.fromkeys(["gpt", "model", "bot", "ai"], "assistant") | {"human": "user"}
+_VALUES = {"list": "a list", "dict": "a dict", "NoneType": "a null", "bool": "a boolean"}
 _PARTS_AS_PYTHON = re.compile(
     r"\[\{'(?:type': '(?:\w*text|\w*image\w*|\w*audio|video)|text': |role': )'.*", re.DOTALL
 )
@@ -106,21 +110,45 @@ def _plain_format(example: "Example") -> list[str]:
 @RULES.rule(
     "python-repr",
     headline="The prompt holds Python's notation",
-    cause="A list or a dict was printed into the prompt, as in `[{'type': 'text', …}]`.",
+    note_if="it is a tool's schema, or `True` or `False`, which some models were trained on",
+    cause="A value that is no text was printed into the prompt, as in `[{'type': 'text', …}]` or "
+    "`None`.",
     fix="Give the plain text or a JSON string, or use a template that takes parts.",
 )
 def python_repr(example: "Example", turns: list[Turn]) -> Faults:
-    if "{'" not in example.text and "['" not in example.text:
-        return
-    printed = [
-        (turn, match[0]) for turn in turns if (match := _PARTS_AS_PYTHON.match(turn.text.lstrip()))
-    ]
-    for index, value in example.rendering.structured_values() if example.rendering else ():
-        if value and "'" in str(value) and str(value) in example.text:
-            printed.append((turns[index], str(value)))
-    for turn, text in printed[:1]:
-        problem = f"It has {quote(text, 60)}, which is how Python prints a list or a dict."
-        yield Fault(problem, example.place_in(turn, text))
+    chat = example.rendering
+    strays = [stray for stray in chat.layout.strays if stray.what != INDENTATION] if chat else []
+    for stray in sorted(strays, key=_may_be_meant)[:1]:
+        start, end, what, line, field = stray
+        shown, is_given = quote(example.text[start:end], 60), (field or "").startswith("messages")
+        problem = (
+            f"Line {line} of the template writes {shown}, which is how Python prints "
+            f"{_VALUES.get(what, 'an object')}"
+        )
+        fix = (
+            ""
+            if is_given and ".content" in (field or "")
+            else "Have that line write a text, as with tojson, or nothing."
+        )
+        place = replace(example.place_of((start, end)), template_line=line)
+        is_note = _may_be_meant(stray)
+        yield Fault(
+            f"{problem}{f' ({field})' * bool(field)}.",
+            place,
+            fix,
+            is_note,
+            None if is_given else "setup",
+        )
+    if not strays and "[{'" in example.text:
+        for turn in turns:
+            if match := _PARTS_AS_PYTHON.match(turn.text.lstrip()):
+                problem = f"It has {quote(match[0], 60)}, which is how Python prints a list."
+                yield Fault(problem, example.place_in(turn, match[0]))
+                return
+
+
+def _may_be_meant(stray: Stray) -> bool:
+    return stray.what == "bool" or (stray.field or "").startswith(("tools", "documents"))
 
 
 @RULES.rule(
@@ -158,6 +186,8 @@ def unknown_role(example: "Example", turns: list[Turn]) -> Faults:
 def boundary_merge(example: "Example", merges: list[int]) -> Faults:
     for boundary in merges[:1]:
         text, fix = example.tokens.text, ""
+        if text[boundary - 1 : boundary + 1].split() == [text[boundary - 1 : boundary + 1]]:
+            fix = "Part the two: start the reply with a space, or end the prompt with a line break."
         closed = example.rendering and example.rendering.layout.habits.without_thinking
         if closed and text.startswith(closed, boundary):
             fix = (

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from tokviz import settings
+from tokviz.chat import losses
 from tokviz.chat.render import Prompt
 from tokviz.chat.sandbox import message_fields as kinds
-from tokviz.core.characters import without_spaces
+from tokviz.chat.sandbox.traced import INDENTATION
 from tokviz.findings import Fault, Faults, NotChecked, Place, RuleSet
 from tokviz.inputs.conversations import VARIABLE_KEYS
 from tokviz.reader import for_reader
@@ -21,6 +23,7 @@ OPEN_REASONING = re.compile(
     r"(<(?![^<>]*(/|end|no))[^<>\s]*(think|thought|reason)[^<>\s]*>|\[THINK])\s*$"
 )
 _HTML_ENTITY = re.compile(r"&(?:amp;)*(?:#34|#39|lt|gt|amp);")
+_IN_A_MESSAGE = re.compile(r"messages\[(\d+)]")
 _CALL = re.compile(r"[{(<]|```|Action")
 _MAY_BE_NULL = ("default", "const", "enum", "examples")
 _TO_KEEP = {
@@ -55,27 +58,39 @@ def checks_unfinished(rendering: Prompt) -> Faults:
 
 @RULES.rule(
     "message-dropped",
-    headline="Part of the conversation is left out",
-    note_if="it is the reasoning of an earlier turn",
-    cause="The template leaves out a message, a tool call or a part of one.",
+    headline="Part of the conversation is left out, repeated or moved",
+    note_if="it is the reasoning of an earlier turn, or only white space changes",
+    cause="A text of a message or of a tool call does not arrive in the prompt once, whole and in "
+    "its order.",
     fix="Check that the template takes this role here, and content in this form.",
 )
 def message_dropped(rendering: Prompt) -> Faults:
-    shown = {field: rendering.text[start:end] for start, end, field in rendering.spans}
-    losses: dict[int, list[tuple[kinds.MessageField, bool]]] = {}
-    for index, field in enumerate(rendering.layout.fields):
-        kept = shown.get(index, "")
-        if kept != field.text and len(without_spaces(kept)) < len(without_spaces(field.text)):
-            losses.setdefault(field.message, []).append((field, bool(kept)))
-    for index, lost in losses.items():
-        field, is_partly_kept = next(
-            (loss for loss in lost if loss[0].kind != kinds.REASONING), lost[0]
-        )
+    by_message: dict[int, list[losses.Loss]] = {}
+    for loss in losses.losses(rendering):
+        if loss.kind != losses.ESCAPED:  # escaped-twice judges that
+            by_message.setdefault(loss.field.message, []).append(loss)
+    for index, found in by_message.items():
+        loss = min(found, key=lambda loss: (loss.field.kind == kinds.REASONING, loss.kind))
+        field, is_lost = loss.field, loss.kind in (losses.LEFT_OUT, losses.CUT)
         is_earlier = any(later["role"] != "tool" for later in rendering.messages[index + 1 :])
-        what = f"{'a part of ' * is_partly_kept}the {field.kind} {quote(field.text)}"
-        problem = f"The template leaves out {what}, so the model never sees it."
-        is_note = field.kind == kinds.REASONING and is_earlier
-        yield Fault(problem, rendering.place_in(index), _TO_KEEP.get(field.kind, ""), is_note)
+        problem = f"The template {loss.said_of(f'the {field.kind} {quote(field.text)}')}"
+        problem += f"{', so the model never sees it' * is_lost} ({loss.where})."
+        fix = (
+            _TO_KEEP.get(field.kind, "")
+            if is_lost
+            else "Have that line write each text once, as it is, in its own turn."
+        )
+        is_note = loss.kind == losses.RESPACED or (field.kind == kinds.REASONING and is_earlier)
+        yield Fault(
+            problem, replace(rendering.place_in(index), template_line=field.line), fix, is_note
+        )
+    for path, text in rendering.layout.lost:
+        if (call := _IN_A_MESSAGE.match(path)) and (index := int(call[1])) not in by_message:
+            problem = f"The template leaves out {quote(text)} of a call's arguments ({path})."
+            yield Fault(
+                problem, rendering.place_in(index), "Have it write them all, as tojson does."
+            )
+            return
 
 
 @RULES.rule(
@@ -83,31 +98,53 @@ def message_dropped(rendering: Prompt) -> Faults:
     scope="setup",
     level="note",
     headline="The template adds its own text",
-    cause="The template writes prose that is in no message, such as a system prompt or a date.",
+    cause="The template writes prose that is in no message, such as a system prompt or a date. Or "
+    "it "
+    "writes the indentation of its own file.",
     fix="To change that, give a system message, or edit the template.",
 )
 def text_injected(rendering: Prompt) -> Faults:
     if rendering.spans is not None and (spans := rendering.layout.injected):
-        texts = listing((quote(rendering.text[start:end], 90) for start, end in spans), 2)
-        fix = (
-            "To change that, edit the template."
-            if rendering.messages[0]["role"] == "system"
-            else ""
+        written = [rendering.text[start:end] for start, end in spans]
+        stays = any(text in rendering.layout.habits.with_a_system_message for text in written)
+        has_one = rendering.messages[0]["role"] == "system"
+        fix = "To change that, edit the template." if stays or has_one else ""
+        if "date_string" in rendering.template and "Date" in "".join(written):
+            fix += " The variable date_string sets its date."
+        start, end = spans[0]
+        place = Place("the template", (start, end), template_line=rendering.line_at(start))
+        yield Fault(f"It adds {listing((quote(text, 90) for text in written), 2)}.", place, fix)
+    for start, end, _, line, _ in [s for s in rendering.layout.strays if s.what == INDENTATION][:1]:
+        problem = (
+            f"Line {line} writes its own indentation, {plural(end - start, 'character')} of white "
+            f"space."
         )
-        yield Fault(f"It adds {texts}.", Place("the template", (spans[0][0], spans[0][1])), fix)
+        fix = "Unless the model was trained so, put a dash in the tag that follows it: “{{-”."
+        yield Fault(
+            problem,
+            Place(f"the template, line {line}", (start, end), key=INDENTATION, template_line=line),
+            fix,
+        )
 
 
 @RULES.rule(
     "tools-ignored",
     scope="setup",
-    headline="The template ignores tools or documents",
-    cause="The prompt is the same without the tools, or without the documents.",
+    headline="The template leaves out tools or documents",
+    cause="The prompt is the same without the tools, or without the documents. Or it lacks a name, "
+    "a "
+    "description or a choice in a tool's schema, or a text of a document.",
     fix="Use a template that writes them, or describe them in the system message.",
 )
 def tools_ignored(rendering: Prompt) -> Faults:
-    for name in rendering.layout.ignored:
-        problem = f"The prompt is the same without the {name}, so the model never sees them."
-        yield Fault(problem, Place(f"the {name}", key=name))
+    for name in ("tools", "documents"):
+        lost = [(path, text) for path, text in rendering.layout.lost if path.startswith(name)]
+        if name in rendering.layout.ignored:
+            problem = f"The prompt is the same without the {name}, so the model never sees them."
+            yield Fault(problem, Place(f"the {name}", key=name))
+        elif lost:
+            named = listing((f"{quote(text)} ({path})" for path, text in lost), 2)
+            yield Fault(f"The model never sees {named}.", Place(f"the {name}", key=name))
     if rendering.request.conversation.tools or rendering.request.conversation.documents:
         _check_had_time(rendering)
 

@@ -25,6 +25,7 @@ def write_gguf(original: Path, metadata: Mapping[str, Any], copy: Path) -> None:
     usual = {
         bool: [kinds.BOOL],
         int: [kinds.UINT32],
+        float: [kinds.FLOAT32],
         str: [kinds.STRING],
         np.ndarray: [kinds.ARRAY, kinds.INT32],
     }

@@ -4,6 +4,7 @@ import difflib
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -122,7 +123,11 @@ def fix_source(
     if not (result.before.files or result.before.gguf):
         raise TokvizError(f"{found.name} has no files to fix. Save it in a folder, and give that.")
     gguf = result.after.gguf if result.edits else None
-    if folder is not None and (left_out := save(found, result.files, gguf, os.fspath(folder))):
-        notice = f"Not copied, as no part of the model: {listing(map(quote, left_out), 12)}."
-        return replace(result, report=replace(result.report, notices=[*result.notices, notice]))
-    return result
+    if folder is None:
+        return result
+    left_out = save(found, result.files, gguf, os.fspath(folder))
+    notice = f"Not copied, as no part of the model: {listing(map(quote, left_out), 12)}."
+    saved = Path(folder, Path(result.after.gguf.header.name).name if result.after.gguf else "")
+    subject = result.report.subject.replace(found.name, str(saved), 1)
+    notices = [*result.notices, *[notice] * bool(left_out)]
+    return replace(result, report=replace(result.report, subject=subject, notices=notices))
