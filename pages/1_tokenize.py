@@ -35,6 +35,9 @@ with right, alerts.errors():
     untrained.explain(embeddings, marked, result)
 selected = token_view.selected(result)
 
+with st.container():
+    if result.is_a_prompt:
+        st.caption("This is a prompt in the chat template's format, so its markers are meant.")
 alerts.findings(result.findings)
 engine_comparison.draw(result)
 

@@ -86,7 +86,7 @@ def data_file(relative_path):
 
 
 def reported_fault(name):
-    files = (data_file(f"reported-faults-{number}.json") for number in (2, 3))
+    files = (data_file(f"reported-faults-{number}.json") for number in (2, 3, 4))
     faults = [fault for file in files for fault in json.loads(file.read_bytes())]
     return next(fault for fault in faults if fault["id"] == name)
 

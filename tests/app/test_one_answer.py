@@ -222,7 +222,7 @@ DIFFS = {
 def test_every_rule_has_a_case():
     tables = [TEXTS, IDS, PAIRS, ADDED, CHATS, CONTENTS, BATCHES, TURNS, TAGS, ROWS, ANSWERS]
     tables += [ENCODERS, DATASETS, MODELS, TEMPLATES, WEIGHTS, DIFFS]
-    assert {"truncated", "pre-tokenizer-missing", "rows-without-tokens"}.union(
+    assert {"offsets-wrong", "truncated", "pre-tokenizer-missing", "rows-without-tokens"}.union(
         *tables, FAULTS
     ) == CODES - OF_A_TRAINER
 

@@ -102,7 +102,9 @@ def test_repeated_and_rewritten_content(content, expected):
         load(SMOL), said("user yes", "user yes", "assistant", "assistant\n"), template=template
     )
     assert trained(chat).lstrip("\n") == expected
-    assert ("message-dropped" in codes(chat)) == (":4" in content)
+    assert ("message-dropped" in codes(chat)) == any(
+        word in content for word in (":4", "upper", "reverse")
+    )
 
 
 def test_a_reply_that_comes_first_or_follows_another():
@@ -117,7 +119,7 @@ def test_what_cannot_be_known_is_not_guessed():
     chat = render_chat(
         load(SMOL),
         said("ab", "cd"),
-        template=each_message("{{ m.content[:1] }}{{ m.content | length }}"),
+        template=each_message("{{ m.content[:1] }}{{ 2 if m.content[:] is sameas m.content }}"),
     )
     assert (chat.text, chat.mask_source, chat.assistant_mask) == ("a2c2", "unavailable", None)
     assert "labels" not in training_json(chat)
@@ -343,3 +345,14 @@ def test_asking_to_sanitize_does_what_the_installed_transformers_does():
     chat = render_chat(load(SMOL), messages, **options)
     assert chat.ids == reference(SMOL).apply_chat_template(messages, **options)["input_ids"]
     assert ("variable-unused" in codes(chat)) == has("transformers<5.20")
+
+
+def test_a_merge_with_no_white_space_is_not_told_to_move_any():
+    def merges(reply):
+        audit = tokviz.audit_dataset(load(GPT2), [{"prompt": "the sea", "completion": reply}])
+        return [found.fix for found in audit.findings if found.code == "boundary-merge"]
+
+    assert merges("son") == [
+        "Part the two: start the reply with a space, or end the prompt with a line break."
+    ]
+    assert merges(" son") == []

@@ -44,7 +44,10 @@ from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 EXCHANGE = CONVERSATIONS["No system prompt"].messages
 ROW = {"messages": EXCHANGE}
 WITH_AN_IMAGE = {"messages": [EXCHANGE[0] | {"content": "<image>"}, EXCHANGE[1]], "image": "a.png"}
-UNREADABLE = "{% for m in messages %}{{ m.content[:1] }}{{ m.content | length }}{% endfor %}"
+UNREADABLE = (
+    "{% for m in messages %}{{ m.content[:1] }}{{ 2 if m.content[:] is sameas m.content }}{% "
+    "endfor %}"
+)
 END = demo_id("<|im_end|>")
 SETS = {rules.title: rules for rules in RULE_SETS}
 
@@ -345,7 +348,7 @@ def test_every_reason_in_the_source_has_a_case():
 def test_a_rule_that_does_not_apply_is_neither_checked_nor_missed():
     result = tokviz.check_model(BERT)
     assert ("never-stops" in result.checked, result.not_checked) == (False, [])
-    assert result.verdict == f"No fault was found in {BERT}."
+    assert result.verdict == f"No fault was found in the tokenizer of {BERT}."
 
 
 @pytest.mark.parametrize("command", ["check", "diff", "audit"])

@@ -8,6 +8,7 @@ import json
 import re
 
 import pytest
+import transformers
 from tokenizers import AddedToken
 
 import tokviz
@@ -361,6 +362,17 @@ def _(_, folder):
     own.add_tokens(["<tide>"])
     own.save_pretrained(tuned)
     return before, tokviz.check_model(tuned, base=base)
+
+
+@case("offsets-wrong")
+def _(*_):
+    def tokenized(**options):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            ROBERTA, add_prefix_space=True, **options
+        )
+        return tokviz.tokenize(tokviz.add_tokens(tokenizer, ["<port>"]), "<port>Hull")
+
+    return tokenized(), tokenized(trim_offsets=False)
 
 
 @case("untrained-token")

@@ -36,7 +36,8 @@ def test_with_no_folder_it_prints_the_diff_and_writes_nothing(broken, run):
     status, out, err = run("fix", broken)
     assert (status, contents(broken), "Nothing was written" in err) == (0, before, True)
     assert "--- a/generation_config.json" in out
-    assert out.splitlines()[-1] == f"No fault was found in {broken}, after 3 edits."
+    assert out.splitlines()[-1].startswith("No fault was found in the tokenizer, the template")
+    assert out.splitlines()[-1].endswith(f" of {broken}, after 3 edits.")
 
 
 def test_a_new_folder_is_whole_and_keeps_each_files_style(broken, tmp_path):

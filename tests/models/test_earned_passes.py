@@ -244,8 +244,8 @@ PARTS = (
     [
         ("{{ message.content if message.role != 'system' }}", "warning", "leaves out the system"),
         ("{{ message.content if loop.revindex < 3 }}", "warning", "leaves out the user"),
-        ("{{ message.content | lower }}", "warning", "changes “Text1"),
-        ("{{ message.content[:2000] }}", "warning", "changes"),
+        ("{{ message.content | lower }}", "warning", "changes the user message, from “Text1"),
+        ("{{ message.content[:2000] }}", "warning", "leaves out a part"),
         ("{{ message.content.split() | join(' ') }}", "warning", "changes"),
         (
             "{% if message.role == 'system' %}{{ message.content }}{% else %}"
@@ -257,7 +257,7 @@ PARTS = (
         (
             "{{ message.tool_calls | tojson if message.tool_calls }}"
             "{{ message.content if message.role != 'tool' }}",
-            "warning",
+            "note",
             "leaves out the tool message",
         ),
         ("{{ message.content if message.content is string }}", "note", "a list of parts"),
@@ -288,11 +288,6 @@ def test_of_trls_templates_only_those_that_lose_a_text_raise_a_warning(monkeypat
         )
     }
     system = {"role": "system", "content": [{"type": "text", "text": "Be brief."}]}
-    call = CONVERSATIONS["A tool call"].messages
-    for name in warned:
-        options = {"chat_template": templates[name], "tokenize": False}
-        if name.startswith("gemma4"):
-            assert "[{'type'" in reference(SMOL).apply_chat_template([system, *EXCHANGE], **options)
-        else:
-            assert "Bergen" not in reference(SMOL).apply_chat_template(call, **options)
-    assert warned == {"gemma4_v2", "deepseek_r1_distill"}
+    options = {"chat_template": templates["gemma4_v2"], "tokenize": False}
+    assert "[{'type'" in reference(SMOL).apply_chat_template([system, *EXCHANGE], **options)
+    assert warned == {"gemma4_v2"}

@@ -8,7 +8,7 @@ import pytest
 import tokviz
 from tests.mock_hub import DEMO_FILES
 from tests.models.checkpoints import CONFIG, GENERATION, demo_model
-from tests.support import BERT, WAV2VEC2, configured, folder_with, hub_file, load, reference
+from tests.support import BERT, T5, WAV2VEC2, configured, folder_with, hub_file, load, reference
 from tokviz import TokvizError
 from tokviz.sources.background import in_background
 
@@ -100,3 +100,21 @@ def test_a_vocabulary_of_characters_that_lacks_its_unknown_token(tmp_path, spell
     folder_with(tmp_path, {"vocab.json": json.dumps(vocabulary)})
     with pytest.raises(TokvizError, match=r"lacks its unknown token.*Add “<unk>”"):
         tokviz.tokenize(tokviz.load(tmp_path), "é")
+
+
+def test_advice_names_an_engine_that_works(tmp_path):
+    code = {"auto_map": {"AutoTokenizer": ["tokenization_chatglm.ChatGLMTokenizer", None]}}
+    files = configured(
+        {"tokenizer.model": hub_file(T5, "spiece.model")},
+        tokenizer_class="ChatGLMTokenizer",
+        **code,
+    )
+    folder = folder_with(tmp_path / "glm", files)
+    with pytest.raises(TokvizError, match="Choose the sentencepiece engine"):
+        tokviz.load(folder)
+    assert tokviz.tokenize(tokviz.load(folder, engine="sentencepiece"), "tide").ids
+    meta = folder_with(
+        tmp_path / "meta", {"tokenizer.model": "IQ== 0\nIg== 1\n", "params.json": "{}"}
+    )
+    with pytest.raises(TokvizError, match="is a tiktoken file"):
+        tokviz.load(meta)

@@ -48,6 +48,10 @@ def in_shards(*shards):
 
 def adapter(base, tensors=None, **config):
     lora = {"model.layers.0.self_attn.q_proj.lora_A.weight": trained_rows(8)}
+    # Where a test gives no table for a saved module, a small tensor stands for it.
+    lora |= {
+        f"{module}.bias": np.ones(1, np.float32) for module in config.get("modules_to_save", [])
+    }
     named = {f"base_model.model.{name}": each for name, each in (lora | (tensors or {})).items()}
     files = {"adapter_model.safetensors": save(named)}
     return configured(files, "adapter_config.json", base_model_name_or_path=str(base), **config)

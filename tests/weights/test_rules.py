@@ -15,6 +15,7 @@ from tests.support import (
     SMOL,
     T5,
     codes,
+    configured,
     finding,
     folder_with,
     load,
@@ -254,3 +255,33 @@ def test_an_audit_says_when_it_has_no_weights(saved):
     pickled = demo_model() | {"pytorch_model.bin": b"weights"}
     audit = tokviz.audit_dataset(tokviz.load(saved(pickled)), [{"text": "a"}])
     assert "is a pickle" in audit.not_checked[0]
+
+
+LORA = "model.layers.0.self_attn.{}_proj.lora_{}.weight".format
+PAIR = {LORA("q", "B"): trained_rows(8)}
+
+
+@pytest.mark.parametrize(
+    ("tensors", "config", "level", "words"),
+    [
+        (PAIR, {}, None, ""),
+        ({LORA("q", "B"): np.zeros(0, np.float32)}, {}, "warning", "no numbers"),
+        ({LORA("q", "B"): trained_rows(8) * np.nan}, {}, "warning", "NaN"),
+        ({LORA("q", "B"): trained_rows(8) * 0}, {}, "note", "still zero"),
+        (PAIR | {LORA("k", "A"): trained_rows(8)}, {}, "warning", "only one of"),
+        (PAIR | {f"_orig_mod.{LORA('k', 'A')}": trained_rows(8)}, {}, "warning", "_orig_mod."),
+        (PAIR, {"modules_to_save": ["classifier", "score"]}, "warning", "does not hold it"),
+        (
+            PAIR | {"score.weight": trained_rows(2)},
+            {"modules_to_save": ["classifier", "score"]},
+            None,
+            "",
+        ),
+    ],
+)
+def test_an_adapter_that_loads_as_another(tensors, config, level, words, saved):
+    files = configured(
+        adapter(saved(model(trained_rows(ROWS))), tensors), "adapter_config.json", **config
+    )
+    found = [f for f in tokviz.check_model(saved(files)).findings if f.code == "will-not-load"]
+    assert [(f.level, words in f.problem) for f in found] == [(level, True)] * bool(level)

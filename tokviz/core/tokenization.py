@@ -158,8 +158,8 @@ class Tokenization(TokenSequence):
         backend, text = self.tokenizer.backend, self.text[:_OFFSETS_TRIED]
         if not (isinstance(backend, RustBackend) and self.is_encoded and text):
             return None
-        offsets = backend.encode_inputs(text, None, False, self.split_special_tokens).offsets
-        starts, ends = np.array(offsets, np.int64).reshape(-1, 2).T
+        ((_, offsets),) = backend.encode_with_offsets([text], trimmed=True)
+        starts, ends = np.array(list(offsets), np.int64).reshape(-1, 2).T
         return runs(is_letter(text) & ~covered(len(text), starts, ends) & ~self.lost[: len(text)])
 
     @cached_property

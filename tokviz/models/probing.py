@@ -44,11 +44,11 @@ def on_the_template(model: Model) -> Outcomes:
     rules = [rule for rule in ON_THE_TEMPLATE if needs_a_bos or rule is not bos_missing]
     try:
         outcomes = run(rules, from_messages(model.known_exchange))
-        awkward = (
-            run([escaped_twice], delivery) for delivery in model.deliveries if delivery.is_usual
-        )
         outcomes.findings += [
-            found for tried in awkward for found in tried.findings if found.scope == "setup"
+            found if delivery.is_usual else replace(found, level="note")
+            for delivery in sorted(model.deliveries, key=lambda delivery: not delivery.is_usual)
+            for found in run([escaped_twice], delivery).findings
+            if found.scope == "setup"
         ][:1]
         outcomes += _on_each_trial(model)
     except NotChecked as reason:

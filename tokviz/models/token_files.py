@@ -73,8 +73,11 @@ def around_a_text(tokenizer: Tokenizer, checkpoint: Checkpoint) -> Faults:
     elif tokenizer.declared_kind == ModelKind.ENCODER_DECODER and not tokenizer.chat_templates:
         needed = {"eos_token": "no label ends with it, and the model never learns to stop"}
     else:
+        sides = {"bos": tokenizer.prefix_ids, "eos": tokenizer.suffix_ids}
         asked = (
-            role for role in ("bos", "eos") if checkpoint.config(_CONFIG).get(f"add_{role}_token")
+            role
+            for role in sides
+            if checkpoint.config(_CONFIG).get(f"add_{role}_token") and not sides[role]
         )
         needed = {f"{role}_token": f"add_{role}_token in {_CONFIG} has no effect" for role in asked}
     for role in [role for role in needed if role in ids and ids[role] not in inserted][:1]:

@@ -128,13 +128,17 @@ def _against_the_base(model: Model) -> list[Flaw]:
 
 
 def _untied(model: Model) -> Faults:
-    """A merge or a converter that keeps the tie keeps only the input's table."""
+    """A program that keeps the tie keeps only the input's table. Every T5 is saved as tied."""
     weights, is_tied = model.weights, model.checkpoint.setting(CONFIG, "tie_word_embeddings")
     if model.adapter and weights.input and not (weights.output or weights.is_shared):
         if trains_two_copies(model.checkpoint.config(ADAPTER)):
             yield in_file(ADAPTER, "modules_to_save", TWO_COPIES, KEEP_THE_TIE)
     elif (
-        is_tied and weights.input and weights.output and weights.input.shape == weights.output.shape
+        is_tied
+        and model.tokenizer.is_causal
+        and weights.input
+        and weights.output
+        and weights.input.shape == weights.output.shape
     ):
         problem = (
             "It says that the embeddings are tied, and two different tables are saved. A program "

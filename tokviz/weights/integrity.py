@@ -16,8 +16,11 @@ from tokviz.wording import listing, plural
 _WRAPPER = re.compile(r"^(module|base_model\.model)\.|\b_\w+_(mod|module)\.|\.base_layer(?=\.)")
 _LAYER = re.compile(r"(.*?\b(?:layers?|h|blk|blocks?))\.(\d+)\.(.+)")
 _FEWEST_IN_A_LAYER = 4
-# Older versions saved these, which are no weights.
-_BUFFER = re.compile(r"(inv_freq|position_ids|\.attn\.bias|masked_bias)$")
+# Older files hold these, which loading drops. So a model that is saved again lacks them.
+_BUFFER = re.compile(
+    r"(inv_freq|position_ids|\.attn\.bias|masked_bias)$|pooler|seq_relationship|decoder\.bias"
+    r"|EncDecAttention\.relative|\bmtp\."
+)
 _HEADS = ("classifier", "score", "qa_outputs", "pooler", "pre_classifier")
 _MOVED_FAR, _MUCH_NEARER = 0.1, 0.25
 _SAVE_AGAIN = "Save the whole model again, with save_pretrained."

@@ -67,7 +67,7 @@ def test_a_borrowed_layout_is_the_rows_own(template, monkeypatch):
             "options": options,
         }
         quick = worker.answer(job | {"may_borrow_layout": True}, 60, 10**6, tails=shared)
-        assert quick == worker.answer(job, 60, 10**6)
+        assert quick == worker.answer(job | {"may_borrow_layout": False}, 60, 10**6, tails={})
     assert any(borrowed) or "[:3]" in template or "loop.last" in template
 
 

@@ -39,8 +39,8 @@ def serving(answer):
         server.shutdown()
 
 
-def vllm(template=None, stop_ids=(2,), owner="vllm", bos=()):
-    """After the source of vLLM 0.36. With another `owner`, it is any OpenAI-compatible server."""
+def vllm(template=None, stop_ids=(2,), owner="vllm", bos=(), takes_tools=True, more=None):
+    """As vLLM 0.36 answers. With another `owner`, it is any OpenAI-compatible server."""
     tokenizer = reference(str(DEMO_FOLDER))
 
     def prompt_ids(body):
@@ -78,4 +78,11 @@ def vllm(template=None, stop_ids=(2,), owner="vllm", bos=()):
             "/detokenize": lambda body: {"prompt": tokenizer.decode(body["tokens"])},
             "/v1/completions": completion,
         }
-    return serving(lambda route, body: (200, routes[route](body)) if route in routes else (404, {}))
+    routes |= more or {}
+
+    def answer(route, body):
+        if route == "/v1/chat/completions" and body.get("tools") and not takes_tools:
+            return 400, {"message": "auto tool choice requires --enable-auto-tool-choice"}
+        return (200, routes[route](body)) if route in routes else (404, {})
+
+    return serving(answer)

@@ -7,10 +7,11 @@ import time
 import pytest
 
 import tokviz
+from tests.chat.test_real_templates import TOOLS
 from tests.checks.server.following import CHATML, base
 from tests.checks.server.mocks import serving, vllm
 from tests.checks.server.programs import free_port
-from tests.support import ROOT, codes
+from tests.support import MINILM, ROOT, codes, finding, reference, reported_fault
 from tokviz import TokvizError
 
 SWAPPED = CHATML.replace("im_start", "endoftext")
@@ -117,4 +118,72 @@ def test_the_docs_list_every_route():
     )
     page = (ROOT / "docs/servers.md").read_text(encoding="utf-8")
     routes = set(re.findall(r'"(/[a-z][\w/-]+)"', source))
-    assert (len(routes), [each for each in routes if f"`{each}`" not in page]) == (13, [])
+    assert (len(routes), [each for each in routes if f"`{each}`" not in page]) == (16, [])
+
+
+def test_a_newline_that_the_server_keeps_is_traced_to_the_end_of_the_file(tmp_path):
+    template = reported_fault("server-keeps-last-newline")["input"]["template"]
+    folder = base(tmp_path, template)
+    with vllm(f"{template}\n") as server:
+        found = finding(tokviz.check_model(server.url, base=folder), "prompts-differ")
+    assert (found.level, found.fix) == ("warning", "Remove that newline from the file.")
+    with vllm(template) as server:
+        assert codes(tokviz.check_model(server.url, base=folder)) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("<|im_end|>\n", "<|im_end|>\n\n", "Only white space differs, first where line 3"),
+        ("m.content", "m.content | upper", "It changes the text of messages[0].content"),
+        ("<|im_end|>", "<|endoftext|>", "another template, which first differs where line 2"),
+    ],
+)
+def test_the_cause_comes_from_what_wrote_the_characters_that_differ(old, new, cause, tmp_path):
+    template = (
+        "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor "
+        "%}<|im_start|>assistant"
+    )
+    with vllm(template.replace(old, new)) as server:
+        check = tokviz.check_model(server.url, base=base(tmp_path, template))
+    assert cause in finding(check, "prompts-differ").problem
+
+
+def test_tools_that_vllm_tokenizes_and_does_not_serve(tmp_path):
+    own = [{"messages": [{"role": "user", "content": "Hi"}], "tools": TOOLS}]
+    with vllm(takes_tools=False) as server:
+        for conversations, level in (([], "note"), (own, "warning")):
+            check = tokviz.check_model(server.url, base=base(tmp_path), conversations=conversations)
+            found = finding(check, "prompts-differ")
+            assert (found.level, "--enable-auto-tool-choice" in found.fix) == (level, True)
+
+
+@pytest.mark.parametrize(
+    "route",
+    ["/v1/chat/completions", "/v1/completions/", "/v1/embeddings", "/api/generate", "/tokenize"],
+)
+def test_an_address_may_end_in_a_route(route, tmp_path):
+    with vllm() as server:
+        assert tokviz.check_model(server.url + route, base=base(tmp_path)).ok
+
+
+def test_a_version_at_ollamas_route_makes_no_ollama(tmp_path):
+    with vllm(owner="other", more={"/api/version": lambda _: {"version": "1"}}) as server:
+        assert (
+            "an OpenAI-compatible server"
+            in tokviz.check_model(server.url, base=base(tmp_path)).verdict
+        )
+
+
+@pytest.mark.parametrize("adds_special_tokens", [True, False])
+def test_an_embedding_server_is_compared_by_its_count(adds_special_tokens):
+    def embed(body):
+        ids = reference(MINILM)(body["input"], add_special_tokens=adds_special_tokens).input_ids
+        return {"usage": {"prompt_tokens": len(ids)}}
+
+    with vllm(owner="other", more={"/v1/embeddings": embed}) as server:
+        check = tokviz.check_model(server.url, base=MINILM)
+    assert (codes(check), check.checked) == (
+        [] if adds_special_tokens else ["ids-differ"],
+        ["ids-differ"],
+    )

@@ -48,10 +48,12 @@ def test_a_healthy_model_is_quiet(check, tmp_path):
 def test_a_swapped_template_and_its_fix(family, check, tmp_path):
     template = {"smollm2": with_a_system_prompt(), "demo": CHATML, **trl_templates()}[family]
     file, folder = runnable(tmp_path / "m.gguf", template=template), base(tmp_path, template)
-    (found,) = check(file, base=folder).findings
+    found, *notes = check(file, base=folder).findings
+    assert [note.where for note in notes] == ["a tool call and its result"] * (family != "smollm2")
     assert found.code == "prompts-differ"
     assert ("own system prompt" in found.message) == (family == "smollm2")
-    assert check(file, modelfile_line_in(found), base=folder).findings == []
+    fixed = check(file, modelfile_line_in(found), base=folder)
+    assert (fixed.ok, len(fixed.findings)) == (True, len(notes))
 
 
 def test_an_extra_bos(check, tmp_path):
@@ -73,7 +75,17 @@ def test_a_missing_stop_and_its_fix(check, tmp_path):
     file, folder = runnable(tmp_path / "m.gguf", template=None), base(tmp_path, template)
     (found,) = check(file, lines, base=folder).findings
     assert (found.code, codes(check(file, lines))) == ("never-stops", ["never-stops"])
-    assert check(file, f"{lines}\n{modelfile_line_in(found)}", base=folder).findings == []
+    (left,) = check(file, f"{lines}\n{modelfile_line_in(found)}", base=folder).findings
+    assert (left.level, "a request's own stops replace" in left.problem) == ("note", True)
+    tokviz.fix_model(runnable(file, template=template), tmp_path / "fixed", base=folder)
+    assert check(tmp_path / "fixed" / "m.gguf", lines, base=folder).findings == []
+
+
+def test_a_conversation_past_the_default_context_and_its_fix(check, tmp_path):
+    file, folder = runnable(tmp_path / "m.gguf", template=PLAIN), base(tmp_path, PLAIN)
+    long = [[{"role": role, "content": "a " * 700} for role in ["user", "assistant"] * 4]]
+    (found,) = check(file, base=folder, conversations=long).findings
+    assert "at its context length" in found.problem
 
 
 def test_without_a_base(check, tmp_path):
@@ -109,7 +121,10 @@ def test_the_command_lists_the_models_and_sends_the_users_conversations(ollama, 
 
 @pytest.mark.parametrize(
     ("line", "said"),
-    [('SYSTEM "Be brief."', "remove the SYSTEM line"), ("PARAMETER num_ctx 256", "Raise num_ctx")],
+    [
+        ('SYSTEM "Be brief."', "remove the SYSTEM line"),
+        ("PARAMETER num_ctx 256", "PARAMETER num_ctx"),
+    ],
 )
 def test_a_setting_of_the_modelfile_is_named_as_the_cause(line, said, check, tmp_path):
     (found,) = check(

@@ -1,9 +1,12 @@
 """`check_model` and `diff_tokenizers` on a converted model."""
 
+from tests.support import folder_with
 import gguf
 import pytest
 
 import tokviz
+from tests.checks.server.programs import runnable
+from tests.models.checkpoints import demo_model
 from tests.sources.gguf.writing import converted, every_pair_merges, write_gguf
 from tests.support import (
     GPT2,
@@ -108,3 +111,16 @@ def test_what_cannot_be_tokenized_can_still_be_checked_and_compared():
     assert codes(tokviz.check_model(file), "warning") == []
     result = tokviz.diff_tokenizers(file, file)
     assert (result.same_ids, result.findings) == (None, [])
+
+
+def test_a_number_of_the_base_that_the_gguf_lacks_and_its_fix(tmp_path):
+    base = folder_with(tmp_path / "base", demo_model(rope_theta=100_000, hidden_size=32))
+    file = runnable(tmp_path / "m.gguf")
+    found = finding(tokviz.check_model(file, base=base), "will-not-load")
+    assert found.problem == "The base has 100000 for rope_theta, and the GGUF lacks it."
+    fixed = tokviz.fix_model(file, tmp_path / "fixed", base=base)
+    assert (fixed.ok, str(tmp_path / "fixed" / "m.gguf") in fixed.verdict) == (True, True)
+    assert (
+        gguf.GGUFReader(tmp_path / "fixed" / "m.gguf").fields["llama.rope.freq_base"].contents()
+        == 100_000
+    )

@@ -22,6 +22,7 @@ from tokviz.chat.sandbox.tracing import traced_template, with_plain_newlines
 _TO_BE_PRINTED = re.compile(
     r"documents\[.*|tools\[.*(\.name|\.description|\.enum\[\d+])|messages\[.*\.arguments[.\[].*"
 )
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")  # of an object that is printed
 _NAMES_TO_BE_PRINTED = re.compile(r"tools\[.*\.properties|messages\[.*\.arguments([.\[].*)?")
 
 
@@ -120,7 +121,10 @@ class Trace:
 
         aliased = getattr(chat_template_utils, "_alias_reasoning_fields", list)(self._messages)
         traced = traced_template(self._source).render(self._variables, messages=aliased)
-        if traced == text or (is_cut and traced.startswith(text)):
+        ours, real = (
+            _ADDRESS.sub(lambda found: "?" * len(found[0]), side) for side in (traced, text)
+        )
+        if ours == real or (is_cut and ours.startswith(real)):
             self._text, self._runs, position = text, [], 0
             for size, mark in runs_of(traced[: len(text)]):
                 self._runs.append((position, position := position + size, mark))

@@ -29,7 +29,8 @@ Runs = list[tuple[int, Mark]]
 
 
 class _Marked:
-    _runs: Runs  # the sandbox hides a name with an underscore from the template
+    # The sandbox hides a name with an underscore. Jinja may make one of these that has no runs.
+    _runs: Runs = []  # noqa: RUF012
 
 
 class _Text(_Marked, str):
@@ -41,7 +42,7 @@ class _Text(_Marked, str):
         start, stop, step = (
             key if isinstance(key, slice) else slice(key, key + 1 or None)
         ).indices(len(self))
-        return marked(text, _between(self._runs, start, stop)) if step == 1 else text
+        return marked(text, _between(runs_of(self), start, stop)) if step == 1 else text
 
 
 class _Markup(_Marked, Markup):
@@ -56,6 +57,7 @@ class _Float(_Marked, float):
     pass
 
 
+_Text.__name__ = "str"  # a method that is printed by mistake names its class
 _KINDS = ((Markup, _Markup), (str, _Text), (int, _Integer), (float, _Float))
 
 
@@ -67,7 +69,7 @@ def marked(value: Any, runs: Runs) -> Any:
 
 
 def runs_of(text: str) -> Runs:
-    return text._runs if isinstance(text, _Marked) else [(len(text), Mark())] * bool(text)
+    return getattr(text, "_runs", None) or [(len(text), Mark())] * bool(text)
 
 
 def remarked(text: str, change: Callable[[Mark], Mark]) -> Any:
@@ -105,7 +107,7 @@ def recovered(result: Any, *inputs: Any) -> Any:
     subject = inputs[0]
     if isinstance(subject, _Text) and isinstance(result, list | tuple):
         return type(result)(_pieces(result, subject))
-    if not isinstance(result, str) or isinstance(result, _Marked):
+    if not isinstance(result, str) or getattr(result, "_runs", None):
         return result
     if isinstance(subject, str) and not inputs[1:]:
         if len(result) == len(subject):  # as after `upper`

@@ -86,7 +86,10 @@ def embedded(server: Server, base: Tokenizer) -> Iterator[Exchange]:
         expected = tokenize(base, text)
         try:
             yield Exchange(
-                f"the text {quote(text, 24)}", Conversation([]), server.embed(text), expected
+                f"the text {quote(text, 24)}",
+                Conversation([{"role": "user", "content": text}]),
+                server.embed(text),
+                expected,
             )
         except RefusedError as error:
             raise TokvizError(

@@ -8,7 +8,7 @@ from typing import Any
 from tokviz.checks.server.connection import Connection, RefusedError, checked, checked_ids
 from tokviz.checks.server.go_template import go_template
 from tokviz.checks.server.llama_server import FROM_THE_BASE
-from tokviz.checks.server.server import Served, Server
+from tokviz.checks.server.server import AS_ITS_END, Served, Server
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import NotChecked
 from tokviz.inputs.conversations import Conversation
@@ -78,8 +78,14 @@ class Ollama(Server):
         return self._vocabulary.ids.get(token)
 
     def stops_on(self, token: str, token_id: int | None) -> bool:
+        return self._ends_generation(token_id) or self.stops_only_by_text(token, token_id)
+
+    def stops_only_by_text(self, token: str, token_id: int | None) -> bool:
         is_listed = any(stop and stop in token for stop in self._stops)
-        return is_listed or token_id in [*self._vocabulary.stop_ids, *self._more_stop_ids]
+        return is_listed and not self._ends_generation(token_id)
+
+    def _ends_generation(self, token_id: int | None) -> bool:
+        return token_id in [*self._vocabulary.stop_ids, *self._more_stop_ids]
 
     def hides(self, token: str) -> bool:
         raise NotChecked(
@@ -103,7 +109,12 @@ class Ollama(Server):
         )
 
     def to_stop_on(self, token: str, token_id: int | None) -> str:
-        return _in_the_modelfile(f'PARAMETER stop "{token}"')
+        by_text = _in_the_modelfile(f'PARAMETER stop "{token}"')
+        return (
+            by_text
+            if token_id is None
+            else f"{AS_ITS_END} Or, for requests that name no stop: {by_text}"
+        )
 
     def to_use_the_tokenizer(self) -> str:
         return FROM_THE_BASE

@@ -12,7 +12,7 @@ from tokviz.chat.sandbox.turns import MARKER
 from tokviz.checks.server.causes import DATE, cause_and_fix, has_the_same_text, ids_of_its_text
 from tokviz.checks.server.connection import RefusedError
 from tokviz.checks.server.exchanges import OWN, Exchange, Expected
-from tokviz.checks.server.server import Server
+from tokviz.checks.server.server import AS_ITS_END, Server
 from tokviz.core.characters import shared_ends, shared_start
 from tokviz.core.rules import shown_ids
 from tokviz.core.tokenizer import Tokenizer
@@ -25,6 +25,11 @@ from tokviz.weights.reference import is_reserved
 from tokviz.wording import listing, quote
 
 _MOST_SHOWN, _MOST_TRIED = 10, 8
+_TO_EMBED = (
+    "If the server has this model, and your texts may be like this one, send it token IDs, or use "
+    "a "
+    "server that runs tokenizer.json."
+)
 _GIVE_A_BASE = "Check it again with the checkpoint as the base, for the template to use."
 
 
@@ -105,6 +110,7 @@ def ids_differ(session: Session) -> Faults:
     faults: dict[str, Fault] = {}
     for exchange, chat in session.pairs():
         for cause, problem, fix in _other_ids(session.server, exchange, chat):
+            fix = fix if isinstance(chat, Chat) else _TO_EMBED
             faults.setdefault(cause, Fault(problem, Place(exchange.name), fix))
     yield from faults.values()
     if any(exchange.served.ids is None for exchange in session.exchanges):
@@ -131,8 +137,8 @@ def _other_ids(
         if count != len(ours):
             is_bos = count == len(ours) + 1
             cause, fix = "another template or tokenizer", server.to_use_the_template(base)
-            if not exchange.conversation.messages:
-                cause, fix = "another tokenizer", server.to_use_the_tokenizer()
+            if not isinstance(chat, Chat):
+                cause = "another tokenizer"
             elif is_bos:
                 cause, fix = "a BOS that it adds", server.to_set_the_bos(False, base)
             counts = f"Training has {len(ours):,} tokens, and the server counts {count:,}."
@@ -176,6 +182,7 @@ def reply_endings(session: Session) -> list[str]:
 
 @RULES.also(
     model_rules.never_stops,
+    note_if="it stops by a default that a request can replace",
     cause="The server goes on after the token that ends a reply.",
     fix="Use the flag or the Modelfile line that the finding gives.",
 )
@@ -187,6 +194,14 @@ def never_stops(session: Session) -> Faults:
             token = tokens[0]
             problem = f"A reply ends with {quote(token)}, and the server does not stop on it."
             yield Fault(problem, Place("the stop token"), server.to_stop_on(token, ids[token]))
+        elif all(server.stops_only_by_text(*pair) for pair in ids.items()):
+            problem = (
+                f"Only the Modelfile stops a reply at {quote(tokens[0])}, and a request's own "
+                f"stops "
+                "replace those."
+            )
+            fix = f"{AS_ITS_END} Or repeat it among each request's stops."
+            yield Fault(problem, Place("the stop token"), fix, is_note=True)
     except RefusedError as error:
         raise NotChecked(f"Whether the server stops: {error}") from error
 

@@ -8,6 +8,10 @@ from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings import NotChecked
 from tokviz.inputs.conversations import Conversation, Message
 
+AS_ITS_END = (
+    "Make it the GGUF's EOT token with “tokviz fix MODEL.gguf --base BASE -o FOLDER”, and create "
+    "the model again."
+)
 WHERE_THE_FILE_IS = "If BASE has no such file, its tokenizer's save_pretrained writes one."
 
 
@@ -58,6 +62,10 @@ class Server:
 
     def stops_on(self, token: str, token_id: int | None) -> bool:
         raise NotChecked(f"Whether the server stops: {self.name} does not tell.")
+
+    def stops_only_by_text(self, token: str, token_id: int | None) -> bool:
+        """Whether a request that names stops of its own would take this one away."""
+        return False
 
     def hides(self, token: str) -> bool:
         """Whether this special token is missing from a reply in which the model writes it."""

@@ -25,7 +25,8 @@ class Vllm(Server):
         """A server that only renders has the first route, and an older one the second."""
         for route in ("/v1/chat/completions/render", "/v1/chat/completions"):
             with suppress(NoRouteError):
-                return self.ask(route, body, lambda _: None)
+                self.ask(route, body, dict)
+                break
 
     def embed(self, text: str) -> Served:
         ids = self._tokenize({"model": self.model, "prompt": text})
