@@ -7,6 +7,7 @@ from tests.benchmarks.measure import report
 from tests.browser.driver import LAPTOP, STREAMLIT, chromium, serve
 from tests.browser.slow_network import delayed
 from tests.support import ROOT
+from tokviz.ui.shell import links
 
 PAGES = {
     "": ("Text", 1),
@@ -14,7 +15,8 @@ PAGES = {
     "detokenize": ("IDs", 1.5),
     "added_tokens": ("Text", 1.5),
     "compare_tokenizers": ("Text", 1.5),
-    "chat_templates": ("Message 2", 2.5),
+    "chat_templates": ("Message 2", 1.2),
+    f"chat_templates?share={links.encode({'chat_view': 'template'})}": ("Template", 1.2),
 }
 KEYS = 60
 
@@ -57,14 +59,20 @@ if __name__ == "__main__":
     length, letters = "result.textContent.length", ("the tide turns " * KEYS)[:KEYS]
     with serve() as app, serve(echo_command, PYTHONPATH=str(ROOT)) as echo, chromium() as browser:
         bare = lags(browser, echo.url, "Text", "[data-testid=stCode]", length, letters)
-        for path in sys.argv[1:] or PAGES:
+        for path in filter(lambda path: path.startswith(tuple(sys.argv[1:]) or ""), PAGES):
             (box, target), url = PAGES[path], f"{app.url}/{path}"
             if path == "detokenize":
                 count = "Number(result.dataset.tokenCount)"
                 ours = lags(browser, url, box, ".tokviz-view", count, ["7 "] * KEYS, "Control+Home")
             else:
                 ours = lags(browser, url, box, ".pane.text", length, letters)
-            report(f"Median lag on /{path}", median(ours), median(bare), target, "ms")
+            report(
+                f"Median lag on /{path.partition('?')[0]}, in {box}",
+                median(ours),
+                median(bare),
+                target,
+                "ms",
+            )
             if not path:
                 slow = (quantiles(each, n=20)[-1] for each in (ours, bare))
                 report("Its 95th percentile", *slow, 2, "ms")

@@ -110,9 +110,24 @@ def click_cell(page, x, y):
 
 def downloaded(page, label):
     settle(page)  # until then, the button may be that of the run before
+    return download_at_once(page, label)
+
+
+def download_at_once(page, label):
     with page.expect_download() as download:
-        page.get_by_role("button", name=label, exact=True).click()
+        page.get_by_role("button", name=label, exact=True).first.click()
     return download.value.path().read_bytes()
+
+
+def fill_first_token(page, text):
+    """In the table of Added tokens."""
+    click_cell(page, 80, 49)
+    cell = page.locator("#portal textarea")
+    page.wait_for_timeout(100)
+    if not cell.count():  # a click opens only a cell that was selected
+        page.keyboard.press("Enter")
+    cell.fill(text)
+    cell.press("Enter")
 
 
 # A button says so for only a moment, which polling could miss.

@@ -3,9 +3,11 @@
 python -m tests.browser.sequences COUNT [FIRST_SEED]
 """
 
+import io
 import json
 import random
 import sys
+import zipfile
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
@@ -16,10 +18,18 @@ from tests.browser import driver
 from tests.browser.slow_network import delayed
 from tests.support import load
 
-PAGES = {"Tokenize": "Text", "Compare": "A", "Added tokens": "Text", "Chat templates": "Message 1"}
+EDITORS = {  # each one's page, its view there, and the key of something that only it shows
+    "Text": ("Tokenize", None, "text"),
+    "A": ("Compare", None, "compare_A"),
+    "Added text": ("Added tokens", None, "added_text"),
+    "Table": ("Added tokens", "Table", "added_table"),
+    "Message 1": ("Chat templates", "Messages", "message_"),
+    "Template": ("Chat templates", "Template", "chat_template_edited"),
+}
+CHATML = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
 WORDS = ["tide", " ferry", " at six", "\n", " 12", " Bergen", "!"]
-REPLY = "At six in the morning."
-STEPS = 5
+QUESTION, REPLY = "When is low tide?", "At six in the morning."
+STEPS = 6
 
 
 class Host:
@@ -53,82 +63,122 @@ def disconnected(page):
 
 
 class Visitor:
-    """No step waits for the page to settle. `texts` is what each page's box should hold."""
+    """`texts` is what each editor should hold. No step waits for the page to settle, but for one:
+    the tab cannot read the table, so its edit is safe from a reload or a cut only once it is sent.
+    """
 
     def __init__(self, page, host, seed):
         self.page, self.host, self.random = page, host, random.Random(seed)
-        self.title, self.texts, self.steps = "Tokenize", {}, []
+        self.editor, self.texts, self.steps = "Text", {}, []
 
     @property
     def box(self):
-        return self.page.get_by_role("textbox", name=PAGES[self.title], exact=True)
+        name = self.editor.replace("Added text", "Text")
+        return self.page.get_by_role("textbox", name=name, exact=True)
 
     def words(self):
         return "".join(self.random.choices(WORDS, k=2))
 
     def paste(self):
-        self.texts[self.title] = f"Pasted{self.words()}"
-        self.box.fill(self.texts[self.title], timeout=90_000)
+        if self.editor == "Table":
+            self.texts["Table"] = f"<|{self.random.randrange(10**6)}|>"
+            return driver.fill_first_token(self.page, self.texts["Table"])
+        self.texts[self.editor] = CHATML * (self.editor == "Template") + f"Pasted{self.words()}"
+        return self.box.fill(self.texts[self.editor], timeout=90_000)
 
     def type(self):
         """At the end of the text, once the person can see that."""
-        if self.title not in self.texts:
+        if self.editor not in self.texts or self.editor == "Table":
             return self.paste()
-        expect(self.box).to_have_value(self.texts[self.title], timeout=90_000)
+        expect(self.box).to_have_value(self.texts[self.editor], timeout=90_000)
         expect(self.box).to_be_editable()
         self.box.press("Control+End")
         self.page.keyboard.type(words := self.words(), delay=self.random.choice([0, 40]))
-        self.texts[self.title] += words
+        self.texts[self.editor] += words
         return None
 
-    def reload(self):
-        self.page.reload(wait_until="commit")
-        self.box.wait_for(timeout=90_000)
+    def see_the_table_s_edit(self):
+        if token := self.texts.get("Table") if self.editor == "Table" else None:
+            expect(self.page.get_by_test_id("stCode")).to_contain_text([token], timeout=90_000)
+            driver.settle(self.page)
 
-    def change_page(self):
-        self.title = self.random.choice([each for each in PAGES if each != self.title])
-        self.page.get_by_role("link", name=self.title, exact=True).click()
-        expect(self.page).to_have_title(f"{self.title} · tokviz", timeout=90_000)
-        key = {"Tokenize": "text", "Added tokens": "added_text"}.get(self.title)
-        self.page.locator(f".st-key-{key}" if key else "textarea").first.wait_for(timeout=90_000)
-        expect(self.box).to_have_count(1, timeout=90_000)
+    def reload(self):
+        self.see_the_table_s_edit()
+        self.page.reload(wait_until="commit")
+        self.open(self.editor)
+
+    def change_editor(self):
+        self.see_the_table_s_edit()
+        self.open(self.random.choice([each for each in EDITORS if each != self.editor]))
+
+    def open(self, editor):
+        page, (title, view, key) = self.page, EDITORS[editor]
+        if title != EDITORS[self.editor][0]:
+            page.get_by_role("link", name=title, exact=True).click()
+        expect(page).to_have_title(f"{title} · tokviz", timeout=90_000)
+        if view:
+            expect(page.locator("body[data-restoring]")).to_have_count(0, timeout=90_000)
+            driver.settle(page)
+            if not page.get_by_role("radio", name=view, exact=True).is_checked():
+                driver.choose(page, view)
+        self.editor = editor
+        page.locator(f'[class*="st-key-{key}"]').first.wait_for(timeout=90_000)
+        if editor != "Table":
+            expect(self.box).to_have_count(1, timeout=90_000)
+        elif not page.get_by_role("tab", name="Export", selected=True).count():
+            driver.choose(page, "Export", "tab")
 
     def cut(self):
+        self.see_the_table_s_edit()
         with disconnected(self.page) as until_broken, self.host.url.cut():
             until_broken()
 
     def restart(self):
+        self.see_the_table_s_edit()
         with disconnected(self.page):
             self.host.restart()
 
+    def download(self):
+        """At once. It must hold every edit so far."""
+        if self.editor == "Text":
+            ids = json.loads(driver.download_at_once(self.page, "JSON"))["ids"]
+            assert ids == tokviz.tokenize(load("demo"), self.texts["Text"]).ids
+        elif self.editor == "Table":
+            files = zipfile.ZipFile(io.BytesIO(driver.download_at_once(self.page, "tokenizer.zip")))
+            assert self.texts.get("Table", "<|node|>") in files.read("tokenizer.json").decode()
+        elif EDITORS[self.editor][0] == "Chat templates":
+            turns = {"user": self.texts.get("Message 1", QUESTION), "assistant": REPLY}
+            prompt = "".join(f"<|im_start|>{r}\n{text}<|im_end|>\n" for r, text in turns.items())
+            prompt += self.texts.get("Template", "").removeprefix(CHATML).removesuffix("\n")
+            download = driver.download_at_once(self.page, "prompt.txt").decode()
+            assert download == prompt, (download, prompt)
+
     def run(self):
-        actions = [self.type, self.paste, self.reload, self.change_page, self.cut, self.restart]
-        for action in [self.paste, *self.random.choices(actions, [7, 6, 3, 4, 3, 1], k=STEPS)]:
-            self.steps.append(action.__name__)
+        weights = {self.type: 7, self.paste: 6, self.reload: 3, self.change_editor: 3}
+        weights |= {self.cut: 3, self.restart: 1, self.download: 3}
+        self.paste()
+        chosen = self.random.choices(list(weights), weights.values(), k=STEPS - 2)
+        for action in [self.change_editor, self.paste, *chosen]:
             action()
+            self.steps.append(f"{action.__name__}:{self.editor}")
         self.check()
-        for title in self.texts.keys() - {self.title}:
-            driver.go_to(self.page, title)
-            self.title = title
+        for editor in sorted(self.texts.keys() - {self.editor}):
+            self.open(editor)
             self.check()
 
     def check(self):
-        page, text = self.page, self.texts.get(self.title)
+        page, text = self.page, self.texts.get(self.editor)
+        self.download()
         expect(page.locator("body[data-typing]")).to_have_count(0, timeout=90_000)
         driver.settle(page)
-        if text is None:
+        if text is None or self.editor == "Table":
             return
         expect(self.box).to_have_value(text)
-        if self.title == "Chat templates":
-            prompt = f"<|im_start|>user\n{text}<|im_end|>"
-            download = driver.downloaded(page, "prompt.txt").decode()
-            assert download == f"{prompt}\n<|im_start|>assistant\n{REPLY}<|im_end|>\n", download
-            expect(page.locator(".pane.text").first).to_contain_text(text.split()[-1])
-            return
-        ids = tokviz.tokenize(load("demo"), text).ids
-        driver.expect_count(page, len(ids))
-        if self.title == "Tokenize":
-            assert json.loads(driver.downloaded(page, "JSON"))["ids"] == ids
+        if EDITORS[self.editor][0] == "Chat templates":
+            last_word = text.removeprefix(CHATML).split()[-1]
+            expect(page.locator(".pane.text").first).to_contain_text(last_word)
+        else:
+            driver.expect_count(page, len(tokviz.tokenize(load("demo"), text).ids))
 
 
 def play(page, host, seed):
@@ -139,7 +189,7 @@ def play(page, host, seed):
     try:
         visitor.run()
     except Exception as error:
-        error.add_note(f"Seed {seed}, on {visitor.title}, after {visitor.steps}")
+        error.add_note(f"Seed {seed}, on {visitor.editor}, after {visitor.steps}")
         raise
     return visitor.steps
 

@@ -1,7 +1,9 @@
 """The tab owns the input: nothing that it holds is lost, and no result is for another input."""
 
+import io
 import json
 import re
+import zipfile
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +12,8 @@ from playwright.sync_api import expect
 from tests.browser import sequences
 from tests.browser.driver import (
     choose,
+    click_cell,
+    download_at_once,
     downloaded,
     expect_alert,
     expect_count,
@@ -39,15 +43,9 @@ def box(page, name):
     return page.get_by_role("textbox", name=name, exact=True)
 
 
-def download_at_once(page, label):
-    with page.expect_download() as download:
-        page.get_by_role("button", name=label, exact=True).click()
-    return download.value.path().read_bytes()
-
-
 @pytest.mark.parametrize("seed", [5, 8])
 def test_a_random_sequence(browser, host, seed):
-    assert len(sequences.play(browser.pages[0], host, seed)) == sequences.STEPS + 1
+    assert len(sequences.play(browser.pages[0], host, seed)) == sequences.STEPS
 
 
 def test_after_a_restart_the_next_edit_and_the_first_clicks_work(open_page, host):
@@ -74,8 +72,6 @@ def test_a_download_right_after_an_edit_has_the_edit(open_page):
     box(page, "Message 2").fill("Hello")
     assert b"\nHello<|im_end|>" in download_at_once(page, "prompt.txt")
     choose(page, "Template")
-    with rerun(page):
-        page.get_by_role("button", name="Edit").click()
     with rerun(page):
         box(page, "Template").fill("{% if %}")
     box(page, "Template").fill("fixed")
@@ -139,8 +135,6 @@ def test_a_link_leaves_other_pages_alone_and_back_leaves_an_edit(open_page, host
 def test_a_reload_keeps_a_template_that_was_reset_and_a_line_that_was_not_entered(open_page):
     page = open_page("chat_templates")
     choose(page, "Template")
-    with rerun(page):
-        page.get_by_role("button", name="Edit").click()
     box(page, "Template").fill("mine")
     with rerun(page):
         page.get_by_test_id("stMain").get_by_role("button", name="Reset").first.click()
@@ -188,3 +182,24 @@ def test_what_the_last_release_stored_in_a_tab_opens(open_page, host):
     expect(box(page, "Tokens to add")).to_have_value("quay")
     go_to(page, "Tokenize")
     expect_count(page, 1)
+
+
+def test_a_message_that_is_typed_as_the_server_restarts_is_used(open_page, host):
+    page = open_page("chat_templates")
+    box(page, "Message 1").fill("Typed as it went down")
+    with disconnected(page):
+        host.restart()
+    assert b"user\nTyped as it went down<|im_end|>" in download_at_once(page, "prompt.txt")
+    page.reload()
+    expect(box(page, "Message 1")).to_have_value("Typed as it went down")
+
+
+def test_an_export_right_after_a_change_in_the_table_has_it(open_page):
+    page = open_page("added_tokens")
+    choose(page, "Table")
+    choose(page, "Export", "tab")
+    click_cell(page, 80, 49)
+    for key in ("ArrowRight", "ArrowRight", "Enter"):  # to single_word
+        page.keyboard.press(key, delay=100)
+    files = zipfile.ZipFile(io.BytesIO(download_at_once(page, "tokenizer.zip")))
+    assert b'"content":"<|node|>","single_word":true' in files.read("tokenizer.json")

@@ -100,7 +100,6 @@ def test_no_edit_of_a_conversation_is_lost(visit, slow):
     expect(page.locator("textarea")).to_have_value('[{"role": "user", "content": "Hi"}]  ')
 
     choose(page, "Template")
-    page.get_by_role("button", name="Edit").click()
     with rerun(page):
         page.get_by_role("textbox", name="Template").fill("mine")
     page.get_by_role("button", name="File").first.click()

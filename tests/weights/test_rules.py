@@ -37,7 +37,7 @@ from tests.weights.saving import (
 
 EXCHANGE = [{"role": "user", "content": "Any wind?"}, {"role": "assistant", "content": "Some."}]
 ONLY_INPUT, TIED = {"modules_to_save": ["embed_tokens"]}, {"ensure_weight_tying": True}
-BOTH = {"modules_to_save": ["embed_tokens", "lm_head"]}
+BOTH = {"modules_to_save": ["embed_tokens", "lm_head"]} | TIED
 
 
 @pytest.fixture

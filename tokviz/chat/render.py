@@ -40,7 +40,7 @@ class NoTemplateError(TokvizError):
 class RefusedError(TokvizError):
     """The template gave no prompt for a conversation."""
 
-    def __init__(self, *refusal: str) -> None:
+    def __init__(self, *refusal: Any) -> None:
         self.refusal = Refusal(*refusal)
         super().__init__(self.refusal.problem, self.refusal.fix)
 

@@ -43,6 +43,8 @@ class Picture(NamedTuple):
     tokens: "Tokenization"
     title: str = ""
     shading: Shading | None = None
+    origins: Sequence[str] = ()
+    """For each token of a prompt: its line in the template, and its field."""
 
 
 def side_by_side(

@@ -102,7 +102,7 @@ def _stretch(stretch: Stretch) -> str:
     if stretch.tone is not None:
         styles.append(f"{_fill(stretch.tone)};margin-left:1.5px")
     ids = f"ID {', '.join(map(str, stretch.ids[:20]))}" if stretch.ids else ""
-    title = escape(" · ".join(filter(None, [ids, stretch.group])))
+    title = escape(" · ".join(filter(None, [ids, stretch.group, stretch.origin])))
     text = _text(clipped(stretch.text, _LONGEST_STRETCH))
     if stretch.ids:
         text = text.replace("\n", "↵\n")

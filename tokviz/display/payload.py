@@ -7,6 +7,7 @@ as little-endian integers. Columns paint 250,000 tokens several times sooner tha
 import json
 import unicodedata
 import zlib
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +48,10 @@ class Look(NamedTuple):
     """The first token that truncation cuts off. A button leads to it."""
 
 
-def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> bytes:
+def pack(
+    result: Tokenization, look: Look, shading: Shading | None = None, origins: Sequence[object] = ()
+) -> bytes:
+    """`origins` are a prompt's, as `template_marks.origins` lists them."""
     text, segments = result.text, result.segments
     points = code_points(text)
     utf16 = np.append(0, np.cumsum(1 + (points > 0xFFFF)))  # JavaScript counts in these units
@@ -73,6 +77,7 @@ def pack(result: Tokenization, look: Look, shading: Shading | None = None) -> by
         "cuts": [[int(utf16[start]), int(utf16[end])] for start, end in result.cuts],
         "look": look._asdict() | look.style._asdict(),
         "legend": shading.legend if shading else None,
+        "origins": origins,
         "kindNames": KIND_NAMES,
         "ids": list(map(str, ids)),  # a pasted ID may be too large for a JavaScript number
         "pieces": list(map(result.tokenizer.piece, ids)),

@@ -2,11 +2,17 @@
 
 import numpy as np
 
+from tokviz.chat.sandbox.traced import COMPUTED, INPUT, TEMPLATE
 from tokviz.core.characters import Ints
 from tokviz.core.view import Shading, Tone
 from tokviz.wording import clipped
 
 _ROLES = {"system": Tone.VIOLET, "user": Tone.BLUE, "assistant": Tone.GREEN, "tool": Tone.AMBER}
+_ORIGINS = {
+    TEMPLATE: ("the template's own text", Tone.GREY),
+    INPUT: ("the input", Tone.BLUE),
+    COMPUTED: ("computed", Tone.AMBER),
+}
 
 
 def by_training(ids: list[int], barely_trained: frozenset[int]) -> Shading | None:
@@ -23,3 +29,9 @@ def by_message(roles: list[str], owners: Ints) -> Shading:
         for number, role in enumerate(roles, 1)
     ]
     return Shading([("template", Tone.GREY), *legend], owners + 1)
+
+
+def by_origin(kinds: list[str]) -> Shading:
+    return Shading(
+        list(_ORIGINS.values()), np.array(list(map(list(_ORIGINS).index, kinds)), np.int64)
+    )

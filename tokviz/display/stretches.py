@@ -30,10 +30,11 @@ class Stretch(NamedTuple):
     group: str
     is_lost: bool
     tag: str = ""
+    origin: str = ""
 
 
 def stretches(picture: Picture) -> Iterator[Stretch]:
-    tokens, _, shading = picture
+    tokens, shading = picture.tokens, picture.shading
     groups = shading.groups if shading else tones(tokens, "position")
     for segment in tokens.segments:
         positions, end = (
@@ -54,7 +55,8 @@ def stretches(picture: Picture) -> Iterator[Stretch]:
         group = int(groups[positions.start])
         name, tone = shading.legend[group] if shading else ("", Tone(group))
         tag = name if shading and shading.names_each and group else ""
-        yield Stretch(text, ids, tone, Kind(tokens.kinds[positions].max()), name, is_lost, tag)
+        kind, origin = Kind(tokens.kinds[positions].max()), "".join(picture.origins[positions][:1])
+        yield Stretch(text, ids, tone, kind, name, is_lost, tag, origin)
 
 
 def _shown(text: str) -> str:

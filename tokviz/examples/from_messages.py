@@ -20,6 +20,7 @@ from tokviz.core.objects import as_tokenizer
 from tokviz.core.sequence import TypedControl
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.core.view import Picture
 from tokviz.errors import library_errors
 from tokviz.examples.dialogues import Dialogue, Reply, Turn
 from tokviz.examples.example import Example, after_the_prompt, published_rows
@@ -55,6 +56,21 @@ class FromMessages(Example):
     def origins(self) -> list[Origin] | None:
         """They cover the text with no gap. None if no map could be made."""
         return self.rendering.layout.origins
+
+    @cached_property
+    def token_origins(self) -> list[Origin] | None:
+        """That of each token's last character, as a first space may be the template's."""
+        if not self.origins:
+            return None
+        ends = [origin.span[1] for origin in self.origins]
+        found = np.searchsorted(ends, self.tokens.ends).clip(max=len(ends) - 1)
+        return [self.origins[index] for index in found.tolist()]
+
+    @property
+    def picture(self) -> Picture:
+        return super().picture._replace(
+            origins=[origin.words for origin in self.token_origins or []]
+        )
 
     @property
     def assistant_mask(self) -> list[int] | None:

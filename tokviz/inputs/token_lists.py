@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz, process, utils
 from tokenizers import AddedToken
 
 from tokviz.core.adding import FLAGS, distinct, flags_of
@@ -14,6 +14,7 @@ TokenRecord = dict[str, Any]
 """A token's `content` and flags, as tokenizer.json writes them."""
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_ALIKE = 66  # percent
 _ID = re.compile(r"[0-9]{1,18}")
 _JSON_START = re.compile(r'\s*(\[\s*["{]|\{\s*")')
 
@@ -90,9 +91,15 @@ def _respelled(old: list[TokenRecord], lines: list[str]) -> dict[str, TokenRecor
     gone = {record["content"]: record for record in old if record["content"] not in typed}
     found = {}
     for line in lines:
-        if line not in known and (
-            like := process.extractOne(line, list(gone), scorer=fuzz.ratio, score_cutoff=50)
-        ):
+        # By their letters alone, as the brackets of any two markers are alike.
+        like = process.extractOne(
+            line,
+            list(gone),
+            scorer=fuzz.ratio,
+            processor=utils.default_process,
+            score_cutoff=_ALIKE,
+        )
+        if like and line not in known and utils.default_process(line):
             found[line] = gone.pop(like[0]) | {"content": line}
     return found
 

@@ -1,6 +1,5 @@
 """`check_model` and `diff_tokenizers` on a converted model."""
 
-from tests.support import folder_with
 import gguf
 import pytest
 
@@ -14,6 +13,7 @@ from tests.support import (
     codes,
     data_file,
     finding,
+    folder_with,
     load,
     reference,
     reported_fault,

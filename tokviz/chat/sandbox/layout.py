@@ -58,6 +58,8 @@ class Layout(NamedTuple):
     ran_out_of_time: bool
     origins: list[Origin] | None = None
     """None if no map could be made, or none was asked for."""
+    branches: Sequence[tuple[int, bool]] = ()
+    """With `origins`: each run of the template's statements, and whether it was reached."""
     strays: Sequence[Stray] = ()
     lost: Sequence[tuple[str, str]] = ()
     """The path and the text of what is left out of the tools, the documents and the calls."""
@@ -89,6 +91,7 @@ class Refusal(NamedTuple):
     fix: str
     cause: str = "failure"
     """Or "syntax", or "intent" if the template raised the error on purpose."""
+    line: int | None = None
 
 
 Answer = Layout | Refusal
@@ -119,6 +122,7 @@ def lay_out(template: Template, messages: list[Message], text: str, **options: A
         remembered(template, "habits", lambda: _habits(template)),
         template.is_out_of_time(),
         whole.trace.origins,
+        whole.trace.branches,
         list(whole.trace.strays),
         whole.trace.lost,
     )

@@ -16,7 +16,7 @@ from tokviz.chat.sandbox.message_fields import (
     rewrite,
 )
 from tokviz.chat.sandbox.traced import COMPUTED, INPUT, SPELLINGS, Mark, Span, marked, runs_of
-from tokviz.chat.sandbox.tracing import traced_template, with_plain_newlines
+from tokviz.chat.sandbox.tracing import REACHED, traced_template, with_plain_newlines
 
 # A template reads the rest, such as a role or a type, and need not print it.
 _TO_BE_PRINTED = re.compile(
@@ -38,6 +38,10 @@ class Origin(NamedTuple):
     """What wrote it, in the template with plain newlines."""
     calls: tuple[Span, ...]
     """The calls of macros that led there, from the innermost."""
+
+    @property
+    def words(self) -> str:
+        return f"line {self.line}" + f", {self.field}" * bool(self.field)
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "Origin":
@@ -73,6 +77,7 @@ class Trace:
             for name, value in variables.items()
         }
         self._messages = rewrite(self._marked(messages, "messages"), self._with_fields)
+        self._reached = set[int]()
         self._runs: list[tuple[int, int, Mark]] | None = None
 
     def _leaf(self, value: Any, leaf: _Leaf) -> Any:
@@ -120,7 +125,9 @@ class Trace:
         from transformers.utils import chat_template_utils
 
         aliased = getattr(chat_template_utils, "_alias_reasoning_fields", list)(self._messages)
-        traced = traced_template(self._source).render(self._variables, messages=aliased)
+        traced = traced_template(self._source).template.render(
+            self._variables | {REACHED: self._reached}, messages=aliased
+        )
         ours, real = (
             _ADDRESS.sub(lambda found: "?" * len(found[0]), side) for side in (traced, text)
         )
@@ -146,6 +153,12 @@ class Trace:
 
         groups = ((shared, list(runs)) for shared, runs in groupby(self._runs, facts))
         return [Origin((runs[0][0], runs[-1][1]), *shared) for shared, runs in groups]
+
+    @property
+    def branches(self) -> list[tuple[int, bool]]:
+        """The offset of each run of statements in the template, and whether it was reached."""
+        offsets = traced_template(self._source).branches if self._runs is not None else []
+        return [(offset, offset in self._reached) for offset in offsets]
 
     @property
     def strays(self) -> Iterator[Stray]:

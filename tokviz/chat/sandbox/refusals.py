@@ -19,7 +19,9 @@ def explain_refusal(
 ) -> Refusal:
     if isinstance(error, jinja2.TemplateSyntaxError):
         what = f"at line {error.lineno}: {quote(error.message or '', 300)}"
-        return Refusal(f"The template has a syntax error {what}.", "Fix that line.", "syntax")
+        return Refusal(
+            f"The template has a syntax error {what}.", "Fix that line.", "syntax", error.lineno
+        )
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
@@ -37,7 +39,9 @@ def explain_refusal(
         fixes, "Change the conversation or the template."
     )
     problem = f"The template {verb}{where}: {quote(str(error) or type(error).__name__, 300)}."
-    return Refusal(problem, fix, "intent" if is_meant else "failure")
+    return Refusal(
+        problem, fix, "intent" if is_meant else "failure", frames[-1].lineno if frames else None
+    )
 
 
 def _for_null_content(template: Template, messages: list[Message], **options: Any) -> str | None:

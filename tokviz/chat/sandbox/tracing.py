@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache, reduce, wraps
 from types import GeneratorType
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 from jinja2 import nodes
@@ -31,6 +31,9 @@ from tokviz.chat.sandbox.traced import (
     runs_of,
 )
 
+REACHED = "the statements that were reached"
+"""The name of a variable that no template can spell."""
+
 _JOINS_ITS_ARGUMENTS = ("join", "format")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _LAST_INDENT = re.compile(r"(?<![^\n])[ \t]+\Z")
@@ -50,14 +53,38 @@ def lexed(environment: jinja2.Environment, source: str) -> Iterator[tuple[int, s
         position += len(text)
 
 
+class Traced(NamedTuple):
+    template: Any
+    branches: list[int]
+    """The offset of each statement that begins a body, or follows one."""
+
+
 @lru_cache(maxsize=8)
-def traced_template(source: str) -> Any:
+def traced_template(source: str) -> Traced:
     source, environment = with_plain_newlines(source), _environment()
     tokens, parser = list(lexed(environment, source)), Parser(environment, "")
     parser.stream = TokenStream(environment.lexer.wrap(tokens), None, None)
     tree = parser.parse()
-    tree = _Marker(source, tokens, {macro.name for macro in tree.find_all(nodes.Macro)}).visit(tree)
-    return environment.from_string(tree.set_lineno(1, override=True))
+    macros = {macro.name for macro in tree.find_all(nodes.Macro)}
+    branches = sorted(_with_marked_branches(tree := _Marker(source, tokens, macros).visit(tree)))
+    return Traced(environment.from_string(tree.set_lineno(1, override=True)), branches)
+
+
+def _with_marked_branches(tree: nodes.Template) -> Iterator[int]:
+    for owner in [tree, *tree.find_all(nodes.Stmt)]:
+        for name in ("body", "else_"):
+            if not (statements := getattr(owner, name, None)):
+                continue
+            marked_body, may_be_skipped = [], True
+            for statement in statements:
+                if may_be_skipped:
+                    yield statement.lineno
+                    marked_body.append(
+                        nodes.ExprStmt(_through(_reached, nodes.Const(statement.lineno)))
+                    )
+                marked_body.append(statement)
+                may_be_skipped = hasattr(statement, "body")
+            setattr(owner, name, marked_body)
 
 
 @lru_cache(maxsize=1)
@@ -69,7 +96,7 @@ def _environment() -> Any:
     environment.optimized, environment.concat = False, joined
     environment.filters = {name: _keeping(name, f) for name, f in environment.filters.items()} | {
         function.__name__: jinja2.pass_context(function)
-        for function in (_literal, _written, _printed, _called)
+        for function in (_literal, _written, _printed, _called, _reached)
     }
     environment.intercepted_binops = frozenset("+%")
     environment.binop_table |= {
@@ -143,6 +170,10 @@ def _called(_: object, text: Any, source: Span) -> Any:
     if not isinstance(text, str):
         return text
     return remarked(text, lambda mark: mark._replace(calls=(*mark.calls, source)))
+
+
+def _reached(context: jinja2.runtime.Context, offset: int) -> None:
+    context[REACHED].add(offset)
 
 
 def _through(function: Callable[..., Any], node: nodes.Node, *constants: Any) -> nodes.Filter:

@@ -98,12 +98,13 @@ def answer(
             template.tails.clear()
         elif pattern and not layout.unstable:
             tails[key] = layout
+    if "may_borrow_layout" in job:  # nobody looks at the origins of a dataset's rows
+        layout = layout._replace(origins=None, branches=())
     return layout._replace(
         tagged=tagged if has_tags else None,
         prompt=prompt,
         unread=unread,
         typed=typed,
-        origins=None if "may_borrow_layout" in job else layout.origins,
     )
 
 

@@ -28,7 +28,7 @@ def packed(result: Tokenization, look: Look, shading: Shading | None = None) -> 
 
 def packed_sides(pictures: Sequence[Picture], looks: Sequence[Look]) -> dict[str, bytes]:
     payloads: dict[str, bytes] = {}
-    for (tokens, name, shading), look in zip(pictures, looks, strict=True):
+    for (tokens, name, shading, _), look in zip(pictures, looks, strict=True):
         payloads |= packed(tokens, look._replace(name=f"Tokens of {name}"), shading)
     return payloads
 

@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from tokviz.display.spreadsheet import to_csv
 from tokviz.ui.parts import alerts, components
+from tokviz.ui.shell import fields
 from tokviz.ui.shell.state import Choice, Field
 
 _MOST_TOKENS_UNASKED = 100_000
@@ -26,6 +27,28 @@ def live_area(
         label_visibility="collapsed",
         persist_state="session",
     )
+
+
+def bound(
+    label: str,
+    box: Field[str],
+    value: str,
+    store: Callable[[str], None],
+    is_shown: Callable[[str], bool] = lambda text: False,
+) -> dict[str, Any]:
+    """The arguments of a box that edits a part of another field, whose `value` it shows.
+
+    `is_shown` says whether a text is another spelling of that value.
+    """
+    unsent = fields.UNSENT.get()
+    # A new session calls no callback for what was typed while there was none.
+    if (typed := unsent.get(label, unsent.get(box.key, value))) != value:
+        store(value := typed)
+        box.set(value)
+    elif box.is_set and not (box.get() == value or is_shown(box.get())):
+        box.set(value)
+    # As its default too. A value that is only set is sent once, and a rerun can displace that.
+    return {"label": label, "key": box.key, "value": value, "on_change": lambda: store(box.get())}
 
 
 def switch(label: str, field: Field[bool], help: str | None = None) -> bool:

@@ -1,6 +1,7 @@
 """The parts of the Check a model page."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from tokviz.models.diff import TokenizerDiff, since_the_base
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
 from tokviz.ui.examples.checkpoint import broken_files
 from tokviz.ui.parts import alerts, grid, scores, token_view, uploads, widgets
+from tokviz.ui.screens.chat_templates import edits
 from tokviz.ui.server import cache, large_inputs, loading
 from tokviz.ui.server.loading import Selection
 from tokviz.ui.shell import fields, picker
@@ -151,7 +153,13 @@ def checked(selection: Selection, base: Selection | None, texts: list[str]) -> R
 
 def _without_the_edit(check: ModelCheck) -> ModelCheck:
     """The check reads the model's files, so it rules nothing out for a template that was edited."""
-    if not fields.TEMPLATE_EDITED.is_set or fields.CHECK_SUBJECT.get() == "example":
+    is_edited = False
+    with suppress(TokvizError):  # then it has no edit
+        is_edited = (
+            fields.CHECK_SUBJECT.get() != "example"
+            and edits.edit_of(picker.tokenizer()) is not None
+        )
+    if not is_edited:
         return check
     reason = (
         "Your edited template: this check reads the model's own. Download it on Chat templates, "

@@ -48,6 +48,8 @@ OPENED_LINKS = Texts("opened_links", is_kept=True)
 LINKED = Texts("linked")
 """The keys of the fields that a link has decided."""
 REVISION_OF_TAB = Field("revision_of_tab", "")
+UNSENT = Field[dict[str, str]]("unsent", {})
+"""For one run: the restored edits of boxes that are no field, by their keys or their labels."""
 RESTORED = Texts("restored")
 """The keys of the fields whose unsent edits the tab has restored."""
 LOST_UPLOADS = Texts("lost_uploads", is_kept=True)
@@ -153,11 +155,23 @@ CHAT_VIEW = Choice(
     "chat_view", {"messages": "Messages", "json": "JSON", "template": "Template"}, [CHAT]
 )
 CHAT_COLOUR_BY = Choice(
-    "chat_colour_by", {"message": "Message", "mask": "Loss mask", "token": "Token"}, [CHAT]
+    "chat_colour_by",
+    {"message": "Message", "mask": "Loss mask", "origin": "Origin", "token": "Token"},
+    [CHAT],
 )
 TEMPLATE_NAME = Field("chat_template_name", "", [CHAT, AUDIT])
 TEMPLATE_EDITED = Field("chat_template_edited", "", [CHAT, AUDIT])
-"""While this is set, it takes the place of the model's template."""
+"""The editor's text. It is an edit only if it is not `TEMPLATE_OFFERED`."""
+TEMPLATE_OFFERED = Field("chat_template_offered", "")
+"""The tokenizer's own template."""
+TEMPLATE_OWNER = Field("chat_template_owner", "", is_kept=True)
+"""The name of the tokenizer that the edit belongs to."""
+OTHER_TEMPLATES = Texts("other_templates", is_kept=True)
+"""The edits for other tokenizers: each is a name, a line break and the text."""
+CHAT_GO_TO = Field[tuple[str, int | str, int] | None]("chat_go_to", None)
+"""A line or a message's box to put the caret in, and a number that tells requests apart."""
+OBJECT_ARGUMENTS = Texts("object_arguments", is_kept=True)
+"""The keys of the boxes whose arguments are an object, even while their text is no JSON yet."""
 EARLIER_TEMPLATES = Texts("earlier_templates", is_kept=True)
 TEMPLATE_UPLOAD = Field[Any]("chat_template_upload", None)
 ADD_GENERATION_PROMPT = Field("add_generation_prompt", False, [CHAT])
@@ -233,5 +247,8 @@ CHECK_BASE = Field("check_base", "", [CHECK])
 CHECK_TEXT = Field("check_text", "", [CHECK])
 CHECK_TEXT_FILE = Uploads("check_text_file", CHECK)
 CHECK_BASE_FILES = Uploads("check_base_files", CHECK)
+
+OFFERED = {IDS: IDS_OFFERED, TEMPLATE_EDITED: TEMPLATE_OFFERED}
+"""Boxes that we fill in ourselves. While one holds that, a tab does not keep it."""
 
 ALL: list[Field[Any]] = [value for value in list(globals().values()) if isinstance(value, Field)]

@@ -30,6 +30,8 @@ def open_link(page: str) -> None:
         return
     for key, value in shared.items():
         links.FIELDS[key].set(value)
+    if fields.TEMPLATE_EDITED.key in shared:  # it is for the link's tokenizer
+        fields.TEMPLATE_OWNER.clear()
     own = [field.key for field in fields.ALL if page in field.pages]
     if page != fields.ADDED:
         own.remove(fields.ADDED_TOKENS.key)
@@ -80,6 +82,11 @@ def _link(page: str) -> str:
         carried.remove(fields.ADDED_TOKENS)
     if page == fields.TOKENIZE and fields.TEXT_FILE.is_set:
         carried.remove(fields.TEXT)  # it is out of sight behind the file
+    if (
+        fields.TEMPLATE_EDITED in carried
+        and fields.TEMPLATE_EDITED.get() == fields.TEMPLATE_OFFERED.get()
+    ):
+        carried.remove(fields.TEMPLATE_EDITED)
     shared = links.encode({field.key: field.get() for field in carried if field.is_set})
     return f"{_address(page)}?{urlencode(picker.parameters() | {'share': shared})}"
 

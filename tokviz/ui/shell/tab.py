@@ -25,6 +25,7 @@ def listen() -> None:
     sync = components.mount(
         folder, is_isolated=False, key="page_script", height=0, on_sync_change=lambda: None
     ).sync
+    fields.UNSENT.clear()
     fields.REVISION_OF_TAB.clear()  # it counts only if this run gets to its end
     with suppress(TokvizError, KeyError, TypeError, ValueError, AttributeError):
         fields.REVISION_OF_TAB.set(str(sync["revision"]))
@@ -40,11 +41,17 @@ def _restore(kept: dict[str, Any]) -> None:
         if key in links.KEPT and links.KEPT[key].accepts(text)
     }
     fields.RESTORED.set(list(typed))
+    if not fields.LINKED.is_set:
+        fields.UNSENT.set(
+            {key: text for key, text in kept["unsent"].items() if isinstance(text, str)}
+        )
     older = links.checked(kept["fields"], kept["version"], links.KEPT)
     inputs = older | links.checked(typed, links.VERSION, links.KEPT)
     displaced = {key: inputs.pop(key) for key in fields.LINKED.get() if key in inputs}
     # A text that was typed before the tab's own had come back.
     displaced |= {key: older[key] for key in kept["touched"] if key in typed and key in older}
+    if fields.TEMPLATE_EDITED.key in fields.LINKED.get():
+        inputs.pop(fields.TEMPLATE_OWNER.key, None)
     opened = inputs.pop(fields.OPENED_LINKS.key, [])
     fields.OPENED_LINKS.set(
         list(dict.fromkeys([*opened, *fields.OPENED_LINKS.get()]))[-fields.MOST_LISTED :]
@@ -74,7 +81,7 @@ def kept_fields() -> dict[str, Any]:
     kept: dict[str, Any] = {}
     for key, field in links.KEPT.items():
         value = field.get()
-        if not field.is_set or (field is fields.IDS and value == fields.IDS_OFFERED.get()):
+        if not field.is_set or (field in fields.OFFERED and value == fields.OFFERED[field].get()):
             continue
         if len(str(value)) <= _LONGEST_SENT:
             kept[key] = value

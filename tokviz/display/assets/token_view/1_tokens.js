@@ -62,6 +62,21 @@ class Tokens {
     return this.legend ? this.legend[this.groups[token]][1] : this.groups[token];
   }
 
+  /** Of a prompt: what wrote the characters of a token. */
+  originsOf(token) {
+    return this.origins.filter(({ span }) => span[0] < this.ends[token] && this.starts[token] < span[1]);
+  }
+
+  /** The tokens that were written by this span of the template, or by a macro that it calls. */
+  writtenBy([start, end]) {
+    const isInside = (span) => span[0] < end && start < span[1];
+    const found = new Set();
+    for (const { span } of this.origins.filter(({ source, calls }) => [source, ...calls].some(isInside))) {
+      for (let token = lowerBound(this.ends, span[0] + 1); this.starts[token] < span[1]; token++) found.add(token);
+    }
+    return found;
+  }
+
   segmentOf(token) {
     return lowerBound(this.tokenBounds, token + 1) - 1;
   }

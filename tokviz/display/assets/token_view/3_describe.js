@@ -14,7 +14,8 @@ function clipped(text, longest) {
 
 function remarks(tokens, token) {
   const kind = tokens.kind(token);
-  return [kind === "regular" ? "" : (KIND_WORDS[kind] ?? kind), tokens.group(token)].filter(Boolean);
+  const origins = tokens.originsOf(token).map(({ line, field }) => `line ${line}${field ? `, ${field}` : ""}`);
+  return [...new Set(origins), kind === "regular" ? "" : (KIND_WORDS[kind] ?? kind), tokens.group(token)].filter(Boolean);
 }
 
 function drawTooltip(tokens, first, last) {

@@ -10,7 +10,7 @@ class View {
       const node = Object.assign(element("div", `pane ${name}`), { tabIndex: 0, role: "group" });
       node.addEventListener("keydown", (event) => this.onKey(event));
       node.addEventListener("scroll", () => this.hover(null), { passive: true });
-      return new Pane(node, () => this.mark("selected", this.selected));
+      return new Pane(node, () => [this.mark("selected", this.selected), this.markWritten()]);
     };
     const copyButton = (label, content) => {
       const button = element("button", "", label);
@@ -82,7 +82,9 @@ class View {
     this.legend.replaceChildren(...drawLegend(tokens));
     if (this.text.columns) this.fill();
     else this.fit();
-    this.describeSelection();
+    // The caret may have moved before this view was there.
+    this.followCaret((tokens.origins.length && this.selected === null && window.tokvizEditor?.caret) || null, false);
+    this.announce();
     this.root.dataset.tokenCount = tokens.count;
   }
 
@@ -105,6 +107,25 @@ class View {
     const segment = `[data-segment="${this.tokens.segmentOf(token)}"]`;
     const selector = wholeSegment ? segment : `[data-token="${token}"], .text:not(.raw) ${segment}`;
     for (const found of this.root.querySelectorAll(selector)) found.classList.add(className);
+  }
+
+  /** `span` is where the caret is in the template's editor, or null. */
+  followCaret(span, isMoved) {
+    this.caret = span;
+    this.written = span && this.tokens.writtenBy(span);
+    const [first] = this.written ?? [];
+    if (isMoved && this.selected !== null && span) this.setSelected(null);
+    if (isMoved && first !== undefined) this.reveal(first);
+    this.markWritten();
+    this.describeSelection();
+  }
+
+  markWritten() {
+    if (!this.written && !this.root.querySelector(".written")) return;
+    for (const node of this.root.querySelectorAll(".pane [data-token]")) {
+      const [first, count] = [Number(node.dataset.token), Number(node.dataset.count ?? 1)];
+      node.classList.toggle("written", Array.from({ length: count }).some((_, at) => this.written?.has(first + at)));
+    }
   }
 
   hover(target) {
@@ -140,15 +161,28 @@ class View {
     this.select(shown[Math.max(0, Math.min(last, moves[event.key]))]);
   }
 
+  reveal(token) {
+    const segment = this.tokens.segmentOf(token);
+    const selector = `[data-segment="${segment}"]`;
+    this.text.reveal(this.tokens.look.raw_pieces ? token : segment, selector);
+    if (this.tokens.look.show_ids) this.ids.reveal(token, selector);
+  }
+
   setSelected(token) {
     this.selected = token;
     if (token !== null) {
-      const segment = this.tokens.segmentOf(token);
-      const selector = `[data-segment="${segment}"]`;
-      this.text.reveal(this.tokens.look.raw_pieces ? token : segment, selector);
-      if (this.tokens.look.show_ids) this.ids.reveal(token, selector);
+      this.written = this.caret = null;
+      this.markWritten();
+      this.reveal(token);
     }
     this.describeSelection();
+    this.announce();
+  }
+
+  /** For the template's editor, and for the messages. */
+  announce() {
+    const detail = this.selected === null ? [] : this.tokens.originsOf(this.selected);
+    if (this.tokens.origins.length) document.dispatchEvent(new CustomEvent("tokviz-origins", { detail }));
   }
 
   select(token) {
@@ -163,7 +197,9 @@ class View {
   describeSelection() {
     const { tokens, selected } = this;
     this.mark("selected", selected);
-    const idle = tokens.count ? (tokens.look.show_ids ? HINT : "") : "No tokens.";
+    const hint = tokens.origins.length ? "Click a token, or use ← and →, to see what wrote it." : HINT;
+    const written = this.written && `The caret's ${this.caret.unit} wrote ${this.written.size} of the tokens.`;
+    const idle = written || (tokens.count ? (tokens.look.show_ids ? hint : "") : "No tokens.");
     this.status.replaceChildren(...(selected === null ? [idle] : drawCloserLook(tokens, selected)));
   }
 }
@@ -177,6 +213,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const { signal } = view.listening;
   document.addEventListener("tokviz-live", ({ detail }) => view.follow(detail), { signal });
   document.addEventListener("tokviz-run", ({ detail }) => view.adopt(detail.selection), { signal });
+  document.addEventListener("tokviz-caret", ({ detail }) => view.tokens.origins.length && view.followCaret(detail, true), { signal });
+  document.addEventListener("tokviz-editor", () => view.announce(), { signal });
   if (window.tokvizRun) view.adopt(window.tokvizRun.selection);
   return () => view.listening.abort();
 }

@@ -22,7 +22,7 @@ function start(trigger) {
   for (const type of ["input", "compositionend"]) document.addEventListener(type, (event) => liveInput.onInput(event));
   listen("beforeinput", () => tab.guard());
   listen("click", (event) => [tab.onUse(event), heldClick.onClick(event), ignoreSecondRemove(event)]);
-  listen("keydown", (event) => [tab.onUse(event), keepFocusNear(event)]);
+  listen("keydown", (event) => [tab.onUse(event), heldClick.onUse(event), keepFocusNear(event)]);
   listen("tokviz-run", ({ detail }) => onRun(detail));
   addEventListener("pagehide", () => tab.onLeave());
   new MutationObserver(onAppState).observe(document.querySelector('[data-testid="stApp"]'), { attributes: true });

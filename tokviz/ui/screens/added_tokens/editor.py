@@ -104,8 +104,8 @@ def _extend_from_file(text: str, name: str) -> str | None:
     return skipped if own else None
 
 
-def _store_lines() -> None:
-    lines, records = fields.ADDED_LINES.get(), fields.ADDED_TOKENS.get()
+def _store_lines(lines: str) -> None:
+    records = fields.ADDED_TOKENS.get()
     flagged = token_lists.flagged(records, fields.ADDED_FLAGS.get())
     fields.ADDED_FLAGS.set(flagged)
     fields.ADDED_TOKENS.set(token_lists.edited_as_lines(records, flagged, lines))
@@ -114,18 +114,15 @@ def _store_lines() -> None:
 def _lines() -> None:
     records = fields.ADDED_TOKENS.get()
     on_lines = [record["content"] for record in records if token_lists.fits_a_line(record)]
-    if token_lists.from_lines(fields.ADDED_LINES.get()) != on_lines:
-        fields.ADDED_LINES.set("\n".join(on_lines))
-    hint = "One on each line. A leading space counts."
-    st.text_area(
+    box = widgets.bound(
         _LABEL,
-        fields.ADDED_LINES.get(),  # a value that is only set is sent once, and can be displaced
-        key=fields.ADDED_LINES.key,
-        height=_HEIGHT,
-        placeholder=hint,
-        on_change=_store_lines,
-        label_visibility="collapsed",
+        fields.ADDED_LINES,
+        "\n".join(on_lines),
+        _store_lines,
+        lambda text: token_lists.from_lines(text) == on_lines,
     )
+    hint = "One on each line. A leading space counts."
+    st.text_area(height=_HEIGHT, placeholder=hint, label_visibility="collapsed", **box)
 
 
 class _Editor(NamedTuple):

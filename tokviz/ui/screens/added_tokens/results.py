@@ -1,8 +1,11 @@
 """The results of the Added tokens page."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from tokviz import Tokenization, Tokenizer, add_tokens, settings
+from tokviz.chat import trials
 from tokviz.display import snippets
 from tokviz.display.scene import Scene
 from tokviz.display.tables.added import suggestions_table
@@ -12,6 +15,7 @@ from tokviz.explore.added.trial import Trial
 from tokviz.inputs import text_files
 from tokviz.ui.parts import alerts, charts, grid, panels, token_view, uploads, widgets
 from tokviz.ui.screens.added_tokens import editor
+from tokviz.ui.screens.chat_templates import edits
 from tokviz.ui.server import cache
 from tokviz.ui.shell import fields, picker
 from tokviz.wording import listing, plural, quote
@@ -79,7 +83,13 @@ def suggest(tokenizer: Tokenizer, text: str) -> None:
 
 def export(after: Tokenization) -> None:
     base, added = picker.base_loader(), after.tokenizer.origin.added
-    template = fields.TEMPLATE_EDITED.get()
+    template = edits.edit_of(after.tokenizer) or ""
+    if (
+        template
+        and trials.exchange(replace(after.tokenizer, chat_templates={"default": template})) is None
+    ):
+        alerts.note("Your edited chat template does not work, so the export has the model's own.")
+        template = ""
     widgets.download(
         "tokenizer.zip", lambda: export_zip(add_tokens(base(), added), template), "tokenizer.zip"
     )

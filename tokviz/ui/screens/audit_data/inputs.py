@@ -20,7 +20,7 @@ from tokviz.inputs.rows import Row, numbered, size_of
 from tokviz.inputs.uploads import Upload
 from tokviz.ui.examples.dataset import ROWS
 from tokviz.ui.parts import uploads, widgets
-from tokviz.ui.screens.chat_templates import template
+from tokviz.ui.screens.chat_templates import edits, template
 from tokviz.ui.server import cache, large_inputs, loading
 from tokviz.ui.shell import fields, picker
 
@@ -83,7 +83,8 @@ def job(tokenizer: Tokenizer, chosen: list[Upload], columns: dict[str, str]) -> 
     is_over = tokenizer.kind == ModelKind.ENCODER and own and own < limit
     limited = tokenizer if is_over else tokenizer.with_max_length(limit or None)
     has_scores = loading.has_scores(picker.selection())
-    setup = Setup(limited, template.current(tokenizer), variables, fields.AUDIT_LOSS.get(), columns)
+    edits.settle(tokenizer)
+    setup = Setup(limited, edits.current(tokenizer), variables, fields.AUDIT_LOSS.get(), columns)
     return Job(setup, chosen, has_scores)
 
 

@@ -40,7 +40,8 @@ def draw(job: Job, audit: Audit, number: int) -> None:
     limit, place = audit.max_length, f" · {escape(source.where)}" if job.files else ""
     for example in record.examples:
         large_inputs.take_turn(4 * len(example.ids))
-        tokens, _, shading = with_cut(example.picture, limit)
+        picture = with_cut(example.picture, limit)
+        tokens, shading = picture.tokens, picture.shading
         name = f"Row {number:,} {example.name}".strip()
         st.markdown(f"**{escape(name)}**{place} · {len(tokens):,} tokens")
         cut = limit if limit and limit < len(tokens) else None

@@ -10,6 +10,7 @@ import streamlit as st
 from tokviz.checks.audit.audit import Audit
 from tokviz.display.markdown import sentence
 from tokviz.ui.parts import alerts, charts, grid, panels, widgets
+from tokviz.ui.screens.chat_templates import edits
 from tokviz.ui.shell import fields
 from tokviz.wording import visible
 
@@ -30,7 +31,7 @@ def verdict(audit: Audit) -> None:
     }
     with st.container(gap=None):
         panels.figures(figures)
-        edited = ["The template is your edited one."] if fields.TEMPLATE_EDITED.is_set else []
+        edited = ["The template is your edited one."] if edits.is_edited() else []
         alerts.remarks(replace(audit.report, notices=[*audit.notices, *edited]))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import streamlit as st
@@ -15,6 +16,7 @@ from tokviz.display.markdown import escape
 from tokviz.inputs.conversations import Conversation, Message, parse_conversation
 from tokviz.inputs.json_files import parse_json
 from tokviz.ui.examples.chats import CONVERSATIONS
+from tokviz.ui.parts import widgets
 from tokviz.ui.parts.example_menu import ExampleMenu
 from tokviz.ui.shell import fields
 from tokviz.ui.shell.state import Field
@@ -106,10 +108,20 @@ def _insert(before: int | None = None) -> None:
     new: Message = {
         "role": {"": "system", "user": "assistant", "tool": "assistant"}.get(last["role"], "user")
     }
-    if calls := last.get("tool_calls"):
-        new = {"role": "tool", "tool_call_id": calls[0].get("id", "")}
-    items.insert(place, (_new_number(), new | {"content": ""}))
+    if unanswered := _unanswered([message for _, message in items[:place]]):
+        new = {"role": "tool", "tool_call_id": unanswered[0]}
+    items.insert(place, (number := _new_number(), new | {"content": ""}))
     _store(dict(items))
+    fields.CHAT_GO_TO.set(("box", f"message_{number}_content", number))
+
+
+def _unanswered(earlier: list[Message]) -> list[str]:
+    """The IDs of the last reply's calls that have no result yet."""
+    results = list(takewhile(lambda message: message["role"] == "tool", reversed(earlier)))
+    calls = earlier[-len(results) - 1].get("tool_calls") if earlier[len(results) :] else None
+    ids = [call.get("id", "") for call in calls or []]
+    answered = [result.get("tool_call_id") for result in results]
+    return [call for call in ids if call not in answered] if all(ids) else ids[len(results) :]
 
 
 def _add_call(message: Message) -> None:
@@ -135,11 +147,21 @@ def _parsed(text: object) -> object:
     return None
 
 
-def _set_arguments(at: int, text: str, message: Message) -> None:
-    """As an object, unless they were JSON in a string, or the text is no object yet."""
-    function, value = _function(message, at), _parsed(text)
-    is_object = isinstance(value, dict) and not isinstance(_parsed(function.get("arguments")), dict)
-    function["arguments"] = value if is_object else text
+def _set_arguments(at: int, is_object: bool, text: str, message: Message) -> None:
+    """An object is a string for as long as its text is no JSON."""
+    value = _parsed(text)
+    _function(message, at)["arguments"] = value if is_object and isinstance(value, dict) else text
+
+
+def _is_an_object(key: str, arguments: object) -> bool:
+    keys = fields.OBJECT_ARGUMENTS.get()
+    is_object = not isinstance(arguments, str) or (
+        key in keys and not isinstance(_parsed(arguments), dict)
+    )
+    fields.OBJECT_ARGUMENTS.set(
+        [*(other for other in keys if other != key), *[key] * is_object][-fields.MOST_LISTED :]
+    )
+    return is_object
 
 
 def draw(messages: Numbered, height: int) -> Boxes:
@@ -161,21 +183,17 @@ def draw(messages: Numbered, height: int) -> Boxes:
 def _bound(
     number: int,
     name: str,
+    label: str,
     value: str,
     edit: Callable[[str, Message], object] | None = None,
     is_shown: Callable[[str], bool] = lambda text: False,
 ) -> dict[str, Any]:
     """The arguments of a widget that edits one part of a message: by default, its key `name`."""
-    box = Field(f"message_{number}_{name}", "")
-    if box.is_set and not (box.get() == value or is_shown(box.get())):
-        box.set(value)
     put = edit or (lambda text, message: message.update({name: text}))
-    # As its default too. A value that is only set is sent once, and a rerun can displace that.
-    return {
-        "key": box.key,
-        "value": value,
-        "on_change": lambda: _change(number, partial(put, box.get())),
-    }
+    box = Field(f"message_{number}_{name}", "")
+    return widgets.bound(
+        label, box, value, lambda text: _change(number, partial(put, text)), is_shown
+    )
 
 
 def _heading(number: int, index: int, message: Message, count: int, *, is_completion: bool) -> None:
@@ -184,10 +202,10 @@ def _heading(number: int, index: int, message: Message, count: int, *, is_comple
     ]
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         roles = list(dict.fromkeys([*_ROLES, message["role"]]))
-        role = _bound(number, "role", message["role"])
+        role = _bound(number, "role", f"Role of message {index + 1}", message["role"])
         role["index"] = roles.index(role.pop("value"))
-        label = f"Role of message {index + 1}"
-        st.selectbox(label, roles, width=125, label_visibility="collapsed", **role)
+        st.markdown(f"**{index + 1}**", width="content")
+        st.selectbox(options=roles, width=125, label_visibility="collapsed", **role)
         st.caption(escape(listing(["completion"] * is_completion + remarks)), width="stretch")
         actions: dict[str, Callable[[], None]] = {
             "Insert a message above": partial(_insert, number)
@@ -216,22 +234,17 @@ def _heading(number: int, index: int, message: Message, count: int, *, is_comple
 def _texts(number: int, index: int, message: Message) -> Boxes:
     label, content = f"Message {index + 1}", message.get("content") or ""
     if isinstance(call_id := message.get("tool_call_id"), str):
-        st.text_input(
-            f"The ID of the call that message {index + 1} answers",
-            **_bound(number, "tool_call_id", call_id),
-        )
+        about = f"The ID of the call that message {index + 1} answers"
+        st.text_input(**_bound(number, "tool_call_id", about, call_id))
     for key in (key for key in REASONING_KEYS if isinstance(message.get(key), str)):
-        st.text_area(
-            f"The {key} of message {index + 1}".replace("_", " "),
-            height=90,
-            **_bound(number, key, message[key]),
-        )
+        about = f"The {key} of message {index + 1}".replace("_", " ")
+        st.text_area(height=90, **_bound(number, key, about, message[key]))
     if not isinstance(content, str):
         st.caption("This content has parts. Edit it as JSON.")
         return {}
-    box = _bound(number, "content", content)
-    st.text_area(label, height="content", label_visibility="collapsed", **box)
-    return {box["key"]: (index, content)}
+    box = _bound(number, "content", label, content)
+    st.text_area(height="content", label_visibility="collapsed", **box)
+    return {box["key"]: (index, box["value"])}
 
 
 def _call(number: int, name: str, at: int, message: Message) -> None:
@@ -241,10 +254,10 @@ def _call(number: int, name: str, at: int, message: Message) -> None:
     with st.container(border=True, gap="xxsmall"):
         with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
             st.text_input(
-                f"The function in {name}",
                 **_bound(
                     number,
                     f"name_{at}",
+                    f"The function in {name}",
                     str(function.get("name", "")),
                     lambda new, message: _function(message, at).update(name=new),
                 ),
@@ -259,10 +272,11 @@ def _call(number: int, name: str, at: int, message: Message) -> None:
         box = _bound(
             number,
             f"arguments_{at}",
+            f"The arguments of {name}",
             text,
-            partial(_set_arguments, at),
+            partial(_set_arguments, at, _is_an_object(f"{number} {at}", arguments)),
             lambda typed: _parsed(typed) == arguments,
         )
-        st.text_area(f"The arguments of {name}", height="content", **box)
+        st.text_area(height="content", **box)
         is_string = isinstance(arguments, str)
         st.caption("The template gets these as a string, not as an object." if is_string else "")

@@ -6,14 +6,14 @@ from dataclasses import replace
 from tokviz import Tokenizer
 from tokviz.chat.render import Request, render
 from tokviz.core.view import Shading
-from tokviz.display.payload import Look, Style
+from tokviz.display import template_marks
+from tokviz.display.payload import Look, Style, pack
 from tokviz.display.scene import Scene
-from tokviz.display.shading import by_message
+from tokviz.display.shading import by_message, by_origin
 from tokviz.display.tables.chats import TEMPLATE, owners
 from tokviz.examples.from_messages import FromMessages, from_messages
 from tokviz.inputs.conversations import parse_conversation
 from tokviz.inputs.json_files import check_plain
-from tokviz.ui.parts import token_view
 from tokviz.ui.server import large_inputs
 from tokviz.ui.server.live import Typed
 from tokviz.ui.shell import fields
@@ -25,25 +25,34 @@ def make(
     style: Style,
     boxes: dict[str, int],
     template: str | None,
+    own: str,
     colouring: str,
     **options: bool,
 ) -> Scene[FromMessages]:
-    """`boxes` has the key of each message's box, and that message's index."""
+    """`boxes` has the key of each message's box, and that message's index.
+
+    `own` is the tokenizer's template, as the editor shows it. Any other text there is an edit.
+    """
     check_plain(dict(typed), "The conversation")
     conversation = parse_conversation(typed[fields.CHAT_JSON.key])
     messages = list(conversation.messages)
     for key, index in boxes.items():
         if index < len(messages) and typed[key] != (messages[index].get("content") or ""):
             messages[index] = messages[index] | {"content": typed[key]}
-    template = typed.get(fields.TEMPLATE_EDITED.key, template)
+    if (edited := typed.get(fields.TEMPLATE_EDITED.key, own)) != own:
+        template = edited
     large_inputs.take_turn(sum(map(len, typed.values())))
     chat = render(
         tokenizers[0], Request(replace(conversation, messages=messages), template, **options)
     )
     example, owner = from_messages(chat), owners(chat)
+    look, origins = Look("chat", style, 392), template_marks.origins(chat)
+    views = {look.key: pack(chat.tokens, look, shading(example, colouring), origins)}
+    if fields.TEMPLATE_EDITED.key in typed:
+        views[template_marks.KEY] = template_marks.pack(chat.template, chat)
     return Scene(
         example,
-        token_view.packed(chat.tokens, Look("chat", style, 392), shading(example, colouring)),
+        views,
         {
             "Tokens": len(chat.ids),
             "Template's own": None if owner is None else int((owner == TEMPLATE).sum()),
@@ -57,5 +66,6 @@ def shading(example: FromMessages, colouring: str) -> Shading | None:
         return example.shading
     if colouring == "message" and (owner := owners(example.rendering)) is not None:
         return by_message([message["role"] for message in example.rendering.messages], owner)
-
+    if colouring == "origin" and (origins := example.token_origins):
+        return by_origin([origin.kind for origin in origins])
     return None
