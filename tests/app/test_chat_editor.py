@@ -4,7 +4,8 @@ import pytest
 
 import tokviz
 from tests.app.reading import metrics, said
-from tests.support import load
+from tests.mock_hub import DEMO_FILES
+from tests.support import configured, load
 from tokviz.chat.render import template_in_file
 from tokviz.ui.examples.chats import CONVERSATIONS, STARTER
 from tokviz.ui.shell import links
@@ -111,3 +112,41 @@ def test_a_revision_stays_if_it_was_typed_for_the_next_name(open_app, hub):
     assert (app.text_input("revision").value, list(app.error)) == ("v2", [])
     app.text_input("tokenizer").set_value("demo").run()
     assert app.text_input("revision").value == ""
+
+
+def test_each_of_two_calls_is_answered_and_arguments_keep_their_form(open_chat):
+    calls = [
+        {"id": name, "type": "function", "function": {"name": "tide", "arguments": "{}"}}
+        for name in "ab"
+    ]
+    app = open_chat([TURNS[0], {"role": "assistant", "content": "", "tool_calls": calls}])
+    labelled(app.text_area, "The arguments of call 2 of message 2").set_value('{"x": 1}').run()
+    for _ in range(3):
+        labelled(app.button, "Add a message").click().run()
+    _, reply, *added = document_of(app)["messages"]
+    assert reply["tool_calls"][1]["function"]["arguments"] == '{"x": 1}'
+    assert [message.get("tool_call_id") for message in added] == ["a", "b", None]
+
+
+def test_opening_the_editor_keeps_the_template_for_tools(open_app, hub):
+    named = [{"name": "default", "template": "plain"}, {"name": "tool_use", "template": "tools"}]
+    files = {name: data for name, data in DEMO_FILES.items() if name != "chat_template.jinja"}
+    hub.repos["acme/named", "main"] = configured(files, chat_template=named)
+    request = {"messages": TURNS, "tools": [{"type": "function", "function": {"name": "tide"}}]}
+    link = links.encode({"chat_json": json.dumps(request), "chat_view": "template"})
+    app = open_app("chat_templates", tokenizer="acme/named", share=link)
+    assert labelled(app.text_area, "Template").value == "tools"
+    assert labelled(app.selectbox, "Named template").value == "tool_use"
+    assert "edited" not in said(app.caption)
+
+
+def test_an_edit_stays_with_its_tokenizer(open_chat, hub):
+    hub.repos["acme/other", "main"] = DEMO_FILES
+    app = open_chat(TURNS, chat_view="template")
+    own = labelled(app.text_area, "Template").value
+    labelled(app.text_area, "Template").set_value(f"Mine{own}").run()
+    assert f"+Mine{own.splitlines()[0]}" in said(app.code)
+    app.text_input("tokenizer").set_value("acme/other").run()
+    assert labelled(app.text_area, "Template").value == own
+    app.text_input("tokenizer").set_value("demo").run()
+    assert labelled(app.text_area, "Template").value == f"Mine{own}"

@@ -119,17 +119,6 @@ def download_at_once(page, label):
     return download.value.path().read_bytes()
 
 
-def fill_first_token(page, text):
-    """In the table of Added tokens."""
-    click_cell(page, 80, 49)
-    cell = page.locator("#portal textarea")
-    page.wait_for_timeout(100)
-    if not cell.count():  # a click opens only a cell that was selected
-        page.keyboard.press("Enter")
-    cell.fill(text)
-    cell.press("Enter")
-
-
 # A button says so for only a moment, which polling could miss.
 _UNTIL_COPIED = """button => ({
   copied: new Promise((resolve, reject) => {

@@ -22,7 +22,7 @@ EDITORS = {  # each one's page, its view there, and the key of something that on
     "Text": ("Tokenize", None, "text"),
     "A": ("Compare", None, "compare_A"),
     "Added text": ("Added tokens", None, "added_text"),
-    "Table": ("Added tokens", "Table", "added_table"),
+    "Token 1": ("Added tokens", "Table", "token_table"),
     "Message 1": ("Chat templates", "Messages", "message_"),
     "Template": ("Chat templates", "Template", "chat_template_edited"),
 }
@@ -63,13 +63,12 @@ def disconnected(page):
 
 
 class Visitor:
-    """`texts` is what each editor should hold. No step waits for the page to settle, but for one:
-    the tab cannot read the table, so its edit is safe from a reload or a cut only once it is sent.
-    """
+    """No step waits for an edit to arrive. `texts` is what each editor's box should hold."""
 
     def __init__(self, page, host, seed):
         self.page, self.host, self.random = page, host, random.Random(seed)
         self.editor, self.texts, self.steps = "Text", {}, []
+        self.is_special = False
 
     @property
     def box(self):
@@ -77,18 +76,20 @@ class Visitor:
         return self.page.get_by_role("textbox", name=name, exact=True)
 
     def words(self):
+        if self.editor == "Token 1":
+            return f"<{self.random.randrange(1000)}>"
         return "".join(self.random.choices(WORDS, k=2))
 
     def paste(self):
-        if self.editor == "Table":
-            self.texts["Table"] = f"<|{self.random.randrange(10**6)}|>"
-            return driver.fill_first_token(self.page, self.texts["Table"])
+        if self.editor == "Token 1" and self.random.random() < 0.5:
+            self.is_special = not self.is_special
+            self.page.get_by_role("checkbox", name="special of token 1").click(timeout=90_000)
         self.texts[self.editor] = CHATML * (self.editor == "Template") + f"Pasted{self.words()}"
-        return self.box.fill(self.texts[self.editor], timeout=90_000)
+        self.box.fill(self.texts[self.editor], timeout=90_000)
 
     def type(self):
         """At the end of the text, once the person can see that."""
-        if self.editor not in self.texts or self.editor == "Table":
+        if self.editor not in self.texts:
             return self.paste()
         expect(self.box).to_have_value(self.texts[self.editor], timeout=90_000)
         expect(self.box).to_be_editable()
@@ -97,18 +98,11 @@ class Visitor:
         self.texts[self.editor] += words
         return None
 
-    def see_the_table_s_edit(self):
-        if token := self.texts.get("Table") if self.editor == "Table" else None:
-            expect(self.page.get_by_test_id("stCode")).to_contain_text([token], timeout=90_000)
-            driver.settle(self.page)
-
     def reload(self):
-        self.see_the_table_s_edit()
         self.page.reload(wait_until="commit")
         self.open(self.editor)
 
     def change_editor(self):
-        self.see_the_table_s_edit()
         self.open(self.random.choice([each for each in EDITORS if each != self.editor]))
 
     def open(self, editor):
@@ -123,18 +117,18 @@ class Visitor:
                 driver.choose(page, view)
         self.editor = editor
         page.locator(f'[class*="st-key-{key}"]').first.wait_for(timeout=90_000)
-        if editor != "Table":
-            expect(self.box).to_have_count(1, timeout=90_000)
-        elif not page.get_by_role("tab", name="Export", selected=True).count():
+        expect(self.box).to_have_count(1, timeout=90_000)
+        if (
+            editor == "Token 1"
+            and not page.get_by_role("tab", name="Export", selected=True).count()
+        ):
             driver.choose(page, "Export", "tab")
 
     def cut(self):
-        self.see_the_table_s_edit()
         with disconnected(self.page) as until_broken, self.host.url.cut():
             until_broken()
 
     def restart(self):
-        self.see_the_table_s_edit()
         with disconnected(self.page):
             self.host.restart()
 
@@ -143,9 +137,11 @@ class Visitor:
         if self.editor == "Text":
             ids = json.loads(driver.download_at_once(self.page, "JSON"))["ids"]
             assert ids == tokviz.tokenize(load("demo"), self.texts["Text"]).ids
-        elif self.editor == "Table":
+        elif self.editor == "Token 1":
             files = zipfile.ZipFile(io.BytesIO(driver.download_at_once(self.page, "tokenizer.zip")))
-            assert self.texts.get("Table", "<|node|>") in files.read("tokenizer.json").decode()
+            token = json.loads(files.read("tokenizer.json"))["added_tokens"][-2]
+            wanted = self.texts.get("Token 1", "<|node|>"), self.is_special
+            assert (token["content"], token["special"]) == wanted, (token, wanted)
         elif EDITORS[self.editor][0] == "Chat templates":
             turns = {"user": self.texts.get("Message 1", QUESTION), "assistant": REPLY}
             prompt = "".join(f"<|im_start|>{r}\n{text}<|im_end|>\n" for r, text in turns.items())
@@ -171,13 +167,13 @@ class Visitor:
         self.download()
         expect(page.locator("body[data-typing]")).to_have_count(0, timeout=90_000)
         driver.settle(page)
-        if text is None or self.editor == "Table":
+        if text is None:
             return
         expect(self.box).to_have_value(text)
         if EDITORS[self.editor][0] == "Chat templates":
             last_word = text.removeprefix(CHATML).split()[-1]
             expect(page.locator(".pane.text").first).to_contain_text(last_word)
-        else:
+        elif self.editor != "Token 1":
             driver.expect_count(page, len(tokviz.tokenize(load("demo"), text).ids))
 
 

@@ -12,7 +12,6 @@ from playwright.sync_api import expect
 from tests.browser import sequences
 from tests.browser.driver import (
     choose,
-    click_cell,
     download_at_once,
     downloaded,
     expect_alert,
@@ -198,8 +197,19 @@ def test_an_export_right_after_a_change_in_the_table_has_it(open_page):
     page = open_page("added_tokens")
     choose(page, "Table")
     choose(page, "Export", "tab")
-    click_cell(page, 80, 49)
-    for key in ("ArrowRight", "ArrowRight", "Enter"):  # to single_word
-        page.keyboard.press(key, delay=100)
+    page.get_by_role("checkbox", name="single_word of token 1").click()
     files = zipfile.ZipFile(io.BytesIO(download_at_once(page, "tokenizer.zip")))
     assert b'"content":"<|node|>","single_word":true' in files.read("tokenizer.json")
+
+
+def test_a_reload_right_after_a_change_in_the_table_keeps_it(open_page):
+    page = open_page("added_tokens")
+    choose(page, "Table")
+    page.get_by_role("button", name="Remove token 1").click()
+    page.get_by_role("button", name="Add a token").click()
+    page.keyboard.type(" tide")
+    page.reload()
+    expect(box(page, "Token 1")).to_have_value("<|edge|>")
+    expect(box(page, "Token 2")).to_have_value("␣tide")
+    choose(page, "Lines")
+    expect(box(page, "Tokens to add")).to_have_value("<|edge|>\n tide")

@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 from tests.browser.driver import (
     choose,
-    click_cell,
     downloaded,
     expect_alert,
     expect_count,
@@ -32,13 +31,10 @@ def test_added_tokens_from_harm_to_export(visit):
     expect(page.locator(".text .added")).to_have_text(["ion", "ion"])
 
     choose(page, "Table")
-    expect(page.get_by_test_id("stDataFrame")).to_have_count(2)
-    click_cell(page, 80, 49)
-    for key in ("ArrowRight", "ArrowRight", "Enter"):  # to single_word
-        page.keyboard.press(key, delay=100)
+    page.get_by_role("checkbox", name="single_word of token 1").press("Space")
     expect_figure(page, "Tokens after", "3")
     with rerun(page):
-        for key in ("ArrowRight", "Enter"):  # the table has kept the focus
+        for key in ("Tab", "Space"):  # the table has kept the focus
             page.keyboard.press(key, delay=100)
 
     choose(page, "Export", "tab")

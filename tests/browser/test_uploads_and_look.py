@@ -59,17 +59,6 @@ def test_a_check_has_its_input_its_verdict_and_its_first_warning_in_sight(visit)
     expect(page).to_have_url(re.compile("tokenizer=openai-community"))
 
 
-def test_the_tables_toolbar_covers_no_button(visit):
-    page = visit("added_tokens", "demo")
-    choose(page, "Table")
-    table = page.get_by_test_id("stDataFrame").first
-    table.hover()
-    toolbar = table.get_by_test_id("stElementToolbar")
-    expect(toolbar).to_have_css("opacity", "1")
-    button = page.get_by_role("button", name="File").bounding_box()
-    assert toolbar.bounding_box()["y"] >= button["y"] + button["height"]
-
-
 def test_the_kept_rows_are_counted_and_downloaded(visit):
     page = visit("audit_data", "demo")
     upload(page, "d.jsonl", ROW + b"{oops\n")

@@ -55,3 +55,15 @@ def test_no_color_is_honoured():
     printed = in_a_terminal("show", "-t", "demo", "Hello world", NO_COLOR="1")
     assert "│" in printed
     assert "48;" not in printed
+
+
+def test_json_gives_each_token_s_line_and_field(run, tmp_path):
+    (tmp_path / "t.jinja").write_text("Q\n{% for m in messages %}\n {{ m.content }}{% endfor %}")
+    flags = "--chat", "--json", "--template", tmp_path / "t.jinja"
+    tokens = json.loads(run("show", "-t", GPT2, *flags, json.dumps(CHAT))[1])["tokens"]
+    assert [(token["piece"], token["line"], token["field"]) for token in tokens] == [
+        ("Q", 1, None),
+        ("Ċ", 1, None),
+        ("ĠHi", 3, "messages[0].content"),
+        ("ĠYes", 3, "messages[1].content"),
+    ]

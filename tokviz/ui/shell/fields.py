@@ -129,7 +129,7 @@ ADDED_FLAGS = Field[dict[str, TokenRecord]]("added_flags", {})
 """Tokens that had flags of their own, as a line passes through other spellings in an edit."""
 ADDED_FILE_IDS = Field[dict[str, int]]("added_file_ids", {})
 """The ID that an uploaded file gave each token."""
-ADDED_TABLE = Field[Any]("added_table", None)
+ADDED_TABLE = Field("added_table", "")
 ADDED_UPLOAD = Field[Any]("added_upload", None)
 ADDED_EXAMPLE = Field("added_example", "")
 ADDED_TAB = Choice(

@@ -5,8 +5,6 @@ const PAUSE_MS = 400;
 const LATE_MS = 600;
 const LONG_TEXT = 20000;
 const RETRY_MS = 60000;
-const TABLE_MS = 350;
-const TOKEN_TABLE = '[class*="st-key-added_table"]';
 
 class LiveInput {
   edits = 0; // counts up, so that a late answer is known as one
@@ -72,7 +70,6 @@ class LiveInput {
     const wasBehind = "typing" in document.body.dataset;
     document.body.toggleAttribute("data-typing", this.tab.isBehind);
     document.body.toggleAttribute("data-restoring", this.tab.isRestoring);
-    document.querySelector(TOKEN_TABLE)?.toggleAttribute("inert", this.tab.isRestoring);
     if (!wasBehind || this.tab.isBehind) return;
     this.caughtUp = this.edits;
     this.show(null, this.edits);
@@ -101,19 +98,18 @@ class HeldClick {
     const label = button.textContent;
     this.held = { label, index: HeldClick.named(label).indexOf(button), page: location.pathname };
     for (const { box } of unseen) commit(box);
-    // A table reports an edit only a moment after its cell has closed, which this click does.
-    this.isWaiting = true;
-    setTimeout(() => [(this.isWaiting = this.isUsed = false), tab.sync()], document.querySelector(TOKEN_TABLE) ? TABLE_MS : 0);
+    this.isUsed = false;
+    tab.sync();
   }
 
-  /** The page looks idle until the server has begun the run that a switch or a cell asked for. */
+  /** The page looks idle until the server has begun the run that a switch asked for. */
   onUse(event) {
     this.isUsed ||= !event.target.closest?.(HeldClick.BUTTONS);
   }
 
   release() {
     const { held, tab } = this;
-    if (!held || this.isWaiting || !isIdle() || tab.revision || tab.isBehind) return;
+    if (!held || !isIdle() || tab.revision || tab.isBehind) return;
     this.held = null;
     this.isReleasing = true;
     if (held.page === location.pathname) HeldClick.named(held.label)[held.index]?.click();

@@ -1,30 +1,26 @@
 """The inputs of the Added tokens page. Lines and a table both edit one list of records."""
 
-import uuid
+import json
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
 
-import pandas as pd
 import streamlit as st
 from tokenizers import AddedToken
 
 from tokviz import TokvizError, settings
-from tokviz.core.adding import FLAGS
 from tokviz.inputs import token_lists
+from tokviz.inputs.json_files import check_plain, parse_json
 from tokviz.inputs.token_lists import TokenRecord, as_record
 from tokviz.inputs.uploads import Upload
 from tokviz.sources import loose_files
 from tokviz.ui.examples.texts import ADDED
-from tokviz.ui.parts import uploads, widgets
+from tokviz.ui.parts import components, uploads, widgets
 from tokviz.ui.parts.example_menu import ExampleMenu
 from tokviz.ui.shell import fields, picker
-from tokviz.ui.shell.state import Field
 from tokviz.wording import plural, quote
 
 _LABEL = "Tokens to add"
 _HEIGHT = 130
-_SPACE = "␣"
 _ZIP = b"PK\x03\x04"
 _MENU = ExampleMenu(
     fields.ADDED_EXAMPLE,
@@ -65,7 +61,7 @@ def draw() -> None:
     if view == "lines":
         _lines()
     else:
-        _table(fields.ADDED_TOKENS.get())
+        _table()
     uploads.show_outcome(fields.ADDED_UPLOAD)
 
 
@@ -125,58 +121,30 @@ def _lines() -> None:
     st.text_area(height=_HEIGHT, placeholder=hint, label_visibility="collapsed", **box)
 
 
-class _Editor(NamedTuple):
-    """A table reports all its edits so far, against the records that it began with."""
-
-    edits: Field[Any]
-    began: list[TokenRecord]
-    gave: list[TokenRecord]
-
-
-def _edited(record: TokenRecord, cells: TokenRecord) -> TokenRecord:
-    changes: TokenRecord = {flag: bool(value) for flag, value in cells.items() if flag in FLAGS}
-    if "content" in cells:
-        changes["content"] = (cells["content"] or "").replace(_SPACE, " ")
-    return record | changes
+def _records_in(text: str) -> list[TokenRecord] | None:
+    with suppress(TokvizError):
+        records: list[TokenRecord] = parse_json(text, _LABEL)
+        check_plain(records, _LABEL)
+        return records if fields.ADDED_TOKENS.accepts(records) else None
+    return None
 
 
-def _store_table() -> None:
-    editor = fields.ADDED_TABLE.get()
-    edits = editor.edits.get()
-    records = [
-        _edited(record, edits["edited_rows"].get(at, {}))
-        for at, record in enumerate(editor.began)
-        if at not in edits["deleted_rows"]
-    ] + [_edited(as_record(""), cells) for cells in edits["added_rows"]]
-    fields.ADDED_TOKENS.set(records)
-    fields.ADDED_TABLE.set(editor._replace(gave=records))
+def _store_table(text: str) -> None:
+    if (records := _records_in(text)) is not None:
+        fields.ADDED_TOKENS.set(records)
 
 
-def _table(records: list[TokenRecord]) -> None:
-    """A cell would hide a leading space, so spaces are shown as a sign, and may be typed as it."""
-    editor = fields.ADDED_TABLE.get()
-    # A new table loses the keyboard's focus, so make one only if the tokens changed elsewhere.
-    if editor is None or not editor.edits.is_set or editor.gave != records:
-        editor = _Editor(fields.ADDED_TABLE.companion(uuid.uuid4().hex), records, records)
-        fields.ADDED_TABLE.set(editor)
-    rows = pd.DataFrame(editor.began, columns=["content", *FLAGS])
-    rows = rows.astype({"content": "str"} | dict.fromkeys(FLAGS, "bool"))
-    checkboxes = {
-        flag: st.column_config.CheckboxColumn(
-            width=34 + 7 * len(flag), default=flag == "normalized"
-        )
-        for flag in FLAGS
-    }
-    # The table's toolbar appears above it on hover. This line keeps it off the buttons.
-    st.caption(f"{_SPACE} stands for a space.")
-    st.data_editor(
-        rows.assign(content=rows["content"].str.replace(" ", _SPACE)),
-        key=editor.edits.key,
-        height=_HEIGHT + 20,
-        row_height=28,
-        num_rows="dynamic",
-        hide_index=True,
-        column_config={"content": st.column_config.TextColumn("token", pinned=True), **checkboxes},
-        on_change=_store_table,
-        alt="Tokens to add, with their flags",
+def _table() -> None:
+    """The table's script edits the JSON in a hidden box, whose edits the tab protects."""
+    records = fields.ADDED_TOKENS.get()
+    box = widgets.bound(
+        "The table as JSON",
+        fields.ADDED_TABLE,
+        json.dumps(records, ensure_ascii=False),
+        _store_table,
+        lambda text: _records_in(text) == records,
     )
+    with st.container(key="token_table", gap=None):
+        st.text_area(**box)
+        folder = components.ASSETS / "token_table"
+        components.mount(folder, is_isolated=False, key="token_rows", data=as_record(""))
