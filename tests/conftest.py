@@ -38,6 +38,7 @@ NOT_IN_THE_QUICK_TIER |= {"sources", "models", "fixes", "weights", "test_files.p
 
 def pytest_addoption(parser):
     parser.addoption("--offline", action="store_true", help="Only quick tests that need no network")
+    parser.addoption("--one-case", action="store_true", help="Only the first case of each test")
 
 
 def pytest_configure(config):
@@ -77,7 +78,10 @@ def pytest_ignore_collect(collection_path, config):
 
 
 @pytest.hookimpl(tryfirst=True)  # xdist reads the groups in its own hook
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if config.option.one_case:
+        first = {item.nodeid.partition("[")[0]: item for item in reversed(items)}
+        items[:] = [item for item in items if first[item.nodeid.partition("[")[0]] is item]
     for item in items:
         is_property_test = is_hypothesis_test(getattr(item, "obj", None))
         is_large = XLMR in item.name or MBERT in item.name

@@ -10,10 +10,7 @@ from tests.support import GPT2
 def browser():
     if not driver.CHROMIUM:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
-    # Pages live for seconds, so V8's optimizing compilers cost more than they save.
-    flags = "--disable-gpu", "--js-flags=--no-opt --no-maglev --min-semi-space-size=64"
-    # With no GPU, the animations of a page that loads take a fifth of its time.
-    with driver.chromium(*flags, reduced_motion="reduce") as browser:
+    with driver.frugal_chromium() as browser:
         yield browser
 
 

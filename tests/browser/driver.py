@@ -72,6 +72,13 @@ _SETTLED = """before => {
 }"""
 
 
+def frugal_chromium():
+    # Pages live for seconds, so V8's optimizing compilers cost more than they save.
+    flags = "--disable-gpu", "--js-flags=--no-opt --no-maglev --min-semi-space-size=64"
+    # With no GPU, the animations of a page that loads take a fifth of its time.
+    return chromium(*flags, reduced_motion="reduce")
+
+
 def settle(page, after_run=None):
     """Wait for the end of a run that has visibly begun. To wait for a new one, use `rerun`.
 

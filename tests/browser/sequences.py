@@ -136,7 +136,8 @@ class Visitor:
         """At once. It must hold every edit so far."""
         if self.editor == "Text":
             ids = json.loads(driver.download_at_once(self.page, "JSON"))["ids"]
-            assert ids == tokviz.tokenize(load("demo"), self.texts["Text"]).ids
+            wanted = tokviz.tokenize(load("demo"), self.texts["Text"]).ids
+            assert ids == wanted, (tokviz.detokenize(load("demo"), ids).text, self.texts["Text"])
         elif self.editor == "Token 1":
             files = zipfile.ZipFile(io.BytesIO(driver.download_at_once(self.page, "tokenizer.zip")))
             token = json.loads(files.read("tokenizer.json"))["added_tokens"][-2]
@@ -194,7 +195,7 @@ if __name__ == "__main__":
     count, first = int(sys.argv[1]), int([*sys.argv, 0][2])
     failures = 0
     with ExitStack() as stack:
-        host, page = Host(stack), stack.enter_context(driver.chromium("--disable-gpu")).pages[0]
+        host, page = Host(stack), stack.enter_context(driver.frugal_chromium()).pages[0]
         for seed in range(first, first + count):
             try:
                 print(seed, *play(page, host, seed), flush=True)

@@ -355,8 +355,9 @@ def test_it_is_named_with_its_cause(name):
     make, code, cause = FAULTS[name]
     made = make()
     check = made if hasattr(made, "findings") else check_trainer(made)
-    assert (check.ok, check.findings[0].code) == (False, code)
-    assert cause in str(check.findings[0])
+    is_trls_own = code == "double-eos" and has("trl<1")  # it doubles every one, so that is a note
+    assert (check.ok, check.findings[0].code) == (is_trls_own, code)
+    assert is_trls_own or cause in str(check.findings[0])
 
 
 def test_a_collator_that_keeps_the_labels_is_the_fix_for_one_that_replaces_them():

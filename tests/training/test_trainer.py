@@ -77,7 +77,9 @@ def test_the_preference_trainers_are_healthy():
         assert {"mask-misplaced", "prompts-differ"} <= set(check.checked)
         text = printed(next(iter(found.get_train_dataloader())))
         as_text = tokviz.check_batch(found.processing_class, text)
-        assert (as_text.findings, "mask-misplaced" in as_text.checked) == ([], True)
+        # TRL did add an EOS to every answer.
+        assert set(codes(as_text)) == ({"double-eos"} if has("trl<1") else set())
+        assert "mask-misplaced" in as_text.checked
 
 
 def test_grpos_prompts_are_audited_and_its_labels_are_not_checked():

@@ -6,7 +6,7 @@ import pandas as pd, pyarrow as pa
 from tokviz.ui.server import process
 
 process.tune()
-column = pd.array(["0123456789"] * 100_000, "str")
+column = pd.array(["0123456789"] * 100_000, "string[pyarrow]")
 print(pa.system_memory_pool().bytes_allocated())
 """
 

@@ -46,7 +46,9 @@ def locate(name: str, split: str | None, subset: str | None, notices: list[str])
         return _in_folder(Path(name), split, subset, notices)
     if hub_id and not (_is_read_by_us(name) or os.path.exists(name.partition("/")[0])):  # noqa: PTH110
         with _datasets(name) as datasets:
-            path = _ON_THE_HUB + _with_its_owner(hub_id["name"], notices)
+            path = _with_its_owner(hub_id["name"], notices)
+            if Path(path).exists():  # only then, as older versions of datasets know no prefix
+                path = _ON_THE_HUB + path
             builder = datasets.load_dataset_builder(path, subset, revision=hub_id["revision"])
             return _split_of(builder, name, split, notices)
     if split or subset:
