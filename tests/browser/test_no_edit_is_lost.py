@@ -213,3 +213,23 @@ def test_a_reload_right_after_a_change_in_the_table_keeps_it(open_page):
     expect(box(page, "Token 2")).to_have_value("␣tide")
     choose(page, "Lines")
     expect(box(page, "Tokens to add")).to_have_value("<|edge|>\n tide")
+
+
+def test_a_download_right_after_a_switch_or_a_role_has_it(open_page):
+    page = open_page("chat_templates")
+    page.get_by_text("Add the generation prompt").click()
+    assert download_at_once(page, "prompt.txt").endswith(b"<|im_start|>assistant\n")
+    page.get_by_role("combobox", name="Role of message 1").click()
+    page.get_by_role("option", name="system").click()
+    assert download_at_once(page, "prompt.txt").startswith(b"<|im_start|>system\nWhen")
+
+
+def test_a_cell_that_is_edited_just_after_a_cut_outlasts_a_change_of_page(open_page, host):
+    visitor = sequences.Visitor(open_page(), host, seed=1)
+    visitor.open("Token 1")
+    for step in (visitor.paste, visitor.cut, visitor.type):
+        step()
+    visitor.open("Text")
+    visitor.open("Token 1")
+    expect(visitor.box).to_have_value(visitor.texts["Token 1"])
+    visitor.download()

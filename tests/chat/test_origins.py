@@ -158,3 +158,8 @@ def test_trls_templates_are_covered_and_each_warning_is_true(monkeypatch):
                     # The tool's own schema holds its name too.
                     assert ("REPLY port" if lost[1] == "get_tide" else lost[1]) not in real, name
     assert set(warned) >= {"deepseek_r1_distill", "idefics2", "olmo3_think"}
+
+
+def test_a_notebook_gives_each_token_s_line_and_field():
+    chat = render_chat(load(SMOL), said("Hi"), template="Q\n{{ messages[0].content }}")
+    assert "line 2, messages[0].content" in chat._repr_html_()

@@ -12,8 +12,6 @@ from tokviz.chat.sandbox.tracing import with_plain_newlines
 from tokviz.findings import Finding
 from tokviz.wording import clipped
 
-KEY = "template_marks"
-
 _MOST_ORIGINS, _MOST_ROWS, _LONGEST_ROW = 20_000, 60, 300
 
 

@@ -65,7 +65,12 @@ class Tab {
       // Its rerun carries the other widgets as they were, so the restore must follow it.
       if (!isInBox || event.key === "Enter") setTimeout(() => this.isRestoring && this.sync());
     } else if (event.type === "click" && !isInBox) {
-      for (const edit of this.edits.values()) if (edit.box?.isConnected) Object.assign(edit, { isGuarded: false, isSent: true });
+      const isSent = !event.target.closest?.("a[href]"); // a change of page may displace that run
+      for (const edit of this.edits.values()) {
+        if (!edit.box?.isConnected) continue;
+        if (!edit.box.offsetParent) commit(edit.box); // a hidden box has no blur
+        Object.assign(edit, { isGuarded: false, isSent });
+      }
     }
   }
 

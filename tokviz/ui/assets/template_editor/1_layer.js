@@ -44,7 +44,7 @@ class Layer {
 
   /** `spans` are [start, end, class], and may overlap. `lines` has a class for some, by their numbers. */
   draw(spans, lines) {
-    const text = this.area.value;
+    const text = (this.text = this.area.value);
     const classes = new Array(text.length).fill("");
     for (const [start, end, name] of spans) for (let at = start; at < Math.min(end, text.length); at++) classes[at] += ` ${name}`;
     let start = 0;

@@ -8,26 +8,19 @@ class Editor {
 
   get layer() {
     const area = document.querySelector(AREA);
-    if (area && !area.layer?.root.isConnected) area.layer = new Layer(area, () => this.draw());
+    if (area && !area.layer?.root.isConnected) area.layer = new Layer(area, () => this.onText());
     return area?.layer;
   }
 
   /** From the page's run, which may be older than what the visitor has typed since. */
   receive(bytes, parent) {
-    this.pageMarks = JSON.parse(new TextDecoder().decode(bytes));
+    this.marks = JSON.parse(new TextDecoder().decode(bytes));
     this.inputs = parent.querySelector(".tokviz-inputs") ?? parent.appendChild(node("div", "tokviz-inputs"));
     Object.assign(this.inputs, { tabIndex: 0, role: "group", ariaLabel: "The conversation" });
-    if (!this.isLive) this.marks = this.pageMarks;
     this.draw();
-    const { go } = this.pageMarks;
+    const { go } = this.marks;
     if (go && go.join() !== this.gone) this.whenDrawn(() => this.goTo(...go));
     this.gone = go?.join();
-  }
-
-  follow(views) {
-    this.isLive = Boolean(views?.template_marks);
-    this.marks = this.isLive ? JSON.parse(new TextDecoder().decode(views.template_marks)) : views ? this.marks : this.pageMarks;
-    this.draw();
   }
 
   /** Streamlit loads a widget's code only when it first needs it. */
@@ -46,6 +39,10 @@ class Editor {
     this.onCaret();
     this.layer.reveal(`[data-line="${target}"]`);
     return true;
+  }
+
+  onText() {
+    if (this.layer && this.layer.text !== this.layer.area.value) this.draw();
   }
 
   draw() {
@@ -72,6 +69,7 @@ class Editor {
   }
 
   onOrigins(origins) {
+    if (!origins.length && !this.origins.length) return;
     this.origins = origins;
     this.draw();
     if (!origins.length) return;
@@ -104,11 +102,10 @@ export default function ({ data, parentElement }) {
   const isNew = !window.tokvizEditor;
   const editor = (window.tokvizEditor ??= new Editor());
   editor.receive(data, parentElement);
-  editor.whenDrawn(() => editor.draw() || !editor.pageMarks.hasArea);
+  editor.whenDrawn(() => editor.draw() || !editor.marks.hasArea);
   if (isNew) {
     const listen = (type, handle) => document.addEventListener(type, (event) => editor.inputs.isConnected && handle(event));
-    listen("input", (event) => event.target.matches(AREA) && editor.draw());
-    listen("tokviz-live", ({ detail }) => editor.follow(detail));
+    listen("input", (event) => event.target.matches(AREA) && editor.onText());
     listen("tokviz-origins", ({ detail }) => editor.onOrigins(detail));
     for (const type of ["selectionchange", "focusin"]) listen(type, () => editor.onCaret());
   }

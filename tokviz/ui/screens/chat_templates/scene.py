@@ -47,12 +47,9 @@ def make(
     )
     example, owner = from_messages(chat), owners(chat)
     look, origins = Look("chat", style, 392), template_marks.origins(chat)
-    views = {look.key: pack(chat.tokens, look, shading(example, colouring), origins)}
-    if fields.TEMPLATE_EDITED.key in typed:
-        views[template_marks.KEY] = template_marks.pack(chat.template, chat)
     return Scene(
         example,
-        views,
+        {look.key: pack(chat.tokens, look, shading(example, colouring), origins)},
         {
             "Tokens": len(chat.ids),
             "Template's own": None if owner is None else int((owner == TEMPLATE).sum()),

@@ -8,7 +8,6 @@ import streamlit as st
 from tokviz import Tokenizer, TokvizError, settings
 from tokviz.chat import source
 from tokviz.chat.render import template_in_file
-from tokviz.display import template_marks
 from tokviz.ui.examples.chats import STARTER
 from tokviz.ui.parts import alerts, components, uploads, widgets
 from tokviz.ui.screens.chat_templates import edits
@@ -102,4 +101,4 @@ def go_to_line(line: int) -> None:
 def marks(payload: bytes) -> None:
     """Its script draws behind the editor, and lists the conversation here."""
     folder = components.ASSETS / "template_editor"
-    components.mount(folder, is_isolated=False, key=template_marks.KEY, data=payload)
+    components.mount(folder, is_isolated=False, key="template_marks", data=payload)
