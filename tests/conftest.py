@@ -38,6 +38,7 @@ NOT_IN_THE_QUICK_TIER |= {"sources", "models", "fixes", "weights", "test_files.p
 
 def pytest_addoption(parser):
     parser.addoption("--offline", action="store_true", help="Only quick tests that need no network")
+    parser.addoption("--sweeps", action="store_true", help="Also the tests that take a minute")
     parser.addoption("--one-case", action="store_true", help="Only the first case of each test")
 
 
@@ -83,6 +84,8 @@ def pytest_collection_modifyitems(config, items):
         first = {item.nodeid.partition("[")[0]: item for item in reversed(items)}
         items[:] = [item for item in items if first[item.nodeid.partition("[")[0]] is item]
     for item in items:
+        if item.get_closest_marker("sweep") and not config.option.sweeps:
+            item.add_marker(pytest.mark.skip("It runs with --sweeps"))
         is_property_test = is_hypothesis_test(getattr(item, "obj", None))
         is_large = XLMR in item.name or MBERT in item.name
         runs_the_app = item.path.parent.name in ("app", "browser")

@@ -131,6 +131,7 @@ def test_a_date_that_stays_with_a_system_message_is_not_said_to_go():
 
 
 @pytest.mark.slow
+@pytest.mark.sweep
 def test_trls_templates_are_covered_and_each_warning_is_true(monkeypatch):
     monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "60")
     warned = Counter()

@@ -271,6 +271,7 @@ def test_every_role_in_every_form_must_arrive(check, body, level, words):
 
 
 @pytest.mark.slow
+@pytest.mark.sweep
 def test_of_trls_templates_only_those_that_lose_a_text_raise_a_warning(monkeypatch):
     monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "60")  # a busy machine is no runaway
     names = """cohere2 deepseek_r1_distill gemma3 gemma4_v2 glm4moe gptoss lfm2 llama3_1 llava_next

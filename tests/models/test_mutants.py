@@ -1,6 +1,6 @@
 """Break healthy files in seeded ways, and keep the mutants that really load or render differently.
 
-With its base every one must be named. Run with -rP -n0 to see the share that is named without.
+With its base every one must be named. `--sweeps -rP -n0` shows the share named without.
 """
 
 import json
@@ -76,6 +76,7 @@ def template_mutants(template, generator):
         )
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("family", ["qwen2_5", "llama3_1"])
 def test_templates(family, tmp_path):
     def prompts(folder):
@@ -125,6 +126,7 @@ def tokenizer_mutants(files, generator):
         yield (number % 3, first), {"tokenizer.json": json.dumps(pipeline)}
 
 
+@pytest.mark.sweep
 def test_tokenizer_files(tmp_path):
     from transformers import AutoTokenizer
 
