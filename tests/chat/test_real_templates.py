@@ -101,6 +101,7 @@ def outcomes(name, template, messages, tools):
 
 
 @pytest.mark.slow
+@pytest.mark.sweep
 def test_trl_templates(monkeypatch):
     monkeypatch.setenv("TOKVIZ_MAX_TEMPLATE_SECONDS", "60")  # a busy machine is no runaway
     seen = {kind: Counter() for kind in CONVERSATIONS}

@@ -104,6 +104,7 @@ def test_each_wrong_mask_is_named_and_each_choice_is_quiet(name):
 
 
 @pytest.mark.slow
+@pytest.mark.sweep
 def test_trls_training_templates_are_healthy_and_their_inverse_is_not():
     call, wrong = CONVERSATIONS["A tool call"], {}
     templates = {name: text for name, text in trl_templates().items() if name.endswith("training")}
