@@ -39,6 +39,7 @@ with right:
             boxes={key: index for key, (index, _) in boxes.items()},
             template=edits.named(tokenizer) if is_in_sight else chosen,
             own=fields.TEMPLATE_OFFERED.get(),
+            committed=fields.TEMPLATE_EDITED.get(),
             colouring=fields.CHAT_COLOUR_BY.get(),
             add_generation_prompt=prompted,
             continue_final_message=continued,

@@ -13,14 +13,13 @@ navigation.enter()
 
 left, right = st.columns([2, 1], gap="medium")
 with left:
-    query = st.text_input(
+    query = widgets.line(
         "Search",
-        key=fields.VOCABULARY_QUERY.key,
-        placeholder="Text (spaces count), an ID, or IDs such as 10-20",
+        fields.VOCABULARY_QUERY,
+        "Text (spaces count), an ID, or IDs such as 10-20",
         live=True,
         label_visibility="collapsed",
         icon=":material/search:",
-        persist_state="session",
     )
     tokenizer = picker.tokenizer()
     table = cache.vocabulary(tokenizer)

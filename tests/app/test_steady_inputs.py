@@ -43,3 +43,14 @@ def test_no_input_moves_when_the_result_changes(open_app, page, key, value):
     assert key in before
     app.session_state[key] = value
     assert moved(before, places(app.run()._tree)) == []
+
+
+def test_an_input_that_is_built_anew_starts_from_its_value(open_app):
+    app = open_app("added_tokens", tokenizer="demo")
+    app.session_state["added_view"] = "Table"
+    assert app.run().run().segmented_control("added_view").proto.default == [1]
+    app = open_app("audit_data", tokenizer="demo")
+    app.text_input("audit_variables").set_value("{}")
+    app.number_input("audit_max_length").set_value(64).run()
+    assert app.text_input("audit_variables").proto.default == "{}"
+    assert app.number_input("audit_max_length").proto.default == 64

@@ -202,4 +202,5 @@ if __name__ == "__main__":
             except Exception as error:
                 failures += 1
                 print("FAILED", error.__notes__, str(error)[:400], flush=True)
+                print(page.get_by_test_id("stMain").aria_snapshot()[:3000], flush=True)
     print(f"{failures} of {count} sequences failed")

@@ -92,3 +92,18 @@ def test_a_finding_goes_to_its_line_and_a_new_message_gets_the_caret(visit):
     page.get_by_role("button", name="Go to line 2").click()
     expect(page.get_by_role("textbox", name="Template", exact=True)).to_be_focused()
     expect(prompt(page).locator(".written", has_text="helpful")).to_have_count(1)
+
+
+def test_the_tokens_follow_each_key_in_the_template_and_keep_their_shading(visit):
+    page, editor = debugger(visit, ONE_LINE)
+    six = prompt(page).locator(".token", has_text="six")
+    shaded = six.get_attribute("class")
+    editor.press("Control+End")
+    page.evaluate("() => { [later, setTimeout] = [setTimeout, () => 0] }")  # no pause ends
+    page.keyboard.type(" tide")
+    expect(prompt(page).locator(".tone-none")).to_have_text([" tide"])
+    expect(six).to_have_attribute("class", shaded)
+    expect(page.locator(".legend.stale")).to_have_count(1)
+    page.evaluate("() => { setTimeout = later }")
+    page.keyboard.type("s")
+    expect(page.locator(".legend.stale, .tone-none")).to_have_count(0)

@@ -161,7 +161,17 @@ def template_in_file(text: str) -> tuple[str, str | None]:
 
 
 def render(tokenizer: Tokenizer, request: Request) -> Chat:
-    (chat,) = tokenized(tokenizer, [request], pool.lay_out([job_for(tokenizer, request)]))
+    return _rendered(tokenizer, request, job_for(tokenizer, request))
+
+
+def prompt_tokens(tokenizer: Tokenizer, request: Request) -> Tokenization:
+    """With no trace and no trial renderings, a new template takes a fifth of the time."""
+    job = job_for(tokenizer, request) | {"wants_text_alone": True}
+    return _rendered(tokenizer, request, job).tokens
+
+
+def _rendered(tokenizer: Tokenizer, request: Request, job: dict[str, Any]) -> Chat:
+    (chat,) = tokenized(tokenizer, [request], pool.lay_out([job]))
     if isinstance(chat, Refusal):
         raise RefusedError(*chat)
     return chat

@@ -46,6 +46,8 @@ class Look(NamedTuple):
     reports_selection: bool = False
     cut_at: int | None = None
     """The first token that truncation cuts off. A button leads to it."""
+    keeps_shading: bool = False
+    """Its own is still to come, so the tokens that were on the screen keep theirs."""
 
 
 def pack(

@@ -71,6 +71,10 @@ class Layout(NamedTuple):
     """Where the input spells out a control token that is to be sanitized."""
 
     @classmethod
+    def of_text_alone(cls, text: str) -> "Layout":
+        return cls(text, None, [], None, None, [], [], None, Habits([], None, "", "", ""), False)
+
+    @classmethod
     def from_json(cls, values: list[Any]) -> "Layout":
         layout = cls(*values)
         return layout._replace(

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from tokviz.chat.sandbox.alike import like, pattern_of
-from tokviz.chat.sandbox.layout import GENERATION_TAG, Answer, Refusal, lay_out
+from tokviz.chat.sandbox.layout import GENERATION_TAG, Answer, Layout, Refusal, lay_out
 from tokviz.chat.sandbox.refusals import explain_refusal
 from tokviz.chat.sandbox.template import Template
 
@@ -87,6 +87,8 @@ def answer(
         os._exit(1)
     except Exception as error:
         return explain_refusal(error, template, messages, **options)
+    if job.get("wants_text_alone"):
+        return Layout.of_text_alone(text)._replace(typed=typed)
     has_extras = template.settings.get("tools") or template.settings.get("documents")
     pattern = None if has_extras or "may_borrow_layout" not in job else pattern_of(messages)
     key = template.source, settings, pattern, *options.values()

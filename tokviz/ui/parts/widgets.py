@@ -1,4 +1,8 @@
-"""Streamlit's widgets, as every page uses them. Their values outlast a change of page."""
+"""Streamlit's widgets, as every page uses them. Their values outlast a change of page.
+
+Each gets its value as its default too. After a cut connection the browser may build the page anew,
+and a widget then starts from its default, and sends that to the server.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
@@ -29,6 +33,11 @@ def live_area(
     )
 
 
+def line(label: str, field: Field[str], placeholder: str, **options: Any) -> str:
+    options |= {"key": field.key, "placeholder": placeholder, "persist_state": "session"}
+    return str(st.text_input(label, field.get(), **options))
+
+
 def bound(
     label: str,
     box: Field[str],
@@ -52,7 +61,7 @@ def bound(
 
 
 def switch(label: str, field: Field[bool], help: str | None = None) -> bool:
-    return st.toggle(label, field.get(), key=field.for_widget(), help=help, persist_state="session")
+    return st.toggle(label, field.get(), key=field.key, help=help, persist_state="session")
 
 
 def is_wanted(tokens: int, label: str, field: Field[bool]) -> bool:
@@ -72,7 +81,8 @@ def choice(label: str, field: Choice, *, hide_label: bool = False) -> str:
     st.segmented_control(
         label,
         list(field.labels.values()),
-        key=field.for_widget(),
+        default=field.labels[field.get()],
+        key=field.key,
         required=True,
         size="small",
         label_visibility="collapsed" if hide_label else "visible",
@@ -92,16 +102,19 @@ def select(
     """For options that depend on the input. With no `default` among them, it is the first."""
     if field.get() not in options:
         field.set(default if default is not None and default in options else options[0])
+    index = options.index(field.get())
     visibility: Literal["collapsed", "visible"] = "collapsed" if hide_label else "visible"
     return st.selectbox(
-        label, options, key=field.key, label_visibility=visibility, persist_state="session"
+        label, options, index, key=field.key, label_visibility=visibility, persist_state="session"
     )
 
 
 def several(label: str, field: Field[list[str]], options: Sequence[str]) -> list[str]:
     if not set(field.get()) <= set(options):
         field.set([option for option in field.get() if option in options])
-    return st.multiselect(label, options, key=field.key, placeholder="Any", persist_state="session")
+    return st.multiselect(
+        label, options, field.get(), key=field.key, placeholder="Any", persist_state="session"
+    )
 
 
 def number(
@@ -110,7 +123,7 @@ def number(
     if not least <= field.get() <= most:
         field.clear()
     options: dict[str, Any] = {"key": field.for_widget(), "width": 200, "persist_state": "session"}
-    return int(st.number_input(label, least, most, help=help, **options))
+    return int(st.number_input(label, least, most, max(field.get(), least), help=help, **options))
 
 
 def tabs(field: Choice, **panels: Callable[[], object]) -> None:

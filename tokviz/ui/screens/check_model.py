@@ -54,6 +54,7 @@ def model_inputs() -> Selection:
     is_uploaded = bool(chosen.files) and not is_example
     st.text_input(
         "Model",
+        _NAME.get(),
         key=_NAME.key,
         placeholder="The uploaded files" if is_uploaded else "A Hub ID or URL",
         autocomplete="off",
@@ -88,12 +89,9 @@ def base_inputs() -> tuple[Selection | None, list[str]]:
     """The base model, and the texts to try on both. What the popover holds is named below it."""
     is_uploaded = bool(fields.CHECK_BASE_FILES.get())
     suggestion = "demo" if fields.CHECK_SUBJECT.get() == "example" else "Its Hub ID or URL"
-    name = st.text_input(
-        "Compare with the base model",
-        key=fields.CHECK_BASE.for_widget(),
-        placeholder="The uploaded files" if is_uploaded else suggestion,
-        disabled=is_uploaded,
-        persist_state="session",
+    hint = "The uploaded files" if is_uploaded else suggestion
+    name = widgets.line(
+        "Compare with the base model", fields.CHECK_BASE, hint, disabled=is_uploaded
     ).strip()
     uploader = uploads.Uploader(fields.CHECK_BASE_FILES, settings.TOKENIZER_BYTES)
     with st.popover("Its files, or a text of your own", size="small"):

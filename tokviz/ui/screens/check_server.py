@@ -5,7 +5,7 @@ import streamlit as st
 from tokviz import TokvizError, settings
 from tokviz.checks.server.check import ServerCheck, check_server
 from tokviz.checks.server.connection import MOST_REQUESTS, is_address
-from tokviz.ui.parts import alerts
+from tokviz.ui.parts import alerts, widgets
 from tokviz.ui.screens import check_model
 from tokviz.ui.server import loading
 from tokviz.ui.server.loading import Selection
@@ -17,7 +17,7 @@ def inputs() -> None:
         ("The server's address", fields.CHECK_SERVER, "http://127.0.0.1:8080"),
         ("Its model", fields.CHECK_SERVER_MODEL, "Needed only if it has several"),
     ):
-        st.text_input(label, key=field.for_widget(), placeholder=hint, persist_state="session")
+        widgets.line(label, field, hint)
 
 
 def checked(base: Selection | None, texts: list[str]) -> ServerCheck | None:

@@ -1,6 +1,7 @@
 // Reads what tokviz/display/payload.py packs.
 
 const INTEGERS = { 1: Int8Array, 2: Int16Array, 4: Int32Array };
+const UNSHADED = ["", "-none"];
 
 /** The first index at which a sorted column holds `value` or more. */
 function lowerBound(column, value) {
@@ -60,6 +61,18 @@ class Tokens {
 
   tone(token) {
     return this.legend ? this.legend[this.groups[token]][1] : this.groups[token];
+  }
+
+  /** The tokens before and after an edit keep their groups. Those between are in none yet. */
+  keepShading(earlier) {
+    this.legend = earlier.legend.at(-1) === UNSHADED ? earlier.legend : [...earlier.legend, UNSHADED];
+    this.groups.fill(this.legend.length - 1);
+    const most = Math.min(this.count, earlier.count);
+    let kept = 0;
+    for (; kept < most && this.id(kept) === earlier.id(kept); kept++) this.groups[kept] = earlier.groups[kept];
+    for (let [now, then] = [this.count - 1, earlier.count - 1]; kept++ < most && this.id(now) === earlier.id(then); ) {
+      this.groups[now--] = earlier.groups[then--];
+    }
   }
 
   /** Of a prompt: what wrote the characters of a token. */

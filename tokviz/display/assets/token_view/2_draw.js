@@ -12,13 +12,6 @@ const JOINED = /[\u0590-\u08ff\u1800-\u18af\ufb1d-\ufdff\ufe70-\ufefc\u{1e900}-\
 const LONGEST_MARKED = 2000;
 const MOST_SWATCHES = 12;
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
-
 function codePoint(character) {
   return `U+${character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
 }
@@ -113,7 +106,7 @@ function drawId(tokens, token) {
 function drawLegend(tokens) {
   const swatch = ([name, tone]) => element("span", `token tone${tone}`, name);
   const used = tokens.legend ? [...new Set(tokens.groups)].map((group) => tokens.legend[group]) : [];
-  const distinct = new Map(used.map((entry) => [entry[0], entry]));
+  const distinct = new Map(used.filter(([name]) => name).map((entry) => [entry[0], entry]));
   const more = distinct.size > MOST_SWATCHES ? [`and ${distinct.size - MOST_SWATCHES} more`] : [];
   return [...[...distinct.values()].slice(0, MOST_SWATCHES).map(swatch), ...more];
 }

@@ -67,6 +67,8 @@ class View {
     if (bytes.length === this.bytes?.length && bytes.every((byte, i) => byte === this.bytes[i])) return;
     const tokens = new Tokens(bytes);
     const { name, height, raw_pieces, show_ids, white_space } = tokens.look;
+    if (tokens.look.keeps_shading && this.tokens?.legend) tokens.keepShading(this.tokens);
+    this.legend.classList.toggle("stale", tokens.look.keeps_shading);
     if (tokens.identity !== this.tokens?.identity) Object.assign(this, { selected: null, hasChosen: false });
     Object.assign(this, { bytes, tokens });
     this.hover(null);

@@ -29,12 +29,6 @@ const appState = (name) => document.querySelector('[data-testid="stApp"]')?.getA
 const isConnected = () => appState("connection") === "CONNECTED";
 const isIdle = () => isConnected() && appState("script") === "notRunning";
 
-/** As if it had been typed. React ignores a plain assignment. */
-function fill(box, text) {
-  Object.getOwnPropertyDescriptor(Object.getPrototypeOf(box), "value").set.call(box, text);
-  box.dispatchEvent(new Event("input", { bubbles: true }));
-}
-
 /** A box reports to the server only on blur, or on this key. */
 function commit(box) {
   const press = { key: "Enter", code: "Enter", keyCode: 13, charCode: 13, ctrlKey: isArea(box), bubbles: true };

@@ -2,12 +2,6 @@
 
 const COPIED_STYLES = ["fontFamily", "fontSize", "lineHeight", "letterSpacing", "paddingTop", "paddingBottom", "paddingRight", "tabSize"];
 
-function node(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
-
 /** Spans that were made for `before`, moved past the one edit that gave `after`. */
 function mover(before, after) {
   let [head, tail] = [0, 0];
@@ -21,7 +15,7 @@ function mover(before, after) {
 class Layer {
   constructor(area, onNewText) {
     this.area = area;
-    this.root = Object.assign(node("div", "tokviz-layer"), { ariaHidden: "true" });
+    this.root = Object.assign(element("div", "tokviz-layer"), { ariaHidden: "true" });
     area.parentElement.append(this.root);
     area.parentElement.classList.add("tokviz-editor");
     area.spellcheck = false;
@@ -56,11 +50,11 @@ class Layer {
         else runs.push([classes[start + at], line[at]]);
       }
       start += line.length + 1;
-      const row = this.root.children[index] ?? this.root.appendChild(node("div", ""));
+      const row = this.root.children[index] ?? this.root.appendChild(element("div", ""));
       row.className = `row ${lines[index + 1] ?? ""}`;
       row.dataset.line = index + 1;
       const signature = JSON.stringify(runs);
-      if (row.signature !== signature) row.replaceChildren(...runs.map(([names, part]) => node("span", names.trim(), part)));
+      if (row.signature !== signature) row.replaceChildren(...runs.map(([names, part]) => element("span", names.trim(), part)));
       row.signature = signature;
     });
     while (this.root.children.length > texts.length) this.root.lastChild.remove();

@@ -15,7 +15,7 @@ class Editor {
   /** From the page's run, which may be older than what the visitor has typed since. */
   receive(bytes, parent) {
     this.marks = JSON.parse(new TextDecoder().decode(bytes));
-    this.inputs = parent.querySelector(".tokviz-inputs") ?? parent.appendChild(node("div", "tokviz-inputs"));
+    this.inputs = parent.querySelector(".tokviz-inputs") ?? parent.appendChild(element("div", "tokviz-inputs"));
     Object.assign(this.inputs, { tabIndex: 0, role: "group", ariaLabel: "The conversation" });
     this.draw();
     const { go } = this.marks;
@@ -62,7 +62,7 @@ class Editor {
   drawInputs() {
     const paths = new Set(this.origins.map(({ field }) => field?.match(/^\w+\[\d+]/)?.[0]));
     const rows = (this.layer ? this.marks.inputs : []).map(([path, name, text]) =>
-      node("div", paths.has(path) ? "used" : "", node("b", "", name), " ", node("bdi", "", text)));
+      element("div", paths.has(path) ? "used" : "", element("b", "", name), " ", element("bdi", "", text)));
     this.inputs.replaceChildren(...rows);
     this.inputs.hidden = !rows.length;
     document.querySelectorAll('[class*="st-key-entry_"]').forEach((entry, index) => entry.toggleAttribute("data-used", paths.has(`messages[${index}]`)));

@@ -6,11 +6,7 @@ const ROWS_AT_ONCE = 100;
 
 const swapped = (text, table) => Array.from(text, (letter) => table[letter] ?? letter).join("");
 
-function make(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
+const make = (tag, properties, ...children) => Object.assign(element(tag, "", ...children), properties);
 
 class Table {
   records = [];
@@ -40,9 +36,7 @@ class Table {
   }
 
   write() {
-    this.text = JSON.stringify(this.records);
-    Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(this.area, this.text);
-    this.area.dispatchEvent(new Event("input", { bubbles: true }));
+    fill(this.area, (this.text = JSON.stringify(this.records)));
     this.show(this.shown);
   }
 

@@ -57,12 +57,7 @@ def options() -> None:
     widgets.number("Maximum length", fields.AUDIT_MAX_LENGTH, _LONGEST, least=0)
     st.caption("Your trainer's, or 0 if you do not know it. TRL cuts at 1,024 by default.")
     widgets.choice("Train on", fields.AUDIT_LOSS)
-    st.text_input(
-        "Template variables",
-        key=fields.AUDIT_VARIABLES.for_widget(),
-        placeholder='{"enable_thinking": false}',
-        persist_state="session",
-    )
+    widgets.line("Template variables", fields.AUDIT_VARIABLES, '{"enable_thinking": false}')
 
 
 def files() -> list[Upload]:

@@ -25,8 +25,9 @@ _MASK_SOURCES = {
 }
 
 
-def view(shown: Scene[FromMessages], sidebar: Sidebar) -> None:
+def view(shown: Scene[FromMessages | None], sidebar: Sidebar) -> None:
     example = shown.result
+    assert example  # a run has committed its template
     with st.container(gap=None):
         with st.container(
             horizontal=True, vertical_alignment="bottom", horizontal_alignment="distribute"

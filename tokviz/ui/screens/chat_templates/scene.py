@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tokviz import Tokenizer
-from tokviz.chat.render import Request, render
+from tokviz.chat.render import Request, prompt_tokens, render
 from tokviz.core.view import Shading
 from tokviz.display import template_marks
 from tokviz.display.payload import Look, Style, pack
@@ -26,12 +26,14 @@ def make(
     boxes: dict[str, int],
     template: str | None,
     own: str,
+    committed: str,
     colouring: str,
     **options: bool,
-) -> Scene[FromMessages]:
+) -> Scene[FromMessages | None]:
     """`boxes` has the key of each message's box, and that message's index.
 
     `own` is the tokenizer's template, as the editor shows it. Any other text there is an edit.
+    Until the page's run has `committed` an edit, only the tokens follow it, and there is no result.
     """
     check_plain(dict(typed), "The conversation")
     conversation = parse_conversation(typed[fields.CHAT_JSON.key])
@@ -42,11 +44,14 @@ def make(
     if (edited := typed.get(fields.TEMPLATE_EDITED.key, own)) != own:
         template = edited
     large_inputs.take_turn(sum(map(len, typed.values())))
-    chat = render(
-        tokenizers[0], Request(replace(conversation, messages=messages), template, **options)
-    )
-    example, owner = from_messages(chat), owners(chat)
-    look, origins = Look("chat", style, 392), template_marks.origins(chat)
+    request = Request(replace(conversation, messages=messages), template, **options)
+    look = Look("chat", style, 392)
+    if typed.get(fields.TEMPLATE_EDITED.key, committed) != committed:
+        tokens = prompt_tokens(tokenizers[0], request)
+        view = pack(tokens, look._replace(keeps_shading=True))
+        return Scene(None, {look.key: view}, {"Tokens": len(tokens)})
+    chat = render(tokenizers[0], request)
+    example, owner, origins = from_messages(chat), owners(chat), template_marks.origins(chat)
     return Scene(
         example,
         {look.key: pack(chat.tokens, look, shading(example, colouring), origins)},

@@ -87,6 +87,7 @@ def editor(height: int, names: list[str], name: str | None) -> None:
             st.selectbox(
                 "Named template",
                 names,
+                names.index(name) if name in names else 0,
                 key=_NAME_SHOWN.key,
                 on_change=lambda: fields.TEMPLATE_NAME.set(_NAME_SHOWN.get()),
             )

@@ -1,4 +1,16 @@
-// Shared by the components that have a copy button.
+// What several components use. It stands before each one's own scripts.
+
+function element(tag, className, ...children) {
+  const made = Object.assign(document.createElement(tag), { className });
+  made.append(...children);
+  return made;
+}
+
+/** As if it had been typed. React ignores a plain assignment. */
+function fill(box, text) {
+  Object.getOwnPropertyDescriptor(Object.getPrototypeOf(box), "value").set.call(box, text);
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+}
 
 async function copy(button, text) {
   try {
