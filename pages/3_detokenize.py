@@ -1,9 +1,10 @@
-"""From IDs, as any log prints them, back to text."""
+"""From IDs, as any log prints them, or from a server's reply, back to text."""
 
 import streamlit as st
 
+from tokviz.inputs.logprobs import is_a_reply
 from tokviz.ui.parts import alerts, panels, token_view, widgets
-from tokviz.ui.screens import detokenize
+from tokviz.ui.screens import detokenize, reply
 from tokviz.ui.server import live
 from tokviz.ui.shell import fields, navigation, picker
 
@@ -14,14 +15,17 @@ with sidebar.options:
 left, right = st.columns([2, 3], gap="medium")
 with left:
     printed = detokenize.id_input()
+typed, style, row = {fields.IDS.key: printed}, token_view.style(), fields.IDS_ROW.get()
+if is_a_reply(printed):
+    with right, alerts.errors():
+        read = live.scene(reply.scene, [], typed, style=style, row=row)
+        reply.draw(read)
+    reply.tabs(read.result.scored)
+    raise alerts.PageStopped
+
 with right, alerts.errors():
     shown = live.scene(
-        detokenize.scene,
-        [picker.tokenizer()],
-        {fields.IDS.key: printed},
-        style=token_view.style(),
-        row=fields.IDS_ROW.get(),
-        skip=skip,
+        detokenize.scene, [picker.tokenizer()], typed, style=style, row=row, skip=skip
     )
     detokenize.draw(shown)
 result = shown.result.row
@@ -31,7 +35,7 @@ if result.uses is None:
 detokenize.findings(shown.result.batch)
 widgets.tabs(
     fields.DETOKENIZE_TAB,
-    table=lambda: panels.token_table(result.tokens),
+    table=lambda: panels.token_table(result.tokens, result.sample.labels),
     text=lambda: panels.plain_text(result.text, "decoded.txt"),
     python=lambda: panels.python_for_ids(result.tokens, skip),
 )

@@ -37,7 +37,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
 RUST_BACKED = [GPT2, BERT, MBERT, ROBERTA, XLMR, T5, ALBERT, SMOL, MINILM]
 
-OF_A_TRAINER = {"row-changed"}
+OF_A_TRAINER = {"row-changed", "unreadable-ids"}
 """The codes that need PyTorch, whose cases are in tests/training."""
 
 load = cache(tokviz.load)

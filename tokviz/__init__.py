@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from tokviz.explore.corpus.measure import measure_corpus as measure_corpus
     from tokviz.explore.decode import detokenize as detokenize
     from tokviz.explore.explain.stages import explain as explain
+    from tokviz.explore.probabilities.replies import read_logprobs as read_logprobs
+    from tokviz.explore.probabilities.scoring import score as score
     from tokviz.findings import Finding as Finding
     from tokviz.inputs.ids import parse_ids as parse_ids
     from tokviz.models.diff import diff_tokenizers as diff_tokenizers
@@ -56,7 +58,9 @@ _MODULE_OF = {
     "load": "sources.resolve",
     "measure_corpus": "explore.corpus.measure",
     "parse_ids": "inputs.ids",
+    "read_logprobs": "explore.probabilities.replies",
     "render_chat": "examples.from_messages",
+    "score": "explore.probabilities.scoring",
     "suggest_tokens": "explore.added.suggestions",
     "tokenize": "core.tokenize",
     "try_tokens": "explore.added.trial",

@@ -23,6 +23,7 @@ from tests.training.setups import (
 from tests.training.trainers import (
     own_tokenizer,
     plain_trainer,
+    pretrained,
     shrunk,
     table,
     trainer,
@@ -145,3 +146,20 @@ def test_it_is_not_ended(name):
     )
     assert not any(gap.startswith(("The batches", "The rest", "eval")) for gap in check.not_checked)
     assert len(set(codes(check))) <= 3
+
+
+OF_CAUSAL_MODELS = list(ORDINARY)[: list(ORDINARY).index("run_mlm on BERT")]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("name", [name for name in OF_CAUSAL_MODELS if "reward" not in name])
+def test_it_is_not_ended_with_real_weights(name, monkeypatch):
+    def of_its_tokenizer(tokenizer):
+        return pretrained(tokenizer.name_or_path)
+
+    monkeypatch.setattr("tests.training.trainers.tiny_model", of_its_tokenizer)
+    for module in (__name__, setups.__name__):
+        monkeypatch.setattr(f"{module}.shrunk", lambda name, head: pretrained(name))
+    check = check_trainer(ORDINARY[name]())
+    assert check.ok, check.findings
+    assert ("unreadable-ids" in check.checked) == ("GRPO" not in name)

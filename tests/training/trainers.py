@@ -132,6 +132,10 @@ def shrunk(name, head, **settings):
     return getattr(transformers, f"AutoModelFor{head}").from_config(config, dtype=torch.float32)
 
 
+def pretrained(name):
+    return transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+
+
 def printed(batch):
     torch.set_printoptions(threshold=10**9)
     return str(batch)

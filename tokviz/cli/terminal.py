@@ -61,7 +61,7 @@ def draw(picture: Picture) -> None:
     """Without colour, bars show the boundaries, and ⟦ ⟧ what is trained on."""
     from rich.text import Text
 
-    from tokviz.display.stretches import COLOURS, stretches
+    from tokviz.display.stretches import COLOURS, SCALE, SCALE_COLOUR, stretches
 
     screen, text = console(), Text()
     has_colour = bool(screen.color_system) and not screen.no_color
@@ -74,7 +74,9 @@ def draw(picture: Picture) -> None:
                 shown += str(len(stretch.ids)).translate(_RAISED)
             if has_colour and stretch.tone is not None:
                 emphasis = "strike " if stretch.is_lost else "bold " if stretch.kind else ""
-                text.append(shown, f"{emphasis}#000000 on {_pale(COLOURS[stretch.tone])}")
+                share, _ = SCALE.get(stretch.tone, (1 / 3, ""))
+                fill = _pale(COLOURS.get(stretch.tone, SCALE_COLOUR), share)
+                text.append(shown, f"{emphasis}#000000 on {fill}")
             else:
                 text.append(shown)
             if stretch.ids and (picture.shading or not has_colour) and not shown.endswith("\n"):
@@ -83,6 +85,7 @@ def draw(picture: Picture) -> None:
     screen.print(text)
 
 
-def _pale(colour: str) -> str:
+def _pale(colour: str, share: float) -> str:
     """Black reads on it, whatever the terminal's own background is."""
-    return "#" + bytes((channel + 2 * 255) // 3 for channel in bytes.fromhex(colour[1:])).hex()
+    channels = bytes.fromhex(colour[1:])
+    return "#" + bytes(int(255 - share * (255 - channel) + 1e-6) for channel in channels).hex()

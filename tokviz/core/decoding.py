@@ -38,7 +38,8 @@ def decode(tok: Tokenizer, ids: Iterable[int], *, skip_special_tokens: bool = Fa
     for index in invalid:
         parts[index] = f"⟨unknown ID {id_array[index]}⟩".encode()
     data = b"".join(parts)
-    starts, ends = _spans(data, bounds_of(map(len, parts)))
+    bounds = bounds_of(map(len, parts))
+    starts, ends = readable_spans(data, bounds[:-1], bounds[1:])
     tokens = Tokenization(tok, readable(data), id_array, starts, ends, kinds, is_encoded=False)
     return Decoded(data.decode(errors="replace") if len(invalid) else text, tokens)
 
@@ -86,7 +87,7 @@ def _as_decoded(tokens: list[bytes], decoded: bytes) -> list[bytes]:
     return parts if start == len(decoded) else tokens
 
 
-def _spans(data: bytes, byte_bounds: Ints) -> tuple[Ints, Ints]:
+def readable_spans(data: bytes, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """Where stretches of bytes lie in `readable(data)`."""
     escaped = data.decode(errors="surrogateescape").encode("utf-32-le", "surrogatepass")
     points = np.frombuffer(escaped, np.uint32)
@@ -95,6 +96,6 @@ def _spans(data: bytes, byte_bounds: Ints) -> tuple[Ints, Ints]:
     in_bytes = np.append(0, np.cumsum(sizes))
     in_text = np.append(0, np.cumsum(np.where(is_loose, len(r"\xff"), 1)))
     return (
-        in_text[np.searchsorted(in_bytes, byte_bounds[:-1], "right") - 1],
-        in_text[np.searchsorted(in_bytes, byte_bounds[1:], "left")],
+        in_text[np.searchsorted(in_bytes, starts, "right") - 1],
+        in_text[np.searchsorted(in_bytes, ends, "left")],
     )

@@ -1,5 +1,6 @@
 """What is drawn of a result, as data. The app, a notebook and a terminal each draw a `View`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -12,7 +13,7 @@ from tokviz.core.characters import Ints
 from tokviz.core.hunks import Hunk, diff
 from tokviz.findings import Finding, Report
 from tokviz.findings.report import Kind, warnings_first
-from tokviz.wording import listing, plural
+from tokviz.wording import listing, plural, quote
 
 if TYPE_CHECKING:
     from tokviz.core.tokenization import Tokenization
@@ -28,6 +29,47 @@ class Tone(IntEnum):
     PINK = 3
     VIOLET = 4
     TEAL = 5
+    # A scale, from a token that was expected to one that was not.
+    CERTAIN = 10
+    LIKELY = 11
+    POSSIBLE = 12
+    UNLIKELY = 13
+    SURPRISING = 14
+
+
+HUES = [tone for tone in Tone if Tone.BLUE <= tone <= Tone.TEAL]
+
+NEVER = -9999.0
+"""The log-probability by which servers say "too unlikely to tell"."""
+
+
+class Alternative(NamedTuple):
+    token: str
+    logprob: float
+
+
+class Odds(NamedTuple):
+    """For each token: how likely it was, and what else might have stood there."""
+
+    logprobs: list[float | None]
+    alternatives: list[list[Alternative]]
+    ids: list[int | None]
+    """A server's reply may have none."""
+
+    def words(self, position: int) -> str:
+        if (logprob := self.logprobs[position]) is None:
+            return "no probability"
+        others = self.alternatives[position][:3]
+        likeliest = ", ".join(f"{quote(token)} {percent(own)}" for token, own in others)
+        return percent(logprob) + f" (likeliest: {likeliest})" * bool(others)
+
+
+def percent(logprob: float) -> str:
+    """The token view's script has the same."""
+    share = 100 * math.exp(logprob)
+    if share < 0.001:
+        return "under 0.001%"
+    return "over 99.9%" if share > 99.9 else f"{share:.{3 if share >= 10 else 2}g}%"
 
 
 class Shading(NamedTuple):
@@ -37,6 +79,14 @@ class Shading(NamedTuple):
     groups: Ints
     names_each: bool = False
     """Whether a group's name is written beside each of its tokens, but for the first group's."""
+    odds: Odds | None = None
+
+    @property
+    def shown_legend(self) -> list[tuple[str, Tone]]:
+        """The groups that are in use, and every step of a scale."""
+        used = [self.legend[group] for group in dict.fromkeys(self.groups.tolist())]
+        steps = [entry for entry in self.legend if entry[1] >= Tone.CERTAIN]
+        return [*steps, *(entry for entry in used if entry[1] < Tone.CERTAIN)]
 
 
 class Picture(NamedTuple):
@@ -98,6 +148,8 @@ class View:
     figures: Mapping[str, int] = field(default_factory=dict)
     report: Report | None = None
     """A check's. Its verdict is the headline."""
+    lines: Sequence[str] = ()
+    """What a result with no report says beside its headline."""
 
     @classmethod
     def of(
@@ -121,7 +173,7 @@ class View:
     def remarks(self) -> list[str]:
         """What a check says beside its verdict, its notices and its findings."""
         return [
-            *(self.report.details if self.report else ()),
+            *(self.report.details if self.report else self.lines),
             *(f"Not checked: {gap}" for gap in self.gaps),
         ]
 

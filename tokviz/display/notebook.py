@@ -10,7 +10,7 @@ from itertools import islice
 from tokviz.core.kinds import Kind
 from tokviz.core.view import Entry, Picture, Tone, View
 from tokviz.display.markdown import with_spaces_shown
-from tokviz.display.stretches import COLOURS, Stretch, stretches
+from tokviz.display.stretches import COLOURS, SCALE, SCALE_COLOUR, Stretch, stretches
 from tokviz.wording import clipped, plural, visible
 
 _MOST_STRETCHES = 2_000
@@ -34,7 +34,7 @@ def as_text(view: View) -> str:
         f"{found.level}: {found.headline} ({found.code})" for found, _ in view.entries
     )
     gaps = "; ".join(gap.partition(":")[0] for gap in view.gaps)  # see `NotChecked`
-    lines = [*kinds, *view.notices, *[f"Not checked: {gaps}"] * bool(gaps)]
+    lines = [*kinds, *view.notices, *view.lines, *[f"Not checked: {gaps}"] * bool(gaps)]
     first = ": ".join(filter(None, [view.headline, view.preview]))
     return "\n  ".join(map(visible, [first, *lines]))
 
@@ -69,16 +69,15 @@ def _more(count: int, noun: str) -> str:
 
 
 def _fill(tone: Tone) -> str:
+    if tone in SCALE:
+        share, line = SCALE[tone]
+        return f"background:{SCALE_COLOUR}{round(255 * share):02x};border-bottom:{line}"
     return f"background:{COLOURS[tone]}{'26' if tone == Tone.GREY else '4d'}"
 
 
 def _picture(picture: Picture, most: int) -> str:
     shading = picture.shading
-    used = (
-        [shading.legend[group] for group in dict.fromkeys(shading.groups.tolist())]
-        if shading
-        else []
-    )
+    used = shading.shown_legend if shading else []
     legend = [
         f'<span style="{_fill(tone)};padding:0 4px;margin-right:4px">{_text(name)}</span>'
         for name, tone in used[:12]
@@ -101,8 +100,9 @@ def _stretch(stretch: Stretch) -> str:
     ]
     if stretch.tone is not None:
         styles.append(f"{_fill(stretch.tone)};margin-left:1.5px")
-    ids = f"ID {', '.join(map(str, stretch.ids[:20]))}" if stretch.ids else ""
-    title = escape(" · ".join(filter(None, [ids, stretch.group, stretch.origin])))
+    known = [str(token) for token in stretch.ids[:20] if token is not None]
+    ids = f"ID {', '.join(known)}" if known else ""
+    title = escape(" · ".join(filter(None, [ids, stretch.group, stretch.details])))
     text = _text(clipped(stretch.text, _LONGEST_STRETCH))
     if stretch.ids:
         text = text.replace("\n", "↵\n")

@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 from tokviz.core.characters import Ints, code_points, inside_words, runs
 from tokviz.core.kinds import KIND_NAMES, Kind
 from tokviz.core.tokenization import Tokenization
-from tokviz.core.view import Shading, Tone
+from tokviz.core.view import HUES, Shading
 
-_TONES = max(Tone) + 1
 _SHORTEST_FOLD = 3
 _MOST_NAMES = 4_000
 _RISING = ("textBounds", "tokenBounds", "lost", "starts", "ends")
@@ -79,6 +78,8 @@ def pack(
         "cuts": [[int(utf16[start]), int(utf16[end])] for start, end in result.cuts],
         "look": look._asdict() | look.style._asdict(),
         "legend": shading.legend if shading else None,
+        "shownLegend": shading.shown_legend if shading else [],
+        "odds": shading.odds._asdict() if shading and shading.odds else None,
         "origins": origins,
         "kindNames": KIND_NAMES,
         "ids": list(map(str, ids)),  # a pasted ID may be too large for a JavaScript number
@@ -126,9 +127,9 @@ def _repeats(result: Tokenization, shading: Shading | None) -> Ints:
 
 def tones(result: Tokenization, colour_by: str) -> Ints:
     if colour_by == "id":
-        return result.id_array % _TONES
+        return result.id_array % len(HUES)
     segments = result.segments
     begins = np.diff(segments.token_bounds) > 0
     if colour_by == "word":
         begins &= ~inside_words(result.text)[segments.text_bounds[:-1]]
-    return (np.cumsum(begins) - 1)[segments.of_each_token()] % _TONES
+    return (np.cumsum(begins) - 1)[segments.of_each_token()] % len(HUES)

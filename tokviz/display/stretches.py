@@ -18,33 +18,43 @@ COLOURS = {
     Tone.TEAL: "#14c4cc",
 }
 """Those of the token view's style sheet."""
+SCALE_COLOUR = "#ff6a2b"
+SCALE = {
+    Tone.CERTAIN: (0.05, "none"),
+    Tone.LIKELY: (0.16, "1px dotted"),
+    Tone.POSSIBLE: (0.28, "1px solid"),
+    Tone.UNLIKELY: (0.42, "3px double"),
+    Tone.SURPRISING: (0.58, "4px solid"),
+}
+"""How much of that colour each step has, and the line under it, which reads without colour."""
 
 
 class Stretch(NamedTuple):
     text: str
     """With every control character but the newline spelled out."""
-    ids: list[int]
+    ids: list[int | None]
     tone: Tone | None
     """None where no token covers it."""
     kind: Kind
     group: str
     is_lost: bool
     tag: str = ""
-    origin: str = ""
+    details: str = ""
+    """Its origin in a template, or its probability."""
 
 
 def stretches(picture: Picture) -> Iterator[Stretch]:
     tokens, shading = picture.tokens, picture.shading
     groups = shading.groups if shading else tones(tokens, "position")
+    odds = shading and shading.odds
     for segment in tokens.segments:
         positions, end = (
             slice(segment.tokens.start, segment.tokens.stop),
             segment.start + len(segment.text),
         )
         ids = tokens.ids[positions]
-        text = _shown(
-            segment.text or " ".join(tokens.tokenizer.piece(token) or str(token) for token in ids)
-        )
+        pieces = (tokens.tokenizer.piece(token) or ("∅" if odds else str(token)) for token in ids)
+        text = _shown(segment.text or " ".join(pieces))
         is_cut = not ids and any(
             start < end and segment.start < stop for start, stop in tokens.cuts
         )
@@ -52,11 +62,14 @@ def stretches(picture: Picture) -> Iterator[Stretch]:
         if not ids:
             yield Stretch(text, [], None, Kind.REGULAR, "cut off" if is_cut else "", is_lost)
             continue
-        group = int(groups[positions.start])
+        group = int(groups[positions].max() if odds else groups[positions.start])
         name, tone = shading.legend[group] if shading else ("", Tone(group))
         tag = name if shading and shading.names_each and group else ""
-        kind, origin = Kind(tokens.kinds[positions].max()), "".join(picture.origins[positions][:1])
-        yield Stretch(text, ids, tone, kind, name, is_lost, tag, origin)
+        kind, details = Kind(tokens.kinds[positions].max()), "".join(picture.origins[positions][:1])
+        if odds:
+            details = ", then ".join(map(odds.words, segment.tokens[:8]))
+        shown = odds.ids[positions] if odds else list[int | None](ids)
+        yield Stretch(text, shown, tone, kind, name, is_lost, tag, details)
 
 
 def _shown(text: str) -> str:

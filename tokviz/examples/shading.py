@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tokviz.core.characters import Flags
-from tokviz.core.view import Picture, Shading, Tone
+from tokviz.core.view import HUES, Picture, Shading, Tone
 from tokviz.wording import clipped
-
-_TONES = [tone for tone in Tone if tone != Tone.GREY]
 
 
 def by_mask(mask: Flags) -> Shading:
@@ -20,7 +18,7 @@ def by_tag(tags: Sequence[str | None]) -> Shading:
     """B-PER and I-PER share a tone."""
     names = sorted({tag for tag in tags if tag is not None})
     kinds = dict.fromkeys(name.partition("-")[2] or name for name in names if name != "O")
-    tones = {kind: _TONES[index % len(_TONES)] for index, kind in enumerate(kinds)}
+    tones = {kind: HUES[index % len(HUES)] for index, kind in enumerate(kinds)}
     legend = [
         (clipped(name, 30), tones.get(name.partition("-")[2] or name, Tone.GREY)) for name in names
     ]
@@ -32,7 +30,7 @@ def by_tag(tags: Sequence[str | None]) -> Shading:
 def with_cut(picture: Picture, limit: int | None) -> Picture:
     """The tokens past the `limit` are cut off."""
     kept = Shading([("kept", Tone.BLUE)], np.zeros(len(picture.tokens), np.int64))
-    legend, groups, _ = picture.shading or kept
+    legend, groups, *_ = picture.shading or kept
     if limit is not None:
         groups = np.where(np.arange(len(groups)) < limit, groups, len(legend))
     return picture._replace(shading=Shading([*legend, ("cut off", Tone.PINK)], groups))

@@ -19,6 +19,13 @@ _OTHER_COLUMN = regex.compile(
     r"cu_seq_lens|max_length_|num_items|_logps|margin|pixel_|_grid_|image_|input_(features|values)"
     r"|perm_mask|target_mapping|_positions|^KL_|^loss$"
 )
+# Beside a list with such a name, a field is read only if its own name says that it belongs.
+_NAMED_IDS = regex.compile(r"""(?:ids|\btokens)['"]? ?[=:] ?[^\s\[,]{0,40}\[""", regex.IGNORECASE)
+_BELONGS = regex.compile(
+    r"(ids|^tokens|labels?|masks?|seq_lengths|seq_idx|(chosen|rejected|prompt|completion|response"
+    r"|input|output|target|sequence|generated)s?)$",
+    regex.IGNORECASE,
+)
 _TRUTH = {"True": 1, "true": 1, "False": 0, "false": 0}
 _FRACTION = regex.compile(r"[-−]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 
@@ -82,7 +89,7 @@ class _Bracket:
 class PrintedIds(NamedTuple):
     rows: list[Row]
     notice: str | None
-    """Which words of a log were skipped."""
+    """Which words of a log, and which fields, were skipped."""
 
 
 def parse_ids(text: str) -> list[Row]:
@@ -103,13 +110,16 @@ def read_ids(text: str) -> PrintedIds:
     name: str | None = None
     row: Row | None = None  # the one that the next number joins
     previous = None
-    leads = []
+    leads, skipped = [], list[str]()
+    has_named_ids = _NAMED_IDS.search(text) is not None
     for word in _words(text, lambda: len(brackets) == 1):
         kind = word.lastgroup
         if kind in ("gap", "metadata", "prefix", "prompt", "full_stop"):
             continue
-        if kind in ("numbers", "stray") and is_other_column(name or ""):
-            pass
+        is_foreign = has_named_ids and name is not None and not _BELONGS.search(name.split(".")[-1])
+        is_other = is_foreign or is_other_column(name or "")
+        if kind in ("numbers", "stray") and is_other:
+            skipped += [name] if name and not is_other_column(name) else []
         elif kind == "stray" and name in ("label", "labels") and _is_a_score(word):
             rows.append(Row(SCORES))
         elif word[0] in _TRUTH and (name or "").endswith(("mask", "masks", "label")):
@@ -136,7 +146,7 @@ def read_ids(text: str) -> PrintedIds:
             row = row if kind == "wrapper" else None
         elif kind == "close":
             opening = _closed_by(word, brackets.pop())
-            if opening is previous and word[0] == "]" and not is_other_column(name or ""):
+            if opening is previous and word[0] == "]" and not is_other:
                 rows.append(Row(name))
             row = row if opening.lastgroup == "wrapper" else None
             name = brackets[-1].name
@@ -150,8 +160,12 @@ def read_ids(text: str) -> PrintedIds:
     if not rows and previous is not None and regex.search(r"\w", text):
         raise TokvizError("The input holds no IDs. Paste whole numbers, such as [15496, 995].")
     settings.IDS.check(sum(len(row.ids) for row in rows), "The input", "Paste fewer IDs")
-    skipped = listing((quote(lead, 120) for lead in leads), 2)
-    return PrintedIds(rows, f"Skipped as the words of a log: {skipped}." if leads else None)
+    notices = [
+        f"Skipped as {what}: {listing((quote(item, 120) for item in items), most)}."
+        for what, items, most in (("the words of a log", leads, 2), ("no IDs", skipped, 6))
+        if items
+    ]
+    return PrintedIds(rows, " ".join(notices) or None)
 
 
 def _refuse_too_many(text: str) -> None:

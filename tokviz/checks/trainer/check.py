@@ -1,25 +1,27 @@
 """`check_trainer`: what a live trainer is about to do."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tokviz import findings
 from tokviz.checks.audit.reading import label_names_of
 from tokviz.checks.batch import BatchCheck, check_batch
-from tokviz.checks.trainer import live_model, model_rules, reading
+from tokviz.checks.trainer import forward, live_model, model_rules, reading
 from tokviz.checks.trainer.judging import judged
 from tokviz.checks.trainer.live_batches import Drawn, Loader
 from tokviz.checks.trainer.reading import OTHERS, TRAINING, Reading
 from tokviz.checks.trainer.rows import Run
 from tokviz.core.objects import as_tokenizer, is_tokenizer
 from tokviz.core.tokenizer import Tokenizer
-from tokviz.core.view import Checked, View
+from tokviz.core.view import Checked, Picture, View
 from tokviz.core.wrappers import named_templates
 from tokviz.errors import TokvizError, check_count, check_share, library_errors
 from tokviz.examples.labels import Task
 from tokviz.examples.rules import labels, masks
 from tokviz.examples.setup import Setup
+from tokviz.explore.probabilities.network import has_rotary_positions, is_causal, unwrapped
 from tokviz.findings import Outcomes
 from tokviz.findings.report import BEFORE_TRAINING, Report
 from tokviz.findings.rules import known_codes
@@ -38,9 +40,11 @@ class TrainerResult(Checked):
     batch: BatchCheck | None
     """The first one, or None if none could be read."""
     report: Report
+    pictures: Sequence[Picture] = ()
+    """Its rows, with their probabilities where the model could score them."""
 
     def view(self) -> View:
-        return View.of(self.report, self.batch.view().pictures if self.batch else ())
+        return View.of(self.report, self.pictures)
 
 
 class CheckFailed(TokvizError):
@@ -90,7 +94,7 @@ def checked(
     run = _run(trainer, model.tokenizer, own, loader)
     first, readings, gaps = _read(trainer, run, loader, own_loader.batch_sampler, batches)
     examples = readings[0].examples if readings else []
-    fatal = [*_CRASHES, *["over-max-length"] * (not live_model.has_rotary_positions(trainer.model))]
+    fatal = [*_CRASHES, *["over-max-length"] * (not has_rotary_positions(trainer.model))]
     outcomes, tolerated = judged(readings, tolerance, fatal)
     trained, origin = (
         live_model.trainable_rows(trainer.model),
@@ -107,6 +111,13 @@ def checked(
         "message-dropped"
     }
     outcomes += model_rules.outcomes_of(live, said)
+    batch = check_batch(model.tokenizer, first.batch) if first and examples else None
+    pictures, details = list(batch.view().pictures) if batch else [], list[str]()
+    if first and batch and is_causal(trainer.model) and "unreadable-ids" not in ignore:
+        read = forward.Forward(trainer, first.batch, batch.rows)
+        if all(finding.code != "tokens-moved" for finding in outcomes.findings):  # it says the same
+            outcomes += findings.run(forward.RULES, read)
+        pictures, details = read.pictures, read.details
     gaps += [_NO_LABELS] if readings and not examples else []
     outcomes += Outcomes(
         skips=[(rule.code, gap) for gap in gaps for rule in (*masks.RULES, *labels.RULES)]
@@ -118,14 +129,13 @@ def checked(
     report = Report(
         f"this {type(trainer).__name__}, with the tokenizer {model.tokenizer.name}",
         outcomes.without([*model_rules.OF_NO_RUN, *ignore]),
-        [own.summary for own in readings if not (own.is_by_the_seed and readings[0].is_whole)],
+        [own.summary for own in readings if not (own.is_by_the_seed and readings[0].is_whole)]
+        + details,
         notices + [_NO_TEXTS] * bool(examples and has_lost_texts),
         BEFORE_TRAINING,
         tolerated,
     )
-    return TrainerResult(
-        check_batch(model.tokenizer, first.batch) if first and examples else None, report
-    )
+    return TrainerResult(batch, report, pictures)
 
 
 def _read(
@@ -179,7 +189,7 @@ def _as_trained(trainer: Any, own: Any, dataset: Any) -> Tokenizer:
 
 
 def _run(trainer: Any, tokenizer: Tokenizer, own: Any, loader: Loader) -> Run:
-    args, network = trainer.args, live_model.unwrapped(trainer.model)
+    args, network = trainer.args, unwrapped(trainer.model)
     limits = [
         getattr(holder, "max_length", None) for holder in (args, _collator_of(loader.collator))
     ]

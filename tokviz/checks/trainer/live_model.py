@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from tokviz.core.tokenizer import Tokenizer
+from tokviz.explore.probabilities.network import has_rotary_positions, text_config, unwrapped
 from tokviz.models.model import Model
 from tokviz.sources.checkpoint import CONFIG, GENERATION, Checkpoint
 from tokviz.sources.stored import Part, Stored
@@ -18,12 +19,6 @@ from tokviz.weights.tensors import Tensor
 NAME = "the model"
 
 _WRAPPERS = (".original_module", ".token_adapter", ".base_layer")
-
-
-def unwrapped(network: Any) -> Any:
-    """Without what PEFT and `torch.compile` put around it."""
-    network = getattr(network, "_orig_mod", network)
-    return network.get_base_model() if hasattr(network, "get_base_model") else network
 
 
 def loaded_from(network: Any) -> str | None:
@@ -52,19 +47,9 @@ def as_model(network: Any, tokenizer: Tokenizer) -> Model:
     return Model(NAME, tokenizer, checkpoint, _weights(inner), tokenizer)
 
 
-def _text_config(network: Any) -> Any:
-    config: Any = getattr(unwrapped(network), "config", None)
-    return config.get_text_config() if hasattr(config, "get_text_config") else config
-
-
-def has_rotary_positions(network: Any) -> bool:
-    """Then a row that is too long does not crash it."""
-    return bool(getattr(_text_config(network), "rope_parameters", None))
-
-
 def _positions(network: Any, tokenizer: Tokenizer) -> int | None:
     """T5's are relative, and have no end. RoBERTa has two that its tokenizer leaves out."""
-    config = _text_config(network)
+    config = text_config(network)
     names = ("max_position_embeddings", "max_target_positions")
     if not (given := [size for name in names if (size := getattr(config, name, 0) or 0) > 0]):
         return None

@@ -16,11 +16,14 @@ from tokviz.core.tokenization import Tokenization
 class TokenColumns:
     """What the table is made from. It holds no tokenizer, so a download button may keep it."""
 
-    def __init__(self, result: Tokenization, *, with_words: bool = True) -> None:
+    def __init__(
+        self, result: Tokenization, labels: list[int] | None = None, *, with_words: bool = True
+    ) -> None:
         """Word and type IDs take a second encoding, which is slower and larger than the first."""
         self._name, self._text, self._kinds = result.tokenizer.name, result.text, result.kinds
         self._ids, self._starts, self._ends = result.id_array, result.starts, result.ends
         self._places: dict[str, Any] = {}
+        self._labels = {} if labels is None else {"label": labels}
         # llama.cpp has no word IDs.
         if with_words and result.is_encoded and type(result.tokenizer.backend) is RustBackend:
             columns: dict[str, Any] = {
@@ -56,6 +59,7 @@ class TokenColumns:
             {
                 "position": np.arange(len(self._ids)),
                 "id": self._ids,
+                **self._labels,
                 "piece": self._column(self._pieces),
                 "text": self._texts(),
                 "bytes": self._column(data.hex(" ") for data in self._spellings),

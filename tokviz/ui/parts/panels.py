@@ -70,11 +70,11 @@ def counts(result: Tokenization, main_figures: Mapping[str, Figure]) -> None:
         st.caption(" · ".join(facts))
 
 
-def token_table(result: Tokenization) -> None:
+def token_table(result: Tokenization, labels: list[int] | None = None) -> None:
     with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
         label = "Show this long table, and add word and type IDs to the downloads"
         is_shown = widgets.is_wanted(len(result), label, fields.LONG_TABLE)
-        columns = cache.remember(result.size, TokenColumns, result, with_words=is_shown)
+        columns = cache.remember(result.size, TokenColumns, result, labels, with_words=is_shown)
         widgets.download("CSV", lambda: to_csv(columns.table()), "tokens.csv")
         widgets.download("JSON", columns.to_json, "tokens.json")
     if is_shown:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib.resources import files
 from typing import NamedTuple
 
 import streamlit as st
@@ -14,6 +15,7 @@ from tokviz.display.scene import Scene
 from tokviz.examples.from_ids import FromIds
 from tokviz.examples.labels import Task
 from tokviz.inputs.ids import read_ids
+from tokviz.inputs.logprobs import is_a_reply
 from tokviz.ui.examples.texts import printed_ids
 from tokviz.ui.parts import alerts, panels, tags, token_view, widgets
 from tokviz.ui.parts.example_menu import ExampleMenu
@@ -21,6 +23,9 @@ from tokviz.ui.screens.tokenize.text import current_options, current_text
 from tokviz.ui.server import cache
 from tokviz.ui.server.live import Typed
 from tokviz.ui.shell import fields, picker
+
+# llama-server's answer to “Who wrote The Sea, The Sea?”, from SmolLM2-135M-Instruct. It is wrong.
+_REPLY = files("tokviz.ui.examples") / "reply.json"
 
 
 def id_input() -> str:
@@ -35,11 +40,11 @@ def id_input() -> str:
             fields.IDS.set(offered)
             fields.IDS_OFFERED.set(offered)
         choices = {"The text of the Tokenize page": offered} | choices
-    with widgets.heading("IDs"):
-        if choices:
-            examples = {name: {fields.IDS: ids} for name, ids in choices.items()}
-            ExampleMenu(fields.IDS_EXAMPLE, examples).draw()
-    hint = "Paste IDs, a list, a tensor, a batch or a dict"
+    with widgets.heading("IDs, or a server's reply"):
+        choices["A reply with probabilities"] = _REPLY.read_text(encoding="utf-8")
+        examples = {name: {fields.IDS: ids} for name, ids in choices.items()}
+        ExampleMenu(fields.IDS_EXAMPLE, examples).draw()
+    hint = "Paste IDs, a tensor, a batch, or a server's reply with log-probabilities"
     return widgets.live_area("IDs", fields.IDS, "stretch", hint)
 
 
@@ -54,7 +59,8 @@ def scene(
     tokenizers: Sequence[Tokenizer], typed: Typed, style: Style, row: str, skip: bool
 ) -> Scene[Decoded]:
     """What follows each keystroke."""
-    text = typed[fields.IDS.key]
+    if is_a_reply(text := typed[fields.IDS.key]):
+        raise TokvizError("This is a server's reply.", "Wait for the page's next run.")
     batch, notice = cache.remember(len(text), _checked, tokenizers[0], text, skip)
     shown = next(
         (example for example in batch.rows + batch.other_rows if example.name == row), batch.rows[0]

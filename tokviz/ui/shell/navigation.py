@@ -24,7 +24,7 @@ _PAGES = {
     fields.DETOKENIZE: (
         "3_detokenize.py",
         "Detokenize",
-        "What do the IDs in my log say, and is this batch right?",
+        "What do these IDs say, is this batch right, and how likely was each token of this reply?",
     ),
     fields.ADDED: (
         "4_added_tokens.py",

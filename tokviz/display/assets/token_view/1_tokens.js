@@ -35,7 +35,7 @@ class Tokens {
   }
 
   id(token) {
-    return this.ids[this.entries[token]];
+    return this.odds ? (this.odds.ids[token] ?? "") : this.ids[this.entries[token]];
   }
 
   piece(token) {
@@ -43,7 +43,7 @@ class Tokens {
   }
 
   /** For a token with no text of its own. */
-  label(token, name = this.piece(token) || this.id(token)) {
+  label(token, name = this.piece(token) || (this.odds ? "∅" : this.id(token))) {
     return this.repeats[token] > 1 ? `${name} ×${this.repeats[token]}` : name;
   }
 
@@ -63,9 +63,16 @@ class Tokens {
     return this.legend ? this.legend[this.groups[token]][1] : this.groups[token];
   }
 
+  /** The positions of the tokens that have a probability, from the least likely on. */
+  get leastLikely() {
+    const { logprobs } = this.odds;
+    return (this.ranked ??= [...logprobs.keys()].filter((token) => logprobs[token] !== null).sort((a, b) => logprobs[a] - logprobs[b]));
+  }
+
   /** The tokens before and after an edit keep their groups. Those between are in none yet. */
   keepShading(earlier) {
     this.legend = earlier.legend.at(-1) === UNSHADED ? earlier.legend : [...earlier.legend, UNSHADED];
+    this.shownLegend = earlier.shownLegend;
     this.groups.fill(this.legend.length - 1);
     const most = Math.min(this.count, earlier.count);
     let kept = 0;
@@ -124,6 +131,6 @@ class Tokens {
   }
 
   allIds() {
-    return `[${Array.from(this.entries, (entry) => this.ids[entry]).join(", ")}]`;
+    return `[${Array.from(this.entries, (_, token) => this.id(token)).join(", ")}]`;
   }
 }

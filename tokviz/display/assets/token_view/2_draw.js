@@ -73,6 +73,8 @@ function drawSegment(tokens, segment) {
   if (first < last) {
     const oddest = tokens.kinds.subarray(first, last).reduce((a, b) => Math.max(a, b));
     made = tokenElement(tokens, first, segment, tokens.kindNames[oddest]);
+    // A character is as unexpected as the least likely of its tokens.
+    if (tokens.odds) made.classList.replace(`tone${tokens.tone(first)}`, `tone${tokens.legend[tokens.groups.subarray(first, last).reduce((a, b) => Math.max(a, b))][1]}`);
     if (made.matches(".unknown") && last - first === 1 && lost.size === text.length) lost = new Set();
     if (last - first > 1) {
       made.dataset.count = last - first;
@@ -105,8 +107,8 @@ function drawId(tokens, token) {
 
 function drawLegend(tokens) {
   const swatch = ([name, tone]) => element("span", `token tone${tone}`, name);
-  const used = tokens.legend ? [...new Set(tokens.groups)].map((group) => tokens.legend[group]) : [];
-  const distinct = new Map(used.filter(([name]) => name).map((entry) => [entry[0], entry]));
+  const used = tokens.shownLegend;
+  const distinct = new Map(used.map((entry) => [entry[0], entry]));
   const more = distinct.size > MOST_SWATCHES ? [`and ${distinct.size - MOST_SWATCHES} more`] : [];
   return [...[...distinct.values()].slice(0, MOST_SWATCHES).map(swatch), ...more];
 }

@@ -24,15 +24,20 @@ class View {
     this.tooltip = Object.assign(element("div", "tooltip"), { role: "tooltip", hidden: true });
     this.toCut = element("button", "", "Go to the cut");
     this.toCut.addEventListener("click", () => this.select(this.tokens.look.cut_at));
+    this.alternatives = Object.assign(element("div", "alternatives"), { tabIndex: 0, role: "group", ariaLabel: "Probabilities" });
+    this.steps = Object.entries({ "‹ Back": -1, "Least likely ›": 1 }).map(([label, step]) =>
+      Object.assign(element("button", "", label), { onclick: () => this.stepByProbability(step) }));
+    this.copyIds = copyButton("Copy IDs", () => this.tokens.allIds());
     const footer = element(
       "div",
       "footer",
       this.status,
       this.toCut,
+      ...this.steps,
       copyButton("Copy text", () => this.tokens.look.text_to_copy ?? this.tokens.text),
-      copyButton("Copy IDs", () => this.tokens.allIds()),
+      this.copyIds,
     );
-    const parts = [this.legend, this.text.node, this.ids.node, footer, this.tooltip];
+    const parts = [this.legend, this.text.node, this.ids.node, this.alternatives, footer, this.tooltip];
     this.root = element("div", "tokviz-view", ...parts);
     this.root.addEventListener("pointerover", (event) => this.hover(event.target.closest("[data-token]")));
     this.root.addEventListener("pointerleave", () => this.hover(null));
@@ -73,13 +78,15 @@ class View {
     Object.assign(this, { bytes, tokens });
     this.hover(null);
     // With no IDs below it, the text takes only the room that it needs.
-    Object.assign(this.root.style, { height: show_ids ? `${height}px` : "", maxHeight: `${height}px` });
-    this.root.classList.toggle("compact", !show_ids);
+    Object.assign(this.root.style, { height: show_ids || tokens.odds ? `${height}px` : "", maxHeight: `${height}px` });
+    this.root.classList.toggle("compact", !show_ids && !tokens.odds);
     this.root.classList.toggle("marks", white_space);
     this.text.node.classList.toggle("raw", raw_pieces);
     this.text.node.ariaLabel = `${name}. The arrow keys select one.`;
     this.ids.node.ariaLabel = `${name}, as IDs. The arrow keys select one.`;
     this.ids.node.hidden = !show_ids;
+    for (const part of [this.alternatives, ...this.steps]) part.hidden = !tokens.odds;
+    this.copyIds.hidden = Boolean(tokens.odds?.ids.includes(null));
     this.toCut.hidden = tokens.look.cut_at === null;
     this.legend.replaceChildren(...drawLegend(tokens));
     if (this.text.columns) this.fill();
@@ -163,6 +170,13 @@ class View {
     this.select(shown[Math.max(0, Math.min(last, moves[event.key]))]);
   }
 
+  /** It goes on from its own last step. After any other choice, it begins again. */
+  stepByProbability(step) {
+    const order = this.tokens.leastLikely;
+    const now = this.selected !== null && this.selected === this.stepped ? order.indexOf(this.selected) : -1;
+    if (order.length) this.select((this.stepped = order[Math.max(0, Math.min(order.length - 1, now + step))]));
+  }
+
   reveal(token) {
     const segment = this.tokens.segmentOf(token);
     const selector = `[data-segment="${segment}"]`;
@@ -201,8 +215,9 @@ class View {
     this.mark("selected", selected);
     const hint = tokens.origins.length ? "Click a token, or use ← and →, to see what wrote it." : HINT;
     const written = this.written && `The caret's ${this.caret.unit} wrote ${this.written.size} of the tokens.`;
-    const idle = written || (tokens.count ? (tokens.look.show_ids ? hint : "") : "No tokens.");
+    const idle = written || (tokens.count ? (tokens.look.show_ids || tokens.odds ? hint : "") : "No tokens.");
     this.status.replaceChildren(...(selected === null ? [idle] : drawCloserLook(tokens, selected)));
+    if (tokens.odds) this.alternatives.replaceChildren(...drawAlternatives(tokens, selected));
   }
 }
 

@@ -1,0 +1,1 @@
+"""How likely each token was, by a server's reply or by a model in memory."""
