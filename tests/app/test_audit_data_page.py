@@ -47,9 +47,11 @@ def test_an_unknown_shape_offers_the_choice_of_columns(open_app):
     app = open_app("audit_data", tokenizer="demo")
     app.main.file_uploader[0].set_value(("d.csv", b"id,body\n1,Low tide\n", "text/csv")).run()
     assert "no known shape" in said(app.error)
-    app.selectbox("audit_roles").set_value("A text").run()
+    app.main.selectbox[0].set_value("A text").run()
     (column,) = (each for each in app.selectbox if each.label == "text")
     assert "No fault was found" in said(column.set_value("body").run().markdown)
+    app.main.file_uploader[0].set_value(("e.jsonl", GOOD, "text/plain")).run()
+    assert (app.main.selectbox[0].value, list(app.error)) == ("What their names say", [])
 
 
 def test_a_large_row_waits_for_its_turn_of_memory(open_app, monkeypatch):

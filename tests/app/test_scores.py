@@ -52,6 +52,8 @@ def test_vocabulary_lists_the_least_trained_and_tokenize_marks_them(open_app, hu
     app.switch_page("pages/1_tokenize.py").run()
     assert "Barely trained" not in said(app.caption)
     assert "Barely trained: “` ~ `”" in said(app.text_area[0].set_value("a~").run().caption)
+    link = links.encode({"text": "a~", "scored": app.session_state["scored"]})
+    assert "Barely trained" in said(open_app("tokenize", tokenizer=NAME, share=link).caption)
 
 
 def test_the_example_offers_the_button_and_says_when_there_are_no_weights(open_app, hub):

@@ -24,6 +24,30 @@ def test_encode(run, tmp_path, monkeypatch):
     assert run("encode", "-f", tmp_path / "a.txt", "--encoding", "utf-16") == (0, out, "")
 
 
+def test_counts_of_files_and_folders(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DEFAULT_TOKENIZER_NAME", GPT2)
+    (tmp_path / "docs").mkdir()
+    files = {
+        "a.txt": b"one two",
+        "docs/b.md": b"a b c",
+        "docs/.c": b"d",
+        "docs/e.png": b"\x89PNG\0\0\1",
+    }
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    listed = ["2", "a.txt", "3", "docs/b.md", "5", "total"]
+    for arguments in (["a.txt", "docs"], ["-f", "a.txt", "-f", "docs"]):
+        status, out, err = run("encode", "--count", *arguments)
+        assert (status, out.split(), ".c" in err, "e.png" in err) == (0, listed, True, True)
+    assert run("encode", "--count", "docs/")[1].split() == ["3", "docs/b.md"]
+    assert run("encode", "--count", "-f", "a.txt")[1] == "2\n"
+    status, out, err = run("encode", "--count", "docs")
+    assert (out, "taken as the text" in err) == ("1\n", True)
+    status, out, err = run("encode", "--count", "a.txt", "missing")
+    assert (status, "The total lacks missing" in err) == (2, True)
+
+
 def test_decode(run):
     assert run("decode", "-t", GPT2, "-100", "15496", "995") == (0, "Hello world\n", "")
     batch = b"{'input_ids': tensor([[8583], [60000]]), 'attention_mask': tensor([[1], [1]])}"

@@ -251,3 +251,10 @@ def test_files_of_one_name_are_told_apart(tmp_path):
         path.parent.mkdir()
         path.write_text("Hello")
     assert measure_corpus(["demo"], paths)["file"].tolist() == list(map(str, paths))
+
+
+def test_an_empty_file_has_no_premium():
+    table = pd.DataFrame(
+        {"file": ["a", "b"], "tokenizer": "t", "tokens": [8, 0], "characters": [9, 0]}
+    )
+    assert with_premium(table, "a")["premium"].fillna(-1).tolist() == [1, -1]

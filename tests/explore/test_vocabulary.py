@@ -57,3 +57,11 @@ def test_a_search_with_no_result_has_a_hint(query, kinds, hint):
     table = vocabulary_table(load(GPT2))
     assert search(table, query, kinds).empty
     assert hint in search_hint(table, query, bool(kinds))
+
+
+def test_whole_matches_come_first():
+    assert list(search(vocabulary_table(load(GPT2)), "cat")["text"][:3]) == [
+        "cat",
+        " cat",
+        "cation",
+    ]

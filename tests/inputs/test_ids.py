@@ -190,3 +190,13 @@ def test_too_many_ids_are_refused_before_they_are_parsed(monkeypatch):
     monkeypatch.delattr("tokviz.inputs.ids._words")
     with pytest.raises(TokvizError, match="over the limit"):
         parse_ids("[10, -20,30\n40]")
+
+
+def test_a_rows_other_fields_are_no_ids():
+    row = (
+        "{'idx': 3, 'id': 77, 'score': 0.5, 'meta': {'tags': [1]}, 'input_ids': [5, 6], 'label': 1}"
+    )
+    rows, notice = read_ids(row)
+    assert [(row.name, row.ids) for row in rows] == [("input_ids", [5, 6]), ("label", [1])]
+    assert notice == "Skipped as no IDs: “idx”, “id”, “score” and “tags”."
+    assert [row.ids for row in parse_ids("a = [1, 2]\nb = [3]")] == [[1, 2], [3]]

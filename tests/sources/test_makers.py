@@ -39,6 +39,8 @@ from tokviz import TokvizError, add_tokens, detokenize, explain, render_chat, to
 from tokviz.core.backends.piece_spans import piece_spans
 from tokviz.display import snippets
 from tokviz.explore.vocabulary import vocabulary_table
+from tokviz.sources.presets import of_the_family
+from tokviz.sources.resolve import resolve
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
@@ -225,10 +227,33 @@ def test_cl100k_base(tmp_path, monkeypatch):
     assert tokenize(tokenizer, "<|endoftext|>").ids == [100257]
     assert codes(detokenize(tokenizer, [100256])) == ["unknown-id"]
     assert_snippet(tokenizer)
-    with pytest.raises(
-        TokvizError, match=r"o200k_base could not be downloaded.*TIKTOKEN_CACHE_DIR"
-    ):
-        tokviz.load("o200k_base")
+    for name in ("GPT-4", "gpt-3.5-turbo-0125", "ft:gpt-4-0613:org::x"):
+        with pytest.warns(UserWarning, match="uses the encoding cl100k_base.*a few tokens more"):
+            assert tokenize(tokviz.load(name), "Hi 123").ids == makers.encode("Hi 123")
+    for name in ("o200k_base", "gpt-5", "gpt-4o", "o3", "ft:gpt-4.1-mini:org::x"):
+        with pytest.raises(
+            TokvizError, match=r"^o200k_base .* cannot be reached\. .*TIKTOKEN_CACHE"
+        ):
+            tokviz.load(name)
+
+
+def test_names_that_are_not_openais(hub):
+    assert {type(resolve(name)).__name__ for name in ("gpt2", "gpt-6", "a/gpt-5")} == {"HubModel"}
+    with pytest.raises(TokvizError, match="nearest known names are gpt-5, gpt-4"):
+        tokviz.load("gpt-6")
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [
+        ("llama", "unsloth/Llama-3.2-1B-Instruct"),
+        ("Qwen 2.5", "Qwen/Qwen2.5-Coder-7B-Instruct"),
+        ("GLM", "zai-org/GLM-4.7-Flash"),
+        *((name, None) for name in ("gpt2", "gpt-4", "demo", "bert-base-cased", "a/llama", "")),
+    ],
+)
+def test_a_preset_by_its_family(typed, found):
+    assert of_the_family(typed) == found
 
 
 def from_transformers(source):

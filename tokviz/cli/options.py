@@ -38,7 +38,7 @@ def tokenizer_options(
         "--tokenizer",
         "source",
         metavar="SOURCE",
-        help="A Hub ID or URL, a folder, a file, an OpenAI encoding or demo.",
+        help="A Hub ID or URL, a folder, a file, an OpenAI model or encoding, or demo.",
     )
     @revision_option
     @subfolder_option

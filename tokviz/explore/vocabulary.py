@@ -75,7 +75,7 @@ def vocabulary_table(tokenizer: Tokenizer) -> pd.DataFrame:
 def search(
     table: pd.DataFrame, query: str, kinds: Sequence[str] = (), scripts: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """By readable text, or else by raw piece; and by ID or a range of IDs, which come first."""
+    """By readable text, or else by raw piece; and by ID. IDs and whole matches come first."""
     for column, chosen in (("kind", kinds), ("script", scripts)):
         table = table[table[column].isin(chosen)] if chosen else table
     if not query:
@@ -85,10 +85,13 @@ def search(
     if unsigned != query:
         found = found | table["text"].str.contains(unsigned, regex=False).to_numpy()
     rows = np.flatnonzero(found)
+    texts = table["text"].iloc[rows]
+    is_whole, is_exact = texts.str.strip() == unsigned.strip(), texts.isin([query, unsigned])
+    rows = rows[np.lexsort((~is_whole.to_numpy(), ~is_exact.to_numpy()))]
     if ids := _ID_RANGE.fullmatch(query):
         first, last = (int(number.replace(",", "")) for number in (ids[1], ids[2] or ids[1]))
         by_id = table["id"].between(first, last).to_numpy()
-        rows = np.append(np.flatnonzero(by_id), np.flatnonzero(found & ~by_id))
+        rows = np.append(np.flatnonzero(by_id), rows[~by_id[rows]])
     elif not len(rows) and re.search("[Ġ▁Ċ]|##|<0x|</w>", query):
         rows = np.flatnonzero(table["piece"].str.contains(query, regex=False))
     return table.iloc[rows]

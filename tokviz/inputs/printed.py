@@ -18,8 +18,9 @@ from tokviz.wording import line_and_column
 _AROUND_JSON = re.compile(
     r"(?:[\s\ufeff]+|data: ?(?:\[DONE\])?|(?:HTTP/|[\w-]*: (?![\[{]))[^\n]*|:[^\n]*)*"
 )
+_STRING = r"""b?'[^'\\\n]*(?:\\.[^'\\\n]*)*'|b?"[^"\\\n]*(?:\\.[^"\\\n]*)*["]"""
 _WORD = re.compile(
-    r"""(?P<string>b?'[^'\\\n]*(?:\\.[^'\\\n]*)*'|b?"[^"\\\n]*(?:\\.[^"\\\n]*)*")"""
+    rf"(?P<string>(?:{_STRING})(?:\s+(?:{_STRING}))*)"  # pprint writes a long one in parts
     r"|(?P<number>-?(?:\d+\.?\d*(?:e[-+]?\d+)?|inf\b|nan\b))"
     r"|(?P<open>(?:[A-Za-z_][\w.]{0,200})?\(|[\[{])|(?P<close>[)\]}])|(?P<key>[=:])"
     r"|<[^<>\n]{0,200}>|(?P<name>[A-Za-z_]\w*)"
@@ -91,10 +92,10 @@ def _scalar(word: re.Match[str]) -> object:
         )
     if word.lastgroup != "string":
         return _CONSTANTS.get(word[0], word[0])
-    if "\\" not in word[0] and word[0][0] != "b":
+    if re.fullmatch(r"'[^'\\]*'", word[0]):  # the usual case, and ten times as quick
         return word[0][1:-1]
     try:
-        return ast.literal_eval(word[0])
+        return ast.literal_eval(f"({word[0]})")
     except (SyntaxError, ValueError):
         where = line_and_column(word.string, word.start())
         raise TokvizError(f"The string at {where} has a broken escape.", _COPY_ALL) from None

@@ -33,6 +33,28 @@ _KINDS = (
 def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
     """A usual name is trusted. Other files are told by their content, or skipped."""
     listed = [(PurePosixPath(given).name, data) for given, data in uploads]
+    fixes = [(name, data) for name, data in listed if _holds_fixes(name, data)]
+    if len(fixes) == len(listed) > 0:
+        raise TokvizError(
+            f"{quote(fixes[0][0], 80)} holds no vocabulary file, or only the files that were "
+            f"fixed.",
+            "Upload it together with the model's own files.",
+        )
+    checkpoint = _recognized([upload for upload in listed if upload not in fixes])
+    for name, data in fixes:
+        fixed = zips.Zip(name, partial(io.BytesIO, data)).tokenizer_files()
+        notice = f"{quote(name, 80)} was unpacked over the other files: {listing(fixed, 6)}."
+        checkpoint = Checkpoint(checkpoint.files | fixed, (*checkpoint.notices, notice))
+    return checkpoint
+
+
+def _holds_fixes(name: str, data: bytes) -> bool:
+    with suppress(TokvizError):  # reading it will say why
+        return data.startswith(zips.MAGIC) and zips.Zip(name, partial(io.BytesIO, data)).holds_fixes
+    return False
+
+
+def _recognized(listed: list[tuple[str, bytes]]) -> Checkpoint:
     files: Files = {}
     for name, data in listed:
         if name in KNOWN:

@@ -15,7 +15,7 @@ from tokviz.sources.kinds import hub
 from tokviz.sources.kinds.demo import DEMO, Demo
 from tokviz.sources.kinds.in_memory import InMemory
 from tokviz.sources.kinds.local import File, Folder
-from tokviz.sources.kinds.openai import ENCODINGS, OpenAIEncoding
+from tokviz.sources.kinds.openai import ENCODINGS, OpenAIEncoding, encoding_of
 from tokviz.sources.source import Source
 from tokviz.wording import quote, visible
 
@@ -33,7 +33,7 @@ def load(
     engine: str | None = None,
     subfolder: str | None = None,
 ) -> Tokenizer:
-    """Load a Hub ID or URL, a folder, a file, an OpenAI encoding, `"demo"`, or an object.
+    """Load a Hub ID or URL, a folder, a file, an OpenAI model or encoding, `"demo"`, or an object.
 
     `engine` is `"transformers"`, `"tokenizer.json"` or `"sentencepiece"`. Remote code never runs.
     Whatever had to be guessed or substituted is said in a warning.
@@ -66,7 +66,7 @@ def resolve(
     check_type(revision, str | None, "The revision", "Give a str")
     check_type(subfolder, str | None, "The subfolder", "Give a str")
     name = os.fspath(source)
-    if isinstance(source, str) and not (may_read_disk and _exists(name)):
+    if isinstance(source, str) and not (may_read_disk and exists(name)):
         name = _unquoted(name)
     looks_like_a_path = isinstance(source, os.PathLike) or _PATH_LIKE.fullmatch(name)
     is_relative_path = _RELATIVE_PATH.fullmatch(name) and not hub.is_name(name)
@@ -78,7 +78,7 @@ def resolve(
         )
     if not may_read_disk or (isinstance(source, str) and name in (DEMO, *ENCODINGS)):
         return resolve_name(name, revision, access, subfolder)
-    if looks_like_a_path or _exists(name):
+    if looks_like_a_path or exists(name):
         _refuse_revision(revision, "a local tokenizer")
         path = os.path.expanduser(name)  # noqa: PTH111 (Path raises on an unknown user)
         path = str(Path(path, subfolder)) if subfolder else path
@@ -86,12 +86,14 @@ def resolve(
     missing = f"There is no file or folder {quote(name, 200)} in {_working_folder()}."
     if is_relative_path:
         raise TokvizError(f"{missing} Check the path. {hub.HOW_TO_NAME}")
-    model = hub.parse(name, revision, access, subfolder)
+    model = resolve_name(name, revision, access, subfolder)
     # As a name, outputs/checkpoint-500 is as good a Hub ID as it is a path.
-    return replace(model, if_not_found=missing) if _RELATIVE_PATH.fullmatch(name) else model
+    if isinstance(model, hub.HubModel) and _RELATIVE_PATH.fullmatch(name):
+        return replace(model, if_not_found=missing)
+    return model
 
 
-def _exists(name: str) -> bool:
+def exists(name: str) -> bool:
     return os.path.exists(os.path.expanduser(name))  # noqa: PTH110, PTH111 (Path may raise)
 
 
@@ -116,14 +118,15 @@ def resolve_name(
 ) -> Source:
     """`name` is never taken for a path."""
     name = name.strip()
-    if subfolder and name in (DEMO, *ENCODINGS):
+    encoding = encoding_of(name)
+    if subfolder and (encoding or name == DEMO):
         raise TokvizError(f"{name} has no subfolders. Leave {quote(subfolder)} out.")
     if name == DEMO:
         _refuse_revision(revision, "the built-in demo")
         return Demo()
-    if name in ENCODINGS:
+    if encoding:
         _refuse_revision(revision, "an OpenAI encoding")
-        return OpenAIEncoding(name)
+        return OpenAIEncoding(name, encoding)
     return hub.parse(name, revision, access, subfolder)
 
 

@@ -21,6 +21,7 @@ from tokviz.sources.stored import Open, Stored, UnreadError
 from tokviz.wording import quote
 
 MAGIC = b"PK"
+FIXES_COMMENT = b"The files that tokviz has fixed. Unpack them over the model's own."
 
 _MOST_MEMBERS = 10_000
 # Weights shrink by a third at most. Unpacking is the only way to reach a part of a file.
@@ -58,6 +59,8 @@ class Zip:
         }
 
     def _home(self, paths: list[PurePosixPath]) -> PurePosixPath:
+        if self.holds_fixes:
+            return PurePosixPath()
         homes = {path.parent for path in paths if usual_name(path.name) in VOCABULARIES}
         homes = homes or {path.parent for path in paths if path.name == "adapter_config.json"}
         top = [
@@ -69,6 +72,19 @@ class Zip:
                 f"{quote(self.name)} holds {fault}. Zip the folder of one saved tokenizer."
             )
         return top[0]
+
+    @cached_property
+    def holds_fixes(self) -> bool:
+        """Whether it is like the app's fixed.zip, with only some files of a model."""
+        with self._archive() as archive:
+            names = archive.namelist()
+        is_partial = tokenizer_files(names) and not any(
+            PurePosixPath(name).name in VOCABULARIES for name in names
+        )
+        return (
+            bool(is_partial and "adapter_config.json" not in names)
+            or archive.comment == FIXES_COMMENT
+        )
 
     def tokenizer_files(self) -> Files:
         wanted = {name: self._members[name] for name in tokenizer_files(list(self._members))}

@@ -24,6 +24,7 @@ import pytest
 import tokviz
 from tests.support import MINILM, codes, finding, load, trl_templates
 from tokviz import TokvizError, settings
+from tokviz.checks.audit.reading import dataset_of
 from tokviz.inputs.rows import read_rows
 
 PACKERS = {
@@ -442,3 +443,16 @@ def test_parquets_other_ways_to_repeat_a_value(kind):
     )
     assert len(next(rows).cells["text"]) == 100_000
     assert pa.total_allocated_bytes() - before < 20_000_000
+
+
+def test_tags_are_named_by_their_own_column(tmp_path):
+    classes = {"pos_tags": ["NOUN", "VERB"], "mine": ["O", "B-SHIP"]}
+    features = {name: {"feature": {"names": names}} for name, names in classes.items()}
+    features["plain"] = {"feature": {"dtype": "int64"}}
+    table = pa.table({"tokens": [["a", "b"]]} | dict.fromkeys(features, [[0, 1]]))  # noqa: RUF024
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(table.replace_schema_metadata(metadata), file := tmp_path / "a.parquet")
+    dataset = dataset_of(file)
+    assert dataset.tag_names({}) == classes["pos_tags"]
+    assert dataset.tag_names({"tokens": "tokens", "tags": "mine"}) == classes["mine"]
+    assert dataset.tag_names({"tokens": "tokens", "tags": "plain"}) == []

@@ -3,6 +3,7 @@
 import itertools
 import re
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,8 +12,9 @@ from tests.chat.test_real_templates import TOOLS
 from tests.checks.server.following import CHATML, base
 from tests.checks.server.mocks import serving, vllm
 from tests.checks.server.programs import free_port
-from tests.support import MINILM, ROOT, codes, finding, reference, reported_fault
+from tests.support import MINILM, ROOT, SMOL, codes, finding, load, reference, reported_fault
 from tokviz import TokvizError
+from tokviz.checks.server.causes import ids_of_its_text
 
 SWAPPED = CHATML.replace("im_start", "endoftext")
 
@@ -187,3 +189,9 @@ def test_an_embedding_server_is_compared_by_its_count(adds_special_tokens):
         [] if adds_special_tokens else ["ids-differ"],
         ["ids-differ"],
     )
+
+
+def test_no_side_is_shown_with_a_bos_that_it_lacks():
+    exchange = SimpleNamespace(served=SimpleNamespace(text="user: Hi"))
+    chat = tokviz.render_chat(load(SMOL), [{"role": "user", "content": "Hi"}]).rendering
+    assert ids_of_its_text(exchange, chat) == reference(SMOL)("user: Hi").input_ids

@@ -16,6 +16,7 @@ from tokviz.explore.added.export import export_zip
 from tokviz.inputs.uploads import Upload
 from tokviz.sources.kinds.uploaded import Uploaded
 from tokviz.sources.loose_files import recognize
+from tokviz.ui.screens.fix_model import _zipped
 
 PIPELINE = DEMO_FILES["tokenizer.json"]
 
@@ -205,3 +206,12 @@ def test_a_loose_config_outranks_a_zips_but_a_loose_vocabulary_is_refused():
     assert "The tokenizer_config.json in “a.zip” was skipped" in fixed.notices[0]
     with pytest.raises(TokvizError, match=r"holds another tokenizer\.json"):
         recognize([archive, ("tokenizer.json", OTHER)])
+
+
+@pytest.mark.parametrize("name", ["tokenizer_config.json", "tokenizer.json"])
+def test_the_zip_of_fixes_is_laid_over_the_models_files(name):
+    fixes = "fixed (1).zip", _zipped({name: b"{ }"})
+    checkpoint = recognize([fixes, *DEMO_FILES.items()])
+    assert (checkpoint.files[name], "unpacked over" in checkpoint.notices[-1]) == (b"{ }", True)
+    with pytest.raises(TokvizError, match="together with the model's own"):
+        recognize([fixes])

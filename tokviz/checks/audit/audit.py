@@ -298,8 +298,8 @@ def run_audit(
     max_cut: float = 0,
 ) -> Audit:
     """The one loop of the library, the commands and the page."""
-    if dataset.label_names:
-        setup = replace(setup, tokenizer=setup.tokenizer.with_label_names(dataset.label_names))
+    if names := dataset.tag_names(setup.columns):
+        setup = replace(setup, tokenizer=setup.tokenizer.with_label_names(names))
     chosen = setup.columns
     setup, rows = with_a_known_shape(setup, iter(dataset.rows))
     if setup.columns != chosen:

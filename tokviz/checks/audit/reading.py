@@ -49,7 +49,14 @@ class Dataset(NamedTuple):
     """Every file that is read for it."""
     schemas: Sequence[Any] = ()
     """Arrow's for each file, or None where it has none. They too come as the files are read."""
-    label_names: Sequence[str] = ()
+    label_names: Mapping[str, list[str]] = {}
+    """For each column of lists, the names of its classes, if it has any."""
+
+    def tag_names(self, columns: Mapping[str, str]) -> list[str]:
+        """Those of the column that is read as the tags, and of no other."""
+        own = {name.lower(): names for name, names in self.label_names.items()}
+        chosen = [columns[role].lower() for role in TAGS if role in columns]
+        return next((own[name] for name in chosen or TAGS if name in own), [])
 
 
 class Part(NamedTuple):
@@ -128,11 +135,22 @@ def _features(data: Any) -> Any:
     return features if hasattr(features, "arrow_schema") else None
 
 
-def label_names_of(data: Any) -> list[str]:
-    for column in TAGS:
-        with suppress(KeyError, AttributeError, TypeError):
-            return list(data.features[column].feature.names)
-    return []
+def label_names_of(data: Any) -> dict[str, list[str]]:
+    features = _features(data)
+    return _label_names(features.to_dict()) if features else {}
+
+
+def _label_names(features: dict[str, Any]) -> dict[str, list[str]]:
+    """`features` are as the datasets library writes them."""
+    items = {
+        name: feature[0] if isinstance(feature, list) else feature.get("feature")
+        for name, feature in features.items()
+    }
+    return {
+        name: list(map(str, item.get("names", [])))
+        for name, item in items.items()
+        if isinstance(item, dict)
+    }
 
 
 def _schema(file: File) -> Any:
@@ -142,13 +160,11 @@ def _schema(file: File) -> Any:
     return None
 
 
-def _label_names_in(file: File) -> list[str]:
+def _label_names_in(file: File) -> dict[str, list[str]]:
     """The datasets library keeps its features in a file's metadata."""
     with suppress(AttributeError, ValueError, LookupError, TypeError):
-        features = json.loads(_schema(file).metadata[b"huggingface"])["info"]["features"]
-        tags: Any = next((features[column] for column in TAGS if column in features), {})
-        return list(map(str, (tags[0] if isinstance(tags, list) else tags["feature"])["names"]))
-    return []
+        return _label_names(json.loads(_schema(file).metadata[b"huggingface"])["info"]["features"])
+    return {}
 
 
 def dataset_in(files: list[File], part: Part = _ALL) -> Dataset:
@@ -175,7 +191,7 @@ def dataset_in(files: list[File], part: Part = _ALL) -> Dataset:
             sizes.append((file.name, count))
 
     names = [file.name for file in files]
-    label_names = next(map(_label_names_in, files), [])
+    label_names = next(map(_label_names_in, files), {})
     first = _first(rows(), part.max_rows, notices)
     return Dataset(listing(names, 2), first, notices, sizes, names, schemas, label_names)
 

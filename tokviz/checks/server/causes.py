@@ -32,10 +32,17 @@ def _without_bos(base: Tokenizer, text: str) -> str:
 
 
 def ids_of_its_text(exchange: Exchange, chat: Expected) -> list[int]:
-    """The base's IDs for the server's prompt, with a BOS if training has one."""
-    base, bos = chat.tokenizer, chat.tokenizer.roles.get("bos_token", "")
-    start = bos if chat.text.startswith(bos) else ""
-    return base.backend.encode([start + _without_bos(base, exchange.served.text or "")])[0]
+    """The base's IDs for the server's prompt, with a BOS if training has one.
+
+    SmolLM2 calls the marker that opens every turn its BOS. That is part of a template's text.
+    """
+    base, text = chat.tokenizer, exchange.served.text or ""
+    bos = base.roles.get("bos_token", "")
+    if chat.text.startswith(bos) and chat.text.count(bos) == 1:
+        text = bos + _without_bos(base, text)
+    elif not chat.text.startswith(bos):
+        text = _without_bos(base, text)
+    return base.backend.encode([text])[0]
 
 
 def has_the_same_text(exchange: Exchange, chat: Expected, *, but_for_dates: bool = True) -> bool:

@@ -49,11 +49,11 @@ class Session(NamedTuple):
 RULES = RuleSet("session", "A server", "These come from a check of a [running server](servers.md).")
 
 
-def _compared(tokenizer: Tokenizer, *rows: list[int]) -> str:
+def _compared(tokenizer: Tokenizer, *rows: list[int], side: str = "training has") -> str:
     head, tail = shared_ends(*(np.array(ids, np.int64) for ids in rows))
     parts = (ids[max(head - 1, 0) : len(ids) - max(tail - 1, 0)] for ids in rows)
     ours, theirs = (shown_ids(tokenizer, part, _MOST_SHOWN) for part in parts)
-    return f"At token {head:,}, training has {ours}, and the server has {theirs}."
+    return f"At token {head:,}, {side} {ours}, and the server has {theirs}."
 
 
 def _is_cut(server: Server, ids: list[int]) -> bool:
@@ -123,9 +123,9 @@ def _other_ids(
     """The server's own text is tokenized, so that another template is not found again here."""
     base, (count, text, theirs) = chat.tokenizer, exchange.served
     if text is None or has_the_same_text(exchange, chat, but_for_dates=False):
-        ours = chat.ids
+        ours, side = chat.ids, "training has"
     else:
-        ours = ids_of_its_text(exchange, chat)
+        ours, side = ids_of_its_text(exchange, chat), "the base's tokenizer splits its prompt into"
     if _is_cut(server, chat.ids):
         problem = (
             f"It cuts a prompt of {len(chat.ids):,} tokens at its context length, "
@@ -141,10 +141,10 @@ def _other_ids(
                 cause = "another tokenizer"
             elif is_bos:
                 cause, fix = "a BOS that it adds", server.to_set_the_bos(False, base)
-            counts = f"Training has {len(ours):,} tokens, and the server counts {count:,}."
+            counts = f"{side.capitalize()} {len(ours):,} tokens, and the server counts {count:,}."
             yield "count", f"{counts} The likely cause is {cause}.", fix
         return
-    difference = _compared(base, ours, theirs)
+    difference = _compared(base, ours, theirs, side=side)
     if ours[:3] != theirs[:3] and theirs[1:4] == ours[:3]:
         yield "bos", f"{difference} It adds a BOS.", server.to_set_the_bos(False, base)
         theirs = theirs[1:]
@@ -163,7 +163,7 @@ def _other_ids(
             cause, fix = "It puts a space after each special token.", server.to_add_no_space()
         else:
             cause, fix = "It tokenizes the text differently.", server.to_use_the_tokenizer()
-        yield "split", f"{_compared(base, ours, theirs)} {cause}", fix
+        yield "split", f"{_compared(base, ours, theirs, side=side)} {cause}", fix
 
 
 def reply_endings(session: Session) -> list[str]:

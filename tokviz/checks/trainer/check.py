@@ -21,6 +21,7 @@ from tokviz.errors import TokvizError, check_count, check_share, library_errors
 from tokviz.examples.labels import Task
 from tokviz.examples.rules import labels, masks
 from tokviz.examples.setup import Setup
+from tokviz.examples.shapes.encoders import TAGS
 from tokviz.explore.probabilities.network import has_rotary_positions, is_causal, unwrapped
 from tokviz.findings import Outcomes
 from tokviz.findings.report import BEFORE_TRAINING, Report
@@ -183,7 +184,8 @@ def _own_tokenizer(trainer: Any, loader: Any) -> Any:
 
 def _as_trained(trainer: Any, own: Any, dataset: Any) -> Tokenizer:
     """With the dataset's names of tags, and a processor's template."""
-    tokenizer = as_tokenizer(own).with_label_names(label_names_of(dataset) or None)
+    names = next(filter(None, map(label_names_of(dataset).get, TAGS)), None)
+    tokenizer = as_tokenizer(own).with_label_names(names)
     templates = named_templates(getattr(trainer.processing_class, "chat_template", None))
     return replace(tokenizer, chat_templates=templates or tokenizer.chat_templates)
 

@@ -28,7 +28,7 @@ class TiktokenBackend:
         self._encoding, self.base_size = encoding, base_size
         self.added = {
             encoding.encode_single_token(token): AddedToken(token, special=True)
-            for token in encoding.special_tokens_set
+            for token in sorted(encoding.special_tokens_set, reverse=True)  # two may share an ID
         }
 
     def encode(self, texts: Sequence[str], *, split_special: bool | None = None) -> list[list[int]]:
@@ -68,7 +68,7 @@ class TiktokenBackend:
         )
 
     def vocabulary(self) -> Iterable[int]:
-        return [*range(self.base_size), *self.added]
+        return dict.fromkeys([*range(self.base_size), *self.added])
 
     def piece_bytes(self, piece: str) -> bytes:
         return Spelling(byte_level=True).bytes_of(piece)

@@ -45,5 +45,6 @@ def _changes(result: Tokenization) -> str:
 
 def with_premium(table: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """Each file's tokens as a multiple of the baseline file's, for the same tokenizer."""
-    base = table[table["file"] == baseline].set_index("tokenizer")["tokens"].replace(0, np.nan)
-    return table.assign(premium=table["tokens"] / table["tokenizer"].map(base))
+    tokens = table["tokens"].where((table["tokens"] > 0) & (table["characters"] > 0))
+    base = tokens[table["file"] == baseline].set_axis(table["tokenizer"][table["file"] == baseline])
+    return table.assign(premium=tokens / table["tokenizer"].map(base))

@@ -26,6 +26,7 @@ from tokviz.sources.names import (
     tokenizer_files,
     usual_name,
 )
+from tokviz.sources.presets import nearest
 from tokviz.sources.source import SavedSource, Source
 from tokviz.sources.stored import Stored
 from tokviz.wording import listing, quote
@@ -83,8 +84,8 @@ class HubModel(SavedSource):
                 )
                 return replace(copy, notices=(notice,))
             message = failures.explain(self.repository, error)
-            if self.if_not_found and _may_not_exist(error):
-                message += f" {self.if_not_found}"
+            if _may_not_exist(error):
+                message = " ".join(filter(None, [message, self.if_not_found, nearest(self.name)]))
             raise TokvizError(message) from error
 
     def stored(self, file: str) -> Stored | None:

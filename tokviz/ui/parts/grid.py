@@ -68,6 +68,8 @@ def table(
 ) -> None:
     """`longest` is in characters. `widest` has the most pixels that some columns may take."""
     shown, config = fitted(rows, longest, widest)
+    for key in list(options.get("column_order") or rows.columns)[:1]:  # it stays as a phone scrolls
+        config[str(key)] = {**config.get(str(key), {}), "pinned": True}
     st.dataframe(
         shown, hide_index=True, alt=description, placeholder="", column_config=config, **options
     )

@@ -27,7 +27,7 @@ from tokviz.ui.server import cache, large_inputs, loading
 from tokviz.ui.server.loading import Selection
 from tokviz.ui.shell import fields, picker
 from tokviz.weights.untrained import untrained_token
-from tokviz.wording import quote
+from tokviz.wording import plural, quote
 
 _NAME = fields.TOKENIZER.companion("on_page")
 _SEEN_FILES = fields.TOKENIZER_FILES.companion("seen_on_page")
@@ -225,12 +225,15 @@ def tables(check: ModelCheck) -> None:
         grid.table(declared_table(check), "The special tokens in each file", height="content")
 
 
-def sides(pictures: Sequence[Picture]) -> None:
+def sides(pictures: Sequence[Picture], height: int = 170, *, show_ids: bool = True) -> None:
     style = token_view.style()._replace(white_space=True)
-    views = token_view.packed_sides(pictures, [Look(f"diff_{key}", style, 170) for key in "AB"])
-
-    for column, key in zip(st.columns(2, gap="medium"), views, strict=True):
-        with column:
+    looks = [Look(f"diff_{key}", style, height, show_ids=show_ids) for key in "AB"]
+    views = token_view.packed_sides(pictures, looks)
+    for column, key, picture in zip(st.columns(2, gap="medium"), views, pictures, strict=True):
+        with column, st.container(gap="xsmall"):
+            st.markdown(
+                f"**In {markdown.escape(picture.title)}** · {plural(len(picture.tokens), 'token')}"
+            )
             token_view.draw(views, key)
 
 

@@ -67,7 +67,7 @@ def verdict(result: ServerCheck) -> None:
 
 def prompts(result: ServerCheck) -> None:
     if result.pictures:
-        check_model.sides(result.pictures)
+        check_model.sides(result.pictures, 380, show_ids=False)
     elif result.prompt is not None:
         st.caption("The server's prompt")
         st.code(result.prompt[:20_000], language=None, wrap_lines=True)

@@ -12,6 +12,7 @@ from tokviz.models.check import ModelCheck
 from tokviz.models.fixes.gguf_copy import write_gguf
 from tokviz.models.fixes.model import Fixed
 from tokviz.sources.gguf.header import Header
+from tokviz.sources.zips import FIXES_COMMENT
 from tokviz.ui.parts import alerts, widgets
 from tokviz.ui.server import loading
 from tokviz.ui.server.loading import Selection
@@ -39,7 +40,10 @@ def draw(check: ModelCheck, selection: Selection, base: Selection | None) -> Non
 def _download(result: Fixed, selection: Selection) -> None:
     if (gguf := result.after.gguf) is None:
         widgets.download("Fixed files", partial(_zipped, result.files), "fixed.zip")
-        st.caption("Unpack them over the model's own, or run tokviz fix.")
+        st.caption(
+            "Unpack them over the model's own, or upload the zip beside those. tokviz fix does it "
+            "all."
+        )
         return
     uploads = [upload.data for upload in selection.files if upload.name == gguf.header.name]
     if uploads and "will-not-load" not in [finding.code for finding in result.findings]:
@@ -50,6 +54,7 @@ def _download(result: Fixed, selection: Selection) -> None:
 
 def _zipped(files: dict[str, bytes]) -> bytes:
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.comment = FIXES_COMMENT
         for name, data in files.items():
             archive.writestr(name, data)
     return buffer.getvalue()

@@ -121,19 +121,30 @@ def scores(selection: Selection) -> Scores:
     key, model = _model(selection, None)
     work = partial(cache.scores, key, lambda: scores_of(model()))
     found = _with_progress(work, st.empty(), "the embeddings", "Reading the embeddings…")
-    if found.embeddings and not has_scores(selection):
-        fields.SCORED.set([*fields.SCORED.get(), recipe(selection)[0]])
+    if found.embeddings and not _was_scored(selection):
+        fields.SCORED.set([*fields.SCORED.get(), _checksum(selection)][-fields.MOST_LISTED :])
     return found
 
 
+def _checksum(selection: Selection) -> str:
+    """It outlasts a session, and tells the reader of a link nothing of other models."""
+    files = [file.digest for file in selection.files]
+    identity = selection.name, selection.revision, selection.subfolder, files
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
+
+
+def _was_scored(selection: Selection) -> bool:
+    return _checksum(selection) in fields.SCORED.get()
+
+
 def has_scores(selection: Selection) -> bool:
-    known = [*fields.SCORED.get(), *fields.WEIGHTS_ASKED.get()]
-    return bool(known) and recipe(selection)[0] in known
+    asked = fields.WEIGHTS_ASKED.get()
+    return _was_scored(selection) or (bool(asked) and recipe(selection)[0] in asked)
 
 
 def ask_for_weights(selection: Selection, base: Selection | None = None) -> None:
     key, asked = _pair_key(selection, base), fields.WEIGHTS_ASKED.get()
-    fields.WEIGHTS_ASKED.set(asked | {key: asked.get(key, 0) + 1})
+    fields.WEIGHTS_ASKED.set(asked | {key: asked.get(key, int(_was_scored(selection))) + 1})
 
 
 def weights(selection: Selection) -> Weights | None:
@@ -169,7 +180,7 @@ def _model(selection: Selection, base: Selection | None) -> tuple[str, Callable[
     # Each press of the button makes a new key, so that a download that failed is tried again.
     asked = sum(
         fields.WEIGHTS_ASKED.get().get(_pair_key(selection, other), 0) for other in (None, base)
-    )
+    ) or int(_was_scored(selection))
     token = hashlib.sha256(selection.hub_token.encode()).hexdigest()
 
     def model(own: Source = source) -> Model:

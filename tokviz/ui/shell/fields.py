@@ -35,8 +35,8 @@ FAILED_LOADS = Field[dict[str, str]]("failed_loads", {})
 """Each one's message by its cache key, so that a keystroke does not wait for it again."""
 WEIGHTS_ASKED = Field[dict[str, int]]("weights_asked", {})
 """How often the visitor has asked for each model's embeddings, by its cache key."""
-SCORED = Texts("scored")
-"""The cache keys of the models whose embeddings have been read for this visitor."""
+SCORED = Texts("scored", pages=[TOKENIZE, VOCABULARY])
+"""A checksum of each model whose embeddings have been read for this visitor."""
 
 # The shell.
 LINK_ERROR = Texts("link_error")

@@ -12,7 +12,8 @@ from tokviz import Tokenizer, TokvizError, add_tokens, settings
 from tokviz.display.markdown import escape
 from tokviz.sources.engines import ENGINES, TRANSFORMERS
 from tokviz.sources.kinds.demo import DEMO
-from tokviz.sources.presets import presets
+from tokviz.sources.presets import of_the_family, presets
+from tokviz.sources.resolve import exists
 from tokviz.ui.parts import alerts, uploads, widgets
 from tokviz.ui.server import cache, loading
 from tokviz.ui.server.loading import Selection
@@ -54,7 +55,7 @@ def draw() -> DeltaGenerator:
             "Tokenizer",
             default,
             key=fields.TOKENIZER.key,
-            placeholder="A Hub ID or URL",
+            placeholder="A Hub ID, llama or gpt-5",
             autocomplete="off",
             on_change=_on_choice,
             disabled=is_uploaded,
@@ -109,9 +110,10 @@ def _more_options() -> None:
 
 
 def describe() -> None:
-    """A name that the box cuts off is shown whole here, also if it did not load."""
+    """A name that the box cuts off, or stands for, is shown here, also if it did not load."""
     chosen = selection()
-    name = chosen.name if len(chosen.name) > _FITS_THE_BOX or not fields.TOKENIZER.get() else ""
+    is_another = chosen.name != fields.TOKENIZER.get().strip()
+    name = chosen.name if len(chosen.name) > _FITS_THE_BOX or is_another else ""
     facts, notices = ["Uploaded" if chosen.files else escape(name)], list[str]()
     with suppress(TokvizError):  # the page shows it
         loaded = loading.load(chosen)
@@ -169,8 +171,14 @@ def selection() -> Selection:
     return _named(name)._replace(revision=revision, engine=engine, subfolder=subfolder, lost=lost)
 
 
+def whole_name(name: str) -> str:
+    """A family's name stands for its preset, unless a folder has that name."""
+    is_a_path = settings.allows_local_files() and exists(name)
+    return name if is_a_path else of_the_family(name) or name
+
+
 def _named(name: str) -> Selection:
-    return Selection(name, hub_token=fields.HUB_TOKEN.get().strip())
+    return Selection(whole_name(name), hub_token=fields.HUB_TOKEN.get().strip())
 
 
 def parameters() -> dict[str, str]:

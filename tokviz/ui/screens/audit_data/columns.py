@@ -36,12 +36,11 @@ def chosen(files: list[Upload]) -> dict[str, str]:
         usual = usual_columns(first, is_for_embedding=False)
         is_unknown = shapes.shape_of(renamed(first, usual)) is None
         with st.expander("Columns", expanded=is_unknown):
-            roles = _ROLES[widgets.select("They hold", fields.AUDIT_ROLES, list(_ROLES))]
+            field = fields.AUDIT_ROLES.of(files[0])
+            roles = _ROLES[widgets.select("They hold", field, list(_ROLES))]
             names = list(map(str, first))
             return {
-                role: widgets.select(
-                    role, fields.AUDIT_ROLES.companion(role), names, names[at % len(names)]
-                )
+                role: widgets.select(role, field.companion(role), names, names[at % len(names)])
                 for at, role in enumerate(roles)
             }
 

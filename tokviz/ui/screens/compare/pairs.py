@@ -13,6 +13,8 @@ from tokviz.ui.server import cache
 from tokviz.ui.shell import fields
 from tokviz.wording import plural, quote
 
+_WIDEST_TEXT = 200  # pixels, so that the verdicts stay in sight
+
 
 def draw(tokenizer: Tokenizer, options: dict[str, bool]) -> None:
     for file in uploads.choose("A CSV or TSV file with a pair in each row", fields.PAIRS_FILE):
@@ -51,4 +53,7 @@ def _verdicts(verdicts: pd.DataFrame, rows: pd.DataFrame) -> None:
             f"{verdicts['same_positions'].sum():,} in positions.{remark} Select a row to open it "
             "above."
         )
-    grid.selectable_table(rows, "The verdicts on each pair", fields.PAIRS_TABLE, open_row)
+    widest = dict.fromkeys(rows.columns[:2], _WIDEST_TEXT)
+    grid.selectable_table(
+        rows, "The verdicts on each pair", fields.PAIRS_TABLE, open_row, widest=widest
+    )

@@ -23,7 +23,7 @@ def choose() -> list[str]:
         field.set(list(filter(settings.is_allowed, _OTHERS)))
     labels = {preset.source: preset.label for preset in presets()}
     offered = [*field.get(), *picker.other_engines(), *labels]
-    chosen, typed = st.columns([3, 1])
+    chosen, typed = st.columns([5, 2])
     # Nothing is typed into the list, where Enter would take a similar name in place of the typed.
     names = chosen.multiselect(
         "Compare the sidebar's tokenizer with",
@@ -37,29 +37,27 @@ def choose() -> list[str]:
         placeholder="Choose presets",
         persist_state="session",
     )
-    typed.text_input(
-        "Add another",
-        key=_TYPED.key,
-        placeholder="A Hub ID or URL",
-        autocomplete="off",
-        on_change=_add_typed,
-    )
+    # A form empties its box at once. A run would be too late for the next name.
+    form = typed.form("add_another", clear_on_submit=True, border=False)
+    with form.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+        st.text_input("Add another", key=_TYPED.key, placeholder="A Hub ID", autocomplete="off")
+        st.form_submit_button("Add", on_click=_add_typed)
     with st.container():
         alerts.show_kept(_TYPED)
     return names
 
 
 def _add_typed() -> None:
-    names, name = fields.OTHER_TOKENIZERS.get(), (_TYPED.get() or "").strip()
-    _TYPED.set("")
     with alerts.errors_kept(_TYPED):
-        if not name or name in names:
-            return
-        if len(names) >= _MOST - 1:
-            raise TokvizError(
-                f"{quote(name, 80)} was not added, because the list is full. Remove one first."
-            )
-        fields.OTHER_TOKENIZERS.set([*names, name])
+        for typed in (_TYPED.get() or "").split(","):
+            names, name = fields.OTHER_TOKENIZERS.get(), picker.whole_name(typed.strip())
+            if not name or name in names:
+                continue
+            if len(names) >= _MOST - 1:
+                raise TokvizError(
+                    f"{quote(name, 80)} was not added, because the list is full. Remove one first."
+                )
+            fields.OTHER_TOKENIZERS.set([*names, name])
 
 
 def load_all(names: list[str]) -> list[Tokenizer]:
