@@ -103,6 +103,7 @@ def test_a_typed_name_is_added_once_and_only_if_there_is_room(open_app, hub):
     link = links.encode({"other_tokenizers": names})
     app = open_app("compare_tokenizers", tokenizer="demo", share=link)
     for name in ("demo", " acme/d ", "acme/e"):
-        app.text_input("other_tokenizers_typed").set_value(name).run()
+        app.text_input("other_tokenizers_typed").set_value(name)
+        next(button for button in app.button if button.label == "Add").click().run()
     assert app.multiselect("other_tokenizers").value == [*names, "acme/d"]
     assert "the list is full" in said(app.error)

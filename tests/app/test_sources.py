@@ -90,10 +90,11 @@ def test_the_choice_of_encoding_overrules_the_guess(open_app):
 
 def test_the_allow_list_and_the_presets(open_app, monkeypatch):
     monkeypatch.setenv("TOKVIZ_ALLOWED_TOKENIZERS", "OpenAI-community/*, HuggingFaceTB/*")
-    assert presets(open_app()) == [SMOL, "demo", GPT2]
+    labels = ["SmolLM2-135M-Instruct", "demo", "gpt2"]
+    assert presets(open_app()) == labels
     assert "loads only" in said(open_app(tokenizer="https://hf.co/google-t5/t5-small").error)
     monkeypatch.setenv("TOKVIZ_PRESETS", f"{GPT2},demo")
-    assert presets(open_app()) == [SMOL, "demo", GPT2]
+    assert presets(open_app()) == [SMOL, *labels[1:]]
 
 
 def test_the_switch_of_engines(open_app):

@@ -13,7 +13,7 @@ import tokviz
 from tests.benchmarks.measure import best_times, flores, peak_memory, report
 from tests.support import SMOL, load, reference
 
-ROWS = 30_000
+ROWS = 100_000
 
 
 def conversation(sentences):
@@ -57,8 +57,8 @@ if __name__ == "__main__":
         file = write(rows, Path(folder, "data.jsonl"))
         audits = (partial(timed_audit, file, jobs) for jobs in (2, 1))
         two, one, loop = best_times(*audits, partial(plain, file), rounds=1)
-        report(f"{ROWS:,} conversations, two jobs", two, loop, target=1)
-        report("Two jobs against one", two, one, target=1)
+        report(f"{ROWS:,} conversations, one process", one, loop, target=1)
+        report("Two jobs", two, loop, target=0.6)
         for suffix in (".jsonl", ".parquet"):
             peaks = [
                 peak_memory("audit", "-t", SMOL, write(some, file.with_suffix(suffix)))

@@ -24,7 +24,9 @@ if __name__ == "__main__":
             peaks.append(peak_memory("corpus", "--lines", "-t", GPT2, file))
         report("Peak memory, 100 MB against 10 MB", *peaks, target=1.2, unit="MB")
         ours = partial(tokviz.measure_corpus, [load(GPT2)], [file], lines=True)
-        report("10 MB with loss", *best_times(ours, partial(count_only, file), rounds=2), target=1)
+        report(
+            "10 MB with loss", *best_times(ours, partial(count_only, file), rounds=2), target=0.3
+        )
 
         lines = [line for line in flores("jpn_Jpan") for _ in range(20)]
         file.write_text("\n".join(lines), encoding="utf-8")

@@ -19,4 +19,4 @@ if __name__ == "__main__":
     for size in (250_000, 1_000_000, 2_000_000):
         text = mixed_text(size)
         times = best_times(partial(ours, text), partial(bare.encode, text))
-        report(f"{size / 1e6:g} MB", *times, target=1.5)
+        report(f"{size / 1e6:g} MB", *times, target=1)

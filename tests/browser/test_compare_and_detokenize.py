@@ -1,3 +1,4 @@
+import json
 import re
 
 from playwright.sync_api import expect
@@ -15,6 +16,7 @@ from tests.browser.driver import (
     serve,
     upload,
 )
+from tests.support import ROOT
 
 
 def test_the_text_and_the_tokenizer_go_along_to_detokenize_and_back(visit):
@@ -76,3 +78,19 @@ def test_many_pairs(visit):
     assert '"\'=1","NA",2,1,False' in downloaded(page, "CSV").decode()
     click_cell(page, 15, 50)
     expect(page.locator("textarea").nth(1)).to_have_value("doctor")
+
+
+def test_a_reply_shows_alternatives_and_steps_through_the_least_likely(visit):
+    reply = (ROOT / "tokviz/ui/examples/reply.json").read_text(encoding="utf-8")
+    entries = json.loads(reply)["choices"][0]["logprobs"]["content"]
+    least = sorted(entries, key=lambda entry: entry["logprob"])
+    page = visit("detokenize", "demo")
+    page.locator("textarea").fill(reply)
+    expect_count(page, len(entries))
+    view = page.locator(".tokviz-view")
+    for entry in least[:2]:
+        view.get_by_role("button", name="Least likely").click()
+        expect(view.locator(".text .selected")).to_have_text(entry["token"])
+        expect(view).to_contain_text(entry["top_logprobs"][0]["token"].strip())
+    view.get_by_role("button", name="Back").click()
+    expect(view.locator(".text .selected")).to_have_text(least[0]["token"])

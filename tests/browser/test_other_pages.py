@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.driver import choose, rerun, settle, upload
-from tests.support import BERT, GPT2, ROBERTA, SMOL, T5
+from tests.support import ROBERTA, SMOL
 
 _NOTHING_SCROLLS_SIDEWAYS = """() => [...document.querySelectorAll("[data-testid=stMain] *")].every(
   each => each.scrollWidth <= each.clientWidth + 1
@@ -24,7 +24,7 @@ def test_what_is_typed_is_what_is_added_and_the_tables_fit(visit):
             box.press("Enter")
         expect(box).to_have_value("")
     expect(page.get_by_test_id("stMultiSelect").locator("[data-tag]")).to_have_text(
-        [GPT2, BERT, T5, *typed]
+        ["gpt2", "bert-base-uncased", "t5-small", typed[0], "roberta-base"]
     )
     expect(page.get_by_role("table").get_by_role("row")).to_have_count(7)
     expect_tables_to_fit(page, 0)

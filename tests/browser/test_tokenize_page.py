@@ -179,7 +179,7 @@ def test_the_choice_is_in_the_url(visit):
     picker = page.get_by_role("textbox", name="Tokenizer", exact=True)
     expect(picker).to_have_value(SMOL)
     page.get_by_role("button", name="Presets").click()
-    choose(page, "google/gemma-3-12b-it (gated)", "menuitem")
+    choose(page, "gemma-3-12b-it (gated)", "menuitem")
     expect(page).to_have_url(re.compile(r"\?tokenizer=google%2Fgemma-3-12b-it$"))
     expect(picker).to_have_value("google/gemma-3-12b-it")
     picker.fill("https://huggingface.co/google-bert/bert-base-cased")
@@ -190,9 +190,9 @@ def test_the_choice_is_in_the_url(visit):
 
 
 def test_a_misspelt_name_can_be_corrected(visit):
-    page = visit(tokenizer="dem o", wait_for="[data-testid=stAlert]")
+    page = visit(tokenizer="demx o", wait_for="[data-testid=stAlert]")
     picker = page.get_by_role("textbox", name="Tokenizer", exact=True)
-    for key in ("End", "ArrowLeft", "Backspace", "Enter"):
+    for key in ("End", "ArrowLeft", "Backspace", "Backspace", "Enter"):
         picker.press(key)
     expect_text(page, "1,200 tokens")
 

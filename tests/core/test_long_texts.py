@@ -26,12 +26,12 @@ WORDS = [
 
 
 def in_parts(source, text):
-    pipeline = load(source).backend.pipeline
-    whole = pipeline.encode(text, add_special_tokens=False)
+    backend = load(source).backend
+    whole = backend.pipeline.encode(text, add_special_tokens=False)
     ids, offsets = long_texts.in_parts(
-        text, lambda part: pipeline.encode(part, add_special_tokens=False)
+        text, lambda part: backend.encode_with_offsets([part], trimmed=True)[0]
     )
-    return (ids, list(offsets)), (whole.ids, whole.offsets)
+    return (ids, list(map(offsets.at, range(len(ids))))), (whole.ids, whole.offsets)
 
 
 @pytest.mark.parametrize("source", [GPT2, BERT, T5])

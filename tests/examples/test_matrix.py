@@ -131,6 +131,12 @@ class Input:
     def audited(self, row):
         return tokviz.audit_dataset(self.ours, [row])
 
+    def after_a_healthy_row(self):
+        """An audit's rules do not look at a row that seems to be like an earlier one."""
+        turns = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "So."}]
+        row = as_a_row(self)
+        return tokviz.audit_dataset(self.ours, [row | {"messages": turns}, row])
+
 
 class Form(NamedTuple):
     holds: tuple
@@ -152,6 +158,7 @@ FORMS = {
         ("options",), lambda it: tokviz.render_chat(it.ours, it.messages, **it.case.options)
     ),
     "messages": Form(("options",), lambda it: it.audited(as_a_row(it))),
+    "second row": Form(("options",), Input.after_a_healthy_row),
     "completion": Form(("row",), lambda it: it.audited(it.split())),
     "strings": Form(
         ("text",),

@@ -60,8 +60,6 @@ def test_a_search_with_no_result_has_a_hint(query, kinds, hint):
 
 
 def test_whole_matches_come_first():
-    assert list(search(vocabulary_table(load(GPT2)), "cat")["text"][:3]) == [
-        "cat",
-        " cat",
-        "cation",
-    ]
+    found = search(vocabulary_table(load(GPT2)), "cat")
+    assert list(found["text"][:2]) == ["cat", " cat"]
+    assert found["id"].iloc[2] < found["id"].iloc[:2].min()

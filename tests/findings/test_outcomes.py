@@ -340,7 +340,10 @@ def test_every_reason_in_the_source_has_a_case():
         "Whether the shards",
     ]
     tested += ["The prompts of training", "The server's", "Whether the server", "Whether special"]
-    tested += ["Whether the tokenizer is the model's"]  # in tests/training
+    tested += [
+        "Whether the tokenizer is the model's",
+        "Whether the model can read",
+    ]  # in tests/training
     assert len(starts) > 15
     assert [a for a in starts if not any(a.startswith(b) or b.startswith(a) for b in tested)] == []
 

@@ -4,6 +4,7 @@ import copy
 import tempfile
 import uuid
 from importlib import import_module
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -133,7 +134,11 @@ def shrunk(name, head, **settings):
 
 
 def pretrained(name):
-    return transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    # Weights in the cache of the other tests would change their verdicts.
+    cache = Path(tempfile.gettempdir(), "tokviz-test-weights")
+    return transformers.AutoModelForCausalLM.from_pretrained(
+        name, dtype=torch.float32, cache_dir=cache
+    )
 
 
 def printed(batch):

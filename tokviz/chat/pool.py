@@ -17,7 +17,8 @@ from typing import Any
 from uuid import UUID
 
 from tokviz import settings
-from tokviz.chat.sandbox.layout import Answer, answer_from_json
+from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
+from tokviz.chat.sandbox.stand_ins import StandIn
 from tokviz.errors import TokvizError
 
 _START_SECONDS = 60
@@ -127,13 +128,13 @@ def _turn() -> Iterator[None]:
             _freed.notify_all()
 
 
-def _scale(job: dict[str, Any], encoded: str) -> int:
+def _scale(jobs: list[dict[str, Any]], encoded: list[str]) -> int:
     """The limits are for a conversation that the app would take. A larger one gets a multiple."""
-    if settings.is_on_server():
+    if settings.is_on_server() or not jobs:
         return 1
     shares = (
-        len(job["messages"]) / settings.MESSAGES.default,
-        len(encoded) / settings.TEXT_BYTES.default,
+        max(len(job["messages"]) for job in jobs) / settings.MESSAGES.default,
+        max(map(len, encoded)) / settings.TEXT_BYTES.default,
     )
     return math.ceil(max(shares))
 
@@ -149,20 +150,22 @@ def _as_text(value: object) -> str:
 
 def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
     """The worker's answer to each job."""
+    templates = list(dict.fromkeys(job["template"] for job in jobs))
+    encode = json.JSONEncoder(default=_as_text).encode
     try:
-        encoded = list(map(json.JSONEncoder(default=_as_text).encode, jobs))
+        encoded = [encode(job | {"template": templates.index(job["template"])}) for job in jobs]
     except TypeError as error:
         raise TokvizError(
             f"{error}.", "Give the conversation as plain lists, dicts and strings."
         ) from error
-    scale = max(map(_scale, jobs, encoded), default=1)
+    scale = _scale(jobs, encoded)
     seconds = scale * settings.TEMPLATE_SECONDS.value
     limits = {
         "seconds": seconds,
         "memory": scale * settings.TEMPLATE_MEMORY.value,
         "longest": settings.TEXT_BYTES.value,
     }
-    request = f"[{json.dumps(limits)}, [{','.join(encoded)}]]"
+    request = f"[{encode(limits)}, {encode(templates)}, [{','.join(encoded)}]]"
     with _turn():
         worker = _take()
         worker.is_ready = worker.is_ready or bool(worker.exchange(b"", _START_SECONDS))
@@ -182,4 +185,15 @@ def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
             f"The template was stopped at the {'time' if reply is None else 'memory'} limit of "
             f"{limit}. Look for a huge loop, power or repetition in it."
         )
-    return list(map(answer_from_json, json.loads(reply)))
+    distinct, keys = json.loads(reply)
+    answers = {key: _from_json(values) for key, values in distinct}
+    return [
+        answer.filled_with(job["messages"]) if isinstance(answer, StandIn) else answer
+        for job, answer in zip(jobs, map(answers.__getitem__, keys), strict=True)
+    ]
+
+
+def _from_json(values: list[Any]) -> Answer | StandIn:
+    if isinstance(values[0], list):
+        return StandIn(Layout.from_json(values[0]), *values[1:])
+    return Refusal(*values) if len(values) == len(Refusal._fields) else Layout.from_json(values)

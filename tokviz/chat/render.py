@@ -2,10 +2,8 @@
 
 import json
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from operator import itemgetter
 from typing import Any
 
 from tokviz import installed, settings
@@ -14,7 +12,7 @@ from tokviz.chat.sandbox.layout import Answer, Layout, Refusal
 from tokviz.chat.sandbox.message_fields import FieldSpan
 from tokviz.chat.sandbox.origins import Origin
 from tokviz.chat.sanitizing import SANITIZE, control_tokens, sanitized
-from tokviz.core.backends.interface import ReadOnlyOffsets
+from tokviz.core.backends.offsets import Offsets
 from tokviz.core.tokenization import Tokenization
 from tokviz.core.tokenize import tokenize
 from tokviz.core.tokenizer import Tokenizer
@@ -107,14 +105,13 @@ class Prompt:
 @dataclass(frozen=True, eq=False, repr=False)
 class Chat(Prompt):
     ids: list[int]
-    offsets: ReadOnlyOffsets
+    offsets: Offsets
     sanitized: Tokenization | None = None
     """Its tokens, if a special token in a message was made plain text."""
 
     def tokens_in(self, start: int, end: int) -> range:
         """The tokens that overlap a span of the text."""
-        first = bisect_right(self.offsets, start, key=itemgetter(1))
-        return range(first, bisect_left(self.offsets, end, first, key=itemgetter(0)))
+        return self.offsets.overlapping(start, end)
 
     def tagged_tokens(self, spans: list[Span]) -> Iterator[range]:
         """Those that the installed transformers takes to be within generation tags."""
@@ -201,7 +198,7 @@ def _as_asked(chat: Chat) -> Chat | Refusal:
         tokens = sanitized(chat.tokenizer, chat.layout)
     except TokvizError as error:
         return Refusal(error.problem, error.fix)
-    offsets = list(zip(tokens.starts.tolist(), tokens.ends.tolist(), strict=True))
+    offsets = Offsets(tokens.starts, tokens.ends)
     return replace(chat, ids=tokens.ids, offsets=offsets, sanitized=tokens)
 
 

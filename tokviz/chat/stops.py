@@ -32,7 +32,7 @@ def stop_positions(chat: Chat, turn: ReplySpan) -> list[int]:
     for position in reversed(chat.tokens_in(turn.start, turn.end)):
         if can_stop(chat.tokenizer, chat.ids[position]):
             positions.append(position)
-        elif chat.text[slice(*chat.offsets[position])].strip():
+        elif chat.text[slice(*chat.offsets.at(position))].strip():
             break
     return positions
 

@@ -111,7 +111,7 @@ def own_ids(chat: Chat, start: int, end: int) -> list[int]:
     return [
         chat.ids[at]
         for at in inside
-        if chat.offsets[at][0] >= start and not chat.text[end : chat.offsets[at][1]].strip()
+        if chat.offsets.starts[at] >= start and not chat.text[end : chat.offsets.ends[at]].strip()
     ]
 
 

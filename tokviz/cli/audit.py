@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 import click
+import loky
 
 from tokviz.checks.audit.audit import run_audit
-from tokviz.checks.audit.jobs import all_cores
+from tokviz.checks.audit.jobs import Workers
 from tokviz.checks.audit.kept_rows import FORMS, keeping
 from tokviz.checks.audit.locating import File
 from tokviz.checks.audit.reading import Dataset, Part, dataset_in, dataset_of
@@ -102,7 +103,6 @@ def _variables(_: object, __: object, pairs: tuple[str, ...]) -> dict[str, Any]:
 @click.option(
     "--jobs",
     type=click.IntRange(1, 256),
-    default=all_cores,
     metavar="N",
     help="How many processes share the rows. By default there is one for each core.",
 )
@@ -156,7 +156,7 @@ def _run(
     rows_file: str | None,
     keep: str | None,
     keep_as: str | None,
-    jobs: int,
+    jobs: int | None,
 ) -> None:
     def on_row(row: Summary) -> None:
         if failing:
@@ -169,7 +169,8 @@ def _run(
         keeping(outputs, keep, keep_as, dataset, ignored) as keeper,
     ):
         weights = weights_of(setup.tokenizer)
-        result = run_audit(setup, counted, on_row, weights, keeper, jobs, ignored, max_cut)
+        workers = Workers(jobs or loky.cpu_count())
+        result = run_audit(setup, counted, on_row, weights, keeper, workers, ignored, max_cut)
     totals, report = result.totals, result.report
     counts = report.outcomes.counts
     kinds = sorted({finding.kind: 0 for finding in report.findings}, key=lambda kind: -counts[kind])

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import tokenizers
 
-from tokviz.core.backends.rust import EMPTY_MODEL, RustBackend, private_view, steps_of
+from tokviz.core.backends.rust import EMPTY_MODEL, RustBackend, private_view
+from tokviz.core.backends.steps import steps_of
 from tokviz.core.characters import shared_start
 from tokviz.core.tokenizer import Origin, Published, Tokenizer
 from tokviz.core.wrappers import inserted_by

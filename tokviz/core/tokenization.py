@@ -158,8 +158,7 @@ class Tokenization(TokenSequence):
         backend, text = self.tokenizer.backend, self.text[:_OFFSETS_TRIED]
         if not (isinstance(backend, RustBackend) and self.is_encoded and text):
             return None
-        ((_, offsets),) = backend.encode_with_offsets([text], trimmed=True)
-        starts, ends = np.array(list(offsets), np.int64).reshape(-1, 2).T
+        [(_, (starts, ends, _))] = backend.encode_with_offsets([text], trimmed=True)
         return runs(is_letter(text) & ~covered(len(text), starts, ends) & ~self.lost[: len(text)])
 
     @cached_property
@@ -214,7 +213,7 @@ def tokenize_text(
     tok: Tokenizer, text: str, add_special_tokens: bool, split_special_tokens: bool | None
 ) -> Tokenization:
     check_text_size(text)
-    ids, (starts, ends) = encode_and_align(tok, text, split_special=split_special_tokens)
+    ids, (starts, ends, _) = encode_and_align(tok, text, split_special=split_special_tokens)
     id_array = np.array(ids, np.int64)
     kinds = kinds_of(tok, id_array)
     for index in np.flatnonzero(id_array == tok.backend.unknown_id).tolist():

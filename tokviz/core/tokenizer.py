@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import compress
 from numbers import Integral
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from tokenizers import AddedToken
 
-from tokviz.core.backends.interface import Backend
+from tokviz.core.backends.interface import Backend, token_bytes
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.characters import CharacterTable, accents_of, essential_marks_of, without_spaces
 from tokviz.core.model_kind import ModelKind, guess_kind
@@ -68,15 +68,6 @@ class IgnoredSetting(NamedTuple):
     trigger: re.Pattern[str] | None = None
     """It matters only for a text that this matches."""
     is_harmless: bool = False
-
-
-class _Memo(dict[int, bytes]):
-    def __init__(self, compute: Callable[[int], bytes]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: int) -> bytes:
-        self[key] = value = self._compute(key)
-        return value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -303,23 +294,12 @@ class Tokenizer:
         return any(token.decode(errors="ignore").encode() != token for token in tokens)
 
     def token_bytes(self, ids: Iterable[int]) -> list[bytes]:
-        return list(map(self._bytes.__getitem__, ids))
-
-    @cached_property
-    def _bytes(self) -> _Memo:
-        # A closure over the back end, not a method: no cycle keeps an evicted tokenizer alive.
-        backend = self.backend
-
-        def compute(token_id: int) -> bytes:
-            piece = backend.piece(token_id) or ""
-            return piece.encode() if token_id in backend.added else backend.piece_bytes(piece)
-
-        return _Memo(compute)
+        return token_bytes(self.backend, ids)
 
     @cached_property
     def drops(self) -> CharacterTable:
         """Which characters this tokenizer throws away, wholly or in part, with no unknown token."""
-        backend, token_bytes = self.backend, self._bytes
+        backend = self.backend
 
         def is_dropped(character: str, ids: list[int]) -> bool:
             if not without_spaces(character):
@@ -333,19 +313,19 @@ class Tokenizer:
                 return backend.unknown_id not in ids
             if backend.unknown_id is not None and _is_accent(character):
                 return False  # with an unknown token at hand, dropping it is accent stripping
-            return not any(token_bytes[token_id].strip() for token_id in ids)
+            return not b"".join(token_bytes(backend, ids)).strip()
 
         return CharacterTable(lambda asked: map(is_dropped, asked, backend.encode(asked)))
 
     @cached_property
     def strips(self) -> CharacterTable:
         """Which characters reach the model without an accent that they had."""
-        backend, token_bytes = self.backend, self._bytes
+        backend = self.backend
 
         def is_stripped(character: str, ids: list[int]) -> bool:
             if backend.unknown_id in ids or essential_marks_of(character):
                 return False
-            seen = b"".join(token_bytes[token_id] for token_id in ids).decode(errors="replace")
+            seen = b"".join(token_bytes(backend, ids)).decode(errors="replace")
             return len(accents_of(seen)) < len(accents_of(character))
 
         def ask(characters: list[str]) -> list[bool]:

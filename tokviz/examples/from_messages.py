@@ -170,7 +170,7 @@ class FromMessages(Example):
         def is_inside_a_token(boundary: int) -> bool:
             """A tokenizer that strips a last space gives the prompt alone the same tokens."""
             around = chat.tokens_in(boundary, boundary + 1)[:1]
-            if not any(chat.offsets[position][0] < boundary for position in around):
+            if not any(chat.offsets.starts[position] < boundary for position in around):
                 return False
             (prompt_ids,) = self.tokenizer.backend.encode([chat.text[:boundary]])
             return self.ids[: len(prompt_ids)] != prompt_ids
@@ -194,7 +194,7 @@ class FromMessages(Example):
         return [typed._replace(fix=fix) for typed in super().typed_controls]
 
     def span_of(self, position: int) -> Span:
-        return self.rendering.offsets[position]
+        return self.rendering.offsets.at(position)
 
     def place_of(self, span: Span) -> Place:
         layout = self.rendering.layout

@@ -142,10 +142,7 @@ def _jobs(setup: Setup, record: Record) -> Iterator[tuple[Request, dict[str, Any
         if isinstance(part, Conversation):
             needs_no_mask = is_prompt or part.prompt_messages or setup.trains_all(record.shape)
             request = Request(part, setup.template, is_prompt, asks_for_a_mask=not needs_no_mask)
-            yield (
-                request,
-                job_for(setup.tokenizer, request) | {"may_borrow_layout": not record.is_sampled},
-            )
+            yield request, job_for(setup.tokenizer, request) | {"is_a_row": True}
 
 
 def _laid_out(by_record: _Jobs) -> list[Answer]:

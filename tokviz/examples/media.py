@@ -27,14 +27,18 @@ def media_in(
     row: Any, messages: list[Message], tokenizer: Tokenizer, *, is_for_trl: bool
 ) -> Media | None:
     """None if it has neither media nor places for them."""
+    columns = COLUMNS.keys() & row.keys() if isinstance(row, dict) else ()
+    contents = [message.get("content") for message in messages]
+    if not columns and all(type(text) is str and not PLACEHOLDER.search(text) for text in contents):
+        return None
     given = Counter[str]()
-    for column in COLUMNS.keys() & row.keys() if isinstance(row, dict) else ():
+    for column in columns:
         value = row[column]
         given[COLUMNS[column]] += (
             len(value) if isinstance(value, list) else int(value not in (None, ""))
         )
     places, embedded = Counter[str](), 0
-    for part in _parts(messages):
+    for part in _parts(contents):
         if (medium := str(part.get("type")).removeprefix("input_").removesuffix("_url")) in MEDIA:
             is_empty = all(
                 value is None for key, value in part.items() if key not in ("type", "index")
@@ -50,11 +54,11 @@ def media_in(
                 places[medium] += is_meant or tokenizer.is_one_token(match[0])
     if not (given.total() or places.total() or embedded):
         return None
-    are_strings = not any(isinstance(message.get("content"), list) for message in messages)
+    are_strings = not any(isinstance(content, list) for content in contents)
     return Media(given, places, embedded, are_strings, is_for_trl)
 
 
-def _parts(messages: list[Message]) -> Iterator[dict[str, Any]]:
-    for content in (message.get("content") for message in messages):
+def _parts(contents: list[Any]) -> Iterator[dict[str, Any]]:
+    for content in contents:
         for part in content if isinstance(content, list) else [content]:
             yield part if isinstance(part, dict) else {"text": part}

@@ -1,6 +1,6 @@
 """The examples of one row of a dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,8 +12,6 @@ from tokviz.examples.shapes.parts import Parts
 from tokviz.findings import Fault, Finding, Outcomes, run
 from tokviz.inputs.rows import Row
 from tokviz.lazy import cached_property
-
-_FIRST_IN_SAMPLE, _SAMPLE_STEP = 500, 20
 
 
 @dataclass(eq=False)
@@ -35,17 +33,16 @@ class Record:
     trl_mismatches: Sequence[Fault] | None = None
     examples: list[Example] = field(default_factory=list)
 
-    @property
-    def is_sampled(self) -> bool:
-        """Whether it is laid out with no help from a row like it."""
-        return self.number <= _FIRST_IN_SAMPLE or self.number % _SAMPLE_STEP == 0
-
     @cached_property
     def outcomes(self) -> Outcomes:
+        return self.outcomes_with(example.outcomes for example in self.examples)
+
+    def outcomes_with(self, of_examples: Iterable[Outcomes]) -> Outcomes:
         """What two examples share, such as a fault of their prompt, is said once."""
-        outcomes = run(RULES, self).changed(self._placed)
-        for example in self.examples:
-            said, own = {finding.message for finding in outcomes.findings}, example.outcomes
+        outcomes = run(RULES, self)
+        outcomes.findings = list(map(self._placed, outcomes.findings))
+        for example, own in zip(self.examples, of_examples, strict=True):
+            said = {finding.message for finding in outcomes.findings}
             outcomes.findings += (
                 self._placed(finding, example.name)
                 for finding in own.findings

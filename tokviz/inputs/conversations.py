@@ -20,6 +20,7 @@ _MESSAGE_KEYS = ("messages", "conversations", "conversation", "prompt", "complet
 ASKING_ROLES = ("system", "developer", "user", "tool", "ipython", "function")
 VARIABLE_KEYS = ("enable_thinking", "reasoning_effort")
 _SHAREGPT_ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
+_CONTENT = (str, list, dict, type(None))
 _RECORDS_TO_JUDGE = 9
 _EXAMPLE = '[{"role": "user", "content": "Hi"}]'
 
@@ -71,7 +72,7 @@ def _check_message(message: object, number: int) -> None:
     if not isinstance(message, dict) or not isinstance(message.get("role"), str):
         raise TokvizError(f"Message {number} has no role.", f"Write messages as {_EXAMPLE}.")
     content, calls = message.get("content"), message.get("tool_calls")
-    if not isinstance(content, str | list | dict | None):
+    if not isinstance(content, _CONTENT):
         raise TokvizError(f"The content of message {number} is not text.", "Put quotes around it.")
     if calls is not None and not _is_object_list(calls):
         raise TokvizError(f"The tool_calls of message {number} are not a list.", "Write [{…}].")

@@ -1,7 +1,6 @@
 """One JSON value, with errors that say where it is broken."""
 
 import json
-from itertools import chain
 from typing import Any
 
 from tokviz.core.characters import utf8
@@ -38,17 +37,14 @@ def _too_deep(subject: str) -> TokvizError:
     return TokvizError(f"{subject} is nested over {DEEPEST} deep.", "Flatten it.")
 
 
-def check_plain(value: object, subject: str) -> None:
+def check_plain(value: object, subject: str, depth: int = 0) -> None:
     """Refuse deep nesting, and the half characters that JSON can spell."""
-    level = [value]
-    for _ in range(DEEPEST + 1):
-        utf8("".join(item for item in level if isinstance(item, str)))
-        lists = (
-            chain(item, item.values()) if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, dict | list)
-        )
-        level = list(chain.from_iterable(lists))
-        if not level:
-            return
-    raise _too_deep(subject)
+    items = value if isinstance(value, list) else [value]
+    for item in (*value, *value.values()) if isinstance(value, dict) else items:
+        if isinstance(item, str):
+            if not item.isascii():
+                utf8(item)
+        elif isinstance(item, (dict, list)) and item:
+            if depth + 1 >= DEEPEST:
+                raise _too_deep(subject)
+            check_plain(item, subject, depth + 1)

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tokviz.chat.trials import prompts, trials
-from tokviz.core.backends.rust import STAGES, RustBackend, steps_of
+from tokviz.core.backends.rust import STAGES, RustBackend
+from tokviz.core.backends.steps import steps_of
 from tokviz.core.characters import code_points, shared_start
 from tokviz.core.published import HOW_TO_AGREE, PUBLISHED, pipeline_key
 from tokviz.errors import TokvizError

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, product
 from typing import Any, NamedTuple
 
-from tokviz.core.backends.rust import RustBackend, steps_of
+from tokviz.core.backends.rust import RustBackend
+from tokviz.core.backends.steps import steps_of
 from tokviz.core.tokenizer import Tokenizer
 
 _SCORE_NOISE = 1e-4

@@ -1,89 +1,86 @@
-"""Large audits: several processes, and layouts that are borrowed from a row alike."""
+"""An audit gives the same in one process, in several, and on any executor."""
 
-import random
-from contextlib import nullcontext
+import multiprocessing
+import os
+import signal
+import sys
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
 import tokviz
-from tests.support import SMOL, load
-from tokviz.chat.sandbox import worker
+from tests.support import load
 from tokviz.checks.audit import jobs
 
-TEXTS = [
-    "Hi.",
-    " a ",
-    "",
-    "\n",
-    "żółw 🦀",
-    "a\n\nb ",
-    "<|im_end|>",
-    "<think>x</think> y",
-    "user",
-    "/no_think",
-]
-TURN = "<|im_start|>{{ m.role }}\n%s<|im_end|>\n"
-TEMPLATES = [
-    "{% for m in messages %}" + TURN % content + "{% endfor %}"
-    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
-    for content in (
-        "{{ m.content }}",
-        "{{ m.content | trim }}",
-        "{{ m.content | tojson }}",
-        "{{ m.content[:3] }}",
-        "{% if '/no_think' in m.content %}Do not think. {% endif %}{{ m.content }}",
-        "{% if loop.last %}<think></think>{% endif %}{{ m.content }}",
-        "{% generation %}{{ m.content }}{% endgeneration %}",
-    )
-]
+COUNT = 700
+
+pytestmark = pytest.mark.slow
 
 
-def conversations(count):
-    pick = random.Random(0)
-    for _ in range(count):
-        roles = ["system"] * pick.randint(0, 1) + ["user", "assistant"] * pick.randint(1, 2)
-        texts = (
-            pick.choice(TEXTS) if pick.random() < 0.3 else f"It is {pick.random()}." for _ in roles
+def rows(on_row=lambda number: None):
+    for number in range(COUNT):
+        on_row(number)
+        reply = {3: "", 5: "[INST] No.", 7: "Again."}.get(number % 90, f"At {number}.")
+        turns = [("user", "When?"), ("assistant", reply)]
+        yield {"messages": 3 if number == 650 else [{"role": r, "content": c} for r, c in turns]}
+
+
+@pytest.fixture
+def audit(monkeypatch, tmp_path):
+    monkeypatch.setattr(jobs, "_BATCH_CHARACTERS", 2000)
+
+    def audit(data=None, **options):
+        file = tmp_path / "kept.jsonl"
+        result = tokviz.audit_dataset(
+            load("demo"), data or rows(), keep=file, keep_as="ids", **options
         )
-        yield [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
+        return result.report, result.totals, result.rows.to_dict(), file.read_bytes()
+
+    return audit
 
 
-@pytest.mark.parametrize("template", [*TEMPLATES, None], ids=range(len(TEMPLATES) + 1))
-def test_a_borrowed_layout_is_the_rows_own(template, monkeypatch):
-    template = template or load(SMOL).chat_templates["default"]
-    borrowed, like = [], worker.like
-    monkeypatch.setattr(
-        worker, "like", lambda *given: borrowed.append(like(*given)) or borrowed[-1]
-    )
-    monkeypatch.setattr(worker, "_giving_way_when_slow", nullcontext)
-    options = {"add_generation_prompt": False, "continue_final_message": False}
-    shared = {}
-    for messages in conversations(150):
-        job = {
-            "template": template,
-            "messages": messages,
-            "settings": {},
-            "variables": [],
-            "options": options,
-        }
-        quick = worker.answer(job | {"may_borrow_layout": True}, 60, 10**6, tails=shared)
-        assert quick == worker.answer(job | {"may_borrow_layout": False}, 60, 10**6, tails={})
-    assert any(borrowed) or "[:3]" in template or "loop.last" in template
-
-
-def test_two_jobs_give_what_one_does(monkeypatch, tmp_path):
-    monkeypatch.setattr(jobs, "_BATCH_CHARACTERS", 3000)
-    started, start = [], jobs._in_processes
-    monkeypatch.setattr(jobs, "_in_processes", lambda *given: started.append(1) or start(*given))
-    rows = [{"messages": each} for each in conversations(700)]
-    rows[650] = {"messages": 3}
-    one, two = (
-        tokviz.audit_dataset(
-            load(SMOL), rows, jobs=count, keep=tmp_path / f"{count}.jsonl", keep_as="ids"
-        )
-        for count in (1, 2)
-    )
+def test_two_jobs(audit, monkeypatch):
+    started, start = [], jobs._processes
+    monkeypatch.setattr(jobs, "_processes", lambda *given: started.append(1) or start(*given))
+    assert audit(jobs=2) == audit()
     assert started == [1]
-    assert (one.totals, one.findings) == (two.totals, two.findings)
-    assert one.rows.equals(two.rows)
-    assert (tmp_path / "1.jsonl").read_bytes() == (tmp_path / "2.jsonl").read_bytes()
+
+
+def test_an_executor_is_left_open(audit):
+    with ThreadPoolExecutor(2) as executor:
+        assert audit(executor=executor) == audit(executor=executor, jobs=1) == audit()
+    with pytest.raises(tokviz.TokvizError, match="Give an open one"):
+        audit(executor=executor)
+    with pytest.raises(tokviz.TokvizError, match="get_executor"):
+        audit(executor=2)
+
+
+def test_a_pool_that_loses_a_process_says_so_and_writes_nothing(audit, tmp_path):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+        pid = executor.submit(os.getpid).result()
+        data = rows(lambda number: number == 400 and os.kill(pid, signal.SIGTERM))
+        with pytest.raises(tokviz.TokvizError, match="A process of the audit ended at row"):
+            audit(data, executor=executor, jobs=1)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It kills a worker")
+def test_dask_holds_few_batches_and_a_worker_that_dies_loses_no_row(audit, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
+    on_loopback = {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False}}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local, **on_loopback) as two,
+        distributed.Client(two) as client,
+    ):
+        pids, held = list(client.run(os.getpid).values()), []
+
+        def watch(number):
+            held.append(len(client.futures))
+            if number == 400:
+                os.kill(pids[0], signal.SIGKILL)
+
+        assert audit(rows(watch), executor=client.get_executor(), jobs=2) == audit()
+        assert 0 < max(held) <= 12  # of 70
+        client.wait_for_workers(2)
+        assert pids[0] not in client.run(os.getpid).values()

@@ -1,7 +1,6 @@
 """What the worker learns about one conversation: all that needs the template, and no tokens."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import regex
@@ -20,8 +19,6 @@ from tokviz.chat.sandbox.turns import (
     shared,
     without_thinking,
 )
-
-GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
 
 _MOST_PREFIXES = 12
 _HEADER = regex.compile(
@@ -44,18 +41,18 @@ class Habits(NamedTuple):
 
 class Layout(NamedTuple):
     text: str
-    tagged: list[tuple[int, int]] | None
+    tagged: list[tuple[int, int]] | None = None
     """The spans of the generation tags, if the template has them."""
-    fields: list[MessageField]
-    spans: list[FieldSpan] | None
-    replies: list[ReplySpan] | None
-    injected: list[tuple[int, int]]
-    ignored: list[str]
+    fields: list[MessageField] = []  # noqa: RUF012
+    spans: list[FieldSpan] | None = None
+    replies: list[ReplySpan] | None = None
+    injected: Sequence[tuple[int, int]] = ()
+    ignored: Sequence[str] = ()
     """Which of `tools` and `documents` make no difference."""
-    unstable: tuple[int, int, str] | None
+    unstable: tuple[int, int, str] | None = None
     """A number of messages whose rendering is no prefix of this: where it parts, and its rest."""
-    habits: Habits
-    ran_out_of_time: bool
+    habits: Habits = Habits([], None, "", "", "")
+    ran_out_of_time: bool = False
     origins: list[Origin] | None = None
     """None if no map could be made, or none was asked for."""
     branches: Sequence[tuple[int, bool]] = ()
@@ -69,10 +66,12 @@ class Layout(NamedTuple):
     """The variables that were given, and that the template never reads."""
     typed: Sequence[tuple[int, int]] = ()
     """Where the input spells out a control token that is to be sanitized."""
+    stand_in: "Layout | None" = None
+    """The one that it was filled in from. Those that share it differ only in their texts."""
 
-    @classmethod
-    def of_text_alone(cls, text: str) -> "Layout":
-        return cls(text, None, [], None, None, [], [], None, Habits([], None, "", "", ""), False)
+    def without_origins(self) -> "Layout":
+        """Nobody looks at those of a dataset's rows."""
+        return self._replace(origins=None, branches=())
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "Layout":
@@ -101,11 +100,11 @@ class Refusal(NamedTuple):
 Answer = Layout | Refusal
 
 
-def answer_from_json(values: list[Any]) -> Answer:
-    return Refusal(*values) if len(values) == len(Refusal._fields) else Layout.from_json(values)
-
-
-def lay_out(template: Template, messages: list[Message], text: str, **options: Any) -> Layout:
+def lay_out(
+    template: Template, messages: list[Message], rendered: Layout, **options: Any
+) -> Layout:
+    """`rendered` holds what one rendering tells."""
+    text = rendered.text
     whole = template.locate(messages, text, **options)
     assert whole.trace
     replies = assistant_turns(template, messages, whole)
@@ -114,21 +113,26 @@ def lay_out(template: Template, messages: list[Message], text: str, **options: A
     extras = [name for name in ("tools", "documents") if template.settings.get(name)]
     without: dict[str, Any] = dict.fromkeys(extras)
     bare = template.locate(messages, **options | without) if extras else whole
-    return Layout(
-        text,
-        None,
-        whole.fields,
-        whole.spans,
-        replies,
-        list(_injected(text, messages, bare)),
-        [name for name in extras if template.attempt(messages, **options | {name: None}) == text],
-        _unstable(template, messages, whole),
-        remembered(template, "habits", lambda: _habits(template)),
-        template.is_out_of_time(),
-        whole.trace.origins,
-        whole.trace.branches,
-        list(whole.trace.strays),
-        whole.trace.lost,
+    # Before a reply, a trainer and a server both render with the generation prompt.
+    prefixes = (
+        (count, template.attempt(messages[:count], add_generation_prompt=is_prompted))
+        for count, is_prompted in stopping_places(messages)
+    )
+    return rendered._replace(
+        fields=whole.fields,
+        spans=whole.spans,
+        replies=replies,
+        injected=list(_injected(text, messages, bare)),
+        ignored=[
+            name for name in extras if template.attempt(messages, **options | {name: None}) == text
+        ],
+        unstable=instability(text, prefixes),
+        habits=remembered(template, "habits", lambda: _habits(template)),
+        ran_out_of_time=template.is_out_of_time(),
+        origins=whole.trace.origins,
+        branches=whole.trace.branches,
+        strays=list(whole.trace.strays),
+        lost=whole.trace.lost,
     )
 
 
@@ -154,17 +158,20 @@ def _injected(text: str, messages: list[Message], bare: Located) -> Iterator[tup
                 yield found, found + len(prose)
 
 
-def _unstable(
-    template: Template, messages: list[Message], whole: Located
-) -> tuple[int, int, str] | None:
+def stopping_places(messages: list[Message]) -> Iterator[tuple[int, bool]]:
+    """After how many messages the conversation could end, and whether a reply follows there."""
     for count in range(max(len(messages) - _MOST_PREFIXES, 1), len(messages)):
         last, following = messages[count - 1]["role"], messages[count]["role"]
-        if last in ("system", "developer") or last == following == "tool":
-            continue  # nobody stops there
-        # Before a reply, a trainer and a server both render with the generation prompt.
-        earlier = template.attempt(messages[:count], add_generation_prompt=following == "assistant")
-        if earlier is not None and not whole.text.startswith(earlier):
-            common = len(shared(earlier, whole.text))
+        if last not in ("system", "developer") and not last == following == "tool":
+            yield count, following == "assistant"
+
+
+def instability(
+    text: str, prefixes: Iterable[tuple[int, str | None]]
+) -> tuple[int, int, str] | None:
+    for count, earlier in prefixes:
+        if earlier is not None and not text.startswith(earlier):
+            common = len(shared(earlier, text))
             return count, common, earlier[common : common + 80]
     return None
 

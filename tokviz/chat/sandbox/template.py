@@ -1,14 +1,18 @@
 """A template with its settings, run in transformers' sandbox. Only the worker may use this."""
 
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from tokviz.chat.sandbox.message_fields import FieldSpan, Message, MessageField
 from tokviz.chat.sandbox.origins import Trace
+
+GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
 
 
 class Located(NamedTuple):
@@ -39,6 +43,12 @@ class Template:
     """What has been learnt about this template, which holds for every conversation."""
     tails: dict[object, str | None] = field(default_factory=dict)
     """What it writes after a message. Kept for one request, so that no other's answer changes."""
+    stand_ins: dict[object, Any] = field(default_factory=dict)
+    """Layouts that hold nobody's text, by their roles."""
+
+    @cached_property
+    def has_tags(self) -> bool:
+        return bool(GENERATION_TAG.search(self.source))
 
     def unread(self, names: list[str]) -> list[str]:
         """Those of these variables that the template never mentions."""

@@ -12,14 +12,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any
 
-from tokviz.chat.sandbox.alike import like, pattern_of
-from tokviz.chat.sandbox.layout import GENERATION_TAG, Answer, Layout, Refusal, lay_out
+from tokviz.chat.sandbox.layout import Answer, Layout, Refusal, lay_out
+from tokviz.chat.sandbox.message_fields import Message
 from tokviz.chat.sandbox.refusals import explain_refusal
+from tokviz.chat.sandbox.stand_ins import StandIn, stand_in_for
 from tokviz.chat.sandbox.template import Template
 
 _NO_LIMIT = 2**40
@@ -33,18 +34,18 @@ def _template(source: str, settings: str, clock: Callable[[], float], minute: in
     return Template(source, json.loads(settings), clock)
 
 
+def _give_way(*_: object) -> None:
+    """A runaway gets only the time that nothing else wants."""
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 @contextmanager
 def _giving_way_when_slow() -> Iterator[None]:
-    """A runaway gets only the time that nothing else wants. A harmless template would starve."""
+    """Only then, since a harmless template would starve."""
     if sys.platform != "linux":
         yield
         return
-
-    def give_way(*_: object) -> None:
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
-
-    signal.signal(signal.SIGPROF, give_way)
     signal.setitimer(signal.ITIMER_PROF, _SLOW_CPU_SECONDS)
     try:
         yield
@@ -58,28 +59,19 @@ def answer(
     longest: int,
     clock: Callable[[], float] = time.process_time,
     tails: dict[object, Any] | None = None,
-) -> Answer:
+) -> Answer | StandIn:
     """`longest` is the limit on the prompt, in bytes. The jobs of a request share `tails`."""
     settings, tails = json.dumps(job["settings"]), {} if tails is None else tails
     template = _template(job["template"], settings, clock, int(time.time() // 60))
     messages, options, began = job["messages"], job["options"], clock()
     template.tails = tails.setdefault((template.source, settings), {})
-    has_tags = (
-        bool(GENERATION_TAG.search(template.source)) and not options["continue_final_message"]
-    )
     # The many further renderings give up early, so that this first one is still answered.
     template.deadline = began + seconds * _SHARE_FOR_CHECKS
+    render = partial(_rendered, template, job)
     try:
         with _giving_way_when_slow():
-            text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
-            typed, tokens = list[tuple[int, int]](), job.get("control_tokens")
-            if tokens and (sanitized := template.sanitized(messages, tokens, **options)):
-                has_tags &= sanitized[0] == text
-                text, typed = sanitized
-            prompt, unread = None, template.unread(job["variables"])
-            if count := job.get("prompt_messages"):
-                prompt, _ = template.run(messages[:count], add_generation_prompt=True)
-        if len(text) > longest or len(text.encode()) > longest:
+            rendered = render(messages)
+        if len(rendered.text) > longest or len(rendered.text.encode()) > longest:
             return Refusal(
                 f"The template's output is over the limit of {longest:,} bytes.", "Check its loops."
             )
@@ -88,26 +80,30 @@ def answer(
     except Exception as error:
         return explain_refusal(error, template, messages, **options)
     if job.get("wants_text_alone"):
-        return Layout.of_text_alone(text)._replace(typed=typed)
-    has_extras = template.settings.get("tools") or template.settings.get("documents")
-    pattern = None if has_extras or "may_borrow_layout" not in job else pattern_of(messages)
-    key = template.source, settings, pattern, *options.values()
-    known = tails.get(key) if job.get("may_borrow_layout") else None
-    if not (layout := known and like(known, messages, text)):
-        layout = lay_out(template, messages, text, **options)
-        if layout.ran_out_of_time:
-            template.known.clear()  # these may hold answers that were cut short
-            template.tails.clear()
-        elif pattern and not layout.unstable:
-            tails[key] = layout
-    if "may_borrow_layout" in job:  # nobody looks at the origins of a dataset's rows
-        layout = layout._replace(origins=None, branches=())
-    return layout._replace(
-        tagged=tagged if has_tags else None,
-        prompt=prompt,
-        unread=unread,
-        typed=typed,
-    )
+        return rendered
+    is_plain = not (rendered.typed or any(map(template.settings.get, ("tools", "documents"))))
+    stand_in = job.get("is_a_row") and is_plain and stand_in_for(template, job, render)
+    if stand_in and stand_in.fits(template, messages, rendered):
+        return stand_in
+    layout = lay_out(template, messages, rendered, **options)
+    if layout.ran_out_of_time:
+        template.known.clear()  # these may hold answers that were cut short
+        template.tails.clear()
+    return layout.without_origins() if job.get("is_a_row") else layout
+
+
+def _rendered(template: Template, job: dict[str, Any], messages: list[Message]) -> Layout:
+    options, typed, prompt = job["options"], list[tuple[int, int]](), None
+    has_tags = template.has_tags and not options["continue_final_message"]
+    text, tagged = template.run(messages, return_assistant_tokens_mask=has_tags, **options)
+    tokens = job.get("control_tokens")
+    if tokens and (sanitized := template.sanitized(messages, tokens, **options)):
+        has_tags &= sanitized[0] == text
+        text, typed = sanitized
+    if count := job.get("prompt_messages"):
+        prompt, _ = template.run(messages[:count], add_generation_prompt=True)
+    unread = template.unread(job["variables"]) if job["variables"] else []
+    return Layout(text, tagged if has_tags else None, prompt=prompt, unread=unread, typed=typed)
 
 
 def _limit_memory(extra_bytes: int) -> None:
@@ -141,19 +137,24 @@ def _import_only_what_templates_need() -> None:
 
 def main() -> None:
     _import_only_what_templates_need()
+    if sys.platform == "linux":
+        signal.signal(signal.SIGPROF, _give_way)
     Template("", {}).run([])  # warm up
     gc.freeze()  # or each full collection walks transformers again
     _limit_memory(_NO_LIMIT)  # this notes the size at rest
     print(flush=True)
     for line in sys.stdin.buffer:
-        limits, jobs = json.loads(line)
+        limits, templates, jobs = json.loads(line)
         _limit_memory(limits["memory"])
         answers, tails = [], dict[object, Any]()
         for job in jobs:
             _die_after(limits["seconds"])
+            job["template"] = templates[job["template"]]
             answers.append(answer(job, limits["seconds"], limits["longest"], tails=tails))
         _die_after(0)
-        print(json.dumps(answers), flush=True)
+        # A stand-in answers many jobs, and is sent once.
+        distinct = {id(answer): answer for answer in answers}
+        print(json.dumps([list(distinct.items()), list(map(id, answers))]), flush=True)
         _limit_memory(_NO_LIMIT)  # the next request may be larger
 
 

@@ -4,13 +4,14 @@ import os
 from array import array
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tokviz.chat.render import check_template_name
-from tokviz.checks.audit.jobs import summaries
+from tokviz.checks.audit.jobs import Workers, summaries
 from tokviz.checks.audit.kept_rows import KeptRows, keeping
 from tokviz.checks.audit.reading import Dataset, Part, dataset_of
 from tokviz.checks.audit.rules import RULES, duplicate_row
@@ -20,7 +21,7 @@ from tokviz.core.characters import Ints
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.view import Checked, View
-from tokviz.errors import check_count, check_share
+from tokviz.errors import check_count, check_share, check_type
 from tokviz.examples.from_rows import with_a_known_shape
 from tokviz.examples.rules.rendering import variable_unused
 from tokviz.examples.setup import Setup
@@ -293,7 +294,7 @@ def run_audit(
     on_row: Callable[[Summary], object] = lambda row: None,
     weights: Weights | None = None,
     keeper: KeptRows | None = None,
-    jobs: int = 1,
+    workers: Workers | None = None,
     ignored: Collection[str] = (),
     max_cut: float = 0,
 ) -> Audit:
@@ -311,7 +312,7 @@ def run_audit(
     audit.token_uses = TokenUses.watching(weights, setup.tokenizer) if weights else None
     suspects = audit.token_uses.suspects if audit.token_uses else frozenset()
     wanted = Wanted(suspects, keeper.form if keeper else None)
-    for source, row in summaries(setup, rows, wanted, jobs):
+    for source, row in summaries(setup, rows, wanted, workers or Workers()):
         audit.add(row)
         if keeper:
             keeper.add(source, row)
@@ -335,6 +336,7 @@ def audit_dataset(
     subset: str | None = None,
     max_rows: int | None = None,
     jobs: int | None = None,
+    executor: Executor | None = None,
     ignore: Collection[str] = (),
     max_cut: float = 0,
     **variables: Any,
@@ -345,12 +347,14 @@ def audit_dataset(
     conversation. The rows that raise no warning are written to `keep`: as they are, or with
     `keep_as` as "messages" or "ids". `columns` maps our names to the data's.
     `ignore` holds codes to leave out, and `max_cut` is the share of rows that may be cut off.
-    The rows are spread over `jobs` processes, one by default. `variables` go to the template.
+    The rows are spread over `jobs` processes, one by default, or over the workers of an `executor`.
+    `variables` go to the template.
     """
     tok = as_tokenizer(tok)
     check_template_name(tok, template)
     setup = Setup(tok.with_max_length(max_length), template, variables, loss, columns or {})
     check_count(jobs, "jobs")
+    check_type(executor, Executor | None, "executor", "Give one such as client.get_executor()")
     check_share(max_cut, "max_cut")
     ignore = known_codes(ignore)
     part = Part(split, subset, max_rows, None if keep else used_columns(setup.columns))
@@ -364,7 +368,7 @@ def audit_dataset(
             dataset,
             weights=weights_of(tok),
             keeper=keeper,
-            jobs=jobs or 1,
+            workers=Workers(jobs, executor),
             ignored=ignore,
             max_cut=max_cut,
         )

@@ -1,130 +1,152 @@
-"""Spread the rows of an audit over processes. The results come in the rows' order.
-
-Each is started as a module, so that a user's script is not run again, as multiprocessing would.
-"""
+"""Spread the rows of an audit over an executor's workers. The results come in the rows' order."""
 
 import gc
-import os
 import pickle
-import queue
-import subprocess
-import sys
+import uuid
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from tokviz.checks.audit.summary import Summary, Wanted, summary_of
+from tokviz.checks.audit.summary import Summary, Wanted, summaries_of
 from tokviz.chunking import chunks
+from tokviz.core.backends.bulk import in_bulk
 from tokviz.errors import TokvizError
 from tokviz.examples.from_rows import from_rows
 from tokviz.examples.setup import Setup
 from tokviz.inputs.rows import Row, size_of
-from tokviz.reader import READER
+from tokviz.reader import READER, Reader, read_in
 from tokviz.sources.background import in_background
 
 Batch = list[tuple[int, Row]]
+Start = Callable[[Batch], Callable[[], Iterable[Summary]]]
+"""Starts the work on a batch, and gives what waits for its result."""
 
-_BATCH_CHARACTERS = 100_000
-_WORTH_PROCESSES = 40
+_BATCH_CHARACTERS = 200_000
+_WORTH_PROCESSES = 50
 """In batches. Fewer are done before a process has started."""
+_WORKERS_OF_AN_EXECUTOR = 16
+"""The standard interface does not tell."""
 
 
-def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class Workers(NamedTuple):
+    jobs: int | None = None
+    executor: Executor | None = None
 
 
 def summaries(
-    setup: Setup, rows: Iterable[Row], wanted: Wanted, jobs: int
+    setup: Setup, rows: Iterable[Row], wanted: Wanted, workers: Workers
 ) -> Iterator[tuple[Row, Summary]]:
-    numbered = enumerate(rows, 1)
-    batches = chunks(numbered, lambda pair: size_of(pair[1]), _BATCH_CHARACTERS)
-    first = list(islice(batches, _WORTH_PROCESSES if jobs > 1 else 0))
-    with ExitStack() as processes:
-        # In one process too, a batch is rendered and encoded while another is checked.
-        work, ahead = partial(_summarized, setup, wanted), 2
+    batches = chunks(enumerate(rows, 1), lambda pair: size_of(pair[1]), _BATCH_CHARACTERS)
+    executor, jobs = workers.executor, workers.jobs or 1
+    first = list(islice(batches, _WORTH_PROCESSES if jobs > 1 and not executor else 0))
+    with _collecting_seldom(), ExitStack() as stack:
         if len(first) == _WORTH_PROCESSES:
-            work, ahead = _in_processes(setup, wanted, jobs, processes), 3 * jobs
-        pending: deque[tuple[Batch, Future[Iterable[Summary]]]] = deque()
+            executor = _processes(jobs, stack)
+        start: Start = partial(_start_here, setup, wanted)
+        ahead = 2
+        if executor:
+            start = _Remote(executor, setup, wanted, stack).start
+            ahead = 3 * (workers.jobs or _WORKERS_OF_AN_EXECUTOR)
+        pending: deque[tuple[Batch, Callable[[], Iterable[Summary]]]] = deque()
         for batch in chain(first, batches, [[]]):
             if batch:
-                pending.append((batch, in_background(partial(work, batch))))
-            is_large = sum(size_of(row) for _, row in batch[-1:]) > 10 * _BATCH_CHARACTERS
+                pending.append((batch, start(batch)))
+            is_large = sum(size_of(row) for _, row in batch[-1:]) > 5 * _BATCH_CHARACTERS
             while len(pending) >= (ahead if batch and not is_large else 1):
-                given, done = pending.popleft()
-                yield from zip((row for _, row in given), done.result(), strict=True)
+                given, result = pending.popleft()
+                yield from zip((row for _, row in given), result(), strict=True)
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A batch outlives two collections, after which each further one walks the whole process."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], 100_000))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _summarized(setup: Setup, wanted: Wanted, batch: Batch) -> Iterable[Summary]:
     """The rules run as each row is asked for, so a caller that pauses frees the interpreter."""
-    return map(partial(summary_of, wanted), from_rows(setup, batch))
+    with in_bulk():
+        return summaries_of(setup.tokenizer, wanted, from_rows(setup, batch))
 
 
-def _in_processes(setup: Setup, wanted: Wanted, jobs: int, stack: ExitStack) -> Any:
-    paths = dict.fromkeys([*filter(None, sys.path), str(Path(__file__).parents[2])])
-    single_threaded = {"TOKENIZERS_PARALLELISM": "false", "OPENBLAS_NUM_THREADS": "1"}
-    environment = os.environ | single_threaded | {"PYTHONPATH": os.pathsep.join(paths)}
-    start, idle = (
-        pickle.dumps((setup, wanted, READER.get())),
-        queue.SimpleQueue[tuple[subprocess.Popen[bytes], bytes]](),
-    )
-    for _ in range(jobs):
-        command = [sys.executable, "-P", "-m", __name__]
-        process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
-        )
-        stack.callback(_stop, process)
-        idle.put((process, start))
+def _start_here(setup: Setup, wanted: Wanted, batch: Batch) -> Callable[[], Iterable[Summary]]:
+    """A batch is rendered and encoded while another is checked."""
+    return in_background(partial(_summarized, setup, wanted, batch)).result
 
-    def work(batch: Batch) -> list[Summary]:
-        request = pickle.dumps(batch)
-        process, unsent = idle.get()
+
+def _processes(jobs: int, stack: ExitStack) -> Executor:
+    """loky's, unlike those of multiprocessing, do not run the user's script again."""
+    import loky
+
+    pools = ("RAYON_NUM_THREADS", "FASTOKENS_BPE_THREADS", "OPENBLAS_NUM_THREADS")
+    executor = loky.ProcessPoolExecutor(jobs, env=dict.fromkeys(pools, "1"))
+    stack.callback(executor.shutdown, kill_workers=True)
+    return executor  # type: ignore[no-any-return]
+
+
+class _Remote:
+    """The set-up is large, so it goes only with the first batches, and to a worker that asks."""
+
+    def __init__(self, executor: Executor, setup: Setup, wanted: Wanted, stack: ExitStack) -> None:
+        self._executor, self._key = executor, uuid.uuid4().hex
+        self._setup = pickle.dumps((setup, wanted, READER.get()))
+        self._running: set[Future[bytes | None]] = set()
+        self._has_an_answer = False
+        stack.callback(lambda: [future.cancel() for future in self._running])
+
+    def start(self, batch: Batch) -> Callable[[], Iterable[Summary]]:
+        # As bytes, since Dask would search lists for futures, and rebuild them.
+        rows = pickle.dumps([(number, row._replace(text="")) for number, row in batch])
+        future = self._submit(rows, with_the_setup=not self._has_an_answer)
+        return partial(self._result, future, rows, batch[0][1].where)
+
+    def _submit(self, rows: bytes, *, with_the_setup: bool) -> Future[bytes | None]:
+        future: Future[bytes | None] = Future()
         try:
-            assert process.stdin and process.stdout  # noqa: PT018
-            process.stdin.write(unsent + request)
-            process.stdin.flush()
-            answer: list[Summary] | TokvizError = pickle.load(process.stdout)
-        except (OSError, ValueError, EOFError, pickle.UnpicklingError) as error:
+            future = self._executor.submit(_work, self._key, self._setup * with_the_setup, rows)
+        except BrokenExecutor as error:
+            future.set_exception(error)
+        except RuntimeError as error:
+            raise TokvizError(f"The executor takes no work ({error}). Give an open one.") from error
+        self._running.add(future)
+        return future
+
+    def _result(self, future: Future[bytes | None], rows: bytes, where: str) -> Iterable[Summary]:
+        try:
+            answer = future.result()
+        except BrokenExecutor as error:
             raise TokvizError(
-                f"A process of the audit ended at {batch[0][1].where}, perhaps for lack of memory. "
-                "Use fewer jobs."
+                f"A process of the audit ended at {where}, perhaps for lack of memory. Use fewer "
+                "jobs."
             ) from error
-        finally:
-            idle.put((process, b""))
-        if isinstance(answer, TokvizError):
-            raise answer
-        return answer
-
-    return work
-
-
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    process.kill()
-    process.wait()
-    for pipe in filter(None, [process.stdin, process.stdout]):
-        with suppress(OSError):
-            pipe.close()
+        self._running.discard(future)
+        if answer is None:
+            return self._result(self._submit(rows, with_the_setup=True), rows, where)
+        self._has_an_answer = True
+        found: list[Summary] = pickle.loads(answer)
+        return found
 
 
-def _serve() -> None:
-    requests, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
-    gc.set_threshold(100_000)
-    with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
-        setup, wanted, reader = pickle.load(requests)
-        READER.set(reader)
-        gc.freeze()
-        while True:
-            try:
-                answer: object = list(_summarized(setup, wanted, pickle.load(requests)))
-            except TokvizError as error:
-                answer = error
-            pickle.dump(answer, answers)
-            answers.flush()
+_setups: dict[str, tuple[Setup, Wanted, Reader]] = {}
+"""In a worker: those of the last two audits."""
 
 
-if __name__ == "__main__":
-    _serve()
+def _work(key: str, pickled_setup: bytes, rows: bytes) -> bytes | None:
+    if not (known := _setups.get(key)):
+        if not pickled_setup:
+            return None
+        known = _setups[key] = pickle.loads(pickled_setup)
+        for old in list(_setups)[:-2]:
+            _setups.pop(old, None)
+    setup, wanted, reader = known
+    with read_in(reader), _collecting_seldom():
+        return pickle.dumps(list(_summarized(setup, wanted, pickle.loads(rows))))

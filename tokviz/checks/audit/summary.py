@@ -4,7 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tokviz.chat import stops
+from tokviz.checks.audit.screening import Screen
+from tokviz.core.tokenizer import Tokenizer
 from tokviz.examples.records import Record
 from tokviz.examples.shapes.conversion import as_ids, as_messages
 from tokviz.findings import Finding, Outcomes
@@ -40,6 +44,7 @@ class Summary(NamedTuple):
     is_chat: bool = False
     has_media: bool = False
     reply_ending: Sequence[int] = ()
+    """That of the first reply in its batch."""
     uses: Sequence[Use] = ()
     converted: Any = None
     """The row in the form in which it is kept."""
@@ -60,13 +65,23 @@ class Summary(NamedTuple):
         ]
 
 
-def summary_of(wanted: Wanted, record: Record) -> Summary:
-    start = record.number, record.source._replace(cells=None, error=None, text=""), record.outcomes
+def summaries_of(tokenizer: Tokenizer, wanted: Wanted, records: list[Record]) -> Iterator[Summary]:
+    screen, ending = Screen(tokenizer, records), list[int]()
+    for record in records:
+        if not ending and record.examples and (chat := record.examples[0].rendering):
+            ending = stops.reply_ending(chat) or []
+        outcomes = record.outcomes_with(map(screen.outcomes, record.examples))
+        yield _summary(wanted, record, outcomes, ending)
+
+
+def _summary(wanted: Wanted, record: Record, outcomes: Outcomes, ending: list[int]) -> Summary:
+    source = record.source
+    start = record.number, Row(None, source.number, source.line, file=source.file), outcomes
     if record.error:
         return Summary(*start, str(record.error))
     examples, chat = record.examples, record.examples[0].rendering
     trained = [
-        int(mask[: example.cut_at].sum())
+        int(np.count_nonzero(mask[: example.cut_at]))
         for example in examples
         if (mask := example.trained) is not None
     ]
@@ -81,7 +96,7 @@ def summary_of(wanted: Wanted, record: Record) -> Summary:
         unread=record.unread,
         is_chat=chat is not None,
         has_media=record.media is not None,
-        reply_ending=stops.reply_ending(chat) or () if chat and record.is_sampled else (),
+        reply_ending=ending,
         uses=list(_uses(record, wanted.suspects)) if wanted.suspects else (),
         converted=_CONVERSIONS[wanted.form](record) if wanted.form else None,
     )

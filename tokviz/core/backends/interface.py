@@ -1,22 +1,12 @@
 """What tokviz needs from a tokenizer library."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import weakref
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from tokenizers import AddedToken
 
-Offsets = list[tuple[int, int]]
-"""The start and the end of each token in its text, in characters."""
-
-
-class ReadOnlyOffsets(Protocol):
-    """`Offsets`, or something that looks each one up when it is asked."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, position: int, /) -> tuple[int, int]: ...
-
-    def __iter__(self) -> Iterator[tuple[int, int]]: ...
+from tokviz.core.backends.offsets import Offsets
 
 
 class Backend(Protocol):
@@ -42,7 +32,7 @@ class Backend(Protocol):
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
-    ) -> Sequence[tuple[list[int], ReadOnlyOffsets]]:
+    ) -> Sequence[tuple[list[int], Offsets]]:
         """`trimmed` offsets are the ones that transformers reports, which may leave out spaces."""
 
     def decode(self, ids: Sequence[int]) -> str: ...
@@ -57,3 +47,23 @@ class Backend(Protocol):
 
     def piece_bytes(self, piece: str) -> bytes:
         """What a piece of the base vocabulary stands for: `Ġa` and `▁a` are `b" a"`."""
+
+
+class _TokenBytes(dict[int, bytes]):
+    def __init__(self, backend: Backend) -> None:
+        self._backend = weakref.proxy(backend)  # or it would keep an evicted tokenizer alive
+
+    def __missing__(self, token_id: int) -> bytes:
+        piece, is_added = self._backend.piece(token_id) or "", token_id in self._backend.added
+        self[token_id] = piece.encode() if is_added else self._backend.piece_bytes(piece)
+        return self[token_id]
+
+
+_token_bytes = weakref.WeakKeyDictionary[Backend, _TokenBytes]()
+
+
+def token_bytes(backend: Backend, ids: Iterable[int]) -> list[bytes]:
+    """What each token stands for."""
+    if (known := _token_bytes.get(backend)) is None:
+        known = _token_bytes[backend] = _TokenBytes(backend)
+    return list(map(known.__getitem__, ids))

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 from tokenizers import AddedToken
 
 from tokviz.core.adding import flags_of
-from tokviz.core.backends.interface import Offsets, ReadOnlyOffsets
+from tokviz.core.backends.offsets import Offsets
 from tokviz.core.backends.rust import RustBackend
 from tokviz.lazy import cached_property
 
@@ -50,7 +51,7 @@ class LlamaCppBackend(RustBackend):
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
-    ) -> list[tuple[list[int], ReadOnlyOffsets]]:
+    ) -> list[tuple[list[int], Offsets]]:
         if split_special or not any(map(self._stripped_too_far.search, texts)):
             return super().encode_with_offsets(texts, split_special=split_special, trimmed=trimmed)
         return list(map(self._encode_in_parts, texts))
@@ -58,11 +59,6 @@ class LlamaCppBackend(RustBackend):
     def _encode_in_parts(self, text: str) -> tuple[list[int], Offsets]:
         cuts = [0, *(match.end() for match in self._stripped_too_far.finditer(text)), len(text)]
         parts = super().encode_with_offsets([text[start:end] for start, end in pairwise(cuts)])
-        return (
-            [token_id for ids, _ in parts for token_id in ids],
-            [
-                (cut + a, cut + b)
-                for cut, (_, spans) in zip(cuts, parts, strict=False)
-                for a, b in spans
-            ],
-        )
+        spans = [np.add(offsets[:2], cut) for cut, (_, offsets) in zip(cuts, parts, strict=False)]
+        starts, ends = np.hstack(spans)
+        return [token_id for ids, _ in parts for token_id in ids], Offsets(starts, ends)

@@ -4,11 +4,11 @@ Each part begins at a token of the one before, well short of its end. The two ar
 inside a long run of tokens on which both agree, where neither can feel its own edge.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
-import tokenizers
 
+from tokviz.core.backends.offsets import Offsets
 from tokviz.core.characters import Ints, utf8
 from tokviz.errors import TokvizError
 
@@ -28,28 +28,18 @@ def check_fits_whole(text: str) -> None:
         )
 
 
-class ArrayOffsets:
-    def __init__(self, spans: Ints) -> None:
-        self.spans = spans
-
-    def __len__(self) -> int:
-        return len(self.spans)
-
-    def __getitem__(self, position: int) -> tuple[int, int]:
-        return int(self.spans[position, 0]), int(self.spans[position, 1])
-
-    def __iter__(self) -> Iterator[tuple[int, int]]:
-        return (self[at] for at in range(len(self)))
-
-
 def in_parts(
-    text: str, encode: Callable[[str], tokenizers.Encoding]
-) -> tuple[list[int], ArrayOffsets]:
+    text: str, encode: Callable[[str], tuple[list[int], Offsets]]
+) -> tuple[list[int], Offsets]:
+    are_exact = True
+
     def tokens(start: int, end: int) -> Ints:
         """A row for each: its start, its end and its ID."""
-        encoding = encode(text[start:end])
-        spans = np.array(encoding.offsets, np.int32).reshape(-1, 2) + np.int32(start)
-        return np.column_stack([spans, np.array(encoding.ids, np.int32)])
+        nonlocal are_exact
+        ids, offsets = encode(text[start:end])
+        are_exact &= offsets.are_exact
+        columns = offsets.starts + start, offsets.ends + start, np.array(ids, np.int64)
+        return np.column_stack(columns).astype(np.int32)
 
     done, start, end, used = [], 0, LONG, 0
     current = tokens(start, end)
@@ -71,9 +61,10 @@ def in_parts(
             current = tokens(start, end + LONG)
         end += LONG
     found = np.concatenate([*done, current[used:]])
+    starts, ends, ids = found.T.astype(np.int64, order="C")
     # Each distinct ID is one object, where tolist would make one for each token.
-    distinct, places = np.unique(found[:, 2], return_inverse=True)
-    return np.array(distinct.tolist(), object)[places].tolist(), ArrayOffsets(found[:, :2])
+    objects = np.arange(ids.max(initial=0) + 1).astype(object)
+    return objects[ids].tolist(), Offsets(starts, ends, are_exact)
 
 
 def _joint(old: Ints, new: Ints) -> tuple[int, int] | None:

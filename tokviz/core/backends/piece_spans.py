@@ -12,7 +12,7 @@ from itertools import groupby
 import numpy as np
 import regex
 
-from tokviz.core.backends.interface import Offsets
+from tokviz.core.backends.offsets import Pairs
 from tokviz.core.characters import MARK, SPACE, bounds_of, without_spaces
 from tokviz.core.wildcards import embed
 
@@ -34,7 +34,7 @@ _FOLDS: tuple[Callable[[str], str], ...] = (
 )
 
 
-def piece_spans(text: str, tokens: Tokens, encode: Callable[[str], Tokens]) -> Offsets:
+def piece_spans(text: str, tokens: Tokens, encode: Callable[[str], Tokens]) -> Pairs:
     for fold in _FOLDS:
         if (spans := _fit(text, tokens, cache(fold))) is not None:
             return spans
@@ -52,7 +52,7 @@ def piece_spans(text: str, tokens: Tokens, encode: Callable[[str], Tokens]) -> O
     return [(len(text) - len(text.lstrip()) if text.strip() else 0, len(text))] * len(tokens)
 
 
-def _fit(text: str, tokens: Tokens, fold: Callable[[str], str]) -> Offsets | None:
+def _fit(text: str, tokens: Tokens, fold: Callable[[str], str]) -> Pairs | None:
     folded = list(map(fold, text))
     runs: list[list[str]] = [[]]
     unknowns = []

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from tokviz.core.align import spans_from_bytes
-from tokviz.core.backends.interface import Offsets
+from tokviz.core.backends.interface import token_bytes
+from tokviz.core.backends.offsets import Offsets, offsets_from_bytes
 from tokviz.core.backends.piece_spans import Tokens, piece_spans
 from tokviz.core.pieces import Spelling
 from tokviz.errors import TokvizError, tokenizer_failures
@@ -84,26 +84,21 @@ class PythonBackend:
             return self._tokens(self.encode([text], split_special=split_special)[0])
 
         def offsets(text: str, ids: list[int]) -> Offsets:
-            exact = spans_from_bytes(text, list(map(self._bytes, ids)))
-            if exact:
-                return list(zip(exact.starts.tolist(), exact.ends.tolist(), strict=True))
+            if exact := offsets_from_bytes(text, token_bytes(self, ids)):
+                return exact
             if self._delimiter:  # a typed one gets the token of a space
                 text = text.replace(self._delimiter, " " * len(self._delimiter))
-            return piece_spans(text, self._tokens(ids), tokens_of)
+            return Offsets.of(piece_spans(text, self._tokens(ids), tokens_of))
 
         rows = self.encode(texts, split_special=split_special)
         return [(ids, offsets(text, ids)) for text, ids in zip(texts, rows, strict=True)]
-
-    def _bytes(self, token_id: int) -> bytes:
-        piece = self._pieces.get(token_id, "")
-        return piece.encode() if token_id in self.added else self.piece_bytes(piece)
 
     def _tokens(self, ids: list[int]) -> Tokens:
         """The tokens of a split character are empty but for the last, which spells it."""
         decoder = codecs.getincrementaldecoder("utf-8")("ignore")
         return [
-            None if token == self.unknown_id else decoder.decode(self._bytes(token))
-            for token in ids
+            None if token == self.unknown_id else decoder.decode(spelled)
+            for token, spelled in zip(ids, token_bytes(self, ids), strict=True)
         ]
 
     def decode(self, ids: Sequence[int]) -> str:

@@ -1,13 +1,17 @@
 """The back end for Hugging Face's `tokenizers`."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import tokenizers
 
-from tokviz.core.backends.interface import Offsets, ReadOnlyOffsets
+from tokviz.core.backends.bulk import BulkEncoder
+from tokviz.core.backends.interface import token_bytes
 from tokviz.core.backends.long_texts import LONG, check_fits_whole, in_parts
+from tokviz.core.backends.offsets import Offsets, offsets_from_bytes
+from tokviz.core.backends.steps import steps_of
 from tokviz.core.pieces import BYTE_OF_LETTER, Spelling
 from tokviz.errors import TokvizError, tokenizer_failures
 from tokviz.lazy import cached_property
@@ -29,18 +33,6 @@ def private_view(source: tokenizers.Tokenizer, model: Any = None) -> tokenizers.
     return view
 
 
-def steps_of(stage: Any) -> list[dict[str, Any]]:
-    """A stage's settings as tokenizer.json writes them, with sequences flattened."""
-
-    def flatten(step: dict[str, Any]) -> list[dict[str, Any]]:
-        if step["type"] != "Sequence":
-            return [step]
-        (children,) = (value for value in step.values() if isinstance(value, list))
-        return [leaf for child in children for leaf in flatten(child)]
-
-    return [] if stage is None else flatten(json.loads(stage.__getstate__()))
-
-
 class ModelTables:
     """A model's merges or scores. They can only be had by parsing it, so that waits until asked."""
 
@@ -56,25 +48,6 @@ class ModelTables:
     @cached_property
     def scores(self) -> list[float]:
         return [score for _, score in json.loads(self._model.__getstate__())["vocab"]]
-
-
-class _LazyOffsets:
-    """A loss mask needs few offsets, and a tuple for each token would slow an audit by a fifth."""
-
-    def __init__(self, encoding: tokenizers.Encoding) -> None:
-        self._encoding = encoding
-        self._positions = range(len(encoding))
-
-    def __len__(self) -> int:
-        return len(self._positions)
-
-    def __getitem__(self, position: int) -> tuple[int, int]:
-        offset: tuple[int, int] = self._encoding.token_to_chars(self._positions[position])
-        return offset
-
-    def __iter__(self) -> Iterator[tuple[int, int]]:
-        offsets: Offsets = self._encoding.offsets
-        return iter(offsets)
 
 
 class RustBackend:
@@ -115,6 +88,7 @@ class RustBackend:
             for letter, byte in BYTE_OF_LETTER.items()
             if self.byte_level and model.token_to_id(letter) is None
         )
+        self._bulk = BulkEncoder(self._views[None], self.missing_bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restored, (
@@ -136,7 +110,7 @@ class RustBackend:
             setattr(view, stage, getattr(self.pipeline, stage))
         return type(self)(view, self.tables)
 
-    @property
+    @cached_property
     def trims_offsets(self) -> bool:
         return any(step.get("trim_offsets") for step in steps_of(self.pipeline.post_processor))
 
@@ -151,28 +125,43 @@ class RustBackend:
         self.check_can_encode()
         if any(len(text) > LONG for text in texts):
             return [ids for ids, _ in self.encode_with_offsets(texts, split_special=split_special)]
+        return self._encode_whole(texts, split_special)
+
+    def _encode_whole(self, texts: Sequence[str], split_special: bool | None) -> list[list[int]]:
         with tokenizer_failures():
-            return [
-                encoding.ids for encoding in self._views[split_special].encode_batch_fast(texts)
-            ]
+            rows = self._bulk.encode(texts) if split_special is None else [None] * len(texts)
+            rest = [text for text, ids in zip(texts, rows, strict=True) if ids is None]
+            encodings = iter(self._views[split_special].encode_batch_fast(rest) if rest else ())
+        return [next(encodings).ids if ids is None else ids for ids in rows]
 
     def encode_with_offsets(
         self, texts: Sequence[str], *, split_special: bool | None = None, trimmed: bool = False
-    ) -> list[tuple[list[int], ReadOnlyOffsets]]:
+    ) -> list[tuple[list[int], Offsets]]:
         self.check_can_encode()
-        view = self.pipeline if trimmed else self._views[split_special]
-
-        def encode(some: Sequence[str]) -> list[tokenizers.Encoding]:
-            with tokenizer_failures():
-                return list(view.encode_batch(some, add_special_tokens=False))
-
+        encode = partial(self._with_offsets, split_special=split_special, trimmed=trimmed)
         short = iter(encode([text for text in texts if len(text) <= LONG]))
         return [
-            in_parts(text, lambda part: encode([part])[0])
-            if len(text) > LONG
-            else ((whole := next(short)).ids, _LazyOffsets(whole))
+            in_parts(text, lambda part: encode([part])[0]) if len(text) > LONG else next(short)
             for text in texts
         ]
+
+    def _with_offsets(
+        self, texts: list[str], split_special: bool | None, trimmed: bool
+    ) -> list[tuple[list[int], Offsets]]:
+        """From the bytes where they tell. The library takes a third longer if it is asked."""
+        found: dict[int, tuple[list[int], Offsets]] = {}
+        if self.byte_level and not (trimmed and self.trims_offsets):
+            missing = b"" if trimmed else self.missing_bytes
+            for at, ids in enumerate(self._encode_whole(texts, split_special)):
+                if offsets := offsets_from_bytes(texts[at], token_bytes(self, ids), missing):
+                    found[at] = ids, offsets
+        if rest := [at for at in range(len(texts)) if at not in found]:
+            view = self.pipeline if trimmed else self._views[split_special]
+            with tokenizer_failures():
+                encodings = view.encode_batch([texts[at] for at in rest], add_special_tokens=False)
+            for at, encoding in zip(rest, encodings, strict=True):
+                found[at] = encoding.ids, Offsets.of(encoding.offsets)
+        return [found[at] for at in range(len(texts))]
 
     def encode_inputs(
         self,

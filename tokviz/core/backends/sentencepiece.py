@@ -6,7 +6,7 @@ import sentencepiece
 from sentencepiece import sentencepiece_model_pb2
 from tokenizers import AddedToken
 
-from tokviz.core.backends.interface import Offsets
+from tokviz.core.backends.offsets import Offsets, Pairs
 from tokviz.core.pieces import Spelling
 from tokviz.errors import tokenizer_failures
 
@@ -70,10 +70,10 @@ class SentencePieceBackend:
         return _SPELLING.bytes_of(piece)
 
 
-def _shared_by_bytes(pieces: list[str], offsets: Offsets) -> Offsets:
+def _shared_by_bytes(pieces: list[str], offsets: Pairs) -> Offsets:
     """Where one character makes several tokens, sentencepiece gives it to the last alone."""
     for index in reversed(range(len(offsets) - 1)):
         start, end = offsets[index]
         if start == end and pieces[index] != "▁":
             offsets[index] = start, min(start + 1, offsets[index + 1][1])
-    return offsets
+    return Offsets.of(offsets)

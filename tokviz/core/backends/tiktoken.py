@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING
 
 from tokenizers import AddedToken
 
-from tokviz.core.align import spans_from_bytes
-from tokviz.core.backends.interface import Offsets
+from tokviz.core.backends.offsets import Offsets, offsets_from_bytes
 from tokviz.core.pieces import BYTE_OF_LETTER, Spelling
 from tokviz.errors import tokenizer_failures
 
@@ -42,11 +41,9 @@ class TiktokenBackend:
     ) -> list[tuple[list[int], Offsets]]:
         results = []
         for text, ids in zip(texts, self.encode(texts, split_special=split_special), strict=True):
-            spans = spans_from_bytes(text, self._encoding.decode_tokens_bytes(ids))
-            assert spans, "tiktoken loses nothing"
-            results.append(
-                (ids, list(zip(spans.starts.tolist(), spans.ends.tolist(), strict=True)))
-            )
+            offsets = offsets_from_bytes(text, self._encoding.decode_tokens_bytes(ids))
+            assert offsets, "tiktoken loses nothing"
+            results.append((ids, offsets))
         return results
 
     def decode(self, ids: Sequence[int]) -> str:

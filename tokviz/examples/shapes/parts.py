@@ -70,10 +70,9 @@ def as_conversation(row: Cells, prompt: Any, completion: Any = ()) -> Conversati
     )
     # As in TRL, because an empty list makes some templates write their preamble on tools.
     conversation = replace(conversation, tools=None) if conversation.tools == [] else conversation
-    return replace(
-        conversation,
-        prompt_messages=len(conversation.messages) - len(completion) if completion else 0,
-    )
+    if not completion:
+        return conversation
+    return replace(conversation, prompt_messages=len(conversation.messages) - len(completion))
 
 
 def messages_of(row: Cells) -> Any:

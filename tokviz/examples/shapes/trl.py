@@ -40,7 +40,7 @@ def mismatches(shape: Shape, cells: Cells, given: Any, names: dict[str, str]) ->
 def _in_trls_shapes(shape: Shape, cells: Cells) -> Iterator[Fault]:
     if shape.name == "kto" and isinstance(cells.get("label"), str):
         yield _fault("label", "It is a string, on which TRL fails.", "Give true or false.")
-    has_calls = any(message.get("function_call") for message in _messages(shape, cells))
+    has_calls = any(_in_messages(shape, cells, "function_call"))
     if has_calls or ("functions" in shape.keys and cells.get("functions") and "tools" not in cells):
         problem = (
             "We read OpenAI's older function_call and functions as tool_calls and tools. TRL "
@@ -107,7 +107,7 @@ def _for_other_trainers(shape: Shape, cells: Cells, given: Any) -> Iterator[Faul
             yield _note(key, f"TRL does not parse the JSON in {quote(key)}.")
         elif key in ("system", "documents", *VARIABLE_KEYS) and cells[key] not in ("", []):
             yield _note(key, f"TRL ignores the column {quote(key)}.")
-    if any(message.get("weight") == 0 for message in _messages(shape, cells)):
+    if 0 in _in_messages(shape, cells, "weight"):
         yield _note(
             "weight",
             "TRL ignores weight, and trains such a reply too.",
@@ -115,9 +115,11 @@ def _for_other_trainers(shape: Shape, cells: Cells, given: Any) -> Iterator[Faul
         )
 
 
-def _messages(shape: Shape, cells: Cells) -> Iterator[Cells]:
-    lists = (cells[key] for key in shape.keys if isinstance(cells.get(key), list))
-    return (item for items in lists for item in items if isinstance(item, dict))
+def _in_messages(shape: Shape, cells: Cells, key: str) -> list[Any]:
+    lists = [cell for name, cell in cells.items() if name in shape.keys and isinstance(cell, list)]
+    return [
+        item[key] for items in lists for item in items if isinstance(item, dict) and key in item
+    ]
 
 
 def _keep_as(form: str) -> str:

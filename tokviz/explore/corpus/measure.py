@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from tokviz.chunking import chunks
+from tokviz.core.backends.bulk import in_bulk
 from tokviz.core.characters import utf8
 from tokviz.core.objects import is_tokenizer
 from tokviz.core.tokenization import check_text_size
@@ -33,8 +34,9 @@ def measure(tokenizers: Sequence[Tokenizer], files: Iterable[Documents]) -> pd.D
         for batch in chunks(documents.texts, len, _BATCH_CHARACTERS):
             sizes = [len(utf8(text)) for text in batch]
             check_text_size(batch[sizes.index(max(sizes))], f"A document of {documents.name}")
-            for total in totals:
-                total.add(batch, sum(sizes))
+            with in_bulk():
+                for total in totals:
+                    total.add(batch, sum(sizes))
         rows += [total.row(documents) for total in totals]
     if not rows:
         raise TokvizError("There is nothing to measure. Give at least one tokenizer and one file.")

@@ -57,7 +57,8 @@ class Totals:
 
         stripped = count_in_each(self.tokenizer.strips(whole))
         backend = self.tokenizer.backend
-        has_unknown = np.array([backend.unknown_id in ids for ids in rows])
+        unknown = backend.unknown_id
+        has_unknown = np.array([unknown is not None and unknown in ids for ids in rows])
         is_tricky = count_in_each(self.tokenizer.drops(whole)) > 0
         is_tricky |= has_unknown & (count_in_each(_is_unusual_space(whole)) > 0)
         if accented := {at for at, token in backend.added.items() if not token.content.isascii()}:
@@ -65,23 +66,19 @@ class Totals:
         if backend.unknown_id is not None:
             is_tricky |= [self.tokenizer.piece(backend.unknown_id) in text for text in texts]
         self.changed_chars += int(stripped[~is_tricky & ~has_unknown].sum())
-        self._add_unknown(list(compress(texts, has_unknown & ~is_tricky)))
+        if with_unknown := list(compress(texts, has_unknown & ~is_tricky)):
+            self._add_unknown(with_unknown)
         for text in compress(texts, is_tricky):
             self._add_exactly(text)
 
     def _add_unknown(self, texts: list[str]) -> None:
         """For documents whose offsets need no correction, so that all can be done at once."""
         backend, whole = self.tokenizer.backend, "".join(texts)
-        starts = bounds_of(map(len, texts)).tolist()
-        spans = [
-            (start + offset[0], start + offset[1])
-            for start, (ids, offsets) in zip(
-                starts, backend.encode_with_offsets(texts), strict=False
-            )
-            for token_id, offset in zip(ids, offsets, strict=True)
-            if token_id == backend.unknown_id
-        ]
-        lost = covered(len(whole), *np.array(spans, np.int64).reshape(-1, 2).T) & ~is_space(whole)
+        rows, offsets = zip(*backend.encode_with_offsets(texts), strict=True)
+        shifts = np.repeat(bounds_of(map(len, texts))[:-1], list(map(len, rows)))
+        is_unknown = np.concatenate(rows) == backend.unknown_id
+        starts, ends = (np.concatenate([own[side] for own in offsets]) + shifts for side in (0, 1))
+        lost = covered(len(whole), starts[is_unknown], ends[is_unknown]) & ~is_space(whole)
         self._count(whole, lost, self.tokenizer.strips(whole) & ~lost)
 
     def _add_exactly(self, text: str) -> None:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import regex
 
 from tokviz import settings
-from tokviz.core.backends.rust import RustBackend, steps_of
+from tokviz.core.backends.rust import RustBackend
+from tokviz.core.backends.steps import steps_of
 from tokviz.core.objects import as_tokenizer
 from tokviz.core.stages import watch
 from tokviz.core.tokenization import Tokenization, check_text_size

@@ -7,7 +7,7 @@ import numpy as np
 from tokenizers import AddedToken
 
 from tokviz import settings
-from tokviz.core.backends.interface import ReadOnlyOffsets
+from tokviz.core.backends.offsets import Offsets
 from tokviz.core.characters import bounds_of
 from tokviz.core.decoding import readable_spans
 from tokviz.core.kinds import Kind
@@ -127,8 +127,8 @@ class _Listed:
 
     def encode_with_offsets(
         self, texts: Sequence[str], **options: object
-    ) -> list[tuple[list[int], ReadOnlyOffsets]]:
-        return [(ids, []) for ids in self.encode(texts)]
+    ) -> list[tuple[list[int], Offsets]]:
+        return [(ids, Offsets.of([])) for ids in self.encode(texts)]
 
     def decode(self, ids: Sequence[int]) -> str:
         return b"".join(self._parts[at] for at in ids).decode(errors="replace")

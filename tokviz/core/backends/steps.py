@@ -1,0 +1,16 @@
+"""The settings of a stage of a Rust pipeline."""
+
+import json
+from typing import Any
+
+
+def steps_of(stage: Any) -> list[dict[str, Any]]:
+    """As tokenizer.json writes them, with sequences flattened."""
+
+    def flatten(step: dict[str, Any]) -> list[dict[str, Any]]:
+        if step["type"] != "Sequence":
+            return [step]
+        (children,) = (value for value in step.values() if isinstance(value, list))
+        return [leaf for child in children for leaf in flatten(child)]
+
+    return [] if stage is None else flatten(json.loads(stage.__getstate__()))
