@@ -23,10 +23,13 @@ if __name__ == "__main__":
             file.write_text(mixed_text(size), encoding="utf-8")
             peaks.append(peak_memory("corpus", "--lines", "-t", GPT2, file))
         report("Peak memory, 100 MB against 10 MB", *peaks, target=1.2, unit="MB")
-        ours = partial(tokviz.measure_corpus, [load(GPT2)], [file], lines=True)
-        report(
-            "10 MB with loss", *best_times(ours, partial(count_only, file), rounds=2), target=0.3
+        fresh = [tokviz.load(GPT2) for _ in range(2)]  # so that each round starts fastokens
+        times = best_times(
+            lambda: tokviz.measure_corpus([fresh.pop()], [file], lines=True),
+            partial(count_only, file),
+            rounds=2,
         )
+        report("10 MB with loss", *times, target=0.3)
 
         lines = [line for line in flores("jpn_Jpan") for _ in range(20)]
         file.write_text("\n".join(lines), encoding="utf-8")

@@ -94,3 +94,14 @@ def test_a_reply_shows_alternatives_and_steps_through_the_least_likely(visit):
         expect(view).to_contain_text(entry["top_logprobs"][0]["token"].strip())
     view.get_by_role("button", name="Back").click()
     expect(view.locator(".text .selected")).to_have_text(least[0]["token"])
+
+
+def test_on_a_phone_what_is_trained_and_every_preset_are_within_reach(visit):
+    page = visit("detokenize", viewport={"width": 390, "height": 844}, stranger=True)
+    ids = [8583, 198] * 40 + [6512, 50256]
+    page.locator("textarea").fill(f"input_ids={ids} labels={[-100] * 80 + ids[-2:]}")
+    expect_count(page, 82)
+    expect(page.locator(".text .tone2").first).to_be_in_viewport()
+    page.get_by_test_id("stExpandSidebarButton").click()
+    page.get_by_role("button", name="Presets").click()
+    expect(page.get_by_test_id("stMenuButtonBody")).to_be_in_viewport(ratio=1)

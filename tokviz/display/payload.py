@@ -45,6 +45,8 @@ class Look(NamedTuple):
     reports_selection: bool = False
     cut_at: int | None = None
     """The first token that truncation cuts off. A button leads to it."""
+    opens_at: int | None = None
+    """The token that is scrolled into sight at first."""
     keeps_shading: bool = False
     """Its own is still to come, so the tokens that were on the screen keep theirs."""
 

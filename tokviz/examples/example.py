@@ -84,6 +84,10 @@ class Example(TokenSequence):
         return self.trained
 
     @property
+    def first_trained(self) -> int | None:
+        return int(self.trained.argmax()) if self.trained is not None and self.ids else None
+
+    @property
     def given_mask(self) -> Flags | None:
         """The same, unless it was derived from the turns, and so cannot disagree with them."""
         return self.trained if self.dialogues and self.task == Task.NEXT_TOKEN else None

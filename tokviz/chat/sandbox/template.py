@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
 from tokviz.chat.sandbox.message_fields import FieldSpan, Message, MessageField
 from tokviz.chat.sandbox.origins import Trace
+from tokviz.lazy import cached_property
 
 GENERATION_TAG = re.compile(r"\{%[-+]?\s*generation\s*[-+]?%\}")
 

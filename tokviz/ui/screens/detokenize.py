@@ -72,7 +72,9 @@ def scene(
         sizes["Class"] = shown.sample.label
     if shown.trained is not None:
         sizes["Trained on"] = int(shown.trained.sum())
-    look = Look("decoded", style, 340, fold=True, text_to_copy=shown.text)
+    look = Look(
+        "decoded", style, 340, fold=True, text_to_copy=shown.text, opens_at=shown.first_trained
+    )
     return Scene(
         Decoded(batch, shown, notice),
         token_view.packed(shown.decoded.tokens, look, shown.shading),

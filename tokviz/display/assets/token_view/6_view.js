@@ -74,7 +74,7 @@ class View {
     const { name, height, raw_pieces, show_ids, white_space } = tokens.look;
     if (tokens.look.keeps_shading && this.tokens?.legend) tokens.keepShading(this.tokens);
     this.legend.classList.toggle("stale", tokens.look.keeps_shading);
-    if (tokens.identity !== this.tokens?.identity) Object.assign(this, { selected: null, hasChosen: false });
+    if (tokens.identity !== this.tokens?.identity) Object.assign(this, { selected: null, hasChosen: false, opensAt: tokens.look.opens_at });
     Object.assign(this, { bytes, tokens });
     this.hover(null);
     // With no IDs below it, the text takes only the room that it needs.
@@ -107,6 +107,9 @@ class View {
     const { tokens } = this;
     this.text.show(tokens.look.raw_pieces ? pieceItems(tokens) : segmentItems(tokens));
     this.ids.show(idItems(tokens, this.ids));
+    if (!this.opensAt || !this.text.height) return;
+    this.reveal(this.opensAt);
+    this.opensAt = null;
   }
 
   /** Marks a token in both panes. In the text, that is its whole segment. */

@@ -48,6 +48,7 @@ def draw(job: Job, audit: Audit, number: int) -> None:
         look = Look(
             f"audited_{example.name}", token_view.style(), 260, name, show_ids=False, cut_at=cut
         )
+        look = look._replace(opens_at=example.first_trained)
         token_view.draw(token_view.packed(tokens, look, shading))
         tags.draw(tokens, example.tags)
 
