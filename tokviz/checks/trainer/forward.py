@@ -31,7 +31,7 @@ RULES = RuleSet(
 _MOST_TOKENS = 2_048
 _JUDGED, _FEWEST_JUDGED = 64, 16  # of each row, as further on a model learns even wrong IDs
 _UNREADABLE = 8.0
-"""A mean loss. On GPT-2 and SmolLM2, real text stays under 6, and wrong IDs are over 9."""
+"""A mean loss. On GPT-2 and SmolLM2, real text gets 2.1 to 6.1, and wrong IDs 7.7 to 12.6."""
 _SENTENCE = (
     "The children walked to the station in the morning, and waited there for the first train to "
     "the city, because they wanted to see the old market before it opened."
