@@ -168,9 +168,8 @@ class TokenizerDiff(Checked):
         if engine and (found := first_difference(a, _as_published(a), probes_for(a, a))):
             yield (
                 f"transformers and tokenizer.json split {quote(found.text)} differently in "
-                f"{first}, "
-                f"and {second} follows {engine}. That is right if it was trained so. To be sure, "
-                "compare it with the tokenizer that the run saved."
+                f"{first}, and {second} follows {engine}. That is right if it was trained so. To "
+                "be sure, compare it with the tokenizer that the run saved."
             )
 
 

@@ -313,8 +313,7 @@ def added_id_moves(model: Model) -> Faults:
             )
             fix = (
                 f"If the model was trained with {declared[token]}, add spare tokens to fill the "
-                "IDs "
-                f"before it. Otherwise change that ID to “{loaded[token]}”."
+                f"IDs before it. Otherwise change that ID to “{loaded[token]}”."
             )
             yield in_file(file, key, problem, fix)
 
@@ -403,8 +402,8 @@ def space_after_special(model: Model) -> Faults:
         problem = f"In {quote(f'Yes.{eos}user')}, the last word is read as “ user”, with a space."
         if model.checkpoint.gguf:
             fix = (
-                "llama.cpp always does so. That is right if the model was trained with legacy: "
-                "true."
+                "llama.cpp always does so. That is right if the model was trained with "
+                "legacy: true."
             )
             yield in_file(model.template_file, f"{PREFIX}add_space_prefix", problem, fix)
         else:

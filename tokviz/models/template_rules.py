@@ -180,8 +180,7 @@ def message_dropped(model: Model) -> Faults:
     cause="It has no generation tags, which TRL's `assistant_only_loss=True` needs unless it knows "
     "the template. This is said only where tokviz can add them.",
     fix="To train it so, run `tokviz fix`, which adds them and changes no prompt. Ollama then "
-    "needs "
-    "a TEMPLATE in its Modelfile, as it no longer knows this one.",
+    "needs a TEMPLATE in its Modelfile, as it no longer knows this one.",
 )
 def prompt_trained(model: Model) -> Faults:
     if model.exchange is None or model.exchange.layout.tagged is not None:

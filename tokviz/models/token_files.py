@@ -45,8 +45,7 @@ def in_the_vocabulary(checkpoint: Checkpoint) -> Faults:
             line = lines.index(repeated[0]) + 1
             problem = (
                 f"{quote(repeated[0])} is on line {line:,} and on a later one, so no text gives "
-                f"the "
-                f"ID {line - 1}."
+                f"the ID {line - 1}."
             )
             fix = "Unless the model was trained so, restore the token that stood there."
             yield Fault(problem, Place("vocab.txt", file="vocab.txt", line=line), fix, is_note=True)

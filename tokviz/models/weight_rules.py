@@ -31,9 +31,8 @@ _EXTRA_INPUT_ROWS = {"mllama": 8, "moshi": 1}
     note_if="a GGUF is small enough to have been cut on purpose, an adapter trains each of its new "
     "rows by `trainable_token_indices` or has learnt nothing, or a setting was changed",
     cause="A file is cut or missing. Tensors are missing, misnamed, empty or NaN, or do not fit "
-    "the "
-    "config or the base. A setting of the base is lost. A tied table was trained as two. Or a GGUF "
-    "with a BPE vocabulary has no merges.",
+    "the config or the base. A setting of the base is lost. A tied table was trained as two. Or a "
+    "GGUF with a BPE vocabulary has no merges.",
     fix="Save or convert it again, or make the edit that the finding gives.",
 )
 def will_not_load(model: Model) -> Faults:

@@ -79,7 +79,7 @@ def check_server(
         outcomes,
         [
             f"{plural(len(sent), 'text' if embeds else 'conversation')} took {connection.count} "
-            f"requests.",
+            "requests.",
             *([] if embeds else server.remarks),
         ],
         [*(base.notices if base else ()), *notices],

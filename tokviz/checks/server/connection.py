@@ -104,7 +104,7 @@ class Connection:
     def _too_slow(self, route: str, seconds: int) -> TokvizError:
         return TokvizError(
             f"{self.url}{route} did not finish its answer in {seconds} s. Try again when the "
-            f"server is idle, or for a model that loads slowly, raise "
+            "server is idle, or for a model that loads slowly, raise "
             f"{settings.SERVER_SECONDS.variable}."
         )
 

@@ -27,8 +27,7 @@ from tokviz.wording import listing, quote
 _MOST_SHOWN, _MOST_TRIED = 10, 8
 _TO_EMBED = (
     "If the server has this model, and your texts may be like this one, send it token IDs, or use "
-    "a "
-    "server that runs tokenizer.json."
+    "a server that runs tokenizer.json."
 )
 _GIVE_A_BASE = "Check it again with the checkpoint as the base, for the template to use."
 
@@ -197,8 +196,7 @@ def never_stops(session: Session) -> Faults:
         elif all(server.stops_only_by_text(*pair) for pair in ids.items()):
             problem = (
                 f"Only the Modelfile stops a reply at {quote(tokens[0])}, and a request's own "
-                f"stops "
-                "replace those."
+                "stops replace those."
             )
             fix = f"{AS_ITS_END} Or repeat it among each request's stops."
             yield Fault(problem, Place("the stop token"), fix, is_note=True)

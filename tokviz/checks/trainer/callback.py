@@ -73,8 +73,7 @@ class TrainerCheck(TrainerCallback):  # type: ignore[misc]
         error = CheckFailed(
             "\n".join([result.verdict, *warnings]),
             f"If that is meant, use TrainerCheck(ignore={ignored!r}). To allow a fault in more "
-            f"than "
-            f"{self._tolerance:.1%} of the rows, raise tolerance.",
+            f"than {self._tolerance:.1%} of the rows, raise tolerance.",
         )
         error.check = result
         return error

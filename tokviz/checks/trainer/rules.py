@@ -29,8 +29,7 @@ RULES = RuleSet(
 
 TOKENIZE_AGAIN = (
     "Tokenize the texts again, with the trainer's tokenizer. If a dataset's map made the IDs, it "
-    "may "
-    "have taken stale ones from its cache: pass load_from_cache_file=False."
+    "may have taken stale ones from its cache: pass load_from_cache_file=False."
 )
 _STRETCH = 8  # letters
 _OF_MESSAGES = [*rendering.RULES, *content.RULES, text_rules.special_token_in_text]
@@ -42,8 +41,7 @@ _OF_ANSWERS = [records.pair_prompts_differ, records.prompt_repeated, records.ans
     scope="batch",
     headline="The model does not get what the dataset holds",
     cause="A row's IDs are not those of its text, as when they are another tokenizer's or come "
-    "from "
-    "a stale cache. Or the collator replaces the row's labels, or hides its tokens.",
+    "from a stale cache. Or the collator replaces the row's labels, or hides its tokens.",
     fix="Tokenize the texts again, or change the collator, as the finding says.",
 )
 def row_changed(row: TrainerRow, item: Any) -> Faults:
