@@ -16,7 +16,7 @@ from tokviz.core.view import Checked, Picture, View, side_by_side
 from tokviz.findings import Report, run
 from tokviz.lazy import cached_property
 from tokviz.models.diff_rules import RULES
-from tokviz.models.differences import DifferingText, first_difference, probes_for
+from tokviz.models.differences import DifferingText, as_published, first_difference, probes_for
 from tokviz.models.vocabulary_texts import model_changes
 from tokviz.sources.engines import TRANSFORMERS
 from tokviz.sources.gguf.pipeline import LLAMA_CPP
@@ -62,7 +62,7 @@ class TokenizerDiff(Checked):
         if not (a.can_encode and b.can_encode):
             return Attempt(a, b)
         a = _as_in_a_chat(a, b) if b.gguf_file and not a.gguf_file else a
-        pairs, as_files = [(a, b)], (_as_published(a), _as_published(b))
+        pairs, as_files = [(a, b)], (as_published(a), as_published(b))
         if LLAMA_CPP in (a.origin.engine, b.origin.engine):
             pairs.insert(0, as_files)  # that is what llama.cpp's converter reads
         elif all(PUBLISHED in side.engines and not side.origin.added for side in (a, b)):
@@ -71,14 +71,14 @@ class TokenizerDiff(Checked):
         is_made = self.is_made_from_a or self.is_conversion
         if is_made and a.published and not plain_disagreement(a):
             for side in (a, as_files[0]):
-                followed = self._every(dict.fromkeys([(side, b), (side, as_files[1])]))
+                followed = self._every([(side, b), (side, as_files[1])])
                 if not followed.difference:
                     return followed._replace(follows=side.origin.engine or TRANSFORMERS)
-        return self._every(dict.fromkeys(pairs))
+        return self._every(pairs)
 
     def _every(self, pairs: Iterable[tuple[Tokenizer, Tokenizer]]) -> Attempt:
         attempts = []
-        for pair in pairs:
+        for pair in dict.fromkeys(pairs):
             attempts.append(self._search(*pair))
             if attempts[-1].difference:
                 return attempts[-1]
@@ -165,16 +165,12 @@ class TokenizerDiff(Checked):
 
     def _which_it_follows(self) -> Iterator[str]:
         a, (engine, (first, second)) = self.a, (self.attempt.follows, self.names)
-        if engine and (found := first_difference(a, _as_published(a), probes_for(a, a))):
+        if engine and (found := first_difference(a, as_published(a), probes_for(a, a))):
             yield (
                 f"transformers and tokenizer.json split {quote(found.text)} differently in "
                 f"{first}, and {second} follows {engine}. That is right if it was trained so. To "
                 "be sure, compare it with the tokenizer that the run saved."
             )
-
-
-def _as_published(tokenizer: Tokenizer) -> Tokenizer:
-    return tokenizer.published.tokenizer if tokenizer.published else tokenizer
 
 
 def _as_in_a_chat(tokenizer: Tokenizer, gguf: Tokenizer) -> Tokenizer:

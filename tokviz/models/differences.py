@@ -35,6 +35,10 @@ class DifferingText(NamedTuple):
     stage: str
 
 
+def as_published(tokenizer: Tokenizer) -> Tokenizer:
+    return tokenizer.published.tokenizer if tokenizer.published else tokenizer
+
+
 def probes_for(a: Tokenizer, b: Tokenizer) -> list[str]:
     """Texts that reach the places where pipelines part, also around the tokens that both have."""
     matched = {at: token.content for side in (a, b) for at, token in side.backend.added.items()}

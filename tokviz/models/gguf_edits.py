@@ -7,14 +7,14 @@ from tokenizers import Regex, pre_tokenizers
 from tokviz.core.backends.rust import RustBackend
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.findings.edits import Edit
-from tokviz.models.differences import PROBES, DifferingText
+from tokviz.models.differences import PROBES, DifferingText, as_published
 from tokviz.sources.gguf.pre_tokenizers import PRE_TOKENIZERS
 from tokviz.sources.gguf.vocabulary import PREFIX, TokenType
 
 
 def pre_tokenizer_edit(file: str, base: Tokenizer) -> Edit | None:
     """The name that splits text as the base's tokenizer.json does, which a converter reads."""
-    backend = (base.published.tokenizer if base.published else base).backend
+    backend = as_published(base).backend
     if not (isinstance(backend, RustBackend) and backend.byte_level):
         return None
     own, model = backend.pipeline.pre_tokenizer, backend.pipeline.model

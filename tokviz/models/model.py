@@ -196,10 +196,10 @@ def read_model(
         CONFIG not in own.files or find_weights(source, own).problem == NO_WEIGHTS
     )
     if is_adapter:  # loading it takes the base's config
-        own = replace(own, files={k: data for k, data in own.files.items() if k != CONFIG})
-    if is_adapter and GENERATION in own.files:
-        files = {name: data for name, data in own.files.items() if name != GENERATION}
-        own = _noted(replace(own, files=files), f"Loading an adapter ignores its {GENERATION}.")
+        if GENERATION in own.files:
+            own = _noted(own, f"Loading an adapter ignores its {GENERATION}.")
+        files = {name: data for name, data in own.files.items() if name not in (CONFIG, GENERATION)}
+        own = replace(own, files=files)
     weights = find_weights(source, own, is_adapter=is_adapter, every_shard=bool(reads_weights))
     bases = []
     if base:
@@ -216,12 +216,10 @@ def read_model(
         # That of the base which an adapter names, so that it can be compared with the given one.
         owner, theirs = bases[-1]
         own, loaded = _noted(own, _taken(owner, ["the tokenizer"])), build(owner, theirs)
-        model = Model(
-            source.name, loaded, own, weights, loaded, reads_weights, tokenizer_from=owner
-        )
     else:
-        loaded = build(source, own)
-        model = Model(loaded.name, loaded, own, weights, loaded, reads_weights)
+        owner, loaded = None, build(source, own)
+    name = source.name if owner else loaded.name
+    model = Model(name, loaded, own, weights, loaded, reads_weights, tokenizer_from=owner)
     if is_adapter:
         model = replace(model, adapter=weights, weights=Weights(problem="the base was not read"))
     return _with_base(model, *bases[0], build) if bases else model
@@ -257,15 +255,10 @@ def _with_base(model: Model, base: Source, theirs: Checkpoint, build: Build) -> 
             taken += ["the embeddings"] if weights.input else []
     templates = own.chat_templates if model.tokenizer_from else {}
     templates = templates or dict(model.loaded.chat_templates)
-    if not templates and (templates := _templates(base, theirs, build)):
-        taken.append("the chat template")
+    if not templates:
+        templates = dict((theirs if theirs.files else build(base, theirs)).chat_templates)
+        taken += ["the chat template"] if templates else []
     own = _noted(own, _taken(base, taken)) if taken else own
     tokenizer = own.described(replace(model.loaded, chat_templates=templates))
     made_from = Base(cache(partial(build, base, theirs)), cache(their_weights), theirs)
     return replace(model, tokenizer=tokenizer, checkpoint=own, base=made_from)
-
-
-def _templates(source: Source, checkpoint: Checkpoint, build: Build) -> dict[str, str]:
-    if checkpoint.files:
-        return checkpoint.chat_templates
-    return dict(build(source, checkpoint).chat_templates)

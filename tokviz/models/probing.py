@@ -80,12 +80,10 @@ def _in_its_file(model: Model, finding: Finding) -> Finding:
         fault = Fault.to_edit("", edit, "If the model was trained that way, leave it.")
     elif finding.code == marker_not_a_token.code:
         fault = _to_mark(model, place, is_safe=finding.level == "warning")
+    elif finding.edit:
+        fault = Fault.to_edit("", finding.edit)._replace(fix=finding.fix)
     else:
-        fault = (
-            Fault.to_edit("", finding.edit)._replace(fix=finding.fix)
-            if finding.edit
-            else Fault("", place, finding.fix)
-        )
+        fault = Fault("", place, finding.fix)
     return replace(
         finding,
         place=replace(fault.place, template_line=finding.place.template_line),

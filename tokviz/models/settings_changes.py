@@ -71,24 +71,19 @@ def in_a_config(own: Mapping[str, Any], base: Mapping[str, Any]) -> Faults:
 
 def in_a_gguf(gguf: Vocabulary, base: Checkpoint) -> Faults:
     metadata = gguf.header.metadata
-    architecture, rope = (
-        metadata.get("general.architecture"),
-        base.setting(CONFIG, "rope_parameters"),
-    )
+    architecture = metadata.get("general.architecture")
+    rope = base.setting(CONFIG, "rope_parameters")
     if f"{architecture}.block_count" not in metadata:  # it is a vocabulary alone
         return
     numbers = {name: base.setting(CONFIG, name) for name in _IN_A_GGUF}
-    numbers["rope_theta"] = (
-        rope.get("rope_theta") if isinstance(rope, dict) else numbers["rope_theta"]
-    )
+    if isinstance(rope, dict):
+        numbers["rope_theta"] = rope.get("rope_theta")
     defaults = {
         "rope_theta": _USUAL_ROPE_BASE,
         "num_key_value_heads": numbers["num_attention_heads"],
     }
-    if (
-        metadata.get(f"{architecture}.embedding_length", numbers["hidden_size"])
-        != numbers["hidden_size"]
-    ):
+    width = numbers["hidden_size"]
+    if metadata.get(f"{architecture}.embedding_length", width) != width:
         return  # the base is another model, which only lends its tokenizer
     for name, wanted in numbers.items():
         key = f"{architecture}.{_IN_A_GGUF[name]}"

@@ -53,16 +53,10 @@ def in_the_vocabulary(checkpoint: Checkpoint) -> Faults:
 
 def around_a_text(tokenizer: Tokenizer, checkpoint: Checkpoint) -> Faults:
     """The special tokens that are put there must be the ones that are named, and needed."""
-    inserted, ids, place = (
-        [*tokenizer.prefix_ids, *tokenizer.suffix_ids],
-        tokenizer.role_ids,
-        Place.in_file(_PIPELINE, "post_processor"),
-    )
-    if plain := [
-        token
-        for token in inserted
-        if token not in tokenizer.special_ids | set(tokenizer.backend.added)
-    ]:
+    inserted, ids = [*tokenizer.prefix_ids, *tokenizer.suffix_ids], tokenizer.role_ids
+    place = Place.in_file(_PIPELINE, "post_processor")
+    special = tokenizer.special_ids | set(tokenizer.backend.added)
+    if plain := [token for token in inserted if token not in special]:
         named = listing(f"{quote(tokenizer.piece(token))} ({token})" for token in plain)
         problem = f"It puts {named} around every text, and that is no special token."
         yield Fault(problem, place, "Give each special token there its ID in this vocabulary.")

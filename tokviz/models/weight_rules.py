@@ -92,9 +92,8 @@ def _flaws(model: Model) -> Iterator[Flaw]:
 
 def _layer_count(model: Model) -> int | None:
     if gguf := model.checkpoint.gguf:
-        count = gguf.header.metadata.get(
-            f"{gguf.header.metadata.get('general.architecture')}.block_count"
-        )
+        metadata = gguf.header.metadata
+        count = metadata.get(f"{metadata.get('general.architecture')}.block_count")
         return count if isinstance(count, int) else None
     counts = [
         n
@@ -108,12 +107,10 @@ def _against_the_base(model: Model) -> list[Flaw]:
     """A quantizer replaces tensors, and a base of another size lends only its tokenizer."""
     if model.base is None or model.checkpoint.gguf or not (theirs := model.base.weights()).tensors:
         return []
+    base_files = model.base.checkpoint
 
     def is_the_same(key: str) -> bool:
-        assert model.base
-        return bool(
-            model.checkpoint.setting(CONFIG, key) == model.base.checkpoint.setting(CONFIG, key)
-        )
+        return bool(model.checkpoint.setting(CONFIG, key) == base_files.setting(CONFIG, key))
 
     if not all(map(is_the_same, ("quantization_config", "hidden_size", "num_hidden_layers"))):
         return []
