@@ -1,6 +1,7 @@
 """A chat template as Ollama takes it, for system, user and assistant messages. It has no tools."""
 
 import json
+from contextlib import suppress
 
 from tokviz.chat.render import Request, render
 from tokviz.core.tokenizer import Tokenizer
@@ -23,12 +24,10 @@ def go_template(base: Tokenizer, *, has_own_bos: bool) -> str | None:
         return f"{{{{ {json.dumps(text.removeprefix(bos), ensure_ascii=False)} }}}}"
 
     head = literal(start, True)
-    try:
+    with suppress(TokvizError, ValueError):  # it takes no system message
         before, after, _ = _own_texts(base, "system user")
         system = f"{literal(before, True)}{{{{ .System }}}}{literal(after)}"
         head = f"{{{{ if .System }}}}{system}{{{{ else }}}}{head}{{{{ end }}}}"
-    except (TokvizError, ValueError):
-        pass  # it takes no system message
     question = (
         f"{{{{ if {_IS_LAST} }}}}{literal(end)}{{{{ else }}}}{literal(after_question)}{{{{ end }}}}"
     )

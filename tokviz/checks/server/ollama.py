@@ -29,7 +29,7 @@ class Ollama(Server):
         )
         self._vocabulary = Vocabulary(Header(model, metadata, 0, 0))
         self._more_stop_ids = metadata.get(f"{PREFIX}eos_token_ids", [])
-        self.bos_id = self._vocabulary.role_ids.get("bos")
+        self._bos_id = self._vocabulary.role_ids.get("bos")
         self._adds_bos = False
         self.remarks.append("Ollama cannot be made to write a token, so its stops were read.")
 
@@ -53,8 +53,8 @@ class Ollama(Server):
             "options": {"num_predict": 1, "stop": [""]},
         }
         count, ids = self.ask("/api/generate", body, _counted)
-        if count == len(ids) + 1 and self.bos_id is not None:
-            ids, self._adds_bos = [self.bos_id, *ids], True
+        if count == len(ids) + 1 and self._bos_id is not None:
+            ids, self._adds_bos = [self._bos_id, *ids], True
         return Served(count, text, ids if count == len(ids) else None)
 
     def _context_in_use(self) -> int | None:
@@ -125,14 +125,13 @@ def _in_the_modelfile(line: str) -> str:
 
 
 def _shown(answer: Any) -> tuple[list[str], dict[str, Any], str, int | None]:
-    stops = [
-        checked(json.loads(quoted), str) for quoted in _STOP.findall(answer.get("parameters", ""))
-    ]
+    parameters = answer.get("parameters", "")
+    stops = [checked(json.loads(quoted), str) for quoted in _STOP.findall(parameters)]
     metadata = {key: value for key, value in answer["model_info"].items() if value is not None}
     for token in metadata[f"{PREFIX}tokens"]:
         checked(token, str)
     checked_ids(metadata.get(f"{PREFIX}eos_token_ids", []))
-    context = _CONTEXT.search(answer.get("parameters", ""))
+    context = _CONTEXT.search(parameters)
     return (
         stops,
         metadata,

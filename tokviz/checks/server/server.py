@@ -25,7 +25,6 @@ class Served(NamedTuple):
 
 class Server:
     name = "an OpenAI-compatible server"
-    bos_id: int | None = None
     own_system = ""
     """A system prompt that it gives a conversation which has none."""
     context: int | None = None
@@ -38,16 +37,10 @@ class Server:
 
     def serve(self, conversation: Conversation) -> Served:
         body = self.request(conversation) | {"max_tokens": 1}
-        count = self.ask(
-            "/v1/chat/completions", body, lambda it: checked(it["usage"]["prompt_tokens"], int)
-        )
-        return Served(count)
+        return self.ask("/v1/chat/completions", body, _usage)
 
     def embed(self, text: str) -> Served:
-        body = {"model": self.model, "input": text}
-        return Served(
-            self.ask("/v1/embeddings", body, lambda it: checked(it["usage"]["prompt_tokens"], int))
-        )
+        return self.ask("/v1/embeddings", {"model": self.model, "input": text}, _usage)
 
     def request(self, conversation: Conversation) -> dict[str, Any]:
         optional = {"tools": conversation.tools, "chat_template_kwargs": conversation.variables}
@@ -103,6 +96,10 @@ class Server:
 
     def to_use_the_tokenizer(self) -> str:
         return "Serve the tokenizer.json that training saved."
+
+
+def _usage(answer: Any) -> Served:
+    return Served(checked(answer["usage"]["prompt_tokens"], int))
 
 
 def with_arguments_as_json(message: Message) -> Message:

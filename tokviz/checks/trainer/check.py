@@ -97,15 +97,11 @@ def checked(
     examples = readings[0].examples if readings else []
     fatal = [*_CRASHES, *["over-max-length"] * (not has_rotary_positions(trainer.model))]
     outcomes, tolerated = judged(readings, tolerance, fatal)
-    trained, origin = (
-        live_model.trainable_rows(trainer.model),
-        live_model.loaded_from(trainer.model),
-    )
     live = model_rules.Live(
         model,
-        trained,
+        live_model.trainable_rows(trainer.model),
         examples,
-        None if "tokens-moved" in ignore else origin,
+        None if "tokens-moved" in ignore else live_model.loaded_from(trainer.model),
         live_model.adapter_config(trainer.model),
     )
     said = {finding.code for finding in outcomes.findings} | outcomes.checked.keys() & {

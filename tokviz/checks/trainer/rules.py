@@ -118,13 +118,11 @@ def labels_unaligned(row: TrainerRow) -> Faults:
         problem = "It has no labels, so evaluation gives no loss and no metric."
         fix = "Prepare it in the same way as the training set."
         yield Fault(problem, Place("the labels", key="labels"), fix)
-    count = row.run.classes
+    count = row.run.classes or 0
     for example in (example for example in row.examples if count and example.task == Task.CLASSES):
         given = {*(example.sample.labels or ()), example.sample.label} - {None, IGNORED_ID}
-        if wrong := [label for label in given if label not in range(count or 0)]:
-            problem = (
-                f"It has the label {wrong[0]}, and the model's go from 0 to {(count or 0) - 1}."
-            )
+        if wrong := [label for label in given if label not in range(count)]:
+            problem = f"It has the label {wrong[0]}, and the model's go from 0 to {count - 1}."
             yield Fault(problem, Place("the labels", key="labels"))
 
 

@@ -3,6 +3,7 @@
 The texts in between are the row's own, and `not-canonical` covers their IDs.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -69,10 +70,8 @@ def _prompts(chat: Chat) -> list[Chat]:
     for variables in [{}, *({"enable_thinking": is_on} for is_on in (False, True) if may_think)]:
         conversation = replace(chat.request.conversation, messages=messages, variables=variables)
         request = replace(chat.request, conversation=conversation, add_generation_prompt=True)
-        try:
+        with suppress(TokvizError):
             found.append(render(chat.tokenizer, request))
-        except TokvizError:
-            continue
     return [prompt for prompt in found if prompt.layout.spans]
 
 
