@@ -80,12 +80,11 @@ def _words(tok: Tokenizer, text: str, most: int) -> Iterator[Estimate]:
     for word in words:
         spaced = f" {word}"
         saving = seen[word] * (size[word] - 1) + seen[spaced] * (size[spaced] - size[" "] - 1)
-        forms = [Estimate(saving, AddedToken(word, single_word=not word.startswith("<")))]
+        yield Estimate(saving, AddedToken(word, single_word=not word.startswith("<")))
         # With its space it saves one more, but single_word cannot keep it out of longer words.
         following = bisect_right(ordered, spaced)
         if not any(longer.startswith(spaced) for longer in ordered[following : following + 1]):
-            forms.append(Estimate(seen[spaced] * (size[spaced] - 1), AddedToken(spaced)))
-        yield from forms
+            yield Estimate(seen[spaced] * (size[spaced] - 1), AddedToken(spaced))
 
 
 def _parts(tok: Tokenizer, text: str, most: int) -> Iterator[Estimate]:

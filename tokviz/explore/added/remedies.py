@@ -45,10 +45,8 @@ def remedy(
 def _variants(token: AddedToken) -> Iterator[tuple[str, AddedToken]]:
     flags = flags_of(token)
     for flag in ("single_word", "lstrip", "rstrip", "normalized"):
-        yield (
-            f"Set {flag}={not flags[flag]}.",
-            AddedToken(token.content, **flags | {flag: not flags[flag]}),
-        )
+        value = not flags[flag]
+        yield f"Set {flag}={value}.", AddedToken(token.content, **flags | {flag: value})
     if not token.content.startswith(" "):
         spaced = f" {token.content}"
         yield f"Add it with its space, as {quote(spaced)}.", AddedToken(spaced, **flags)

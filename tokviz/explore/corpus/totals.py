@@ -41,7 +41,8 @@ class Totals:
 
     def add(self, texts: list[str], size: int) -> None:
         """`size` is that of all the texts as UTF-8."""
-        rows, whole = self.tokenizer.backend.encode(texts), "".join(texts)
+        backend = self.tokenizer.backend
+        rows, whole = backend.encode(texts), "".join(texts)
         self.lengths.update(map(len, rows))
         self.characters += len(whole)
         self.bytes += size
@@ -56,20 +57,20 @@ class Totals:
             return np.diff(np.searchsorted(np.flatnonzero(flags), bounds))
 
         stripped = count_in_each(self.tokenizer.strips(whole))
-        backend = self.tokenizer.backend
         unknown = backend.unknown_id
         has_unknown = np.array([unknown is not None and unknown in ids for ids in rows])
         is_tricky = count_in_each(self.tokenizer.drops(whole)) > 0
         is_tricky |= has_unknown & (count_in_each(_is_unusual_space(whole)) > 0)
         if accented := {at for at, token in backend.added.items() if not token.content.isascii()}:
             is_tricky |= [not accented.isdisjoint(ids) for ids in rows]
-        if backend.unknown_id is not None:
-            is_tricky |= [self.tokenizer.piece(backend.unknown_id) in text for text in texts]
+        if unknown is not None:
+            is_tricky |= [self.tokenizer.piece(unknown) in text for text in texts]
         self.changed_chars += int(stripped[~is_tricky & ~has_unknown].sum())
         if with_unknown := list(compress(texts, has_unknown & ~is_tricky)):
             self._add_unknown(with_unknown)
         for text in compress(texts, is_tricky):
-            self._add_exactly(text)
+            result = tokenize(self.tokenizer, text)
+            self._count(text, result.lost, result.stripped)
 
     def _add_unknown(self, texts: list[str]) -> None:
         """For documents whose offsets need no correction, so that all can be done at once."""
@@ -80,10 +81,6 @@ class Totals:
         starts, ends = (np.concatenate([own[side] for own in offsets]) + shifts for side in (0, 1))
         lost = covered(len(whole), starts[is_unknown], ends[is_unknown]) & ~is_space(whole)
         self._count(whole, lost, self.tokenizer.strips(whole) & ~lost)
-
-    def _add_exactly(self, text: str) -> None:
-        result = tokenize(self.tokenizer, text)
-        self._count(text, result.lost, result.stripped)
 
     def _count(self, text: str, lost: Flags, stripped: Flags) -> None:
         self.lost_chars += int(lost.sum())
