@@ -37,7 +37,7 @@ def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
     if len(fixes) == len(listed) > 0:
         raise TokvizError(
             f"{quote(fixes[0][0], 80)} holds no vocabulary file, or only the files that were "
-            f"fixed.",
+            "fixed.",
             "Upload it together with the model's own files.",
         )
     checkpoint = _recognized([upload for upload in listed if upload not in fixes])

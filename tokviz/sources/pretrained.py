@@ -28,15 +28,11 @@ def build(checkpoint: Checkpoint, origin: Origin, *, is_trusted: bool) -> Tokeni
         refuse_remote_code(checkpoint, origin.source)
         named_templates(checkpoint.config("tokenizer_config.json").get("chat_template"))
         if isinstance(error, ImportError):
-            is_japanese = re.search("fugashi|unidic", str(error))
-            fix = (
-                'Run pip install ".[ja]" in tokviz\'s folder'
-                if is_japanese
-                else f"Install it: {quote(str(error).strip(), 200)}"
-            )
-            raise TokvizError(
-                f"{origin.source} needs {'MeCab' if is_japanese else 'another package'}. {fix}."
-            ) from error
+            if re.search("fugashi|unidic", str(error)):
+                need = 'MeCab. Run pip install ".[ja]" in tokviz\'s folder'
+            else:
+                need = f"another package. Install it: {quote(str(error).strip(), 200)}"
+            raise TokvizError(f"{origin.source} needs {need}.") from error
         raise
     _refuse_other_inputs(loaded, origin.source)
     tokenizer = describe(loaded, replace(origin, supplied=tuple(supplied.items())))

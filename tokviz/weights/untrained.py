@@ -58,8 +58,7 @@ class Untrained(NamedTuple):
     scope="setup",
     headline="A token was never trained",
     note_if="only a tool call or a spare stop token needs it, the model only reads it and can "
-    "learn "
-    "to, or a dataset uses it and it has no row yet",
+    "learn to, or a dataset uses it and it has no row yet",
     cause="A row uses the token, the template writes it, generation stops on it, or it was added "
     "since the base. Its embedding is almost zero, has near twins or is still the mean of all "
     "rows, and neither an adapter nor this run trains it.",

@@ -20,8 +20,7 @@ _ALL_ENCODINGS = (*ENCODINGS, "o200k_harmony", "p50k_base", "p50k_edit", "r50k_b
 _DOWNLOAD_SECONDS = 30
 _HOW_TO_GET_IT = (
     "Check the network and the proxy. Or load it on another computer with TIKTOKEN_CACHE_DIR set "
-    "to "
-    "a folder, copy that folder here, and set the same."
+    "to a folder, copy that folder here, and set the same."
 )
 
 
@@ -63,8 +62,7 @@ class OpenAIEncoding(Source):
         size = max(definition["mergeable_ranks"].values()) + 1
         notice = (
             f"{self.name} uses the encoding {self.encoding}, going by tiktoken's table. A whole "
-            f"API "
-            "request counts a few tokens more than its texts."
+            "API request counts a few tokens more than its texts."
         )
         return Tokenizer(
             Origin(self.name, Code(repr(self.encoding)), engine="tiktoken"),
