@@ -43,11 +43,13 @@ def chosen_rows(config: Mapping[str, Any]) -> list[int]:
     return _chosen(config, _INPUT)
 
 
-def _copies(config: Mapping[str, Any]) -> list[str]:
+def modules_to_save(config: Mapping[str, Any]) -> list[str]:
     saved = config.get("modules_to_save")
-    return (
-        [str(module) for module in saved if module != "shared"] if isinstance(saved, list) else []
-    )
+    return list(map(str, saved)) if isinstance(saved, list) else []
+
+
+def _copies(config: Mapping[str, Any]) -> list[str]:
+    return [module for module in modules_to_save(config) if module != "shared"]
 
 
 def as_loaded(config: Mapping[str, Any], adapter: Weights, base: Weights) -> Weights:

@@ -118,6 +118,8 @@ def find_weights(
             _add_safetensors(weights, source, names, every_shard)
     except UnreadError as reason:
         weights.problem = str(reason)
+        if isinstance(reason, headers.DamagedError):
+            weights.damage.append(Damage(reason.file, weights.problem))
     _choose_embeddings(weights, checkpoint.ids(CONFIG, "vocab_size"))
     weights.problem = weights.problem or _why_unfit(weights, checkpoint)
     if checkpoint.setting(CONFIG, "tie_word_embeddings") and _is_stored_twice(weights):
@@ -141,11 +143,7 @@ def _add_gguf(weights: Weights, source: Source, header: Header) -> None:
         raise UnreadError(f"{header.name} is no longer there")
     # People cut a large GGUF, to upload its metadata alone.
     may_be_cut = file.size <= settings.TOKENIZER_BYTES.value
-    try:
-        _add(weights, file, headers.in_gguf(file, header), may_be_cut)
-    except headers.DamagedError as error:
-        weights.damage.append(Damage(file.name, str(error)))
-        raise
+    _add(weights, file, headers.in_gguf(file, header), may_be_cut)
 
 
 def _add_safetensors(weights: Weights, source: Source, names: list[str], every_shard: bool) -> None:
@@ -159,17 +157,11 @@ def _add_safetensors(weights: Weights, source: Source, names: list[str], every_s
                 f"{pickles[0]} is a pickle, which tokviz never opens (save it as safetensors)"
             )
         if source.is_whole and source.has_shards():
-            cause = f"there are shards, and no {index_of(names[0])} lists them"
-            weights.damage.append(Damage(index_of(names[0]), cause))
-            raise UnreadError(cause)
+            index = index_of(names[0])
+            raise headers.DamagedError(index, f"there are shards, and no {index} lists them")
         raise UnreadError(NO_WEIGHTS)
-    try:
-        for shard in _shards(weights, source, file, every_shard) if is_index(file.name) else [file]:
-            file = shard
-            _add(weights, file, headers.in_safetensors(file))
-    except headers.DamagedError as error:
-        weights.damage.append(Damage(file.name, str(error)))
-        raise
+    for shard in _shards(weights, source, file, every_shard) if is_index(file.name) else [file]:
+        _add(weights, shard, headers.in_safetensors(shard))
 
 
 def _shards(weights: Weights, source: Source, index: Stored, every_shard: bool) -> Iterator[Stored]:
@@ -216,13 +208,9 @@ def _choose_embeddings(weights: Weights, vocab_size: list[int]) -> None:
 
 
 def _why_unfit(weights: Weights, checkpoint: Checkpoint) -> str:
+    if not checkpoint.gguf:
+        return "" if weights.input else "no tensor is named like embeddings"
     if weights.input is None:
-        return (
-            "this GGUF lists no embeddings"
-            if checkpoint.gguf
-            else "no tensor is named like embeddings"
-        )
-    if checkpoint.gguf:
-        is_split = checkpoint.gguf.header.metadata.get("split.count", 1) not in (0, 1)
-        return "this GGUF is in parts (merge them)" if is_split and not weights.output else ""
-    return ""
+        return "this GGUF lists no embeddings"
+    is_split = checkpoint.gguf.header.metadata.get("split.count", 1) not in (0, 1)
+    return "this GGUF is in parts (merge them)" if is_split and not weights.output else ""

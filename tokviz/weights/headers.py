@@ -23,6 +23,10 @@ _WRONG_JSON = (ValueError, LookupError, TypeError, AttributeError, RecursionErro
 class DamagedError(UnreadError):
     """No program could load the file."""
 
+    def __init__(self, file: str, cause: str) -> None:
+        super().__init__(cause)
+        self.file = file
+
 
 def in_safetensors(file: Stored) -> list[Tensor]:
     first = file.read(0, 8)
@@ -30,17 +34,18 @@ def in_safetensors(file: Stored) -> list[Tensor]:
     if size > _LONGEST_HEADER:
         if is_lfs_pointer(file.read(0, LFS_POINTER_BYTES)):
             raise UnreadError(f"{file.name} is only a Git LFS pointer (run git lfs pull)")
-        raise DamagedError(f"{file.name} is not a safetensors file")
+        raise DamagedError(file.name, f"{file.name} is not a safetensors file")
     if 8 + size > file.size:
-        raise DamagedError(f"{file.name} ends inside its header, after {file.size:,} bytes")
+        cause = f"{file.name} ends inside its header, after {file.size:,} bytes"
+        raise DamagedError(file.name, cause)
     try:
         listed = json.loads(file.read(8, size))
         listed.pop("__metadata__", None)
         if not listed:
-            raise DamagedError(f"{file.name} holds no tensor")
+            raise DamagedError(file.name, f"{file.name} holds no tensor")
         return [_tensor(name, file, 8 + size, entry) for name, entry in listed.items()]
     except _WRONG_JSON as error:
-        raise DamagedError(f"the header of {file.name} is damaged") from error
+        raise DamagedError(file.name, f"the header of {file.name} is damaged") from error
 
 
 def _tensor(name: str, file: Stored, first: int, entry: dict[str, Any]) -> Tensor:
@@ -61,17 +66,18 @@ def in_index(index: Stored) -> dict[str, str]:
         if len(files) <= _MOST_SHARDS and all(map(_PLAIN_NAME.fullmatch, files)):
             return shards
     except _WRONG_JSON as error:
-        raise DamagedError(f"{index.name} is damaged") from error
+        raise DamagedError(index.name, f"{index.name} is damaged") from error
     raise UnreadError(f"{index.name} names shards outside its folder, or too many")
 
 
 def in_gguf(file: Stored, header: Header) -> list[Tensor]:
     from gguf import GGML_QUANT_SIZES
 
+    damaged = DamagedError(file.name, f"the list of tensors in {file.name} is damaged")
     try:
         listed = read_tensors(file.read, header)
     except TokvizError as error:
-        raise DamagedError(f"the list of tensors in {file.name} is damaged") from error
+        raise damaged from error
     if listed is None:
         raise UnreadError("this GGUF is cut before it lists its tensors")
     types = {kind.value: (kind.name, *sizes) for kind, sizes in GGML_QUANT_SIZES.items()}
@@ -79,6 +85,6 @@ def in_gguf(file: Stored, header: Header) -> list[Tensor]:
     for name, (shape, code, start) in listed.items():
         kind, numbers, size = types.get(code, (f"type {code}", 1, 0))
         if shape and shape[-1] % numbers:
-            raise DamagedError(f"the list of tensors in {file.name} is damaged")
+            raise damaged
         tensors.append(Tensor(name, file, kind, shape, start, math.prod(shape) // numbers * size))
     return tensors

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tokviz.weights.adapter import modules_to_save
 from tokviz.weights.tensors import Floats, Tensor
 from tokviz.wording import listing, plural
 
@@ -113,14 +114,10 @@ def in_an_adapter(
             tensors[0],
             f"Of {alone[0].partition('.lora_')[0]} it has only one of LoRA's two matrices.",
         )
-    saved = config.get("modules_to_save")
+    saved = modules_to_save(config)
     # For a classifier PEFT lists every name that a head may have.
-    groups = (
-        [[name] for name in saved if name not in _HEADS]
-        + [[name for name in saved if name in _HEADS]]
-        if isinstance(saved, list)
-        else []
-    )
+    groups = [[name] for name in saved if name not in _HEADS]
+    groups.append([name for name in saved if name in _HEADS])
     for group in filter(None, groups):
         is_tied = group == ["lm_head"] and config.get("ensure_weight_tying")
         if not (is_tied or any(f"{module}." in name for module in group for name in names)):
@@ -180,8 +177,8 @@ def against_the_base(
         name = reshaped[0]
         yield Flaw(
             ours[name],
-            f"{name} has the shape {list(ours[name].shape)}, and {list(theirs[name].shape)} in the "
-            f"base.",
+            f"{name} has the shape {list(ours[name].shape)}, and {list(theirs[name].shape)} in "
+            "the base.",
         )
         return
     yield from _misplaced(
