@@ -166,10 +166,6 @@ class Checkpoint:
         yield "added_tokens.json", None, alone
 
     @property
-    def processor_template(self) -> str | None:
-        return next(iter(self.processor_templates.values()), None)
-
-    @property
     def processor_templates(self) -> dict[str, str]:
         """By their files, of which a processor prefers the first."""
         files = ("chat_template.json", "processor_config.json")

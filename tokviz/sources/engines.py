@@ -35,17 +35,12 @@ def build(checkpoint: Checkpoint, source: "SavedSource", engine: str | None) -> 
     if checkpoint.gguf:
         if engine:
             raise TokvizError(f"A GGUF has no engine but llama.cpp's. Leave {quote(engine)} out.")
-        origin = Origin(
-            source.name, source.load_code(), source.revision, gguf.LLAMA_CPP, source.subfolder
-        )
+        origin = source.origin(source.load_code(), gguf.LLAMA_CPP)
         with library_errors(f"{source.name} is a damaged GGUF file", "Convert it again."):
             built = gguf.build(checkpoint.gguf, origin)
         return checkpoint.described(replace(built, notices=checkpoint.notices))
     skipped = list(_skipped_pointers(checkpoint, engine))
-    files, named_class = (
-        checkpoint.files,
-        checkpoint.config("tokenizer_config.json").get("tokenizer_class"),
-    )
+    named_class = checkpoint.config("tokenizer_config.json").get("tokenizer_class")
     if named_class not in _NEED_NO_VOCABULARY and not checkpoint.has_vocabulary:
         # Given configs alone, transformers makes up a tokenizer of a few tokens.
         pretrained.refuse_remote_code(checkpoint, source.name)
@@ -56,7 +51,7 @@ def build(checkpoint: Checkpoint, source: "SavedSource", engine: str | None) -> 
         )
     has_files = {
         TRANSFORMERS: True,
-        PUBLISHED: "tokenizer.json" in files,
+        PUBLISHED: "tokenizer.json" in checkpoint.files,
         SENTENCEPIECE: checkpoint.sentencepiece_file,
     }
     engines = tuple(engine for engine in ENGINES if has_files[engine])
@@ -91,7 +86,7 @@ def _skipped_pointers(checkpoint: Checkpoint, engine: str | None) -> Iterator[st
 
 
 def _with_processor_template(tokenizer: Tokenizer, checkpoint: Checkpoint) -> Tokenizer:
-    template = checkpoint.processor_template
+    template = next(iter(checkpoint.processor_templates.values()), None)
     if template is None or tokenizer.chat_templates:
         return tokenizer
     notice = "The chat template is the processor's, from chat_template.json."
@@ -118,26 +113,22 @@ def _default(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
 
 def _transformers(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
     pipeline = checkpoint.pipeline  # read first, to refuse one that names a file
-    origin = Origin(source.name, source.folder_code(), source.revision, None, source.subfolder)
+    origin = source.origin(source.folder_code())
     build = partial(pretrained.build, checkpoint, origin, is_trusted=source.is_trusted)
     names_other_files = any(removed_settings(checkpoint.config("tokenizer_config.json")))
     may_be_kept = source.may_be_kept() and not names_other_files
     loaded = kept(checkpoint, origin, build) if may_be_kept else build()
     if "tokenizer.json" not in checkpoint.files or not isinstance(loaded.backend, RustBackend):
         return loaded
-    origin = _file_origin(source, PUBLISHED, "tokenizer.json")
+    origin = source.origin(source.file_code("tokenizer.json"), PUBLISHED)
     file = checkpoint.files["tokenizer.json"]
     return replace(loaded, published=published(loaded, file, pipeline, origin))
-
-
-def _file_origin(source: "SavedSource", engine: str, file: str) -> Origin:
-    return Origin(source.name, source.file_code(file), source.revision, engine, source.subfolder)
 
 
 def _published(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
     _ = checkpoint.pipeline  # this names a format that cannot be loaded
     backend = RustBackend(tokenizers.Tokenizer.from_buffer(checkpoint.files["tokenizer.json"]))
-    origin = _file_origin(source, PUBLISHED, "tokenizer.json")
+    origin = source.origin(source.file_code("tokenizer.json"), PUBLISHED)
     prefix, suffix = inserted_by(backend.pipeline)
     roles = {
         role: (token, backend.pipeline.token_to_id(token))
@@ -160,7 +151,7 @@ def _sentencepiece(checkpoint: Checkpoint, source: "SavedSource") -> Tokenizer:
         for role in ("bos", "eos", "unk", "pad")
     }
     roles = {role: (backend.piece(at) or "", at) for role, at in ids.items() if at >= 0}
-    origin = _file_origin(source, SENTENCEPIECE, name)
+    origin = source.origin(source.file_code(name), SENTENCEPIECE)
     return _described(checkpoint, origin, backend, "SentencePieceProcessor", roles)
 
 

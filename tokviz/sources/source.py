@@ -4,7 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from tokviz.core.tokenizer import Code, Tokenizer
+from tokviz.core.tokenizer import Code, Origin, Tokenizer
 from tokviz.errors import TokvizError
 from tokviz.sources import engines
 from tokviz.sources.checkpoint import Checkpoint
@@ -84,6 +84,9 @@ class SavedSource(Source):
         """How a snippet finds one of the files."""
         folder = self.folder_code()
         return folder._replace(expression=f"{folder.expression} + {'/' + file!r}")
+
+    def origin(self, location: Code, engine: str | None = None) -> Origin:
+        return Origin(self.name, location, self.revision, engine, self.subfolder)
 
     def build(self, checkpoint: Checkpoint, engine: str | None = None) -> Tokenizer:
         with _building:

@@ -63,9 +63,8 @@ class Zip:
             return PurePosixPath()
         homes = {path.parent for path in paths if usual_name(path.name) in VOCABULARIES}
         homes = homes or {path.parent for path in paths if path.name == "adapter_config.json"}
-        top = [
-            home for home in homes if len(home.parts) == min(len(folder.parts) for folder in homes)
-        ]
+        depth = min((len(home.parts) for home in homes), default=0)
+        top = [home for home in homes if len(home.parts) == depth]
         if len(top) != 1:
             fault = "several tokenizers" if top else "no vocabulary file, such as tokenizer.json"
             raise TokvizError(

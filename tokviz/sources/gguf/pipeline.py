@@ -78,10 +78,10 @@ def _byte_level(vocabulary: Vocabulary) -> tokenizers.Tokenizer:
     for merge in vocabulary.setting("merges", list, []):
         cut = merge.find(" ", 1)
         left, right = merge[:cut], merge[cut + 1 :]
-        if cut > 0 and left in ids and right in ids and left + right in ids:
+        if cut > 0 and left in ids and right in ids:
+            if left + right not in ids:
+                raise _NoMatchError(f"its merge {quote(merge)} gives a token that it does not have")
             merges.append((left, right))
-        elif cut > 0 and left in ids and right in ids:
-            raise _NoMatchError(f"its merge {quote(merge)} gives a token that it does not have")
     pipeline = tokenizers.Tokenizer(models.BPE(ids, merges, ignore_merges=family.ignores_merges))
     steps = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in family.patterns]
     steps.append(pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False))

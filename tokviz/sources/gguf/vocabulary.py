@@ -22,12 +22,9 @@ class TokenType(IntEnum):
     USER_DEFINED = 4
 
 
+_FIM_ROLES = ("fim_pre", "fim_suf", "fim_mid", "fim_pad", "fim_rep", "fim_sep")
 ID_KEYS = {
-    **{role: f"{role}_token_id" for role in ("bos", "eos", "eot", "eom", "mask")},
-    **{
-        role: f"{role}_token_id"
-        for role in ("fim_pre", "fim_suf", "fim_mid", "fim_pad", "fim_rep", "fim_sep")
-    },
+    **{role: f"{role}_token_id" for role in ("bos", "eos", "eot", "eom", "mask", *_FIM_ROLES)},
     "unk": "unknown_token_id",
     "sep": "seperator_token_id",  # the format spells it so
     "pad": "padding_token_id",

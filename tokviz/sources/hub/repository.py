@@ -6,9 +6,8 @@ with a few quick tries of our own, and watch its downloads from outside.
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
@@ -31,6 +30,7 @@ httpx = import_module("httpx" if hf.__version__.startswith("1.") else "httpx2")
 DOWNLOADS = "downloads"
 _WATCH_SECONDS = 2
 _PAUSES = (0.3, 0.7)  # seconds before each further try
+_NO_LIST = (403, 404, 405, 501)  # what a mirror answers if it cannot list a model's files
 
 
 class Access(NamedTuple):
@@ -101,12 +101,7 @@ class Repository:
         try:
             info = _with_tries(self._info)
         except errors.HfHubHTTPError as error:
-            has_no_list = type(error) is errors.HfHubHTTPError and status_of(error) in (
-                403,
-                404,
-                405,
-                501,
-            )
+            has_no_list = type(error) is errors.HfHubHTTPError and status_of(error) in _NO_LIST
             if has_no_list and (found := self._existing(wanted)):
                 return dict.fromkeys(found, 0)
             raise
@@ -143,23 +138,18 @@ class Repository:
         """Raise what a download of this file would run into."""
         self.read(name, 0, 1)
 
-    @contextmanager
-    def _stream(self, name: str, start: int, size: int) -> Iterator[Any]:
-        with hf.get_session().stream(
-            "GET",
-            hf.hf_hub_url(self.name, name, revision=self.revision),
-            headers=build_hf_headers(token=self.access.token)
-            | {"Range": f"bytes={start}-{start + size - 1}", "Accept-Encoding": "identity"},
-            timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,
-            follow_redirects=True,
-        ) as response:
-            yield response
-
     def read(self, name: str, start: int, size: int) -> bytes:
         """A part of a file. It is shorter than `size` where the file ends."""
 
         def ask() -> bytes:
-            with self._stream(name, start, size) as response:
+            with hf.get_session().stream(
+                "GET",
+                hf.hf_hub_url(self.name, name, revision=self.revision),
+                headers=build_hf_headers(token=self.access.token)
+                | {"Range": f"bytes={start}-{start + size - 1}", "Accept-Encoding": "identity"},
+                timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,
+                follow_redirects=True,
+            ) as response:
                 if response.status_code == 416:  # the file ends before `start`
                     return b""
                 hf_raise_for_status(response)
