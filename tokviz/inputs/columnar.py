@@ -115,9 +115,8 @@ def _sizes(array: Any) -> Ints:
             totals = np.append(0, np.cumsum(_sizes(array.values[bounds[0] : bounds[-1]])))
             sizes = np.diff(totals[bounds - bounds[0]])
         case pa.StringViewArray() | pa.BinaryViewArray():  # 16 bytes each, led by the length
-            sizes = np.frombuffer(array.buffers()[1], np.uint32)[4 * array.offset :: 4][
-                : len(array)
-            ]
+            lengths = np.frombuffer(array.buffers()[1], np.uint32)[::4]
+            sizes = lengths[array.offset : array.offset + len(array)]
         case pa.StringArray() | pa.LargeStringArray() | pa.BinaryArray() | pa.LargeBinaryArray():
             sizes = pc.binary_length(array).fill_null(0).to_numpy()
         case _:

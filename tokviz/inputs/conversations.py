@@ -133,10 +133,8 @@ def conversation_of(document: object) -> Conversation:
     if not isinstance(given, dict):
         raise TokvizError("chat_template_kwargs is not an object.", 'Write it as {"name": value}.')
     given = dict(given)
-    documents, prompt = (
-        rest.pop("documents", given.pop("documents", None)),
-        len(messages) - completion if completion else 0,
-    )
+    documents = rest.pop("documents", given.pop("documents", None))
+    prompt = len(messages) - completion if completion else 0
     return Conversation(messages, tools, documents, variables | given, rest, prompt)
 
 
@@ -151,11 +149,9 @@ def _from_sharegpt(message: Any) -> Any:
     speaker, value = rest.pop("from"), rest.pop("value", None)
     if speaker != "function_call":
         return {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": value} | rest
-    calls = (
-        parse_json(value, f"The function call {quote(value)}") if isinstance(value, str) else value
-    )
-    functions = calls if isinstance(calls, list) else [calls]
-    tool_calls = [{"type": "function", "function": function} for function in functions]
+    if isinstance(value, str):
+        value = parse_json(value, f"The function call {quote(value)}")
+    tool_calls = as_tools(value if isinstance(value, list) else [value])
     return {"role": "assistant", "content": "", "tool_calls": tool_calls} | rest
 
 
@@ -177,5 +173,5 @@ def with_tool_calls(message: Any) -> Any:
     with suppress(ValueError, TypeError, KeyError, RecursionError):
         call = call | {"arguments": json.loads(call["arguments"])}
     rest = {key: value for key, value in message.items() if key != "function_call"}
-    calls = message.get("tool_calls") or [{"type": "function", "function": call}]
+    calls = message.get("tool_calls") or as_tools([call])
     return rest | {"content": message.get("content") or "", "tool_calls": calls}

@@ -170,7 +170,9 @@ def _entry(given: dict[str, Any], token_id: int | None) -> Entry:
     if isinstance(top, dict):
         top = [{"token": token, "logprob": logprob} for token, logprob in top.items()]
     others = [(readable(_bytes(other)), _logprob(other)) for other in top]
-    return Entry(_bytes(given), _logprob(given), _ranked(others), _id(given.get("id", token_id)))
+    known = [Alternative(token, logprob) for token, logprob in others if logprob is not None]
+    ranked = sorted(known, key=lambda other: -other.logprob)
+    return Entry(_bytes(given), _logprob(given), ranked, _id(given.get("id", token_id)))
 
 
 def _of_a_step(step: dict[Any, Any] | None, token_id: int | None) -> Entry:
@@ -187,11 +189,6 @@ def _of_a_step(step: dict[Any, Any] | None, token_id: int | None) -> Entry:
 
 def _id(value: Any) -> int | None:
     return None if value is None else int(value)
-
-
-def _ranked(others: list[tuple[str, float | None]]) -> list[Alternative]:
-    known = [Alternative(token, logprob) for token, logprob in others if logprob is not None]
-    return sorted(known, key=lambda other: -other.logprob)
 
 
 def _bytes(entry: dict[str, Any]) -> bytes:

@@ -119,11 +119,9 @@ def parsed(records: Iterable[JsonText], name: str) -> Iterator[Row]:
 
 def _row(cells: Any, number: int, line: int | None = None) -> Row:
     """An error stands for a row that could not be read."""
-    return (
-        Row(None, number, line, cells)
-        if isinstance(cells, TokvizError)
-        else Row(cells, number, line)
-    )
+    if isinstance(cells, TokvizError):
+        return Row(None, number, line, cells)
+    return Row(cells, number, line)
 
 
 def numbered(rows: Iterable[Any]) -> Iterator[Row]:
@@ -132,11 +130,7 @@ def numbered(rows: Iterable[Any]) -> Iterator[Row]:
 
 def table_rows(table: Table) -> Iterator[Row]:
     for number, (line, cells) in enumerate(table.rows_and_errors, 1):
-        named = (
-            cells
-            if isinstance(cells, TokvizError)
-            else dict(zip(table.columns, cells, strict=True))
-        )
+        named = dict(zip(table.columns, cells, strict=True)) if isinstance(cells, list) else cells
         yield _row(named, number, line)
 
 

@@ -5,7 +5,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import module_from_spec
@@ -157,18 +156,13 @@ def _is_filled(record: "_Record") -> bool:
 
 def _try_layout(sample: list[str], is_whole: bool, delimiter: str, quoted: bool) -> _Layout | None:
     rows: list[list[str]] = []
-    is_well_quoted = False
     reader = _reader(sample, delimiter, quoted)
-    with suppress(_own_csv().Error):
+    try:
         rows.extend(cells for cells in reader if not _is_blank(cells))
-        is_well_quoted = True
-    if (
-        not is_well_quoted
-        and delimiter == "\t"
-        and quoted
-        and (is_whole or reader.line_num < len(sample))
-    ):
-        return _try_layout(sample, is_whole, delimiter, False)  # many programs write TSV unquoted
+    except _own_csv().Error:
+        # Many programs write TSV unquoted.
+        if delimiter == "\t" and quoted and (is_whole or reader.line_num < len(sample)):
+            return _try_layout(sample, is_whole, delimiter, quoted=False)
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if not widths:
         return None
