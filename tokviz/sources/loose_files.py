@@ -36,8 +36,8 @@ def recognize(uploads: Iterable[tuple[str, bytes]]) -> Checkpoint:
     fixes = [(name, data) for name, data in listed if _holds_fixes(name, data)]
     if len(fixes) == len(listed) > 0:
         raise TokvizError(
-            f"{quote(fixes[0][0], 80)} holds no vocabulary file, or only the files that were "
-            "fixed.",
+            f"{quote(fixes[0][0], 80)} holds no vocabulary file, "
+            "or only the files that were fixed.",
             "Upload it together with the model's own files.",
         )
     checkpoint = _recognized([upload for upload in listed if upload not in fixes])

@@ -56,8 +56,8 @@ def refuse_remote_code(checkpoint: Checkpoint, name: str) -> None:
             fix = "Choose the tokenizer.json engine."
         elif checkpoint.sentencepiece_file:
             fix = (
-                "Choose the sentencepiece engine, which lacks the special tokens that the code "
-                "adds."
+                "Choose the sentencepiece engine, "
+                "which lacks the special tokens that the code adds."
             )
         else:
             fix = "Choose a copy of the model that has a tokenizer.json."

@@ -37,8 +37,8 @@ def _refusal(repository: Repository, error: Exception) -> str | None:
         return f"{name} is gated. Accept its terms on its Hub page, then {give} of that account."
     if isinstance(error, errors.RevisionNotFoundError):
         return (
-            f"{name} has no revision {repository.revision}. Give a branch, tag or commit that it "
-            "has."
+            f"{name} has no revision {repository.revision}. "
+            "Give a branch, tag or commit that it has."
         )
     if isinstance(error, errors.RemoteEntryNotFoundError):
         return f"{name} has no such file. Check its name on the model's page."
@@ -68,8 +68,8 @@ def _local_fault(repository: Repository, error: Exception) -> str | None:
         )
     if isinstance(error, OSError) and error.filename:
         return (
-            f"{name} could not be saved ({error.strerror}). Set HF_HOME to a folder that can be "
-            "written."
+            f"{name} could not be saved ({error.strerror}). "
+            "Set HF_HOME to a folder that can be written."
         )
     if isinstance(error, ImportError):
         return (
