@@ -27,7 +27,6 @@ from tokviz.cli.options import (
     strict_option,
     template_option,
 )
-from tokviz.core.view import View
 from tokviz.examples.setup import LOSSES, Setup
 from tokviz.examples.shapes.columns import used_columns
 from tokviz.outputs import Outputs, writing
@@ -187,9 +186,7 @@ def _run(
         "examples": report.findings,
     }
     fields |= {"kept": keeper.kept, "dropped": keeper.reasons} if keeper else {}
-    streams.finish(
-        View.of(report, figures=result.figures), fields if as_json else None, strict=strict
-    )
+    streams.finish(report, fields if as_json else None, result.figures, strict=strict)
 
 
 @contextmanager

@@ -17,7 +17,6 @@ from tokviz.cli.options import (
     strict_option,
     subfolder_option,
 )
-from tokviz.core.view import View
 from tokviz.models.check import check_source, model_of
 from tokviz.models.diff import TokenizerDiff, diff_tokenizers
 from tokviz.sources.engines import ENGINES
@@ -67,17 +66,13 @@ def check(
         with terminal.progress("requests") as on_request:
             served = check_server(source, tokenizer, model, conversations or (), on_request)
         fields: dict[str, Any] = {"stop_ids": served.stop_ids, "prompt": served.prompt}
-        streams.finish(
-            View.of(served.report.without(ignored)), fields if as_json else None, strict=strict
-        )
+        streams.finish(served.report.without(ignored), fields if as_json else None, strict=strict)
     if model or conversations:
         raise click.UsageError("--model and --conversations are for a server. Give its URL.")
     found = resolve(source, revision, subfolder=subfolder)
     result = check_source(found, resolve(base) if base else None, engine, weights)
     fields = {"stop_ids": result.stop_ids} | _diff_fields(result.diff)
-    streams.finish(
-        View.of(result.report.without(ignored)), fields if as_json else None, strict=strict
-    )
+    streams.finish(result.report.without(ignored), fields if as_json else None, strict=strict)
 
 
 @click.command()
@@ -116,11 +111,8 @@ def diff(
         resolve(b, sides["revision_b"]).load(sides["engine_b"]),
         texts=own,
     )
-    streams.finish(
-        View.of(result.report.without(ignored)),
-        _diff_fields(result) if as_json else None,
-        strict=strict,
-    )
+    fields = _diff_fields(result) if as_json else None
+    streams.finish(result.report.without(ignored), fields, strict=strict)
 
 
 def _diff_fields(result: TokenizerDiff | None) -> dict[str, Any]:

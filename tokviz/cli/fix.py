@@ -4,7 +4,6 @@ import click
 
 from tokviz.cli import streams
 from tokviz.cli.options import ignore_option, json_option
-from tokviz.core.view import View
 from tokviz.models.fixes.model import fix_source
 from tokviz.models.fixes.saving import home_of, is_home
 from tokviz.sources.resolve import resolve
@@ -51,6 +50,4 @@ def fix(
     else:
         streams.notify(f"Nothing was written. To make {edits}, pass -o FOLDER or --in-place.")
     fields = {"edits": result.edits, "diff": result.diff}
-    streams.finish(
-        View.of(result.report.without(ignored)), fields if as_json else None, strict=False
-    )
+    streams.finish(result.report.without(ignored), fields if as_json else None)

@@ -4,7 +4,7 @@ import dataclasses
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, BinaryIO, NoReturn
 
 import click
@@ -14,6 +14,7 @@ from tokviz.chat.render import template_in_file
 from tokviz.cli import terminal
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.core.view import Entry, View
+from tokviz.findings.report import Report
 from tokviz.inputs import text_files
 from tokviz.inputs.text_files import open_path
 from tokviz.sources.resolve import resolve
@@ -88,19 +89,25 @@ def print_json(result: object, *fields: str, **more: Any) -> None:
     click.echo(json.dumps(document, default=dataclasses.asdict))
 
 
-def finish(view: View, fields: dict[str, Any] | None, *, strict: bool) -> NoReturn:
+def finish(
+    result: Report,
+    fields: dict[str, Any] | None,
+    figures: Mapping[str, int] | None = None,
+    *,
+    strict: bool = False,
+) -> NoReturn:
     """End a check. It is printed as JSON if there are `fields` to add."""
-    assert view.report
+    view = View.of(result, figures=figures)
     report(view.entries)
     for notice in view.notices:
         notify(notice)
     if fields is None:
         for line in filter(None, [view.totals, *view.remarks]):
             click.echo(visible(line))
-        terminal.verdict(view.report)
+        terminal.verdict(result)
     else:
-        click.echo(json.dumps(view.report.as_json() | fields, default=dataclasses.asdict))
-    sys.exit(view.report.exit_status(strict=strict))
+        click.echo(json.dumps(result.as_json() | fields, default=dataclasses.asdict))
+    sys.exit(result.exit_status(strict=strict))
 
 
 def report(entries: Iterable[Entry]) -> None:
