@@ -5,16 +5,17 @@ import json
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TextIO
 
 import click
 import loky
 
-from tokviz.checks.audit.audit import run_audit
+from tokviz.checks.audit.audit import Audit, run_audit
 from tokviz.checks.audit.jobs import Workers
 from tokviz.checks.audit.kept_rows import FORMS, keeping
 from tokviz.checks.audit.locating import File
-from tokviz.checks.audit.reading import Dataset, Part, dataset_in, dataset_of
+from tokviz.checks.audit.reading import Part, dataset_in, dataset_of
 from tokviz.checks.audit.summary import Summary
 from tokviz.cli import streams, terminal
 from tokviz.cli.options import (
@@ -121,7 +122,14 @@ def audit(
     split: str | None,
     subset: str | None,
     max_rows: int | None,
-    **options: Any,
+    max_cut: float,
+    rows_file: str | None,
+    keep: str | None,
+    keep_as: str | None,
+    jobs: int | None,
+    ignored: tuple[str, ...],
+    strict: bool,
+    as_json: bool,
 ) -> None:
     """Check what a dataset will train. Exits 1 on a warning. A file of - is standard input.
 
@@ -132,7 +140,7 @@ def audit(
       tokviz audit sharegpt.json -t MODEL --keep train.jsonl --keep-as messages
     """
     tokenizer = load().with_max_length(max_length)
-    part = Part(split, subset, max_rows, None if options["keep"] else used_columns(columns))
+    part = Part(split, subset, max_rows, None if keep else used_columns(columns))
     if files == ("-",):
         stream, name = streams.opened(None)
         dataset = dataset_in([File(name, lambda: stream, encoding)], part)
@@ -140,42 +148,28 @@ def audit(
         dataset = dataset_of(files, encoding, part)
     setup = Setup(tokenizer, streams.template_text(tokenizer, template), variables, loss, columns)
     inputs = [*dataset.paths, *paths_of(tokenizer), *filter(None, [template])]
-    _run(setup, dataset, [*inputs, 0] if files == ("-",) else inputs, **options)
-
-
-def _run(
-    setup: Setup,
-    dataset: Dataset,
-    inputs: list[Any],
-    *,
-    as_json: bool,
-    strict: bool,
-    ignored: Collection[str],
-    max_cut: float,
-    rows_file: str | None,
-    keep: str | None,
-    keep_as: str | None,
-    jobs: int | None,
-) -> None:
-    def on_row(row: Summary) -> None:
-        if failing:
-            _write_if_failing(row, ignored, failing)
-
     counted = dataset._replace(rows=terminal.counting(dataset.rows, "rows"))
     with (
-        writing(inputs) as outputs,
+        writing([*inputs, 0] if files == ("-",) else inputs) as outputs,
         _opened(outputs, rows_file) as failing,
         keeping(outputs, keep, keep_as, dataset, ignored) as keeper,
     ):
-        weights = weights_of(setup.tokenizer)
+        on_row = partial(_write_if_failing, failing, ignored)
+        weights = weights_of(tokenizer)
         workers = Workers(jobs or loky.cpu_count())
         result = run_audit(setup, counted, on_row, weights, keeper, workers, ignored, max_cut)
-    totals, report = result.totals, result.report
+    fields = _fields(result, loss)
+    fields |= {"kept": keeper.kept, "dropped": keeper.reasons} if keeper else {}
+    streams.finish(result.report, fields if as_json else None, result.figures, strict=strict)
+
+
+def _fields(result: Audit, loss: str) -> dict[str, Any]:
+    report = result.report
     counts = report.outcomes.counts
     kinds = sorted({finding.kind: 0 for finding in report.findings}, key=lambda kind: -counts[kind])
-    fields: dict[str, Any] = totals | {
+    return result.totals | {
         "shape": result.shape,
-        "loss": setup.loss,
+        "loss": loss,
         "cut_shares": result.cut_shares,
         "max_length": result.max_length,
         "unused_columns": sorted(result.unused_columns),
@@ -185,8 +179,6 @@ def _run(
         ],
         "examples": report.findings,
     }
-    fields |= {"kept": keeper.kept, "dropped": keeper.reasons} if keeper else {}
-    streams.finish(report, fields if as_json else None, result.figures, strict=strict)
 
 
 @contextmanager
@@ -198,8 +190,8 @@ def _opened(outputs: Outputs, name: str | None) -> Iterator[TextIO | None]:
         yield file
 
 
-def _write_if_failing(row: Summary, ignored: Collection[str], file: TextIO) -> None:
-    if found := [finding for finding in row.warnings if finding.code not in ignored]:
+def _write_if_failing(file: TextIO | None, ignored: Collection[str], row: Summary) -> None:
+    if file and (found := [finding for finding in row.warnings if finding.code not in ignored]):
         line = {
             "row": row.number,
             "where": row.source.where,
