@@ -1,7 +1,5 @@
 """A model's check and a diff, as tables."""
 
-from typing import NamedTuple
-
 import pandas as pd
 
 from tokviz.findings.report import Report
@@ -10,22 +8,17 @@ from tokviz.models.diff import TokenizerDiff
 from tokviz.wording import visible
 
 
-class Checklist(NamedTuple):
-    """What became of each rule. A rule that ran only in part has not passed."""
+def checklist(report: Report) -> tuple[list[str], list[str]]:
+    """The headlines of what was found, and of the faults that were looked for and not found.
 
-    found: list[str]
-    not_checked: list[str]
-    passed: list[str]
-    """The headlines of the faults that were looked for, and not found."""
-
-
-def checklist(report: Report) -> Checklist:
+    A rule that ran only in part has not passed.
+    """
     found = {finding.code: f"{finding.headline} (a note)" for finding in report.outcomes.findings}
     open_codes = {*found, *(code for code, _ in report.outcomes.skips)}
     passed = [
         headline for code, headline in report.outcomes.checked.items() if code not in open_codes
     ]
-    return Checklist(list((found | report.faults).values()), report.not_checked, passed)
+    return list((found | report.faults).values()), passed
 
 
 def declared_table(check: ModelCheck) -> pd.DataFrame:

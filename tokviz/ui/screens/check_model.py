@@ -203,11 +203,11 @@ def verdict(result: Result, selection: Selection, given_base: Selection | None) 
 
 
 def checks(report: Report) -> None:
-    found, not_checked, passed = checklist(report)
+    found, passed = checklist(report)
     left, right = st.columns([2, 3], gap="medium")
     with left:
         _list(f":{'red' if report.faults else 'blue'}[:material/flag:] **Found**", found)
-        _list(":orange[:material/help:] **Not checked**", not_checked)
+        _list(":orange[:material/help:] **Not checked**", report.not_checked)
     with right:
         # A headline names a fault, and alone it would read as if that had been found.
         ruled_out = [f"Ruled out: {headline}" for headline in passed]

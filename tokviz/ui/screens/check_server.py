@@ -13,11 +13,8 @@ from tokviz.ui.shell import fields
 
 
 def inputs() -> None:
-    for label, field, hint in (
-        ("The server's address", fields.CHECK_SERVER, "http://127.0.0.1:8080"),
-        ("Its model", fields.CHECK_SERVER_MODEL, "Needed only if it has several"),
-    ):
-        widgets.line(label, field, hint)
+    widgets.line("The server's address", fields.CHECK_SERVER, "http://127.0.0.1:8080")
+    widgets.line("Its model", fields.CHECK_SERVER_MODEL, "Needed only if it has several")
 
 
 def checked(base: Selection | None, texts: list[str]) -> ServerCheck | None:

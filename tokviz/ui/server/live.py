@@ -1,6 +1,5 @@
 """What each visitor's page has set up for the route that follows their typing."""
 
-import secrets
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -66,10 +65,6 @@ def scene(
     names = [(tokenizer.serial, tokenizer.origin.added) for tokenizer in tokenizers]
     this_run.get().append(Setup(make, names, typed, options))
     return make(tokenizers, typed, **options)
-
-
-def new_handle() -> str:
-    return secrets.token_urlsafe(32)
 
 
 def offer(handle: str, setup: Setup | None) -> bool:

@@ -1,5 +1,6 @@
 """What the page's scripts are told at the end of each run."""
 
+import secrets
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,7 +25,7 @@ def sent_afterwards() -> Iterator[None]:
 
 def _send(setup: live.Setup | None) -> None:
     if not fields.LIVE_HANDLE.is_set:
-        fields.LIVE_HANDLE.set(live.new_handle())
+        fields.LIVE_HANDLE.set(secrets.token_urlsafe(32))
     fields.RUNS.set(fields.RUNS.get() + 1)
     handle, typed = fields.LIVE_HANDLE.get(), setup.typed if setup else {}
     boxes = state.texts_and_numbers()
