@@ -48,9 +48,7 @@ def model_inputs() -> Selection:
     """They edit the same choice as the sidebar's do."""
     is_example = fields.CHECK_SUBJECT.get() == "example"
     chosen = picker.selection()
-    name = "" if is_example else chosen.name
-    if _NAME.get() != name:
-        _NAME.set(name)
+    _NAME.set_if_different("" if is_example else chosen.name)
     is_uploaded = bool(chosen.files) and not is_example
     st.text_input(
         "Model",

@@ -252,3 +252,4 @@ OFFERED = {IDS: IDS_OFFERED, TEMPLATE_EDITED: TEMPLATE_OFFERED}
 """Boxes that we fill in ourselves. While one holds that, a tab does not keep it."""
 
 ALL: list[Field[Any]] = [value for value in list(globals().values()) if isinstance(value, Field)]
+UPLOADS = [field for field in ALL if isinstance(field, Uploads)]

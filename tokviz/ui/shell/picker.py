@@ -82,20 +82,13 @@ def _more_options() -> None:
         on_change=_on_change,
         bind="query-params",
     )
-    st.text_input(
-        "Revision",
-        key=fields.REVISION.key,
-        placeholder="main",
-        on_change=_on_change,
-        bind="query-params",
-    )
-    st.text_input(
-        "Subfolder",
-        key=fields.SUBFOLDER.key,
-        placeholder="None",
-        on_change=_on_change,
-        bind="query-params",
-    )
+    for label, field, hint in (
+        ("Revision", fields.REVISION, "main"),
+        ("Subfolder", fields.SUBFOLDER, "None"),
+    ):
+        st.text_input(
+            label, key=field.key, placeholder=hint, on_change=_on_change, bind="query-params"
+        )
     label = "Your own tokenizer's files"
     uploads.choose_several(label, fields.TOKENIZER_FILES, settings.TOKENIZER_BYTES)
     st.caption("Of a GGUF, the start is enough: `head -c 32000000 model.gguf > start.gguf`")

@@ -9,7 +9,6 @@ import streamlit as st
 from tokviz import TokvizError
 from tokviz.ui.parts import alerts, widgets
 from tokviz.ui.shell import fields, links, picker
-from tokviz.ui.shell.state import Uploads
 
 _LONGEST_LINK = 7_000  # many servers and proxies refuse a request line of over 8 KB
 
@@ -69,10 +68,7 @@ def _dialog(page: str) -> None:
         widgets.copy_button("Copy the link", link)
         st.code(link, language=None)
         st.caption("Whoever has it can read the tokenizer's name, the options and the input.")
-        if any(
-            isinstance(field, Uploads) and field.page == page and field.get()
-            for field in fields.ALL
-        ):
+        if any(field.page == page and field.get() for field in fields.UPLOADS):
             alerts.note("The link does not carry the files that you uploaded. Send them with it.")
 
 

@@ -42,6 +42,10 @@ class Field(Generic[T]):
     def set(self, value: T) -> None:
         st.session_state[self.key] = value
 
+    def set_if_different(self, value: T) -> None:
+        if not self.is_set or self.get() != value:
+            self.set(value)
+
     def clear(self) -> None:
         st.session_state.pop(self.key, None)
 

@@ -16,7 +16,6 @@ from tokviz.ui.shell.state import Field, Uploads
 from tokviz.wording import listing, quote
 
 _LONGEST_SENT = 200_000  # characters. The tab keeps a longer text itself, as it is typed.
-_UPLOADS = [field for field in fields.ALL if isinstance(field, Uploads)]
 
 
 def listen() -> None:
@@ -59,8 +58,8 @@ def _restore(kept: dict[str, Any]) -> None:
     for key, value in inputs.items():
         field = links.KEPT[key]
         is_newer = key in kept["touched"] and key not in typed and field.is_set
-        if not is_newer and not (field.is_set and field.get() == value):
-            field.set(value)
+        if not is_newer:
+            field.set_if_different(value)
     _offer_back({key: value for key, value in displaced.items() if links.KEPT[key].get() != value})
 
 
@@ -75,8 +74,8 @@ def _offer_back(displaced: dict[str, Any]) -> None:
 
 def kept_fields() -> dict[str, Any]:
     """None stands for a long text, of which the tab has its own copy."""
-    uploaded = [f"{field.key}/{file.name}" for field in _UPLOADS for file in field.get()]
-    lost = [f"{field.key}/{name}" for field in _UPLOADS for name in lost_files(field)]
+    uploaded = [f"{field.key}/{file.name}" for field in fields.UPLOADS for file in field.get()]
+    lost = [f"{field.key}/{name}" for field in fields.UPLOADS for name in lost_files(field)]
     fields.LOST_UPLOADS.set(lost)
     kept: dict[str, Any] = {}
     for key, field in links.KEPT.items():
@@ -98,7 +97,7 @@ def lost_files(field: Field[Any]) -> list[str]:
 
 
 def name_lost_uploads(page: str) -> None:
-    own = [field for field in _UPLOADS if field.page in (page, None)]
+    own = [field for field in fields.UPLOADS if field.page in (page, None)]
     if names := [name for field in own for name in lost_files(field)]:
         message = (
             f"Uploads do not outlast a reload or a restart, so {listing(map(quote, names))} must "

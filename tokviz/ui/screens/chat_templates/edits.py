@@ -32,10 +32,7 @@ def settle(tokenizer: Tokenizer, *, has_tools: bool = False) -> None:
     )
     fields.TEMPLATE_OWNER.set(name)
     fields.TEMPLATE_OFFERED.set(own)
-    if not fields.TEMPLATE_EDITED.is_set or fields.TEMPLATE_EDITED.get() != (
-        own if text is None else text
-    ):
-        fields.TEMPLATE_EDITED.set(own if text is None else text)
+    fields.TEMPLATE_EDITED.set_if_different(own if text is None else text)
 
 
 def _edited() -> str | None:
