@@ -38,6 +38,13 @@ def choose(label: str, field: Uploads) -> list[Upload]:
     return field.get()
 
 
+def choose_text(label: str, field: Uploads) -> tuple[str, str | None] | None:
+    """The text of the chosen file, and any notice on how it was read."""
+    for file in choose(label, field):
+        return text_files.read(file.open(), file.name, settings.TEXT_BYTES, encoding=file.encoding)
+    return None
+
+
 def with_encoding(file: Upload) -> Upload:
     """Offers a choice of encoding for a file that is not UTF-8."""
     if file.is_plain:

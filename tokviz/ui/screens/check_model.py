@@ -15,7 +15,6 @@ from tokviz.display.payload import Look
 from tokviz.display.tables.models import changes_table, checklist, declared_table
 from tokviz.findings import Outcomes
 from tokviz.findings.report import Report
-from tokviz.inputs import text_files
 from tokviz.models import probing, rules, template_rules
 from tokviz.models.check import ModelCheck
 from tokviz.models.diff import TokenizerDiff, since_the_base
@@ -110,10 +109,8 @@ def base_inputs() -> tuple[Selection | None, list[str]]:
 
 def _own_texts() -> list[str]:
     texts = [widgets.live_area("A text to try", fields.CHECK_TEXT, 80, "A text to try")]
-    for file in uploads.choose("A text file to try", fields.CHECK_TEXT_FILE):
-        text, notice = text_files.read(
-            file.open(), file.name, settings.TEXT_BYTES, encoding=file.encoding
-        )
+    if read := uploads.choose_text("A text file to try", fields.CHECK_TEXT_FILE):
+        text, notice = read
         texts.append(text)
         alerts.caption(notice or "")
     return list(filter(None, texts))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from tokviz import Tokenization, Tokenizer, add_tokens, settings
+from tokviz import Tokenization, Tokenizer, add_tokens
 from tokviz.chat import trials
 from tokviz.display import snippets
 from tokviz.display.scene import Scene
@@ -12,7 +12,6 @@ from tokviz.display.tables.added import suggestions_table
 from tokviz.explore.added.export import export_zip
 from tokviz.explore.added.suggestions import held_out_saving, suggestions
 from tokviz.explore.added.trial import Trial
-from tokviz.inputs import text_files
 from tokviz.ui.parts import alerts, charts, grid, panels, token_view, uploads, widgets
 from tokviz.ui.screens.added_tokens import editor
 from tokviz.ui.screens.chat_templates import edits
@@ -49,12 +48,9 @@ def suggest(tokenizer: Tokenizer, text: str) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         count = widgets.number("How many", fields.SUGGESTION_COUNT, 1000)
-        for file in uploads.choose(
-            "Suggest from a file, not from the text above", fields.SUGGESTION_FILE
-        ):
-            text, notice = text_files.read(
-                file.open(), file.name, settings.TEXT_BYTES, encoding=file.encoding
-            )
+        label = "Suggest from a file, not from the text above"
+        if read := uploads.choose_text(label, fields.SUGGESTION_FILE):
+            text, notice = read
             if notice:
                 alerts.note(notice)
     found = cache.remember(4 * len(text), suggestions, tokenizer, text, count)
