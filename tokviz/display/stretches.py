@@ -48,10 +48,8 @@ def stretches(picture: Picture) -> Iterator[Stretch]:
     groups = shading.groups if shading else tones(tokens, "position")
     odds = shading and shading.odds
     for segment in tokens.segments:
-        positions, end = (
-            slice(segment.tokens.start, segment.tokens.stop),
-            segment.start + len(segment.text),
-        )
+        positions = slice(segment.tokens.start, segment.tokens.stop)
+        end = segment.start + len(segment.text)
         ids = tokens.ids[positions]
         pieces = (tokens.tokenizer.piece(token) or ("∅" if odds else str(token)) for token in ids)
         text = _shown(segment.text or " ".join(pieces))

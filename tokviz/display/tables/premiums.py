@@ -44,10 +44,6 @@ def _style(row: "pd.Series[float]") -> str:
     fill = _GREY
     if sum(_shares(row).values()) <= _MUCH_HARM and not np.isnan(row["premium"]):
         channels = zip(*_GREEN_AMBER_RED, strict=True)
-        fill = (
-            "#"
-            + bytes(
-                int(np.interp(row["premium"], _PREMIUMS, channel)) for channel in channels
-            ).hex()
-        )
+        levels = (int(np.interp(row["premium"], _PREMIUMS, channel)) for channel in channels)
+        fill = f"#{bytes(levels).hex()}"
     return f"background-color: {fill}; color: #0b0d17"

@@ -47,10 +47,8 @@ class ExampleMenu(NamedTuple):
 
     def replace_inputs(self, inputs: Inputs) -> None:
         """Set these fields. What the user had typed in them is kept, and offered back."""
-        last_given, current = (
-            self.field.companion("given"),
-            {field: field.get() for field in inputs},
-        )
+        last_given = self.field.companion("given")
+        current = {field: field.get() for field in inputs}
         is_known = current in [*self.examples.values(), *self._own_inputs(), last_given.get()]
         if any(current.values()) and not is_known:
             remember({field.key: value for field, value in current.items()})

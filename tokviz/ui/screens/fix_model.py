@@ -41,8 +41,8 @@ def _download(result: Fixed, selection: Selection) -> None:
     if (gguf := result.after.gguf) is None:
         widgets.download("Fixed files", partial(_zipped, result.files), "fixed.zip")
         st.caption(
-            "Unpack them over the model's own, or upload the zip beside those. tokviz fix does it "
-            "all."
+            "Unpack them over the model's own, or upload the zip beside those. "
+            "tokviz fix does it all."
         )
         return
     uploads = [upload.data for upload in selection.files if upload.name == gguf.header.name]

@@ -60,8 +60,8 @@ def downloads(found: pd.DataFrame) -> None:
     widgets.download_table(found, "vocabulary.csv")
     widgets.download("JSON", lambda: _as_json(found), "vocabulary.json")
     st.caption(
-        "The JSON is exact. The CSV adds an apostrophe to tokens that a spreadsheet would run as "
-        "formulas."
+        "The JSON is exact. "
+        "The CSV adds an apostrophe to tokens that a spreadsheet would run as formulas."
     )
 
 

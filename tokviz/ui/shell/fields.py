@@ -71,8 +71,8 @@ TEXT_UPLOAD = Field[Any]("text_upload", None)
 HAS_PAIR = Field("has_pair", False, [TOKENIZE])
 PAIR = Field("pair", "", [TOKENIZE])
 MAX_LENGTH = Field("max_length", 0, [TOKENIZE])
-ONLY_SECOND = Field("only_second", False, [TOKENIZE])
 """0 stands for no truncation."""
+ONLY_SECOND = Field("only_second", False, [TOKENIZE])
 SELECTED_TOKEN = Field("selected_token", "", [TOKENIZE])
 """The identity of a tokenization, a colon, and a position in it."""
 TEXT_EXAMPLE = Field("text_example", "")

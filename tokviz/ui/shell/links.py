@@ -83,8 +83,8 @@ def checked(
         known[key].accepts(state[key]) for key in state.keys() & known
     ):
         raise TokvizError(
-            "This link is damaged, so its input was not restored. Copy all of it, or ask for it "
-            "again."
+            "This link is damaged, so its input was not restored. "
+            "Copy all of it, or ask for it again."
         )
     check_plain(state, "The link")
     if version == "1":

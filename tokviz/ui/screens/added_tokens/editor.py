@@ -74,8 +74,8 @@ def _unzipped(file: Upload) -> Upload:
         if name in files:
             return Upload.of(name, files[name])
     raise TokvizError(
-        f"{quote(file.name)} lists no added tokens. Give a zip that has a tokenizer.json or an "
-        "added_tokens.json."
+        f"{quote(file.name)} lists no added tokens. "
+        "Give a zip that has a tokenizer.json or an added_tokens.json."
     )
 
 

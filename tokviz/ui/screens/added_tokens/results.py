@@ -57,10 +57,8 @@ def suggest(tokenizer: Tokenizer, text: str) -> None:
     if not found:
         left.caption("Nothing more recurs in this text and saves tokens without doing harm.")
         return
-    tokens, savings = (
-        [suggestion.token for suggestion in found],
-        [suggestion.saving for suggestion in found],
-    )
+    tokens = [suggestion.token for suggestion in found]
+    savings = [suggestion.saving for suggestion in found]
     with left:
         label = f"Add {plural(len(found), 'token')}, saving {sum(savings):,}"
         st.button(label, icon=":material/add:", on_click=editor.extend, args=(tokens,))
@@ -91,7 +89,7 @@ def export(after: Tokenization) -> None:
     )
     edited = "It has your edited chat template, in place of the model's. " if template else ""
     st.caption(
-        f"{edited}Unpack it, and give the folder to `AutoTokenizer.from_pretrained`. Or add the "
-        "tokens in Python:"
+        f"{edited}Unpack it, and give the folder to `AutoTokenizer.from_pretrained`. "
+        "Or add the tokens in Python:"
     )
     panels.python(snippets.adding(after.tokenizer))

@@ -50,8 +50,8 @@ def _verdicts(verdicts: pd.DataFrame, rows: pd.DataFrame) -> None:
         widgets.download_table(rows, "pairs.csv")
         st.caption(
             f"{plural(len(rows), 'pair')}: {verdicts['same_count'].sum():,} match in count and "
-            f"{verdicts['same_positions'].sum():,} in positions.{remark} Select a row to open it "
-            "above."
+            f"{verdicts['same_positions'].sum():,} in positions.{remark} "
+            "Select a row to open it above."
         )
     widest = dict.fromkeys(rows.columns[:2], _WIDEST_TEXT)
     grid.selectable_table(
