@@ -6,12 +6,12 @@ from itertools import islice
 import streamlit as st
 
 from tokviz import TokvizError
-from tokviz.checks.audit.locating import File
 from tokviz.checks.audit.reading import dataset_in
 from tokviz.examples.shapes import shapes
 from tokviz.examples.shapes.columns import renamed, usual_columns
 from tokviz.inputs.uploads import Upload
 from tokviz.ui.parts import widgets
+from tokviz.ui.screens.audit_data.inputs import as_file
 from tokviz.ui.shell import fields
 
 _BY_NAME = "What their names say"
@@ -47,8 +47,6 @@ def chosen(files: list[Upload]) -> dict[str, str]:
 
 def _first_row(files: list[Upload]) -> dict[str, object]:
     with suppress(TokvizError):  # the audit says what is wrong
-        rows = dataset_in(
-            [File(upload.name, upload.open, upload.encoding) for upload in files[:1]]
-        ).rows
+        rows = dataset_in(list(map(as_file, files[:1]))).rows
         return next((row.cells for row in islice(rows, 9) if isinstance(row.cells, dict)), {})
     return {}

@@ -34,18 +34,17 @@ class Job(NamedTuple):
     has_scores: bool = False
     """An audit is made again once the embeddings have been read."""
 
-    def file(self, index: int) -> File:
-        upload = self.files[index]
-        return File(upload.name, upload.open, upload.encoding)
-
     def dataset(self, *, is_whole: bool = False) -> Dataset:
         """Unless it `is_whole`, the columns that no shape uses are left unread."""
-        if not (files := list(map(self.file, range(len(self.files))))):
+        if not self.files:
             return Dataset("the example", numbered(ROWS), [])
-        dataset = dataset_in(
-            files, Part(columns=None if is_whole else used_columns(self.setup.columns))
-        )
+        part = Part(columns=None if is_whole else used_columns(self.setup.columns))
+        dataset = dataset_in(list(map(as_file, self.files)), part)
         return dataset._replace(rows=map(_in_turn, dataset.rows))
+
+
+def as_file(upload: Upload) -> File:
+    return File(upload.name, upload.open, upload.encoding)
 
 
 def _in_turn(row: Row) -> Row:

@@ -12,7 +12,7 @@ from tokviz.display.payload import Look
 from tokviz.examples.from_rows import from_rows
 from tokviz.examples.shading import with_cut
 from tokviz.ui.parts import alerts, tags, token_view
-from tokviz.ui.screens.audit_data.inputs import Job
+from tokviz.ui.screens.audit_data.inputs import Job, as_file
 from tokviz.ui.server import large_inputs
 from tokviz.wording import clipped
 
@@ -26,7 +26,7 @@ def draw(job: Job, audit: Audit, number: int) -> None:
     if record.error:
         alerts.error(f"Row {number:,}, at {source.where}: {record.error}")
         if source.error:
-            text = unparsed_text(job.file(audit.file_of_rows[number - 1]), source)
+            text = unparsed_text(as_file(job.files[audit.file_of_rows[number - 1]]), source)
         else:
             text = json.dumps(source.cells, ensure_ascii=False, default=str)
         _bad_text(text)
