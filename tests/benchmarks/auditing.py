@@ -11,7 +11,8 @@ import pandas as pd
 
 import tokviz
 from tests.benchmarks.measure import best_times, flores, peak_memory, report
-from tests.support import SMOL, load, reference
+from tests.examples.test_matrix import tokenizer_for
+from tests.support import SMOL, reference
 
 ROWS = 100_000
 
@@ -23,10 +24,34 @@ def conversation(sentences):
     return {"messages": [{"role": r, "content": t} for r, t in zip(roles, texts, strict=True)]}
 
 
-def plain(file):
-    tokenizer = reference(SMOL)
+def plain(file, tokenizer):
     for line in file.read_text().splitlines():
         tokenizer.apply_chat_template(json.loads(line)["messages"])
+
+
+def others(rows, file):
+    """Where fastokens does not help, and where the screen does not."""
+    marked = [
+        {"messages": [m | {"content": f"<b>{m['content']}"} for m in r["messages"]]} for r in rows
+    ]
+    cases = {
+        "SentencePiece": (sentencepiece(), rows),
+        "markup in every row": (reference(SMOL), marked),
+    }
+    for name, (tokenizer, some) in cases.items():
+        works = (
+            partial(tokviz.audit_dataset, tokenizer, write(some, file)),
+            partial(plain, file, tokenizer),
+        )
+        report(f"{len(some):,} in one process, {name}", *best_times(*works, rounds=1), target=1)
+
+
+def sentencepiece():
+    """Mistral's vocabulary, with the same template."""
+    tokenizer = tokenizer_for("gemma")
+    tokenizer.add_tokens(["<|im_start|>", "<|im_end|>"], special_tokens=True)
+    tokenizer.chat_template = "{{ bos_token }}" + reference(SMOL).chat_template
+    return tokenizer
 
 
 def busy_seconds():
@@ -37,7 +62,7 @@ def busy_seconds():
 
 def timed_audit(file, jobs):
     before = busy_seconds()
-    tokviz.audit_dataset(load(SMOL), file, jobs=jobs)
+    tokviz.audit_dataset(tokviz.load(SMOL), file, jobs=jobs)  # anew, so that it starts fastokens
     print(f"With {jobs}: {1000 * (busy_seconds() - before) / ROWS:.2f} ms of processor time a row")
 
 
@@ -56,12 +81,13 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         file = write(rows, Path(folder, "data.jsonl"))
         audits = (partial(timed_audit, file, jobs) for jobs in (2, 1))
-        two, one, loop = best_times(*audits, partial(plain, file), rounds=1)
+        two, one, loop = best_times(*audits, partial(plain, file, reference(SMOL)), rounds=2)
         report(f"{ROWS:,} conversations, one process", one, loop, target=1)
         report("Two jobs", two, loop, target=0.6)
+        others(rows[: ROWS // 5], file)
         for suffix in (".jsonl", ".parquet"):
             peaks = [
-                peak_memory("audit", "-t", SMOL, write(some, file.with_suffix(suffix)))
+                peak_memory("audit", "-t", SMOL, "--jobs=1", write(some, file.with_suffix(suffix)))
                 for some in (rows, rows[: ROWS // 10])
             ]
             report(f"Peak memory at ten times the rows, {suffix}", *peaks, target=1.2, unit="MB")

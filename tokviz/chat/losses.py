@@ -71,10 +71,9 @@ def _moved(prompt: Prompt) -> Iterator[Loss]:
         seen.add(index)
         if latest > index:
             later = fields[latest]
+            are_results = role == messages[later.message]["role"] == "tool"
             if later.message == field.message and field.kind == later.kind == CONTENT:
                 yield Loss(field, MOVED, "writes {} after a later part of its message")
-            elif later.message > field.message and {role, messages[later.message]["role"]} != {
-                "tool"
-            }:
+            elif later.message > field.message and not are_results:
                 yield Loss(field, MOVED, f"writes {{}} after message {later.message + 1}")
         latest = max(latest, index)

@@ -37,8 +37,7 @@ def bad_row(record: "Record") -> Faults:
     "trainer-differs",
     headline="TRL reads this row differently",
     note_if="the row is in a form that another trainer takes, such as ShareGPT, Alpaca, `weight` "
-    "or "
-    "a `system` column",
+    "or a `system` column",
     cause="TRL 1.20 fails on the row, or gets other IDs or labels from it than those shown.",
     fix="Change the columns as the finding says.",
 )

@@ -99,8 +99,7 @@ def message_dropped(rendering: Prompt) -> Faults:
     level="note",
     headline="The template adds its own text",
     cause="The template writes prose that is in no message, such as a system prompt or a date. Or "
-    "it "
-    "writes the indentation of its own file.",
+    "it writes the indentation of its own file.",
     fix="To change that, give a system message, or edit the template.",
 )
 def text_injected(rendering: Prompt) -> Faults:
@@ -117,7 +116,7 @@ def text_injected(rendering: Prompt) -> Faults:
     for start, end, _, line, _ in [s for s in rendering.layout.strays if s.what == INDENTATION][:1]:
         problem = (
             f"Line {line} writes its own indentation, {plural(end - start, 'character')} of white "
-            f"space."
+            "space."
         )
         fix = "Unless the model was trained so, put a dash in the tag that follows it: “{{-”."
         yield Fault(
@@ -132,8 +131,7 @@ def text_injected(rendering: Prompt) -> Faults:
     scope="setup",
     headline="The template leaves out tools or documents",
     cause="The prompt is the same without the tools, or without the documents. Or it lacks a name, "
-    "a "
-    "description or a choice in a tool's schema, or a text of a document.",
+    "a description or a choice in a tool's schema, or a text of a document.",
     fix="Use a template that writes them, or describe them in the system message.",
 )
 def tools_ignored(rendering: Prompt) -> Faults:
@@ -284,13 +282,10 @@ def _nullable(tools: list[Any], name: object) -> set[str]:
     """The parameters of a tool whose schema allows null."""
     with suppress(KeyError, TypeError, AttributeError, StopIteration):
         functions = (tool.get("function") or tool for tool in tools)
-        parameters = next(function for function in functions if function["name"] == name)[
-            "parameters"
-        ]
+        function = next(function for function in functions if function["name"] == name)
         allows = re.compile(r'"null"|"nullable": true').search
-        return {
-            key for key, schema in parameters["properties"].items() if allows(json.dumps(schema))
-        }
+        schemas = function["parameters"]["properties"]
+        return {key for key, schema in schemas.items() if allows(json.dumps(schema))}
     return set()
 
 
