@@ -227,3 +227,8 @@ def test_a_terminal_gets_no_raw_escape_and_a_pipe_gets_the_exact_text(run, monke
     chat = json.dumps([{"role": "user", "content": text}]).encode()
     assert "\x1b" not in run("chat", "-t", "demo", stdin=chat)[1]
     assert "\x1b" not in run("encode", "-t", "demo", "-f", "\x1b[2J")[2]
+
+
+def test_json_is_not_ignored_when_files_are_counted(run, tmp_path):
+    status, out, err = run("encode", "-t", "demo", "--count", "--json", "-f", tmp_path)
+    assert (status, out, "tokviz corpus --json" in err) == (2, "", True)

@@ -62,6 +62,8 @@ def check(
       tokviz check http://127.0.0.1:8080 --base ./checkpoint-500
     """
     if is_address(source):
+        if revision or subfolder or weights:
+            streams.notify("--revision, --subfolder and --weights are not used for a server.")
         tokenizer = model_of(resolve(base), None, engine, False).tokenizer if base else None
         with terminal.progress("requests") as on_request:
             served = check_server(source, tokenizer, model, conversations or (), on_request)

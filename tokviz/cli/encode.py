@@ -69,6 +69,8 @@ def encode(
       tokviz encode --count README.md docs/
     """
     if count and _are_paths(arguments, files):
+        if as_json:
+            raise click.UsageError("For the counts of files as JSON, use tokviz corpus --json.")
         _count_each([*files, *arguments], load(), encoding, options)
         return
     if arguments[1:] or files[1:]:

@@ -48,6 +48,6 @@ def selected(result: Tokenization) -> int | None:
     """The position of the selected token. An edit ends the selection."""
     shown, _, position = fields.SELECTED_TOKEN.get().partition(":")
     if shown == str(identity(result)) and position.isdecimal() and int(position[:18]) < len(result):
-        return int(position)
+        return int(position[:18])
     fields.SELECTED_TOKEN.clear()
     return None
