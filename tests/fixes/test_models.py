@@ -13,6 +13,7 @@ from tests.sources.gguf.writing import converted, of_demo
 from tests.support import SMOL, codes, configured, finding, folder_with
 from tests.weights.saving import adapter, model
 from tokviz import TokvizError, fix_model
+from tokviz.findings import Edit
 from tokviz.ui.examples.chats import STARTER
 
 STOPS = '{\r\n\t"zeta": "é",\r\n\t"eos_token_id": 500,\r\n\t"alpha": 1\r\n}\r\n'
@@ -232,3 +233,8 @@ def test_neither_the_download_cache_nor_the_model_is_changed_by_another_name(
     with pytest.raises(TokvizError, match="download cache"):
         tokviz.load("demo").save(snapshot / "new")
     assert contents(snapshot) == contents(broken) == before
+
+
+def test_an_edit_names_a_deep_key_under_its_sections():
+    edit = Edit("config.json", "text_config.rope_parameters.rope_theta", 5)
+    assert edit.sentence.endswith('set “"rope_theta": 5” under text_config.rope_parameters.')

@@ -35,7 +35,7 @@ class Edit:
                 return f"Mark the IDs {list(value)} as added tokens in {file}."
         under = ""
         if file.endswith(".json") and "." in key:
-            section, _, key = key.partition(".")
+            section, _, key = key.rpartition(".")
             under = f" under {section}"
         return (
             f"In {file}, set “{json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}”{under}."

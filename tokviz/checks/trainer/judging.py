@@ -54,10 +54,8 @@ class Counted:
 
 def _texts_in(row: TrainerRow) -> int:
     """A block of a stream holds several."""
-    eos = row.tokenizer.role_ids.get("eos_token")
-    return max(
-        [1, *(kept_ids(example).count(eos or 0) for example in row.examples if example.blocks)]
-    )
+    eos = row.tokenizer.role_ids.get("eos_token", -1)
+    return max([1, *(kept_ids(example).count(eos) for example in row.examples if example.blocks)])
 
 
 def judged(

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -62,7 +64,7 @@ def _in_json(data: bytes, edit: Edit) -> bytes:
     """In the file's own style, so that only the edited lines differ."""
     text, config = data.decode(), parse_config(data, edit.file)
     *sections, key = (edit.key or "").split(".")
-    inner = config[sections[0]] if sections else config
+    inner = reduce(getitem, sections, config)
     if edit.action == "remove":
         del inner[key]
     else:
