@@ -1,16 +1,21 @@
 """An audit gives the same in one process, in several, and on any executor."""
 
+import gc
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+import threading
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
+import psutil
 import pytest
 
 import tokviz
 from tests.support import load
 from tokviz.checks.audit import jobs
+from tokviz.checks.audit.collector import collecting_seldom
 
 COUNT = 700
 
@@ -84,3 +89,56 @@ def test_dask_holds_few_batches_and_a_worker_that_dies_loses_no_row(audit, tmp_p
         assert 0 < max(held) <= 12  # of 70
         client.wait_for_workers(2)
         assert pids[0] not in client.run(os.getpid).values()
+
+
+def test_a_cancelled_batch_and_a_row_that_cannot_be_sent_are_named(audit):
+    class Cancelling(Executor):
+        def submit(self, *_):
+            (future := Future()).cancel()
+            return future
+
+    with pytest.raises(tokviz.TokvizError, match="cancelled the audit at row 1"):
+        audit(executor=Cancelling())
+    with pytest.raises(tokviz.TokvizError, match="row 1 on cannot be sent"):
+        audit([next(rows()) | {"lock": threading.Lock()}], executor=Cancelling())
+
+
+def test_audits_that_overlap_leave_the_collector_as_it_was():
+    usual, first, second = gc.get_threshold(), collecting_seldom(), collecting_seldom()
+    gc.set_threshold(700)
+    for step in (first.__enter__, second.__enter__):
+        step()
+    for audit in (first, second):
+        assert gc.get_threshold()[0] == 100_000
+        audit.__exit__(None, None, None)
+    after = gc.get_threshold()[0]
+    gc.set_threshold(*usual)
+    assert after == 700
+
+
+ENDLESS = """
+import enum, itertools, tokviz
+from tokviz.checks.audit import jobs
+
+class Role(str, enum.Enum):
+    USER = "user"
+
+def rows():
+    for number in itertools.count():
+        if number == 3000:
+            print("under way", flush=True)
+        yield {"messages": [{"role": Role.USER, "content": "Hi"}]}
+
+jobs._BATCH_CHARACTERS = 2000
+tokviz.audit_dataset(tokviz.load("demo"), rows(), jobs=2)
+"""
+
+
+def test_a_script_needs_no_guard_and_its_workers_end_with_it(tmp_path):
+    (script := tmp_path / "script.py").write_text(ENDLESS)
+    with psutil.Popen([sys.executable, script], stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline().strip() == b"under way"
+        children = process.children(recursive=True)
+        process.kill()
+        assert process.stdout.read() == b""  # the workers hold it open
+    assert len(children) >= 2

@@ -165,3 +165,22 @@ def test_a_fault_is_found_in_row_601(code, reply):
     healthy = tokviz.audit_dataset(load(SMOL), rows, template=TEMPLATES[-1])
     faulty = tokviz.audit_dataset(load(SMOL), [*rows, row(reply)], template=TEMPLATES[-1])
     assert {f.code for f in faulty.findings} - {f.code for f in healthy.findings} == {code}
+
+
+def codes_of(rows, **options):
+    return tokviz.audit_dataset(load(SMOL), rows, **options).rows["codes"].tolist()
+
+
+def test_a_row_is_not_like_one_of_another_shape():
+    reply, other = ([{"role": "assistant", "content": text}] for text in ("Hi", "Ho"))
+    rows = [{"messages": reply}, {"prompt": [], "completion": other, "label": True}]
+    assert codes_of(rows) == [[], ["empty-prompt"]]
+
+
+@pytest.mark.parametrize("replies", [("Answer: 1", "Two", "Three"), ("Two", "Answer: 1", "Three")])
+def test_nor_like_one_whose_reply_begins_as_the_generation_prompt_ends(replies):
+    template = TEMPLATES[0].replace("assistant\n{% endif", "assistant\nAnswer:{% endif")
+    question = {"role": "user", "content": "Why?"}
+    rows = [{"messages": [question, {"role": "assistant", "content": text}]} for text in replies]
+    audit = tokviz.audit_dataset(load(SMOL), rows, template=template)
+    assert audit.report.outcomes.counts["note", "not-prefix-stable"] == 2

@@ -1,20 +1,24 @@
 """Spread the rows of an audit over an executor's workers. The results come in the rows' order."""
 
-import gc
+import os
 import pickle
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
+import cloudpickle
+
+from tokviz.checks.audit.collector import collecting_seldom
 from tokviz.checks.audit.summary import Summary, Wanted, summaries_of
 from tokviz.chunking import chunks
 from tokviz.core.backends.bulk import in_bulk
-from tokviz.errors import TokvizError
+from tokviz.errors import TokvizError, library_errors
 from tokviz.examples.from_rows import from_rows
 from tokviz.examples.setup import Setup
 from tokviz.inputs.rows import Row, size_of
@@ -43,14 +47,16 @@ def summaries(
     batches = chunks(enumerate(rows, 1), lambda pair: size_of(pair[1]), _BATCH_CHARACTERS)
     executor, jobs = workers.executor, workers.jobs or 1
     first = list(islice(batches, _WORTH_PROCESSES if jobs > 1 and not executor else 0))
-    with _collecting_seldom(), ExitStack() as stack:
+    with collecting_seldom(), ExitStack() as stack:
         if len(first) == _WORTH_PROCESSES:
             executor = _processes(jobs, stack)
         start: Start = partial(_start_here, setup, wanted)
         ahead = 2
         if executor:
-            start = _Remote(executor, setup, wanted, stack).start
-            ahead = 3 * (workers.jobs or _WORKERS_OF_AN_EXECUTOR)
+            remote = _Remote(executor, setup, wanted)
+            start, ahead = remote.start, 3 * (workers.jobs or _WORKERS_OF_AN_EXECUTOR)
+            if workers.executor:  # our own is shut down
+                stack.callback(remote.cancel)
         pending: deque[tuple[Batch, Callable[[], Iterable[Summary]]]] = deque()
         for batch in chain(first, batches, [[]]):
             if batch:
@@ -59,17 +65,6 @@ def summaries(
             while len(pending) >= (ahead if batch and not is_large else 1):
                 given, result = pending.popleft()
                 yield from zip((row for _, row in given), result(), strict=True)
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """A batch outlives two collections, after which each further one walks the whole process."""
-    usual = gc.get_threshold()
-    gc.set_threshold(usual[0] and max(usual[0], 100_000))
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _summarized(setup: Setup, wanted: Wanted, batch: Batch) -> Iterable[Summary]:
@@ -88,26 +83,45 @@ def _processes(jobs: int, stack: ExitStack) -> Executor:
     import loky
 
     pools = ("RAYON_NUM_THREADS", "FASTOKENS_BPE_THREADS", "OPENBLAS_NUM_THREADS")
-    executor = loky.ProcessPoolExecutor(jobs, env=dict.fromkeys(pools, "1"))
-    stack.callback(executor.shutdown, kill_workers=True)
-    return executor  # type: ignore[no-any-return]
+    executor: Executor = loky.ProcessPoolExecutor(
+        jobs, initializer=_end_with, initargs=(os.getpid(),), env=dict.fromkeys(pools, "1")
+    )
+    stack.callback(partial(executor.shutdown, kill_workers=True))  # type: ignore[call-arg]
+    return executor
+
+
+def _end_with(parent: int) -> None:
+    """A worker would wait for ever for a parent that was killed."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
+        os._exit(1)
+
+    in_background(watch)
 
 
 class _Remote:
     """The set-up is large, so it goes only with the first batches, and to a worker that asks."""
 
-    def __init__(self, executor: Executor, setup: Setup, wanted: Wanted, stack: ExitStack) -> None:
+    def __init__(self, executor: Executor, setup: Setup, wanted: Wanted) -> None:
         self._executor, self._key = executor, uuid.uuid4().hex
-        self._setup = pickle.dumps((setup, wanted, READER.get()))
+        self._setup = _pickled((setup, wanted, READER.get()), "The tokenizer or a variable")
         self._running: set[Future[bytes | None]] = set()
         self._has_an_answer = False
-        stack.callback(lambda: [future.cancel() for future in self._running])
+
+    def cancel(self) -> None:
+        for future in self._running:
+            future.cancel()
 
     def start(self, batch: Batch) -> Callable[[], Iterable[Summary]]:
-        # As bytes, since Dask would search lists for futures, and rebuild them.
-        rows = pickle.dumps([(number, row._replace(text="")) for number, row in batch])
+        where, bare = batch[0][1].where, [(at, row._replace(text="")) for at, row in batch]
+        rows = _pickled(bare, f"A row from {where} on")
         future = self._submit(rows, with_the_setup=not self._has_an_answer)
-        return partial(self._result, future, rows, batch[0][1].where)
+        return partial(self._result, future, rows, where)
 
     def _submit(self, rows: bytes, *, with_the_setup: bool) -> Future[bytes | None]:
         future: Future[bytes | None] = Future()
@@ -124,16 +138,23 @@ class _Remote:
         try:
             answer = future.result()
         except BrokenExecutor as error:
-            raise TokvizError(
-                f"A process of the audit ended at {where}, perhaps for lack of memory. Use fewer "
-                "jobs."
-            ) from error
+            problem = f"A process of the audit ended at {where}, perhaps for lack of memory."
+            raise TokvizError(problem, "Use fewer jobs.") from error
+        except CancelledError as error:
+            problem = f"The executor cancelled the audit at {where}."
+            raise TokvizError(problem, "Keep it open until the audit ends.") from error
         self._running.discard(future)
         if answer is None:
             return self._result(self._submit(rows, with_the_setup=True), rows, where)
         self._has_an_answer = True
         found: list[Summary] = pickle.loads(answer)
         return found
+
+
+def _pickled(value: object, subject: str) -> bytes:
+    """Dask would rebuild a list in search of futures. cloudpickle takes a script's classes."""
+    with library_errors(f"{subject} cannot be sent to a worker", "Give plain data, or one job."):
+        return bytes(cloudpickle.dumps(value))
 
 
 _setups: dict[str, tuple[Setup, Wanted, Reader]] = {}
@@ -148,5 +169,5 @@ def _work(key: str, pickled_setup: bytes, rows: bytes) -> bytes | None:
         for old in list(_setups)[:-2]:
             _setups.pop(old, None)
     setup, wanted, reader = known
-    with read_in(reader), _collecting_seldom():
-        return pickle.dumps(list(_summarized(setup, wanted, pickle.loads(rows))))
+    with read_in(reader), collecting_seldom():
+        return _pickled(list(_summarized(setup, wanted, pickle.loads(rows))), "A result")

@@ -10,6 +10,7 @@ from collections.abc import Hashable, Iterable
 from tokviz.chat.sandbox.layout import Layout
 from tokviz.core.tokenizer import Tokenizer
 from tokviz.examples.example import TRL_MAX_LENGTH, Example
+from tokviz.examples.from_messages import FromMessages
 from tokviz.examples.records import Record
 from tokviz.findings import Outcomes
 
@@ -47,8 +48,10 @@ class Screen:
 
     def _likeness(self, example: Example) -> Hashable | None:
         """Equal for examples of which the rules say the same. None if they must look at it."""
+        if not isinstance(example, FromMessages) or example.media:
+            return None
         chat, ids, mask = example.rendering, example.ids, example.trained
-        if not (chat and (stand_in := chat.layout.stand_in)) or mask is None or example.media:
+        if not (stand_in := chat.layout.stand_in) or mask is None:
             return None
         layout, texts = chat.layout, "\n".join([field.text for field in chat.layout.fields])
         if (
@@ -76,13 +79,15 @@ class Screen:
             is_in_the_prompt.tobytes(),
             example.name,
             example.is_prompt,
+            example.is_an_answer,
+            example.trains_all,
+            layout.unstable is None,
             len(ids) > TRL_MAX_LENGTH,
         )
 
-    def _controls_in(self, example: Example, stand_in: Layout) -> list[int] | None:
+    def _controls_in(self, example: FromMessages, stand_in: Layout) -> list[int] | None:
         """The template's own. None if its conversations cannot be told alike."""
         if id(stand_in) not in self._own_controls:
-            assert example.rendering
             roles = {message["role"] for message in example.rendering.messages}
             is_ordinary = roles <= _ORDINARY_ROLES and stand_in.spans and stand_in.spans[0].start
             (ids,) = self._tokenizer.backend.encode([stand_in.text])
