@@ -2,7 +2,6 @@
 
 import json
 import random
-import sys
 from functools import cache
 
 import pytest
@@ -71,10 +70,10 @@ def test_any_text(name, samples):
 @pytest.mark.sweep
 @pytest.mark.parametrize("name", NAMES)
 def test_every_character(name):
-    letters = (chr(at) for at in range(sys.maxunicode + 1) if not 0xD800 <= at < 0xE000)
-    samples = [f"a{c}'s 1{c}1  {c} !{c}'t '{c}\n" for c in letters]
-    for start in range(0, len(samples), 100_000):
-        assert share_taken(backend(name), samples[start : start + 100_000]) > 0.9
+    """The other planes are empty, or for private use."""
+    points = [*range(0xD800), *range(0xE000, 0x40000), *range(0xE0000, 0xE1000)]
+    samples = [f"a{c}'s 1{c}1  {c} !{c}'t '{c}\n" for c in map(chr, points)]
+    assert share_taken(backend(name), samples) > 0.9
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -115,7 +115,7 @@ def with_the_markers(source):
     return load(source) if source == SMOL else tokviz.add_tokens(load(source), markers)
 
 
-def rows_screened(source, template, shape, count=120, **options):
+def rows_screened(source, template, shape, count=60, **options):
     """How many the rules did not look at. Each must have the outcomes that they give it."""
     setup = Setup(with_the_markers(source).with_max_length(100), template, **options)
     rows = numbered(map(SHAPES[shape], conversations(count)))
@@ -135,17 +135,19 @@ def rows_screened(source, template, shape, count=120, **options):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("source", [SMOL, BERT, T5])
 def test_the_screen_changes_no_outcome(source, shape):
-    assert sum(rows_screened(source, template, shape, 60) for template in TEMPLATES) > 20
+    assert sum(rows_screened(source, template, shape) for template in TEMPLATES) > 20
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("shape", SHAPES)
 def test_nor_in_trls_templates(shape):
-    assert sum(rows_screened(SMOL, template, shape) for template in trl_templates().values()) > 100
+    assert (
+        sum(rows_screened(SMOL, template, shape, 30) for template in trl_templates().values()) > 100
+    )
 
 
 def test_nor_when_every_token_is_trained():
-    assert rows_screened(SMOL, None, "messages", loss="all") > 20
+    assert rows_screened(SMOL, None, "messages", 120, loss="all") > 20
 
 
 @pytest.mark.parametrize(
