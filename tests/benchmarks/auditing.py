@@ -81,7 +81,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         file = write(rows, Path(folder, "data.jsonl"))
         audits = (partial(timed_audit, file, jobs) for jobs in (2, 1))
-        two, one, loop = best_times(*audits, partial(plain, file, reference(SMOL)), rounds=2)
+        two, one, loop = best_times(*audits, partial(plain, file, reference(SMOL)), rounds=3)
         report(f"{ROWS:,} conversations, one process", one, loop, target=1)
         report("Two jobs", two, loop, target=0.6)
         others(rows[: ROWS // 5], file)

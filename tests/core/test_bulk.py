@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import tokviz
 from tests.support import BERT, GPT2, ROBERTA, SMOL, T5, data_file, load, texts
 from tokviz import settings
+from tokviz.core import published
 from tokviz.core.backends import bulk
 from tokviz.core.backends.rust import RustBackend
 
@@ -114,3 +115,12 @@ def test_a_corpus_is_counted_by_it(tmp_path):
     (count,) = tokviz.measure_corpus([tokenizer], [file], lines=True)["tokens"]
     assert tokenizer.backend._bulk._engine
     assert count == len(tokviz.tokenize(tokenizer, "Żółw 🦀").ids) + 2
+
+
+@given(samples=st.lists(texts | st.text(" \n1²٣a")))
+def test_a_text_that_is_not_in_doubt_gets_the_same_ids_from_both_engines(samples):
+    ours, samples = load(SMOL), [*samples, "a  b", "a  1"]
+    in_doubt = published.may_differ_on(ours, samples)
+    certain = [text for text, doubt in zip(samples, in_doubt, strict=True) if not doubt]
+    assert ours.backend.encode(certain) == ours.published.tokenizer.backend.encode(certain)
+    assert in_doubt[-2:] == [False, True]

@@ -150,10 +150,16 @@ def _as_text(value: object) -> str:
 
 def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
     """The worker's answer to each job."""
-    templates = list(dict.fromkeys(job["template"] for job in jobs))
-    encode = json.JSONEncoder(default=_as_text).encode
+    encode, shared, encoded = json.JSONEncoder(default=_as_text).encode, list[object](), list[str]()
     try:
-        encoded = [encode(job | {"template": templates.index(job["template"])}) for job in jobs]
+        for job in jobs:
+            # All but its messages is sent only if it is not the last job's.
+            rest = job | {"messages": None}
+            # Among a row's own values, == would take 1 for True, and keys in any order.
+            has_its_own = job["variables"] or any(map(job["settings"].get, ("tools", "documents")))
+            is_new = has_its_own or shared != [rest]
+            shared = [rest]
+            encoded.append(encode([job["messages"], rest if is_new else None]))
     except TypeError as error:
         raise TokvizError(
             f"{error}.", "Give the conversation as plain lists, dicts and strings."
@@ -165,7 +171,7 @@ def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
         "memory": scale * settings.TEMPLATE_MEMORY.value,
         "longest": settings.TEXT_BYTES.value,
     }
-    request = f"[{encode(limits)}, {encode(templates)}, [{','.join(encoded)}]]"
+    request = f"[{encode(limits)}, [{','.join(encoded)}]]"
     with _turn():
         worker = _take()
         worker.is_ready = worker.is_ready or bool(worker.exchange(b"", _START_SECONDS))

@@ -7,10 +7,11 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import regex
 import tokenizers
 
 from tokviz.core.backends.rust import EMPTY_MODEL, RustBackend, private_view
-from tokviz.core.backends.steps import steps_of
+from tokviz.core.backends.steps import splitting_of, steps_of
 from tokviz.core.characters import shared_start
 from tokviz.core.tokenizer import Origin, Published, Tokenizer
 from tokviz.core.wrappers import inserted_by
@@ -36,6 +37,7 @@ HOW_TO_AGREE = (
 )
 
 _plain_disagreements: WeakKeyDictionary[Tokenizer, str] = WeakKeyDictionary()
+_DIGIT = regex.compile(r"[\p{N}\p{Unassigned}]")
 _MODEL_OPTIONS = ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges")
 
 
@@ -60,14 +62,10 @@ def published(
             at: (token.content, token.lstrip, token.rstrip, token.single_word)
             for at, token in rust.get_added_tokens_decoder().items()
         }
-        splitting = [
-            {k: v for k, v in step.items() if k != "trim_offsets"}
-            for step in steps_of(rust.pre_tokenizer)
-        ]
         return {
             "added tokens": added,
             "normalizer": steps_of(rust.normalizer),
-            "pre-tokenizer": splitting,
+            "pre-tokenizer": splitting_of(rust),
             "post-processor": inserted_by(rust),
         }
 
@@ -96,6 +94,18 @@ def _is_the_files_model(model: Any, saved: dict[str, Any]) -> bool:
     return (saved.get("type", kind) == kind and is_same_fallback) and all(
         (getattr(model, key, None) or None) == (saved.get(key) or None) for key in _MODEL_OPTIONS
     )
+
+
+def may_differ_on(tokenizer: Tokenizer, texts: list[str]) -> list[bool]:
+    """A class often drops only the file's first step, which parts digits. Some texts have none."""
+    assert tokenizer.published
+    other, stages = tokenizer.published
+    ours, theirs = (splitting_of(side.rust("be compared").pipeline) for side in (tokenizer, other))
+    normalizes = tokenizer.rust("be compared").pipeline.normalizer
+    is_about_digits = [step["type"] for step in theirs[:1]] == ["Digits"] and theirs[1:] == ours
+    if stages == ("pre-tokenizer",) and is_about_digits and not normalizes:
+        return [bool(_DIGIT.search(text)) for text in texts]
+    return [True] * len(texts)
 
 
 def has_two_engines(tokenizer: Tokenizer) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ class Example(TokenSequence):
     """The labels, the attention mask and the positions, if they were given."""
     media: Media | None = None
     other_ids: list[int] | None = None
-    """Those of the published tokenizer.json, where transformers has rebuilt it."""
+    """Those of the published tokenizer.json, where they may be others."""
 
     is_an_example = True
 
@@ -288,9 +289,11 @@ def after_the_prompt(ids: list[int], prompt_ids: list[int]) -> Flags:
 
 def published_rows(
     tokenizer: Tokenizer, texts: list[str], *, is_whole: bool
-) -> list[list[int]] | list[None]:
+) -> Sequence[list[int] | None]:
     """For `other_ids`. With `is_whole` they have what the tokenizer adds around a text."""
     if tokenizer.published is None:
         return [None] * len(texts)
-    other = tokenizer.published.tokenizer
-    return other.encode_whole(texts) if is_whole else other.backend.encode(texts)
+    other, in_doubt = tokenizer.published.tokenizer, published.may_differ_on(tokenizer, texts)
+    encode = other.encode_whole if is_whole else other.backend.encode
+    rows = iter(encode(list(compress(texts, in_doubt))))
+    return [next(rows) if is_in_doubt else None for is_in_doubt in in_doubt]

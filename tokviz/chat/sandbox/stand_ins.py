@@ -57,8 +57,7 @@ class StandIn(NamedTuple):
             and rendered.prompt == (self.prompt and _filled(self.prompt, inks))
             and rendered.tagged == self._tagged(inks)
             and all(
-                template.attempt(messages[:count], add_generation_prompt=is_prompted)
-                == (gaps and _filled(gaps, inks))
+                template.prefix(messages[:count], is_prompted) == (gaps and _filled(gaps, inks))
                 for count, is_prompted, gaps in self.prefixes
             )
         )

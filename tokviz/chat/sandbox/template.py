@@ -96,6 +96,17 @@ class Template:
         except Exception:
             return None
 
+    def prefix(self, messages: list[Message], is_prompted: bool) -> str | None:
+        """`attempt` for plain texts, without transformers' copies of them."""
+        from transformers.utils.chat_template_utils import _compile_jinja_template
+
+        if self.is_out_of_time():
+            return None
+        with suppress(Exception):
+            render = _compile_jinja_template(self.source).render
+            return str(render(self.settings, messages=messages, add_generation_prompt=is_prompted))
+        return None
+
     def locate(self, messages: list[Message], text: str | None = None, **options: Any) -> Located:
         text = self.attempt(messages, **options) if text is None else text
         if text is None:

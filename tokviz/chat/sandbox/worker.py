@@ -144,12 +144,13 @@ def main() -> None:
     _limit_memory(_NO_LIMIT)  # this notes the size at rest
     print(flush=True)
     for line in sys.stdin.buffer:
-        limits, templates, jobs = json.loads(line)
+        limits, jobs = json.loads(line)
         _limit_memory(limits["memory"])
         answers, tails = [], dict[object, Any]()
-        for job in jobs:
+        job: dict[str, Any] = {}
+        for messages, rest in jobs:
             _die_after(limits["seconds"])
-            job["template"] = templates[job["template"]]
+            job = (rest or job) | {"messages": messages}
             answers.append(answer(job, limits["seconds"], limits["longest"], tails=tails))
         _die_after(0)
         # A stand-in answers many jobs, and is sent once.

@@ -67,11 +67,13 @@ class Summary(NamedTuple):
 
 def summaries_of(tokenizer: Tokenizer, wanted: Wanted, records: list[Record]) -> Iterator[Summary]:
     screen, ending = Screen(tokenizer, records), list[int]()
+    distinct: dict[object, Outcomes] = {}  # what rows share is then pickled once
     for record in records:
         if not ending and record.examples and (chat := record.examples[0].rendering):
             ending = stops.reply_ending(chat) or []
         outcomes = record.outcomes_with(map(screen.outcomes, record.examples))
-        yield _summary(wanted, record, outcomes, ending)
+        key = *outcomes.checked, *outcomes.skips, *map(id, outcomes.findings)
+        yield _summary(wanted, record, distinct.setdefault(key, outcomes), ending)
 
 
 def _summary(wanted: Wanted, record: Record, outcomes: Outcomes, ending: list[int]) -> Summary:

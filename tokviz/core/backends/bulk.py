@@ -13,7 +13,7 @@ from typing import Any
 import tokenizers
 
 from tokviz import settings
-from tokviz.core.backends.steps import steps_of
+from tokviz.core.backends.steps import splitting_of, steps_of
 
 _WORTH_BUILDING = 500_000
 """In characters. tokenizers encodes fewer in the half second that fastokens takes to start."""
@@ -87,13 +87,9 @@ def _engine_for(pipeline: tokenizers.Tokenizer) -> Any:
     import fastokens
 
     model, added = pipeline.model, pipeline.get_added_tokens_decoder().values()
-    splitting = [
-        {key: value for key, value in step.items() if key != "trim_offsets"}
-        for step in steps_of(pipeline.pre_tokenizer)
-    ]
     is_shown_equal = (
         isinstance(model, tokenizers.models.BPE)
-        and splitting in PRE_TOKENIZERS
+        and splitting_of(pipeline) in PRE_TOKENIZERS
         and steps_of(pipeline.normalizer) in ([], [{"type": "NFC"}])
         and not (model.dropout or model.unk_token or model.byte_fallback)
         and not (model.continuing_subword_prefix or model.end_of_word_suffix)

@@ -14,3 +14,11 @@ def steps_of(stage: Any) -> list[dict[str, Any]]:
         return [leaf for child in children for leaf in flatten(child)]
 
     return [] if stage is None else flatten(json.loads(stage.__getstate__()))
+
+
+def splitting_of(pipeline: Any) -> list[dict[str, Any]]:
+    """The steps of its pre-tokenizer, without what changes only the offsets."""
+    return [
+        {key: value for key, value in step.items() if key != "trim_offsets"}
+        for step in steps_of(pipeline.pre_tokenizer)
+    ]
