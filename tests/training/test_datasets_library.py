@@ -14,7 +14,8 @@ ROWS = [{"messages": turns(f"Why {number}", "So")} for number in range(6)]
 
 
 def test_the_example_in_the_docs_after_a_render_in_the_parent(caplog):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/datasets.md").read_text(), re.DOTALL)
+    section = (ROOT / "docs/datasets.md").read_text().partition("## In your own pipeline")[2]
+    (code,) = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
     tokviz.render_chat(load("demo"), ROWS[0]["messages"])
     exec(code, names := {})
     own = tokviz.render_chat(load("demo"), names["messages"])
