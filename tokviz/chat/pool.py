@@ -150,16 +150,15 @@ def _as_text(value: object) -> str:
 
 def lay_out(jobs: list[dict[str, Any]]) -> list[Answer]:
     """The worker's answer to each job."""
-    encode, shared, encoded = json.JSONEncoder(default=_as_text).encode, list[object](), list[str]()
+    encode, encoded, last = json.JSONEncoder(default=_as_text).encode, list[str](), None
     try:
         for job in jobs:
             # All but its messages is sent only if it is not the last job's.
             rest = job | {"messages": None}
             # Among a row's own values, == would take 1 for True, and keys in any order.
             has_its_own = job["variables"] or any(map(job["settings"].get, ("tools", "documents")))
-            is_new = has_its_own or shared != [rest]
-            shared = [rest]
-            encoded.append(encode([job["messages"], rest if is_new else None]))
+            encoded.append(encode([job["messages"], rest if has_its_own or rest != last else None]))
+            last = rest
     except TypeError as error:
         raise TokvizError(
             f"{error}.", "Give the conversation as plain lists, dicts and strings."

@@ -100,10 +100,10 @@ def may_differ_on(tokenizer: Tokenizer, texts: list[str]) -> list[bool]:
     """A class often drops only the file's first step, which parts digits. Some texts have none."""
     assert tokenizer.published
     other, stages = tokenizer.published
-    ours, theirs = (splitting_of(side.rust("be compared").pipeline) for side in (tokenizer, other))
-    normalizes = tokenizer.rust("be compared").pipeline.normalizer
+    pipelines = [side.rust("be compared").pipeline for side in (tokenizer, other)]
+    ours, theirs = map(splitting_of, pipelines)
     is_about_digits = [step["type"] for step in theirs[:1]] == ["Digits"] and theirs[1:] == ours
-    if stages == ("pre-tokenizer",) and is_about_digits and not normalizes:
+    if stages == ("pre-tokenizer",) and is_about_digits and not pipelines[0].normalizer:
         return [bool(_DIGIT.search(text)) for text in texts]
     return [True] * len(texts)
 

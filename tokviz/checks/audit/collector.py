@@ -1,4 +1,4 @@
-"""Python's garbage collector would take a sixth of an audit's time.
+"""Python's garbage collector would take over a tenth of an audit's time.
 
 A batch outlives two collections, and so keeps causing those that walk the whole process.
 """

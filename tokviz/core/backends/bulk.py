@@ -74,9 +74,8 @@ class BulkEncoder:
     def _takes(self, text: str) -> bool:
         if len(text) > _LONGEST or _A_SPACE_TO_ONLY_ONE in text:
             return False
-        if self._missing and len((data := text.encode()).translate(None, self._missing)) < len(
-            data
-        ):
+        data = text.encode()
+        if data.translate(None, self._missing) != data:
             return False  # it refuses a byte that has no token, which tokenizers drops
         # The two may know different versions of Unicode, so it never has to normalize.
         normalizer = None if text.isascii() else self._pipeline.normalizer
@@ -84,8 +83,6 @@ class BulkEncoder:
 
 
 def _engine_for(pipeline: tokenizers.Tokenizer) -> Any:
-    import fastokens
-
     model, added = pipeline.model, pipeline.get_added_tokens_decoder().values()
     is_shown_equal = (
         isinstance(model, tokenizers.models.BPE)
@@ -97,6 +94,9 @@ def _engine_for(pipeline: tokenizers.Tokenizer) -> Any:
         and len({token.normalized for token in added}) <= 1
         and not pipeline.encode_special_tokens
     )
-    with suppress(ValueError):  # such as a decoder that it does not know
-        return fastokens.Tokenizer.from_json_str(pipeline.to_str()) if is_shown_equal else None
+    if is_shown_equal:
+        import fastokens
+
+        with suppress(ValueError):  # such as a decoder that it does not know
+            return fastokens.Tokenizer.from_json_str(pipeline.to_str())
     return None

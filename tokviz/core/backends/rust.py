@@ -148,7 +148,7 @@ class RustBackend:
     def _with_offsets(
         self, texts: list[str], split_special: bool | None, trimmed: bool
     ) -> list[tuple[list[int], Offsets]]:
-        """From the bytes where they tell. The library takes a third longer if it is asked."""
+        """From the bytes where they tell. The library encodes more slowly if it is asked."""
         found: dict[int, tuple[list[int], Offsets]] = {}
         if self.byte_level and not (trimmed and self.trims_offsets):
             missing = b"" if trimmed else self.missing_bytes
