@@ -233,3 +233,62 @@ def test_a_cell_that_is_edited_just_after_a_cut_outlasts_a_change_of_page(open_p
     visitor.open("Token 1")
     expect(visitor.box).to_have_value(visitor.texts["Token 1"])
     visitor.download()
+
+
+def click_just_before_the_restore_ends(control):
+    """Runs' reports are held back until `window.isReady`. A link's click is followed by one."""
+    control.evaluate(
+        """control => addEventListener("tokviz-run", function hold(event) {
+          event.stopPropagation();
+          if (!window.isReady || event.detail.revision !== tokvizTab.revision) return;
+          removeEventListener("tokviz-run", hold, true);
+          control.click();
+          const report = () => document.dispatchEvent(new CustomEvent("tokviz-run", event));
+          if (control.href) queueMicrotask(report);
+        }, true)"""
+    )
+
+
+@pytest.mark.parametrize("editor", ["Token 1", "Message 1"])
+def test_an_edit_outlasts_a_change_of_page_during_a_restore(open_page, host, editor):
+    visitor = sequences.Visitor(page := open_page(), host, seed=1)
+    visitor.open(editor)
+    visitor.paste()
+    click_just_before_the_restore_ends(page.get_by_role("link", name="Tokenize", exact=True))
+    visitor.cut()
+    visitor.type()
+    page.evaluate("window.isReady = true")
+    visitor.editor = "Text"
+    visitor.open("Text")
+    visitor.open(editor)
+    visitor.check()
+
+
+def test_a_message_that_is_removed_during_a_restore_leaves_the_next_as_it_was(open_page, host):
+    page = open_page("chat_templates")
+    click_just_before_the_restore_ends(page.get_by_role("button", name="Remove").first)
+    sequences.Visitor(page, host, seed=1).cut()
+    page.evaluate("window.isReady = true")
+    expect(page.locator("textarea")).to_have_count(1)
+    expect(page.locator("body[data-restoring]")).to_have_count(0)
+    settle(page)
+    expect(box(page, "Message 1")).to_have_value(sequences.REPLY)
+
+
+@pytest.mark.parametrize(
+    ("path", "typed_in", "next_view", "shown_in"),
+    [
+        ("chat_templates", "Message 1", "JSON", "Conversation as JSON"),
+        ("added_tokens", "Tokens to add", "Table", "Token 1"),
+    ],
+)
+def test_an_edit_outlasts_a_change_of_view_during_a_restore(
+    open_page, host, path, typed_in, next_view, shown_in
+):
+    page = open_page(path)
+    click_just_before_the_restore_ends(page.get_by_role("radio", name=next_view, exact=True))
+    box(page, typed_in).fill("Unheard")
+    with disconnected(page):
+        host.restart()
+    page.evaluate("window.isReady = true")
+    expect(box(page, shown_in)).to_have_value(re.compile("Unheard"), timeout=20_000)

@@ -57,20 +57,25 @@ class Tab {
     return true;
   }
 
-  /** A click may make the server replace a text, and the blur before it has sent that text. */
   onUse(event) {
     const isInBox = event.target.matches?.(BOXES);
-    if (this.isRestoring) {
-      this.touched.add(keyOf(event.target) ?? "");
-      // Its rerun carries the other widgets as they were, so the restore must follow it.
-      if (!isInBox || event.key === "Enter") setTimeout(() => this.isRestoring && this.sync());
-    } else if (event.type === "click" && !isInBox) {
-      const isSent = !event.target.closest?.("a[href]"); // a change of page may displace that run
-      for (const edit of this.edits.values()) {
-        if (!edit.box?.isConnected) continue;
-        if (!edit.box.offsetParent) commit(edit.box); // a hidden box has no blur
-        Object.assign(edit, { isGuarded: false, isSent });
-      }
+    if (event.type === "click" && !isInBox) this.onClick(Boolean(event.target.closest?.("a[href]")));
+    if (!this.isRestoring) return;
+    this.touched.add(keyOf(event.target) ?? "");
+    // Its rerun carries the other widgets as they were, so the restore must follow it.
+    if (!isInBox || event.key === "Enter") setTimeout(() => this.isRestoring && this.sync());
+  }
+
+  /** A click may make the server replace a text, and the blur before it has sent that text. */
+  onClick(isOnLink) {
+    const isSameSession = this.run && this.run.handle === window.tokvizRun.handle;
+    for (const [key, edit] of this.edits) {
+      if (!edit.box?.isConnected) continue;
+      if (!edit.box.offsetParent) commit(edit.box); // a hidden box has no blur
+      if (isOnLink) edit.page = null; // its box goes at once, and the address changes later
+      // A change of page may displace the run that has the text.
+      if (!this.isRestoring) Object.assign(edit, { isGuarded: false, isSent: !isOnLink });
+      else if (isSameSession) edit.name = key; // the click may give its label to another message
     }
   }
 

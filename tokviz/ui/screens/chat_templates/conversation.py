@@ -20,6 +20,8 @@ _HEIGHT = 455
 
 def draw() -> messages.Boxes:
     fields.CHAT_JSON.for_widget()  # so that a link carries an example too
+    if fields.CHAT_VIEW.get() != "messages":
+        messages.take_unsent(_HEIGHT)
     editable = messages.editable()
     is_redirected = not editable and fields.CHAT_VIEW.get() == "messages"
     if is_redirected:  # for good, or fixing the JSON would take its editor away in mid-typing

@@ -180,6 +180,15 @@ def draw(messages: Numbered, height: int) -> Boxes:
     return boxes
 
 
+def take_unsent(height: int) -> None:
+    """What was typed while there was no session, if the view has been changed since."""
+    if any("message" in name.lower() for name in fields.UNSENT.get()) and (messages := editable()):
+        place = st.empty()
+        with place.container():
+            draw(messages, height)  # each box takes its own text
+        place.empty()
+
+
 def _bound(
     number: int,
     name: str,
