@@ -3,6 +3,7 @@
 import json
 import random
 from functools import cache
+from itertools import compress, product
 
 import pytest
 import tokenizers
@@ -10,11 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tokviz
-from tests.support import BERT, GPT2, ROBERTA, SMOL, T5, data_file, load, texts
+from tests.support import BERT, GPT2, ROBERTA, SMOL, T5, data_file, load, reference, texts
 from tokviz import settings
 from tokviz.core import published
 from tokviz.core.backends import bulk
 from tokviz.core.backends.rust import RustBackend
+from tokviz.core.backends.steps import DIGITS
 
 NAMES = ["GPT-2", "SmolLM2", "Llama 3", "Qwen 2"]
 LANGUAGES = ("eng_Latn", "pol_Latn", "jpn_Jpan", "hin_Deva")
@@ -117,10 +119,32 @@ def test_a_corpus_is_counted_by_it(tmp_path):
     assert count == len(tokviz.tokenize(tokenizer, "Żółw 🦀").ids) + 2
 
 
-@given(samples=st.lists(texts | st.text(" \n1²٣a")))
+@given(samples=st.lists(texts | st.text(" \n\u180e\xa0\x1c12²٣a's.")))
 def test_a_text_that_is_not_in_doubt_gets_the_same_ids_from_both_engines(samples):
-    ours, samples = load(SMOL), [*samples, "a  b", "a  1"]
+    ours, samples = load(SMOL), [*samples, "a  b 12\n3", "a  1"]
     in_doubt = published.may_differ_on(ours, samples)
     certain = [text for text, doubt in zip(samples, in_doubt, strict=True) if not doubt]
     assert ours.backend.encode(certain) == ours.published.tokenizer.backend.encode(certain)
     assert in_doubt[-2:] == [False, True]
+
+
+def test_every_short_text_that_is_not_in_doubt_gets_the_same_ids():
+    ours, letters = load(SMOL), " \n\xa0\u180e12²'s."
+    samples = ["".join(text) for text in product(letters, repeat=4)]
+    in_doubt = published.may_differ_on(ours, samples)
+    rows = (side.backend.encode(samples) for side in (ours, ours.published.tokenizer))
+    differing = [one != other for one, other in zip(*rows, strict=True)]
+    assert any(differing)
+    assert all(compress(in_doubt, differing))
+
+
+def test_where_digits_merge_every_text_is_in_doubt(tmp_path):
+    reference(GPT2).save_pretrained(tmp_path)
+    saved = json.loads((file := tmp_path / "tokenizer.json").read_text(encoding="utf-8"))
+    steps = [DIGITS, saved["pre_tokenizer"]]
+    file.write_text(
+        json.dumps(saved | {"pre_tokenizer": {"type": "Sequence", "pretokenizers": steps}})
+    )
+    ours = tokviz.load(tmp_path)
+    assert ours.published.stages == ("pre-tokenizer",)
+    assert published.may_differ_on(ours, ["12"]) == [True]

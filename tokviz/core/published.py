@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from string import digits
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,7 +12,7 @@ import regex
 import tokenizers
 
 from tokviz.core.backends.rust import EMPTY_MODEL, RustBackend, private_view
-from tokviz.core.backends.steps import splitting_of, steps_of
+from tokviz.core.backends.steps import DIGITS, GPT_2, splitting_of, steps_of
 from tokviz.core.characters import shared_start
 from tokviz.core.tokenizer import Origin, Published, Tokenizer
 from tokviz.core.wrappers import inserted_by
@@ -37,7 +38,8 @@ HOW_TO_AGREE = (
 )
 
 _plain_disagreements: WeakKeyDictionary[Tokenizer, str] = WeakKeyDictionary()
-_DIGIT = regex.compile(r"[\p{N}\p{Unassigned}]")
+_PARTED_DIFFERENTLY = regex.compile(r"[\p{N}\p{Unassigned}](?<=[^0-9]|[\s\p{C}]{2}.)")
+"""A numeral of several bytes, or a digit that takes the last of several spaces from the others."""
 _MODEL_OPTIONS = ("continuing_subword_prefix", "end_of_word_suffix", "ignore_merges")
 
 
@@ -97,15 +99,27 @@ def _is_the_files_model(model: Any, saved: dict[str, Any]) -> bool:
 
 
 def may_differ_on(tokenizer: Tokenizer, texts: list[str]) -> list[bool]:
-    """A class often drops only the file's first step, which parts digits. Some texts have none."""
+    """A class often drops only the file's first step, which parts digits. Few texts show that."""
     assert tokenizer.published
     other, stages = tokenizer.published
-    pipelines = [side.rust("be compared").pipeline for side in (tokenizer, other)]
-    ours, theirs = map(splitting_of, pipelines)
-    is_about_digits = [step["type"] for step in theirs[:1]] == ["Digits"] and theirs[1:] == ours
-    if stages == ("pre-tokenizer",) and is_about_digits and not pipelines[0].normalizer:
-        return [bool(_DIGIT.search(text)) for text in texts]
+    ours, theirs = (side.rust("be compared").pipeline for side in (tokenizer, other))
+    if (
+        stages == ("pre-tokenizer",)
+        and (splitting_of(ours), splitting_of(theirs)) == ([GPT_2], [DIGITS, GPT_2])
+        and not ours.normalizer
+        and _never_merges_a_digit(ours.model)
+    ):
+        return [bool(_PARTED_DIFFERENTLY.search(text)) for text in texts]
     return [True] * len(texts)
+
+
+def _never_merges_a_digit(model: Any) -> bool:
+    """GPT-2's pattern leaves it only a space and other digits to merge with."""
+    return (
+        isinstance(model, tokenizers.models.BPE)
+        and not any(getattr(model, key) for key in (*_MODEL_OPTIONS, "unk_token"))
+        and all(model.token_to_id(a + b) is None for a in f"Ġ{digits}" for b in digits)
+    )
 
 
 def has_two_engines(tokenizer: Tokenizer) -> bool:

@@ -96,14 +96,20 @@ class Template:
         except Exception:
             return None
 
-    def prefix(self, messages: list[Message], is_prompted: bool) -> str | None:
-        """`attempt` for plain texts, without transformers' copies of them."""
+    @cached_property
+    def _compiled(self) -> Any:
         from transformers.utils.chat_template_utils import _compile_jinja_template
 
+        compiled = _compile_jinja_template(self.source)
+        compiled.globals = dict(compiled.globals)  # each rendering copies them, slowly if chained
+        return compiled
+
+    def prefix(self, messages: list[Message], is_prompted: bool) -> str | None:
+        """`attempt` for plain texts, without transformers' copies of them."""
         if self.is_out_of_time():
             return None
         with suppress(Exception):
-            render = _compile_jinja_template(self.source).render
+            render = self._compiled.render
             return str(render(self.settings, messages=messages, add_generation_prompt=is_prompted))
         return None
 

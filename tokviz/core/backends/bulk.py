@@ -13,7 +13,7 @@ from typing import Any
 import tokenizers
 
 from tokviz import settings
-from tokviz.core.backends.steps import splitting_of, steps_of
+from tokviz.core.backends.steps import DIGITS, GPT_2, splitting_of, steps_of
 
 _WORTH_BUILDING = 500_000
 """In characters. tokenizers encodes fewer in the half second that fastokens takes to start."""
@@ -26,14 +26,13 @@ LLAMA_3 = (
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
 QWEN_2 = LLAMA_3.replace("{1,3}", "")
-_GPT_2 = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}
 PRE_TOKENIZERS = [
-    [_GPT_2],
-    [{"type": "Digits", "individual_digits": True}, _GPT_2],
+    [GPT_2],
+    [DIGITS, GPT_2],
     *(
         [
             {"type": "Split", "pattern": {"Regex": regex}, "behavior": "Isolated", "invert": False},
-            _GPT_2 | {"use_regex": False},
+            GPT_2 | {"use_regex": False},
         ]
         for regex in (LLAMA_3, QWEN_2)
     ),

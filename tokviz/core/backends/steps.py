@@ -3,6 +3,9 @@
 import json
 from typing import Any
 
+GPT_2 = {"type": "ByteLevel", "add_prefix_space": False, "use_regex": True}
+DIGITS = {"type": "Digits", "individual_digits": True}
+
 
 def steps_of(stage: Any) -> list[dict[str, Any]]:
     """As tokenizer.json writes them, with sequences flattened."""
