@@ -104,6 +104,17 @@ def test_a_config_that_is_given_as_a_template_gives_its_template(open_chat, run,
         template_in_file('{"eos_token": "</s>"}')
 
 
+def test_a_damaged_config_is_not_taken_for_a_template():
+    config = json.dumps({"chat_template": STARTER})
+    assert template_in_file(f"```json\n{config}\n```\n")[0] == STARTER
+    for damaged in (config[:-1] + ",}", config[:-9], f"// mine\n{config}"):
+        with pytest.raises(tokviz.TokvizError, match="not valid JSON"):
+            template_in_file(damaged)
+    with pytest.raises(tokviz.TokvizError, match="is empty"):
+        template_in_file("\n")
+    assert template_in_file(STARTER) == (STARTER, None)
+
+
 def test_a_revision_stays_if_it_was_typed_for_the_next_name(open_app, hub):
     hub.repos["acme/plain", "v2"] = hub.repos["acme/plain", "main"]
     app = open_app(tokenizer="demo")

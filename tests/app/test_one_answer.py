@@ -368,6 +368,12 @@ def test_a_dataset(code, case, run, open_app, tmp_path):
     )
 
 
+def test_only_second_needs_a_pair(run):
+    status, _, err = run("show", "-t", "demo", "--chat", "--only-second", "[]")
+    assert status == 2
+    assert "--pair" in err
+
+
 def test_a_truncated_pair(run, page_shows):
     views = as_read(lambda: tokviz.tokenize(load(GPT2), "a b c", pair=" d", max_length=3))
     _, _, err = run("show", "-t", GPT2, "--pair", " d", "--max-length", 3, "a b c")

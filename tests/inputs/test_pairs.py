@@ -47,3 +47,9 @@ def test_names_outrank_likeness_and_a_column_that_never_changes_is_no_side():
         "set,subset,he,she\nwinogender,winogender v2,king,queen\nwinogender,winogender v2,x,y"
     )
     assert likely_pair(cells) == ("he", "she")
+
+
+def test_a_line_of_spaces_is_no_pair():
+    table = read_table(io.BytesIO(b"a,b\nx,y\n   \n ,z\n"), "pairs.csv")
+    assert read_pairs(table).to_numpy().tolist() == [["x", "y"], [" ", "z"]]
+    assert table.notices == ["Skipped in pairs.csv: 1 row with no text."]

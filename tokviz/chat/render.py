@@ -1,6 +1,5 @@
 """A conversation as a template writes it, and its tokens."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,10 +19,12 @@ from tokviz.core.wrappers import named_templates
 from tokviz.errors import TokvizError, check_type
 from tokviz.findings import NotChecked, Place, Span
 from tokviz.inputs.conversations import Conversation, Message
+from tokviz.inputs.json_files import parse_json
 from tokviz.lazy import cached_property
 from tokviz.wording import listing, quote
 
 _NAME = re.compile(r"default|tool_use|rag|[^{\n]+\.(jinja2?|j2|json|txt)")
+_TEMPLATE_KEY = re.compile(r'"chat_template"\s*:')
 _RESERVED = {
     *("messages", "conversations", "chat_template", "add_generation_prompt", "tools", "documents"),
     *("continue_final_message", "return_assistant_tokens_mask", "tokenize", "return_dict"),
@@ -144,9 +145,13 @@ def check_template_name(tok: Tokenizer, template: str | None) -> None:
 
 def template_in_file(text: str) -> tuple[str, str | None]:
     """The template in a file, which may be a config that holds one, and a notice if it is."""
+    if not text.strip():
+        raise TokvizError("The template's file is empty.", "Save it again.")
     try:
-        config = json.loads(text)
-    except (ValueError, RecursionError):
+        config = parse_json(text, "The config")
+    except TokvizError:
+        if _TEMPLATE_KEY.search(text):  # or the whole config would be taken for the template
+            raise
         return text, None
     if not isinstance(config, dict):
         return text, None

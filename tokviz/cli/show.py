@@ -55,6 +55,8 @@ def show(
     """
     if (pair is not None and chat) or (template and not chat):
         raise click.UsageError("--template goes with --chat, and --pair without it.")
+    if only_second and pair is None:
+        raise click.UsageError("--only-second needs a second text. Give one with --pair.")
     text, tokenizer = streams.read(text, file, settings.TEXT_BYTES, encoding), load()
     if chat:
         request = Request(parse_conversation(text), streams.template_text(tokenizer, template))

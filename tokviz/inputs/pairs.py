@@ -29,7 +29,7 @@ def read_pairs(table: Table) -> pd.DataFrame:
     for row in table.rows:
         size += sum(map(len, row))
         settings.FILE_BYTES.check(size, f"The text in {table.name}", "Split it")
-        if any(row):
+        if row[0].strip() or any(row[1:]):  # a line of spaces is blank too
             rows.append(row)
             settings.PAIRS.check(len(rows), table.name, "Split it")
         else:
