@@ -112,7 +112,8 @@ def test_a_damaged_config_is_not_taken_for_a_template():
             template_in_file(damaged)
     with pytest.raises(tokviz.TokvizError, match="is empty"):
         template_in_file("\n")
-    assert template_in_file(STARTER) == (STARTER, None)
+    for template in (STARTER, '{% set c = {"chat_template": "v2"} %}' + STARTER):
+        assert template_in_file(template) == (template, None)
 
 
 def test_a_revision_stays_if_it_was_typed_for_the_next_name(open_app, hub):

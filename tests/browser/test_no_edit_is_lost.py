@@ -292,3 +292,50 @@ def test_an_edit_outlasts_a_change_of_view_during_a_restore(
         host.restart()
     page.evaluate("window.isReady = true")
     expect(box(page, shown_in)).to_have_value(re.compile("Unheard"), timeout=20_000)
+
+
+LOSE_THE_NEXT_ANSWER = """WebSocket = class extends WebSocket {
+  constructor(...options) {
+    super(...options);
+    this.addEventListener("message", (event) => {
+      if (!window.isDeaf) return;
+      event.stopImmediatePropagation();
+      if (new TextDecoder().decode(event.data).includes("run_report")) this.close();
+    });
+    this.addEventListener("close", () => (window.isDeaf = false));
+  }
+}"""
+
+
+def test_a_cut_just_after_a_removal_leaves_the_other_message_as_it_was(open_page):
+    page = open_page("chat_templates", own_tab=True)
+    page.add_init_script(LOSE_THE_NEXT_ANSWER)
+    page.reload()
+    settle(page)
+    page.evaluate("window.isDeaf = true")
+    with disconnected(page):
+        page.get_by_role("button", name="Remove").first.click()
+    expect(page.locator("textarea")).to_have_count(1)
+    expect(page.locator("body[data-restoring]")).to_have_count(0)
+    settle(page)
+    expect(box(page, "Message 1")).to_have_value(sequences.REPLY)
+
+
+def test_an_edit_that_was_used_out_of_sight_does_not_come_back(open_page):
+    page = open_page("chat_templates", own_tab=True)
+    box(page, "Message 1").fill("Older")
+    page.evaluate("tokvizTab.distrust()")  # so that the edit is stored as unsent
+    page.add_init_script(
+        'addEventListener("tokviz-run", (event) => window.isReady || event.stopPropagation(), true)'
+    )
+    page.reload()
+    expect(box(page, "Message 1")).to_have_value("Older")
+    click_just_before_the_restore_ends(page.get_by_role("radio", name="JSON", exact=True))
+    page.evaluate("window.isReady = true")
+    expect(box(page, "Conversation as JSON")).to_have_value(re.compile("Older"))
+    expect(page.locator("body[data-restoring]")).to_have_count(0)
+    with rerun(page):
+        box(page, "Conversation as JSON").fill('[{"role": "user", "content": "Newer"}]')
+    choose(page, "Messages")
+    assert b"Newer" in downloaded(page, "prompt.txt")
+    expect(box(page, "Message 1")).to_have_value("Newer")

@@ -24,7 +24,7 @@ from tokviz.lazy import cached_property
 from tokviz.wording import listing, quote
 
 _NAME = re.compile(r"default|tool_use|rag|[^{\n]+\.(jinja2?|j2|json|txt)")
-_TEMPLATE_KEY = re.compile(r'"chat_template"\s*:')
+_LIKE_A_CONFIG = re.compile(r'(?s)[^{]*\{\s*".*?(?<=")chat_template"\s*:')
 _RESERVED = {
     *("messages", "conversations", "chat_template", "add_generation_prompt", "tools", "documents"),
     *("continue_final_message", "return_assistant_tokens_mask", "tokenize", "return_dict"),
@@ -150,7 +150,7 @@ def template_in_file(text: str) -> tuple[str, str | None]:
     try:
         config = parse_json(text, "The config")
     except TokvizError:
-        if _TEMPLATE_KEY.search(text):  # or the whole config would be taken for the template
+        if _LIKE_A_CONFIG.match(text):  # or the whole config would be taken for the template
             raise
         return text, None
     if not isinstance(config, dict):

@@ -60,6 +60,13 @@ def bound(
     return {"label": label, "key": box.key, "value": value, "on_change": lambda: store(box.get())}
 
 
+def unsent_out_of_sight(is_of_the_box: Callable[[str], bool]) -> list[str]:
+    """What no session has heard of, in boxes of a view that has been left. The tab lets it go."""
+    unsent = {name: text for name, text in fields.UNSENT.get().items() if is_of_the_box(name)}
+    fields.RESTORED.set([*fields.RESTORED.get(), *unsent])
+    return list(unsent.values())
+
+
 def switch(label: str, field: Field[bool], help: str | None = None) -> bool:
     return st.toggle(label, field.get(), key=field.key, help=help, persist_state="session")
 

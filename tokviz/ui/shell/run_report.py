@@ -14,6 +14,8 @@ from tokviz.ui.shell import fields, links, state, tab
 
 @contextmanager
 def sent_afterwards() -> Iterator[None]:
+    if not fields.LIVE_HANDLE.is_set:
+        fields.LIVE_HANDLE.set(secrets.token_urlsafe(32))
     setups: list[live.Setup] = []
     entered = live.this_run.set(setups)
     try:
@@ -24,8 +26,6 @@ def sent_afterwards() -> Iterator[None]:
 
 
 def _send(setup: live.Setup | None) -> None:
-    if not fields.LIVE_HANDLE.is_set:
-        fields.LIVE_HANDLE.set(secrets.token_urlsafe(32))
     fields.RUNS.set(fields.RUNS.get() + 1)
     handle, typed = fields.LIVE_HANDLE.get(), setup.typed if setup else {}
     boxes = state.texts_and_numbers()

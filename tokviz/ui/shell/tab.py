@@ -20,15 +20,20 @@ _LONGEST_SENT = 200_000  # characters. The tab keeps a longer text itself, as it
 
 def listen() -> None:
     """Before any field is drawn. A callback would not be called in a new session's first run."""
-    folder = components.ASSETS / "page_script"
+    folder, handle = components.ASSETS / "page_script", fields.LIVE_HANDLE.get()
     sync = components.mount(
-        folder, is_isolated=False, key="page_script", height=0, on_sync_change=lambda: None
+        folder,
+        is_isolated=False,
+        key="page_script",
+        data=handle,
+        height=0,
+        on_sync_change=lambda: None,
     ).sync
     fields.UNSENT.clear()
     fields.REVISION_OF_TAB.clear()  # it counts only if this run gets to its end
     with suppress(TokvizError, KeyError, TypeError, ValueError, AttributeError):
         fields.REVISION_OF_TAB.set(str(sync["revision"]))
-        if sync["restore"].get("session") != fields.LIVE_HANDLE.get():
+        if sync["restore"].get("session") != handle:
             _restore(sync["restore"])
 
 

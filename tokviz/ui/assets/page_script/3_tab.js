@@ -29,6 +29,8 @@ const lastingName = (key, box) => (key.startsWith("message_") ? box.ariaLabel : 
 
 class Tab {
   run = null; // the last run's report
+  session = null; // known as a run begins, and so before its boxes are drawn
+  sessionBeforeRestore = null;
   inputs = stored(); // the fields as the last run had them
   edits = new Map(); // by the key of their box
   touched = new Set(); // the widgets that were used while a restore was under way
@@ -68,19 +70,18 @@ class Tab {
 
   /** A click may make the server replace a text, and the blur before it has sent that text. */
   onClick(isOnLink) {
-    const isSameSession = this.run && this.run.handle === window.tokvizRun.handle;
-    for (const [key, edit] of this.edits) {
+    for (const edit of this.edits.values()) {
       if (!edit.box?.isConnected) continue;
       if (!edit.box.offsetParent) commit(edit.box); // a hidden box has no blur
-      if (isOnLink) edit.page = null; // its box goes at once, and the address changes later
+      edit.page = isOnLink ? null : location.pathname; // a link removes the box before the address changes
       // A change of page may displace the run that has the text.
       if (!this.isRestoring) Object.assign(edit, { isGuarded: false, isSent: !isOnLink });
-      else if (isSameSession) edit.name = key; // the click may give its label to another message
     }
   }
 
   /** From now on the session cannot be trusted to have the inputs, or to leave the boxes alone. */
   distrust() {
+    if (!this.isRestoring) this.sessionBeforeRestore = this.run?.handle;
     this.isRestoring = true;
     for (const edit of this.edits.values()) edit.isGuarded = true;
     for (const box of this.run ? document.querySelectorAll(`textarea:is(${BOXES})`) : []) this.record(box);
@@ -110,7 +111,10 @@ class Tab {
   /** Puts back what a restore, or a new session's defaults, have written over an edit. */
   guard() {
     for (const [key, edit] of [...this.edits]) {
-      const box = boxWithKey(edit.name) ?? boxWithLabel(edit.name);
+      // Within a session keys last, while a click may have given a label to another message.
+      const hasItsKey = !edit.isFromStore && this.session === this.sessionBeforeRestore;
+      const box = hasItsKey ? boxWithKey(key) : (boxWithKey(edit.name) ?? boxWithLabel(edit.name));
+      if (hasItsKey && box) edit.name = lastingName(key, box);
       if (!edit.isGuarded || !box || box.disabled || (edit.isFromStore && this.isRestoring)) continue;
       if (box === edit.box && box.value === edit.text) continue;
       this.edits.delete(key);
@@ -142,7 +146,7 @@ class Tab {
     this.settling = setTimeout(() => this.settle(), SETTLE_MS);
   }
 
-  /** Stored edits of whole fields went with the restore. A link outranks the others on its page. */
+  /** Stored edits that the run names went with the restore. A link outranks the others on its page. */
   dropWhatTheRunHas(run) {
     for (const [key, { name, isFromStore }] of this.edits) {
       const isOnLinkedPage = run.isLinked && (boxWithKey(name) ?? boxWithLabel(name));

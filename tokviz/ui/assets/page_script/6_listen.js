@@ -42,7 +42,7 @@ function start(trigger) {
 }
 
 // Streamlit may load and call this again. The tab outlives that.
-export default function ({ setTriggerValue }) {
+export default function ({ data, setTriggerValue }) {
   window.tokvizTab ??= start(setTriggerValue);
-  window.tokvizTab.trigger = setTriggerValue;
+  Object.assign(window.tokvizTab, { trigger: setTriggerValue, session: data });
 }

@@ -58,14 +58,13 @@ def draw() -> None:
             _extend_from_file,
             _unzipped,
         )
-    # The view may have been changed after an edit that no session has heard of.
-    unsent = fields.UNSENT.get()
     if view == "lines":
-        _store_table(unsent.get(fields.ADDED_TABLE.key, ""))
+        for text in widgets.unsent_out_of_sight(lambda name: name == fields.ADDED_TABLE.key):
+            _store_table(text)
         _lines()
     else:
-        if fields.ADDED_LINES.key in unsent:
-            _store_lines(unsent[fields.ADDED_LINES.key])
+        for text in widgets.unsent_out_of_sight(lambda name: name == fields.ADDED_LINES.key):
+            _store_lines(text)
         _table()
     uploads.show_outcome(fields.ADDED_UPLOAD)
 

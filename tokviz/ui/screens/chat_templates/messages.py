@@ -182,7 +182,8 @@ def draw(messages: Numbered, height: int) -> Boxes:
 
 def take_unsent(height: int) -> None:
     """What was typed while there was no session, if the view has been changed since."""
-    if any("message" in name.lower() for name in fields.UNSENT.get()) and (messages := editable()):
+    texts = widgets.unsent_out_of_sight(lambda name: "message" in name.lower())
+    if texts and (messages := editable()):
         place = st.empty()
         with place.container():
             draw(messages, height)  # each box takes its own text
